@@ -1,0 +1,1 @@
+"""Bayesian multivariate adaptive regression splines on the unit cube."""

@@ -1,0 +1,1 @@
+"""Options, progress, printing and exit codes. Nothing else prints."""

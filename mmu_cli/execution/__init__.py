@@ -1,0 +1,1 @@
+"""Running users' models: functions, programs, workers and Slurm."""

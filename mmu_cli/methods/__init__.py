@@ -1,0 +1,1 @@
+"""Presets, emulators, calibrators and discrepancies, all in memory."""

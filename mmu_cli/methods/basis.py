@@ -1,0 +1,74 @@
+"""The linear map from an emulator's latent components to an output. A scalar has one component."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from mmu_cli.methods.curve_options import BasisTable, CurveOptions
+from mmu_cli.problem.arrays import Floats
+
+MOST_COMPONENTS = 12  # unless the spec asks for more
+
+
+@dataclass(frozen=True)
+class Basis:
+    """output = mean + scale · vectors · weights, and a truncation error of sd scale · `missed`."""
+
+    grid: Annotated[Floats, "index"]
+    mean: Annotated[Floats, "index"]
+    scale: float
+    vectors: Annotated[Floats, "index", "component"]
+    missed: Annotated[Floats, "index"]
+
+    def at(self, index: Floats) -> "Basis":
+        """The same basis at other values of the index, by linear interpolation."""
+        mean, missed = (regrid(self.grid, each, index) for each in (self.mean, self.missed))
+        vectors = np.column_stack([regrid(self.grid, each, index) for each in self.vectors.T])
+        return Basis(index, mean, self.scale, vectors, missed)
+
+    def expand(self, weights: Floats) -> Floats:
+        """(..., component) to (..., index), in the user's units."""
+        return self.mean + self.scale * weights @ self.vectors.T
+
+    def spread(self, variances: Floats) -> Floats:
+        """The sd of the output, from the variances of independent weights."""
+        return self.scale * np.sqrt(variances @ self.vectors.T**2 + self.missed**2)
+
+
+def regrid(grid: Floats, values: Floats, index: Floats) -> Floats:
+    return np.full(len(index), values[0]) if len(grid) == 1 else np.interp(index, grid, values)
+
+
+def vectors_at(table: BasisTable, index: Floats) -> Floats:
+    """A user's basis at the given values of the index: (index, vector)."""
+    return np.column_stack([np.interp(index, table.grid, each) for each in table.vectors])
+
+
+def reduce(
+    grid: Floats, values: Floats, output: str, options: CurveOptions
+) -> tuple[Basis, Floats]:
+    """The basis of runs' outputs (run, index), and each run's weights on it (run, component)."""
+    mean = values.mean(axis=0)
+    constant = (values == values[0]).all()
+    scale = float(np.abs(mean).max() or 1.0) if constant else float((values - mean).std(ddof=1))
+    scaled = np.zeros_like(values) if constant else (values - mean) / scale
+    if output in options.basis:
+        vectors = vectors_at(options.basis[output], grid)
+    elif len(grid) == 1 or constant:
+        vectors = np.ones((len(grid), 1))
+    else:
+        vectors = _principal_components(scaled, options)
+    weights = np.linalg.lstsq(vectors, scaled.T)[0].T
+    missed = np.sqrt(((scaled - weights @ vectors.T) ** 2).mean(axis=0))
+    return Basis(grid, mean, scale, vectors, missed), weights
+
+
+def _principal_components(scaled: Floats, options: CurveOptions) -> Floats:
+    """Scaled so that each component's weights have unit variance, with signs fixed."""
+    _, singular, rows = np.linalg.svd(scaled, full_matrices=False)
+    held = np.cumsum(singular**2) / np.sum(singular**2)
+    needed = min(int(np.searchsorted(held, options.variance)) + 1, MOST_COMPONENTS)
+    count = min(options.components or needed, int((singular > 1e-10 * singular[0]).sum()))
+    vectors = rows[:count].T * singular[:count] / np.sqrt(len(scaled))
+    return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])

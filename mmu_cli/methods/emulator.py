@@ -1,0 +1,63 @@
+"""A fitted emulator: for each output of each simulator, latent surfaces and a linear basis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from mmu_cli.bmars.splines import Splines
+from mmu_cli.gp.process import GaussianProcess
+from mmu_cli.methods.basis import Basis
+from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.problem.results import Check
+from mmu_cli.problem.space import Variable
+
+
+def to_unit(variables: Sequence[Variable], values: Floats) -> Floats:
+    """Map each column's range to [0, 1]. Levels keep their numbers."""
+    low = np.array([0.0 if each.levels else each.low for each in variables])
+    high = np.array([1.0 if each.levels else each.high for each in variables])
+    return (values - low) / (high - low)
+
+
+def from_unit(variables: Sequence[Variable], unit: Floats) -> Floats:
+    low = np.array([0.0 if each.levels else each.low for each in variables])
+    high = np.array([1.0 if each.levels else each.high for each in variables])
+    return low + unit * (high - low)
+
+
+@dataclass(frozen=True)
+class Part:
+    """The emulator of one output, for one group's simulator or (None) for all groups.
+
+    Its surfaces see `columns` of the space's variables, on the unit scale. Each surface has
+    `predict(points)`, a mean and a variance; `sample(points, count, rng)`, whole functions drawn
+    from its posterior; and `held_out()`, a mean and a variance for each run, made without it.
+    """
+
+    output: int
+    group: int | None
+    columns: Annotated[Ints, "column"]
+    basis: Basis
+    surfaces: tuple[GaussianProcess | Splines, ...]
+    check: Check
+
+    def predict(self, unit: Floats) -> tuple[Floats, Floats]:
+        """Mean and sd in the user's units, (point, index), at unit points (point, variable)."""
+        points = np.ascontiguousarray(unit[:, self.columns])
+        mean, variance = np.stack([each.predict(points) for each in self.surfaces], axis=-1)
+        return self.basis.expand(mean), self.basis.spread(variance)
+
+    def sample(self, unit: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Draws of the latent weights: (draw, point, component). `basis.expand` gives outputs."""
+        points = np.ascontiguousarray(unit[:, self.columns])
+        return np.stack([each.sample(points, count, rng) for each in self.surfaces], axis=-1)
+
+
+@dataclass(frozen=True)
+class Emulator:
+    """`design` holds the runs' inputs and parameters, in the user's units."""
+
+    parts: tuple[Part, ...]
+    design: Annotated[Floats, "run", "variable"]

@@ -1,0 +1,1 @@
+"""The records that every layer speaks: variables, runs, measurements and results."""

@@ -1,0 +1,59 @@
+"""The one way to compile a function, with a cache that cannot go stale.
+
+numba watches only a function's own file, so it would keep old code when a callee elsewhere
+changes. The cache folder is therefore named for a hash of every file that holds compiled code.
+"""
+
+import functools
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+# Sums may be reordered, which lets them vectorise. Infinities and NaN keep their meaning.
+OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+
+@functools.cache
+def cache_folder() -> Path:
+    """Under NUMBA_CACHE_DIR or the user's cache; in a private temporary folder if neither works."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    digest = hashlib.sha256(b"".join(text for text in sources if b"problem.compiled" in text))
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("mmu"))
+    folder = root / digest.hexdigest()[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return Path(_scratch().name)
+    return folder
+
+
+@functools.cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="mmu-")
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the machine code for later processes."""
+    theirs = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(cache_folder())
+    try:
+        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only compiled code calls. With no wrapper, it compiles faster.
+
+    Called from Python, it runs as plain Python.
+    """
+    return cast(Function, numba.extending.register_jitable(**OPTIONS)(function))

@@ -1,0 +1,70 @@
+"""The simulator's runs and the measurements: all the data that a method is given."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Self
+
+import numpy as np
+
+from mmu_cli.problem.arrays import Flags, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Response:
+    """One output of every run. A scalar has one column, and NaN as its grid."""
+
+    grid: Annotated[Floats, "index"]
+    values: Annotated[Floats, "run", "index"]
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Simulator runs, with one response for each output of the space.
+
+    NaN marks an output that a run did not give, or a variable that its simulator does not take. In
+    the group's column it marks a simulator that serves every group.
+    """
+
+    x: Annotated[Floats, "run", "input"]
+    theta: Annotated[Floats, "run", "parameter"]
+    responses: tuple[Response, ...]
+
+    @property
+    def points(self) -> Floats:
+        """Inputs and parameters side by side: (run, variable)."""
+        return np.hstack([self.x, self.theta])
+
+    def take(self, rows: Ints | Flags | slice) -> "Runs":
+        responses = tuple(Response(each.grid, each.values[rows]) for each in self.responses)
+        return Runs(self.x[rows], self.theta[rows], responses)
+
+
+@dataclass(frozen=True)
+class Sites:
+    """Places to measure or predict, in long form: a row is one output at one setting and index.
+
+    `index` is NaN for a scalar output. `sd` is the stated sd of a measurement's own error, and
+    `bias_sd` that of an error shared by all of that output's measurements; NaN where not stated.
+    Rows with one `experiment` number were measured together. The errors of one such curve have the
+    correlation exp(-|i - i'| / `correlation_length`), or none where that is 0.
+    """
+
+    x: Annotated[Floats, "site", "input"]
+    output: Annotated[Ints, "site"]
+    index: Annotated[Floats, "site"]
+    experiment: Annotated[Ints, "site"]
+    sd: Annotated[Floats, "site"]
+    bias_sd: Annotated[Floats, "site"]
+    correlation_length: Annotated[Floats, "site"]
+
+    def __len__(self) -> int:
+        return len(self.output)
+
+    def take(self, rows: Ints | Flags | slice) -> Self:
+        return replace(self, **{each.name: getattr(self, each.name)[rows] for each in fields(self)})
+
+
+@dataclass(frozen=True)
+class Observations(Sites):
+    """Measured sites. A missing cell has no row, and each replicate is an experiment of its own."""
+
+    value: Annotated[Floats, "site"]

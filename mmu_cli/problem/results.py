@@ -1,0 +1,68 @@
+"""What every method returns, ours and users' alike."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from mmu_cli.problem.arrays import Floats
+
+QUANTITIES = ("emulator", "discrepancy", "reality", "measurement")
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """One column of a posterior. A parameter's column says which it is, and of which group."""
+
+    name: str
+    parameter: int | None = None
+    group: int | None = None
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """Split R-hat and bulk effective sample size of each unknown, and whether all sufficed."""
+
+    rhat: Annotated[Floats, "unknown"]
+    ess: Annotated[Floats, "unknown"]
+    iterations: int
+    converged: bool
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Draws of the parameters, in the user's units, and of every other sampled number.
+
+    The weights sum to 1. `convergence` is None unless the draws are Markov chains. `notes` are
+    sentences that a reader of the results should see.
+    """
+
+    unknowns: tuple[Unknown, ...]
+    values: Annotated[Floats, "chain", "draw", "unknown"]
+    weight: Annotated[Floats, "chain", "draw"]
+    convergence: Convergence | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Draws of some of `QUANTITIES` at sites, in the user's units.
+
+    Each site's weights sum to 1. They differ between sites only for a method that leans on the
+    experiments nearby.
+    """
+
+    quantities: tuple[str, ...]
+    draws: Annotated[Floats, "quantity", "draw", "site"]
+    weight: Annotated[Floats, "draw", "site"]
+
+    def of(self, quantity: str) -> Floats:
+        return self.draws[self.quantities.index(quantity)]
+
+
+@dataclass(frozen=True)
+class Check:
+    """An emulator's predictions of runs that it did not see, in the user's units."""
+
+    scheme: str  # such as "leave-one-out"
+    actual: Annotated[Floats, "checked", "index"]
+    mean: Annotated[Floats, "checked", "index"]
+    sd: Annotated[Floats, "checked", "index"]

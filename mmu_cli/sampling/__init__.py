@@ -1,0 +1,1 @@
+"""Self-tuning Markov chain Monte Carlo over one flat vector."""

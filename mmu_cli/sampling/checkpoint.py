@@ -1,0 +1,16 @@
+"""A sampler's whole state between two rounds."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from mmu_cli.problem.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The chains so far. A round's random streams derive from its number, so none is stored."""
+
+    rounds: int
+    iterations: int
+    draws: Annotated[Floats, "chain", "draw", "entry"]
+    steps: Annotated[Floats, "move"]

@@ -1,0 +1,1 @@
+"""The YAML spec: its schema, its errors and what it means."""

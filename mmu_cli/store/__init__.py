@@ -1,0 +1,1 @@
+"""The run directory, HDF5 artifacts and CSV tables."""
