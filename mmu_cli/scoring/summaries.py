@@ -1,0 +1,61 @@
+"""Means, spreads and percentiles of weighted draws. A draw with no weight counts for nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.results import Prediction
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What tables and figures show of a prediction: no draws, so it is small at any size."""
+
+    quantities: tuple[str, ...]
+    mean: Annotated[Floats, "quantity", "site"]
+    sd: Annotated[Floats, "quantity", "site"]
+    q05: Annotated[Floats, "quantity", "site"]
+    q50: Annotated[Floats, "quantity", "site"]
+    q95: Annotated[Floats, "quantity", "site"]
+
+
+def summarise(prediction: Prediction) -> Summary:
+    rows = [
+        (
+            *moments(draws, prediction.weight),
+            *quantiles(draws, prediction.weight, (0.05, 0.5, 0.95)),
+        )
+        for draws in prediction.draws
+    ]
+    return Summary(prediction.quantities, *np.stack(rows, axis=1))
+
+
+def moments(draws: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The mean and sd at each site of draws (draw, site), whose weights sum to 1."""
+    draws = np.where(weight > 0, draws, 0.0)
+    mean = (weight * draws).sum(axis=0)
+    return mean, np.sqrt((weight * (draws - mean) ** 2).sum(axis=0))
+
+
+def quantiles(draws: Floats, weight: Floats, probabilities: Sequence[float] | Floats) -> Floats:
+    """Weighted percentiles of draws (draw, site), as (probability, site)."""
+    result = np.empty((len(probabilities), draws.shape[1]))
+    for site, column in enumerate(zip(draws.T, weight.T, strict=True)):
+        values, _, positions = ranked(*column)
+        result[:, site] = np.interp(probabilities, positions, values)
+    return result
+
+
+def ranked(draws: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
+    """One site's draws in rising order, their weights, and the probability that each stands at.
+
+    That is Stripling's (2010, section 3.3) p = (S - w/2) / S_N, with S the running sum of weights.
+    Percentiles between two draws are interpolated. With equal weights it is Hazen's rule.
+    """
+    kept = np.flatnonzero(weight > 0)
+    order = kept[np.argsort(draws[kept])]
+    shares = weight[order] / weight[order].sum()
+    return draws[order], shares, np.cumsum(shares) - shares / 2
