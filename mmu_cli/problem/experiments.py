@@ -1,0 +1,42 @@
+"""What measuring a universe gives: the evidence that methods see, and the truth that they do not."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.problem.data import Observations, Sites
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Unless `held_out`, the spec has no test points and `test` is the distinct training sites."""
+
+    observations: Observations
+    test: Sites
+    held_out: bool
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of a table. With `levels`, its values are positions in them. NaN is blank."""
+
+    name: str
+    values: Annotated[Floats, "row"]
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What predictions are scored against. NaN marks what is not known, as with real data.
+
+    `train` and `test` are noise-free reality, averaged over hidden values. `measured` are fresh
+    measurements, any number a test site (for real data with no test points, the training ones).
+    `parameters` has one row if there are no groups. `table` is the exported `truth` table.
+    """
+
+    train: Annotated[Floats, "observation"]
+    test: Annotated[Floats, "site"]
+    measured: Annotated[Floats, "measurement"]
+    measured_site: Annotated[Ints, "measurement"]
+    parameters: Annotated[Floats, "group", "parameter"]
+    table: tuple[Column, ...] = ()

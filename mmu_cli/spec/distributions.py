@@ -1,0 +1,63 @@
+"""Distributions that hidden variables and varied constants are drawn from."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.options import Options
+from mmu_cli.spec.points import Scalar, Values
+
+
+class Distribution(Options):
+    """`{range: [1, 2]}`, `{distribution: normal, mean: 0, sd: 1}` or `{levels: [a, b]}`."""
+
+    distribution: Literal["uniform", "normal", "log-normal", "log-uniform"] = "uniform"
+    """The shape of the distribution."""
+    range: tuple[float, float] | None = None
+    """The ends of a uniform or log-uniform, or where a normal or log-normal is cut."""
+    mean: float | None = None
+    """The mean of a normal, or of a log-normal's logarithm."""
+    sd: float | None = Field(None, gt=0)
+    """The standard deviation of a normal, or of a log-normal's logarithm."""
+    levels: Values | None = None
+    """Values to choose among, each as likely as another."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        given = {key for key in ("range", "mean", "sd", "levels") if getattr(self, key) is not None}
+        if self.distribution.endswith("normal"):
+            if given - {"range"} != {"mean", "sd"}:
+                raise ValueError(f"a {self.distribution} distribution takes `mean` and `sd`")
+        elif given not in ({"range"}, {"levels"}):
+            raise ValueError("give `range`, `levels`, or `distribution: normal` with mean and sd")
+        if self.range and not self.range[0] < self.range[1]:
+            raise ValueError("`range` must rise, as in [1, 2]")
+        if self.range and self.distribution.startswith("log") and self.range[0] <= 0:
+            raise ValueError(f"the range of a {self.distribution} distribution must be positive")
+        return self
+
+    def quantiles(self, shares: Floats) -> list[Scalar]:
+        """The values below which these shares of the distribution lie."""
+        if self.levels:
+            return [self.levels[int(share * len(self.levels))] for share in shares]
+        logarithmic = self.distribution.startswith("log")
+        low, high = (-np.inf, np.inf)
+        if self.range:
+            low, high = np.log(self.range) if logarithmic else self.range
+        if self.mean is None or self.sd is None:
+            values = low + (high - low) * shares
+        else:
+            from scipy.stats import truncnorm
+
+            ends = (np.array([low, high]) - self.mean) / self.sd
+            values = truncnorm.ppf(shares, *ends, self.mean, self.sd)
+        return (np.exp(values) if logarithmic else values).tolist()
+
+
+class Varied(Distribution):
+    """How one of reality's constants is drawn afresh in each trial."""
+
+    per_group: bool = False
+    """Draw a value for each group of a linked calibration, and not one for all."""

@@ -1,0 +1,88 @@
+"""The `experiments` section: where reality is measured, and with what error."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from mmu_cli.problem.options import Options
+from mmu_cli.spec.distributions import Distribution
+from mmu_cli.spec.points import Count, Points, Scalar, Values
+
+
+class Noise(Options):
+    """The error of a measurement: what is added to reality, and what methods are told."""
+
+    sd: float | None = Field(None, ge=0)
+    """Its standard deviation, in the output's units."""
+    relative: float | None = Field(None, ge=0)
+    """Its standard deviation as a share of the value: 0.01 is 1%."""
+    distribution: Literal["normal", "student-t", "uniform"] = "normal"
+    """Its shape. Each is scaled to have the standard deviation given."""
+    degrees_of_freedom: float = Field(4, gt=2)
+    """Of a Student t."""
+    bias: float = Field(0, ge=0)
+    """The standard deviation of a further normal error that all measurements of an output share."""
+    correlation_length: float = Field(0, ge=0)
+    """The distance along a curve's index over which the correlation of errors falls to 1/e."""
+    stated: Annotated[float, Field(ge=0)] | Literal["unknown"] | None = None
+    """What methods are told in place of the true `sd` or `relative`: a number, or `unknown`."""
+
+    @model_validator(mode="after")
+    def _one_size(self) -> Self:
+        if self.sd is not None and self.relative is not None:
+            raise ValueError("give `sd` or `relative`, not both")
+        return self
+
+
+def _noise_form(value: object) -> str:
+    entries = list(value.values()) if isinstance(value, dict) else []
+    by_output = entries and all(isinstance(entry, dict | Noise) for entry in entries)
+    return "by output" if by_output else "for all outputs"
+
+
+def _hidden_form(value: object) -> str:
+    return "when drawn" if isinstance(value, dict | Distribution) else "when listed"
+
+
+Noises = Annotated[
+    Annotated[Noise, Tag("for all outputs")] | Annotated[dict[str, Noise], Tag("by output")],
+    Discriminator(_noise_form),
+]
+Hidden = Annotated[
+    Annotated[Values, Tag("when listed")] | Annotated[Distribution, Tag("when drawn")],
+    Discriminator(_hidden_form),
+]
+
+
+class Experiments(Options):
+    train: Points = Points()
+    """Where reality is measured or, with no reality, a table of measurements."""
+    test: Points | None = None
+    """Where to predict. With no reality, a table that holds the outputs too is scored."""
+    replicates: Count = 1
+    """Measurements of reality at each point, and at each listed value of the hidden variables."""
+    noise: Noises = Noise()
+    """The error of every output, or a mapping from each output to its own."""
+    hidden: dict[str, Hidden] = {}
+    """Variables that reach reality and no method: each a list of values, all of which are measured,
+    or a distribution that each measurement draws from."""
+    hidden_samples: int = Field(128, ge=2, le=100_000)
+    """Values of the drawn hidden variables that the truth is averaged over."""
+    group_constants: dict[str, dict[str, Scalar]] = {}
+    """Reality's constants that differ between groups: `{GROUP: {CONSTANT: VALUE}}`."""
+
+    def noise_of(self, output: str) -> Noise:
+        return self.noise if isinstance(self.noise, Noise) else self.noise.get(output, Noise())
+
+    @property
+    def tables(self) -> list[str]:
+        """The files that the experiments are read from."""
+        return self.train.tables + (self.test.tables if self.test else [])
+
+    @property
+    def is_random(self) -> bool:
+        """Whether a manufactured reality gives other training measurements in each trial."""
+        noises = [self.noise] if isinstance(self.noise, Noise) else self.noise.values()
+        noisy = any(noise.sd or noise.relative or noise.bias for noise in noises)
+        drawn = any(isinstance(each, Distribution) for each in self.hidden.values())
+        return noisy or drawn or self.train.is_random

@@ -1,0 +1,90 @@
+"""Points, which are written one way wherever a spec needs them."""
+
+from collections.abc import Iterator
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from mmu_cli.problem.options import Options
+
+MAX_POINTS = 1_000_000
+KINDS = ("table", "grid", "lhs", "sobol", "cross", "join")
+
+Scalar = int | float | str
+Count = Annotated[int, Field(ge=1, le=MAX_POINTS, strict=True)]
+
+
+def _as_list(values: object) -> object:
+    listed = values if isinstance(values, list | tuple) else [values]
+    if not listed or any(type(value) not in (int, float, str) for value in listed):
+        raise ValueError("expected a list of numbers or of levels, such as [1, 2, 4]")
+    return listed
+
+
+Values = Annotated[tuple[Scalar, ...], BeforeValidator(_as_list)]
+
+
+class Points(Options):
+    """One of the keys below, or lists of values by name, which stand for all their combinations."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Values] = Field(init=False)
+
+    table: str | None = None
+    """A file with one point a row."""
+    columns: dict[str, str | int] = {}
+    """The table's heading, or column number from 1, for each name that it does not use itself."""
+    grid: Count | None = None
+    """Evenly spaced values of each range, ends included, and every level."""
+    lhs: Count | None = None
+    """Points of a maximin Latin hypercube."""
+    sobol: Count | None = None
+    """Points of a scrambled Sobol sequence. Raising the number keeps the earlier points."""
+    over: tuple[str, ...] | None = Field(None, min_length=1)
+    """The variables that `grid`, `lhs`, `sobol` or `table` sets. By default, all that are left."""
+    cross: tuple["Points", ...] | None = Field(None, min_length=1)
+    """Every combination of several sets of points, each over variables of its own."""
+    join: tuple["Points", ...] | None = Field(None, min_length=1)
+    """Several sets of points over the same variables, one after another."""
+
+    @property
+    def listed(self) -> dict[str, tuple[Scalar, ...]]:
+        return self.__pydantic_extra__
+
+    @property
+    def parts(self) -> tuple["Points", ...]:
+        return self.cross or self.join or ()
+
+    def walk(self) -> Iterator["Points"]:
+        """These points and all that they are made of."""
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+    @property
+    def tables(self) -> list[str]:
+        """The files that the points are read from."""
+        return [each.table for each in self.walk() if each.table]
+
+    @property
+    def is_random(self) -> bool:
+        return any(each.lhs or each.sobol for each in self.walk())
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        kinds = [kind for kind in KINDS if getattr(self, kind) is not None]
+        if len(kinds) > 1:
+            raise ValueError(f"combine {' and '.join(kinds)} with `cross` or `join`")
+        if kinds and self.listed:
+            name = next(iter(self.listed))
+            raise ValueError(
+                f"unknown key {name!r} beside `{kinds[0]}`, which may take `over` or `columns`; "
+                "to combine it with lists of values, use `cross`"
+            )
+        if self.over and (self.parts or not kinds):
+            raise ValueError("`over` goes with `grid`, `lhs`, `sobol` or `table`")
+        if self.over and len(set(self.over)) < len(self.over):
+            raise ValueError("`over` repeats a name")
+        if self.columns and not self.table:
+            raise ValueError("`columns` goes with `table`")
+        return self
