@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.data import Observations, Sites
 
 
@@ -30,13 +30,12 @@ class Truth:
     """What predictions are scored against. NaN marks what is not known, as with real data.
 
     `train` and `test` are noise-free reality, averaged over hidden values. `measured` are fresh
-    measurements, any number a test site (for real data with no test points, the training ones).
+    measurements at the test sites (for real data with no test points, the training ones).
     `parameters` has one row if there are no groups. `table` is the exported `truth` table.
     """
 
     train: Annotated[Floats, "observation"]
     test: Annotated[Floats, "site"]
-    measured: Annotated[Floats, "measurement"]
-    measured_site: Annotated[Ints, "measurement"]
+    measured: Annotated[Floats, "replicate", "site"]
     parameters: Annotated[Floats, "group", "parameter"]
     table: tuple[Column, ...] = ()
