@@ -1,0 +1,150 @@
+"""What all figures share: one look, a grid of panels, and labels with units.
+
+Panels are laid out by arithmetic. Matplotlib's layout engines draw a figure twice, and drawing is
+most of what a report costs.
+"""
+
+import math
+import textwrap
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import AutoLocator
+
+from mmu_cli.problem.space import Output, Variable
+
+INK, GREY, FAINT = "#1c2430", "#8b94a1", "#e4e7ec"
+# Okabe and Ito's colours for the colour-blind, without the yellow, then three of Paul Tol's.
+COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#332288", "#882255", "#999933"),
+)
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a $ in a user's name is not TeX
+    "font.size": 9,
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 9.5,
+    "axes.titleweight": "bold",
+    "axes.titley": 1.0,  # fixed, which spares a search for a free place
+    "axes.formatter.limits": (-3, 5),
+    "axes.formatter.offset_threshold": 5,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+}
+WIDTH = 9.6  # of a full row of panels; this and the margins are in inches
+LEFT, RIGHT, TOP, BOTTOM, KEY = 0.75, 0.15, 0.34, 0.5, 0.28
+
+
+@dataclass(frozen=True)
+class Plate:
+    """A figure and its words. The title also names its files."""
+
+    title: str
+    caption: str
+    figure: Figure
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Figures are made and saved inside this, whatever the user's matplotlibrc says."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def colour_of(position: int) -> str:
+    """The colour of the method at this position in the spec."""
+    return COLOURS[position % len(COLOURS)]
+
+
+def panels(
+    count: int,
+    columns: int = 0,
+    height: float = 1.9,
+    key: Mapping[str, Artist] | None = None,
+    left: float = LEFT,
+) -> tuple[Figure, list[Axes]]:
+    """`count` panels, row by row, under a key of labelled marks."""
+    columns = columns or (2 if count == 4 else min(count, 3))
+    rows = math.ceil(count / columns)
+    cell = min(WIDTH / columns, 2 * WIDTH / 3)
+    across = max(1, int(cell * columns / (0.7 + 0.075 * max(map(len, key or [""])))))
+    header = KEY * math.ceil(len(key or ()) / across)
+    size = cell * columns, header + rows * (TOP + height + BOTTOM)
+    figure = Figure(figsize=size)
+    grid = []
+    for position in range(count):
+        row, column = divmod(position, columns)
+        x, y = column * cell + left, (rows - 1 - row) * (TOP + height + BOTTOM) + BOTTOM
+        box = x / size[0], y / size[1], (cell - left - RIGHT) / size[0], height / size[1]
+        grid.append(_tidy(figure.add_axes(box), left))
+    if key:
+        figure.legend(key.values(), key.keys(), loc="upper center", ncols=across, borderaxespad=0)
+    return figure, grid
+
+
+def _tidy(axes: Axes, left: float) -> Axes:
+    """Few ticks, and labels at fixed places, so that nothing must be measured to draw them."""
+    box = axes.get_window_extent().transformed(axes.figure.dpi_scale_trans.inverted())
+    for axis in (axes.xaxis, axes.yaxis):
+        locator = AutoLocator()
+        locator.set_params(nbins=4 if box.width < 4 or axis is axes.yaxis else 7)
+        axis.set_major_locator(locator)
+    axes.xaxis.set_label_coords(0.5, -0.27 / box.height)
+    axes.yaxis.set_label_coords(-(left - 0.2) / box.width, 0.5)
+    axes.yaxis.get_offset_text().set_horizontalalignment("right")
+    return axes
+
+
+def short(text: str, length: int = 30) -> str:
+    """Text cut in the middle to fit a panel: names that differ tend to do so at an end."""
+    line = " ".join(text.split())
+    return line if len(line) <= length else f"{line[: length // 2]}…{line[-(length - 1) // 2 :]}"
+
+
+def label(named: Variable | Output, prefix: str = "") -> str:
+    name = short(f"{prefix}{named.name}", 28)
+    return f"{name} ({short(named.unit, 14)})" if named.unit else name
+
+
+def name_axis(axis: Axis, variable: Variable) -> None:
+    """Label an axis with a variable's name and unit, and its ticks with the levels."""
+    axis.set_label_text(label(variable))
+    if variable.levels:
+        name_ticks(axis, variable.levels)
+
+
+def name_ticks(axis: Axis, names: Sequence[str]) -> None:
+    step = math.ceil(len(names) / 10)
+    room = max(4, 34 * step // len(names)) if axis is axis.axes.xaxis else 8
+    axis.set_ticks(range(0, len(names), step), [short(each, room) for each in names[::step]])
+
+
+def say(axes: Axes, words: str) -> None:
+    """Words in place of a panel that has nothing to show."""
+    axes.set_axis_off()
+    text = textwrap.fill(words, 30)
+    axes.text(0.5, 0.5, text, color=GREY, ha="center", va="center", transform=axes.transAxes)
