@@ -41,14 +41,20 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="mmu-")
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, **options: bool) -> Function:
     """Compile a function that Python calls, and keep the machine code for later processes."""
     theirs = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(cache_folder())
     try:
-        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+        jit = numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS, **options)
+        return cast(Function, jit(function))
     finally:
         numba.config.CACHE_DIR = theirs
+
+
+def compiled_in_place(function: Function) -> Function:
+    """As `compiled`, for code that makes no array, and so need not count references to any."""
+    return compiled(function, _nrt=False)
 
 
 def inner(function: Function) -> Function:
