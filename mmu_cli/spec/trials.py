@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import Field, JsonValue, model_validator
 
 from mmu_cli.problem.options import Options
-from mmu_cli.spec.distributions import Distribution
+from mmu_cli.spec.distributions import Varied
 
 MOST_TRIALS = 1_000_000  # over all of a sweep's combinations
 MOST_COMBINATIONS = 1000
@@ -20,7 +20,7 @@ class Trials(Options):
     """Trials of each combination in `sweep`. Raising it adds only the new trials."""
     sweep: dict[str, list[JsonValue]] = {}
     """Dotted keys of the spec, each with the values to try. Every combination is run."""
-    vary: dict[str, Distribution] = {}
+    vary: dict[str, Varied] = {}
     """Constants of reality, each with the distribution that every trial draws it from."""
 
     @model_validator(mode="after")

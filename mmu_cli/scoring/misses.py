@@ -1,0 +1,60 @@
+"""Where in the range of each input, and along each curve, a method's intervals miss."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.problem.data import Sites
+from mmu_cli.problem.space import Space, Variable
+from mmu_cli.scoring.metrics import Tally
+from mmu_cli.scoring.scorecard import SCORED
+
+BINS = 16
+SCORED_VALUES, BELOW, ABOVE = range(3)
+
+
+def directions(space: Space, sites: Sites) -> list[Variable]:
+    """What misses are mapped along: each input, then each index that curves run over."""
+    indices = []
+    for name in _index_names(space):
+        index = _index_of(space, sites, name)
+        index = index[~np.isnan(index)]
+        low, high = (index.min(), index.max()) if len(index) else (0.0, 0.0)
+        indices.append(Variable(name, float(low), float(high if high > low else low + 1)))
+    return [*space.inputs, *indices]
+
+
+def count_misses(space: Space, sites: Sites, tallied: Mapping[str, Tally]) -> Floats:
+    """Values scored, and those below and above: (quantity, output, direction, bin, 3)."""
+    along = directions(space, sites)
+    places = [*sites.x.T, *(_index_of(space, sites, name) for name in _index_names(space))]
+    most = max(map(bins, along), default=0)
+    counts = np.zeros((len(SCORED), len(space.outputs), len(along), most, 3))
+    for quantity, each in tallied.items():
+        rows = np.column_stack([each.count, each.below, each.above])
+        for direction, (variable, values) in enumerate(zip(along, places, strict=True)):
+            known = ~np.isnan(values)
+            cells = sites.output[known], direction, _bin_of(variable, values[known])
+            np.add.at(counts[SCORED.index(quantity)], cells, rows[known])
+    return counts
+
+
+def bins(variable: Variable) -> int:
+    return len(variable.levels) or BINS
+
+
+def _bin_of(variable: Variable, values: Floats) -> Ints:
+    """Values outside the range count in the bin at its end."""
+    if not variable.levels:
+        values = BINS * (values - variable.low) / (variable.high - variable.low)
+    return np.clip(values, 0, bins(variable) - 1).astype(np.int64)
+
+
+def _index_names(space: Space) -> list[str]:
+    return list(dict.fromkeys(output.index for output in space.outputs if output.index))
+
+
+def _index_of(space: Space, sites: Sites, name: str) -> Floats:
+    uses_it = np.array([output.index == name for output in space.outputs])
+    return np.where(uses_it[sites.output], sites.index, np.nan)
