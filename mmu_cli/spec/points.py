@@ -5,9 +5,9 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from mmu_cli.designs.sets import MAX_POINTS
 from mmu_cli.problem.options import Options
 
-MAX_POINTS = 1_000_000
 KINDS = ("table", "grid", "lhs", "sobol", "cross", "join")
 
 Scalar = int | float | str

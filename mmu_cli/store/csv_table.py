@@ -1,0 +1,163 @@
+"""A table that has been read: its cells as numbers or levels, and bad ones named by place."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmu_cli.errors import BadInput
+from mmu_cli.problem.arrays import Flags, Floats, Ints
+from mmu_cli.store.csv_layout import NUMBER, Layout, folded, name_and_unit
+
+MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "-"])
+_PLAIN = str.maketrans("dD,−", "ee.-")
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    layout: Layout
+    cells: NDArray[np.str_]  # (row, column)
+    lines: Ints  # where each row stands in the file
+    lengths: Ints  # how many cells each row had there
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        return self.layout.headings
+
+    def find(self, name: str) -> int | None:
+        """The column with this heading or, failing that, with it in other case or with a unit."""
+        loosely = [folded(heading) for heading in self.headings]
+        unitless = [folded(name_and_unit(heading)[0]) for heading in self.headings]
+        for headings, key in (
+            (self.headings, name),
+            (loosely, folded(name)),
+            (unitless, folded(name)),
+        ):
+            found = [position for position, heading in enumerate(headings) if heading == key]
+            if len(found) > 1:
+                raise BadInput(
+                    f"{self.path}, line {self.layout.start}: columns {found[0] + 1} and "
+                    f"{found[1] + 1} could both be {name!r}. Rename or remove one"
+                )
+            if found:
+                return found[0]
+        return None
+
+    def error(self, row: int, column: int, problem: str) -> BadInput:
+        heading = f" ({self.headings[column]})" if self.headings[column] else ""
+        return BadInput(
+            f"{self.path}, line {self.lines[row]}, column {column + 1}{heading}: {problem}"
+        )
+
+    def refuse(self, bad: Flags, column: int, problem: str) -> None:
+        """Name the first bad cell of a column, if there is one."""
+        if bad.any():
+            row = int(bad.argmax())
+            text = self.cells[row, column].strip()
+            raise self.error(
+                row, column, f"{repr(text[:60]) if text else 'an empty cell'} {problem}"
+            )
+
+    def texts(self, column: int) -> list[str]:
+        return np.strings.strip(self._whole(column)).tolist()
+
+    def numbers(self, column: int) -> Floats:
+        """A column's numbers, with NaN where one is missing."""
+        cells = self._whole(column)
+        self._check_marks(column)
+        with suppress(ValueError):
+            values = cells.astype(float)
+            if np.isfinite(values).all() and not _holds(cells, "_").any():
+                return values
+        values = np.array([_number(text) for text in self.texts(column)])
+        self.refuse(np.isinf(values), column, "is not a plain, finite number")
+        return values
+
+    def levels(self, column: int, levels: Sequence[str]) -> Floats:
+        """Each cell's position among the levels, with NaN where one is missing."""
+        texts = self.texts(column)
+        positions = {text: level_position(text, levels) for text in set(texts)}
+        values = np.array([positions[text] for text in texts])
+        self.refuse(np.isinf(values), column, f"is not one of the levels {', '.join(levels)}")
+        return values
+
+    def _whole(self, column: int) -> NDArray[np.str_]:
+        """A short row may have lost any of its cells, so it cannot be read as ending in blanks."""
+        if (short := self.lengths <= column).any():
+            row = int(short.argmax())
+            raise self.error(
+                row, column, "the row ends before this column. Write NA if it is missing"
+            )
+        return self.cells[:, column]
+
+    def _check_marks(self, column: int) -> None:
+        """Refuse a comma or a point that could be a decimal mark or a thousands separator."""
+        cells = self.cells[:, column]
+        for mark in ",." if self.layout.delimiter == ";" or self._has_decimal(",") else ",":
+            marked = _holds(cells, mark)
+            if marked.any() and not self._is_decimal(mark):
+                doubtful = [bool(_MAYBE_THOUSANDS.fullmatch(text)) for text in self.texts(column)]
+                self.refuse(
+                    np.array(doubtful),
+                    column,
+                    f"is ambiguous: {mark!r} may mark decimals or thousands. "
+                    "Save the table with decimal points, commas between cells and no grouping",
+                )
+
+    def _is_decimal(self, mark: str) -> bool:
+        """Other numbers in the table settle it. Between semicolons, a comma needs no such proof."""
+        if self._has_decimal("," if mark == "." else "."):
+            return False
+        return self._has_decimal(mark) or (mark == "," and self.layout.delimiter == ";")
+
+    def _has_decimal(self, mark: str) -> bool:
+        return mark in self._decimal_marks
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """The marks that some number uses in a way that cannot separate thousands."""
+        return {
+            mark
+            for mark in ",."
+            for cells in self.cells.T
+            if any(
+                NUMBER.fullmatch(text) and not _MAYBE_THOUSANDS.fullmatch(text)
+                for text in map(str.strip, cells[_holds(cells, mark)])
+            )
+        }
+
+
+def level_position(text: str, levels: Sequence[str]) -> float:
+    """Which level is meant, in any letter case or spelling of a number. inf if none or several."""
+    if text in levels:
+        return float(levels.index(text))
+    keys = [_level_key(level) for level in levels]
+    if keys.count(_level_key(text)) == 1:
+        return float(keys.index(_level_key(text)))
+    return math.nan if text.casefold() in MISSING else math.inf
+
+
+def _level_key(text: str) -> str | float:
+    return _number(text) if NUMBER.fullmatch(text) else text.removeprefix("'").casefold()
+
+
+def _number(text: str) -> float:
+    """NaN if the cell is missing, and inf if it is bad."""
+    if NUMBER.fullmatch(text):
+        return float(text.translate(_PLAIN))
+    return math.nan if text.casefold() in MISSING else math.inf
+
+
+def _holds(cells: NDArray[np.str_], text: str) -> Flags:
+    return np.strings.find(cells, text) >= 0

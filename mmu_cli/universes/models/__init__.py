@@ -1,0 +1,1 @@
+"""One built-in model a file, each a function named as its file is."""

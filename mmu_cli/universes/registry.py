@@ -1,0 +1,19 @@
+"""The built-in models. The function `slab_transport` in `models/slab_transport.py` is the model
+`slab-transport`, so a new model is one new file."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from typing import Any
+
+from mmu_cli.universes import models
+
+
+def names() -> list[str]:
+    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(models.__path__)]
+
+
+def built_in(name: str) -> Callable[..., Any]:
+    """A function of one run's values and the constants, as a user's Python model is."""
+    module = name.replace("-", "_")
+    return getattr(importlib.import_module(f"{models.__name__}.{module}"), module)
