@@ -1,0 +1,6 @@
+"""`python -m mmu_cli` is `mmu`."""
+
+from mmu_cli.cli.main import main
+
+if __name__ == "__main__":
+    main()

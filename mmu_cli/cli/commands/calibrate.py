@@ -1,0 +1,18 @@
+"""`mmu calibrate`."""
+
+from mmu_cli.cli.options import Common
+from mmu_cli.cli.session import opened
+
+
+def calibrate(common: Common) -> None:
+    """Calibrate each method's parameters to the experiments.
+
+    An interrupted run resumes from its checkpoint. Exits 5 if a chain did not converge.
+
+    Example: mmu calibrate slab.yaml --method gp
+    """
+    with opened(common) as study:
+        from mmu_cli.stages import calibrate as stage
+
+        stage.calibrate(study)
+        stage.require_convergence(study)

@@ -1,0 +1,75 @@
+"""The `mmu` command: its subcommands and its exit codes."""
+
+import signal
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from mmu_cli import __version__
+from mmu_cli.cli.commands.calibrate import calibrate
+from mmu_cli.cli.commands.fit import fit_bmars, fit_gp
+from mmu_cli.cli.commands.predict import predict
+from mmu_cli.cli.options import with_common_options
+from mmu_cli.errors import BadInput, UserError
+
+COMMANDS = (
+    fit_gp,
+    fit_bmars,
+    calibrate,
+    predict,
+)
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in COMMANDS:
+    app.command()(with_common_options(command))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"mmu {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _mmu(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, help="Show the version."
+    ),
+) -> None:
+    """Test a calibration method's error bars in a universe whose truth is known.
+
+    Example: mmu init slab && mmu run slab.yaml
+    """
+
+
+def invoke(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit code. Only a bug raises."""
+    try:
+        app(list(arguments), prog_name="mmu")
+    except SystemExit as done:
+        return int(done.code or 0)
+    except UserError as error:
+        return _refused(error)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _refused(BadInput(f"{place}{error.strerror or error}"))
+    except MemoryError:
+        return _refused(BadInput("out of memory; use fewer runs, points, draws or --jobs"))
+    return 0
+
+
+def _refused(error: UserError) -> int:
+    print(f"mmu: {error}", file=sys.stderr)
+    return error.exit_code
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    sys.exit(invoke(sys.argv[1:]))

@@ -1,0 +1,67 @@
+"""Refusals of sections that are each valid, but make no sense together."""
+
+from typing import TYPE_CHECKING
+
+from mmu_cli.methods.options import Method
+from mmu_cli.problem.constraints import postfix
+from mmu_cli.spec.faults import Misfit, suggestion
+
+if TYPE_CHECKING:
+    from mmu_cli.spec.study import Spec
+
+
+def check(spec: "Spec") -> None:
+    _names_differ(spec)
+    _groups_exist(spec)
+    _constraints_are_readable(spec)
+    _bases_are_of_curves(spec)
+
+
+def _names_differ(spec: "Spec") -> None:
+    """Each name is a column of a table, and a keyword of a model."""
+    sections = {"inputs": spec.inputs, "parameters": spec.parameters, "outputs": spec.outputs}
+    seen: dict[str, str] = {}
+    for section, names in sections.items():
+        for name in names:
+            if seen.setdefault(name, section) != section:
+                raise Misfit(f"{name!r} is already one of the {seen[name]}", section, name)
+    for name, output in spec.outputs.items():
+        if output.index in seen:
+            problem = f"{output.index!r} is one of the {seen[output.index]}, so cannot be an index"
+            raise Misfit(problem, "outputs", name, "index")
+        if section := seen.get(f"{name}_sd", ""):
+            raise Misfit(f"tables use this name for the sd of {name!r}", section, f"{name}_sd")
+
+
+def _groups_exist(spec: "Spec") -> None:
+    categorical = {name: each.levels for name, each in spec.inputs.items() if each.levels}
+    if spec.groups is not None and spec.groups not in categorical:
+        hint = suggestion(spec.groups, categorical)
+        raise Misfit(f"{spec.groups!r} is not an input with `levels`{hint}", "groups")
+    groups = categorical.get(spec.groups or "", ())
+    for name, parameter in spec.parameters.items():
+        if not groups and parameter.link != "identical":
+            problem = "there are no groups to link; name their input with `groups: INPUT`"
+            raise Misfit(problem, "parameters", name, "link")
+        for group in parameter.truth if isinstance(parameter.truth, dict) else ():
+            if group not in groups:
+                problem = f"{group!r} is not a group{suggestion(group, groups)}"
+                raise Misfit(problem, "parameters", name, "truth", group)
+
+
+def _constraints_are_readable(spec: "Spec") -> None:
+    numeric = [name for name, each in spec.parameters.items() if not each.levels]
+    for position, text in enumerate(spec.constraints):
+        try:
+            postfix(text, numeric)
+        except ValueError as error:
+            raise Misfit(str(error), "constraints", position) from None
+
+
+def _bases_are_of_curves(spec: "Spec") -> None:
+    curves = [name for name, each in spec.outputs.items() if each.index]
+    for position, method in enumerate(spec.methods):
+        for part in ("emulator", "discrepancy") if isinstance(method, Method) else ():
+            for name in getattr(method, part).basis.keys() - set(curves):
+                problem = f"{name!r} is not an output with an `index`{suggestion(name, curves)}"
+                raise Misfit(problem, "methods", position, part, "basis", name)

@@ -1,0 +1,181 @@
+"""YAML as plain data, with the line of every key.
+
+Scalars follow YAML 1.2, as people expect: `1e-3` is a number, `010` is ten, and `no` and `12:00:00`
+are text. Keys, names and levels stay exactly as they were typed.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from mmu_cli.errors import BadInput
+
+MOST_CHARACTERS = 1_000_000
+MOST_DEPTH = 40
+MOST_VALUES = 200_000  # with aliases expanded
+
+Keys = tuple[str | int, ...]
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,300}(_[0-9]{3})*")
+_FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eEdD][-+]?[0-9]+)?")
+_FLAGS = {"true": True, "false": False}
+_WORDS_FOR_NUMBERS = {".inf": "inf", "+.inf": "inf", "-.inf": "-inf", ".nan": "nan"}
+
+
+@dataclass(frozen=True)
+class Document:
+    """`places` says where each entry was written: a file's line, or an option."""
+
+    origin: str
+    data: Any
+    places: dict[Keys, str] = field(default_factory=dict)
+
+    def place_of(self, keys: Keys) -> str:
+        """Where the entry is or, if it is not written, the nearest that holds it."""
+        known = (keys[:length] for length in range(len(keys), 0, -1))
+        return next((self.places[each] for each in known if each in self.places), self.origin)
+
+
+def parse(text: str, origin: str, under: Keys = ()) -> Document:
+    """`under` is where in a spec the text belongs, if it is only a part."""
+    if len(text) > MOST_CHARACTERS:
+        raise BadInput(
+            f"{origin} is past the limit of {MOST_CHARACTERS:,} characters; "
+            "move long lists of points to a table"
+        )
+    try:
+        builder = _Builder(yaml.parse(text, yaml.SafeLoader), origin)
+        return Document(origin, builder.document(under), builder.places)
+    except yaml.MarkedYAMLError as error:
+        raise BadInput(_syntax_fault(error, origin)) from None
+    except yaml.YAMLError as error:
+        raise BadInput(f"{origin}: {str(error).splitlines()[0]}") from None
+
+
+def as_yaml(data: object) -> str:
+    """Text that `parse` reads back as the same data."""
+    return yaml.dump(
+        data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes the texts, such as `1e-3`, that only YAML 1.2 would read as numbers."""
+
+
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(f"{_FLOAT.pattern}$"), None)
+
+
+def _syntax_fault(error: yaml.MarkedYAMLError, origin: str) -> str:
+    problem = str(error.problem)
+    if r"'\t'" in problem:
+        problem = "YAML does not allow a tab here; use spaces"
+    elif error.context and error.context_mark:
+        problem += f" ({error.context} from line {error.context_mark.line + 1})"
+    return f"{origin}, line {error.problem_mark.line + 1 if error.problem_mark else 1}: {problem}"
+
+
+def _scalar(text: str, keys: Keys) -> object:
+    if text.lower() in ("", "~", "null") and "levels" not in keys[-2:]:
+        return None
+    if _is_text(keys):
+        return text
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    if _FLOAT.fullmatch(text):
+        return float(re.sub("[dD]", "e", text))
+    if text.lower() in _WORDS_FOR_NUMBERS:
+        return float(_WORDS_FOR_NUMBERS[text.lower()])
+    return _FLAGS.get(text.lower(), text)
+
+
+def _is_text(keys: Keys) -> bool:
+    match keys:
+        case ("name",) | ("groups",) | ("outputs", int()) | ("methods", _, "name"):
+            return True
+        case ("inputs" | "parameters" | "outputs", _, "unit" | "index" | "levels", *_):
+            return True
+    return False
+
+
+class _Builder:
+    """Builds data from the parser's events, so that the limits hold before memory is spent."""
+
+    def __init__(self, events: Iterator[yaml.Event], origin: str) -> None:
+        self.events = events
+        self.origin = origin
+        self.places: dict[Keys, str] = {}
+        self.anchors: dict[str, tuple[Any, int]] = {}
+        self.values = 0
+
+    def document(self, keys: Keys) -> Any:
+        starts = (each for each in self.events if isinstance(each, yaml.DocumentStartEvent))
+        data = self._value(next(self.events), keys) if next(starts, None) else None
+        if (second := next(starts, None)) and self._value(next(self.events), keys) is not None:
+            raise self._fault(second, "a second YAML document starts here; a spec is one")
+        return data
+
+    def _value(self, event: Any, keys: Keys) -> Any:
+        if len(keys) > MOST_DEPTH:
+            raise self._fault(event, f"nested past the limit of {MOST_DEPTH} levels")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise self._fault(event, f"*{event.anchor} names no finished &{event.anchor}")
+            value, size = self.anchors[event.anchor]
+            self._count(event, size)
+            return value
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            raise self._fault(event, "a spec takes no YAML tags; put text with a ! in quotes")
+        before = self.values
+        self._count(event, 1)
+        if isinstance(event, yaml.ScalarEvent):
+            value = event.value if event.style or event.tag else _scalar(event.value, keys)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = self._list(keys)
+        else:
+            value = self._mapping(keys)
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.values - before
+        return value
+
+    def _list(self, keys: Keys) -> list[Any]:
+        items: list[Any] = []
+        while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
+            self.places[*keys, len(items)] = self._place(event)
+            items.append(self._value(event, (*keys, len(items))))
+        return items
+
+    def _mapping(self, keys: Keys) -> dict[str, Any]:
+        entries: dict[str, Any] = {}
+        while not isinstance(event := next(self.events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._fault(event, "a key must be a name; put text with { or [ in quotes")
+            key = event.value
+            if key in entries:
+                raise self._fault(event, f"{key!r} is repeated from {self.places[*keys, key]}")
+            self.places[*keys, key] = self._place(event)
+            entries[key] = self._value(next(self.events), (*keys, key))
+        merged = entries.pop("<<", [])
+        for defaults in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(defaults, dict):
+                raise BadInput(f"{self.places[*keys, '<<']}: only a mapping can be merged with <<")
+            entries = defaults | entries
+        return entries
+
+    def _count(self, event: yaml.Event, size: int) -> None:
+        self.values += size
+        if self.values > MOST_VALUES:
+            raise self._fault(
+                event,
+                f"past the limit of {MOST_VALUES:,} values, with aliases expanded; "
+                "move long lists of points to a table",
+            )
+
+    def _place(self, event: Any) -> str:
+        return f"{self.origin}, line {event.start_mark.line + 1}"
+
+    def _fault(self, event: yaml.Event, problem: str) -> BadInput:
+        return BadInput(f"{self._place(event)}: {problem}")

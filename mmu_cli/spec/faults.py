@@ -1,0 +1,120 @@
+"""What is wrong with a spec, said by line and key, with a suggestion where there is one."""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from mmu_cli.spec.document import Document, Keys
+
+MOST_SHOWN = 8
+_EXPECTED = {
+    "model_type": "expected a mapping of keys to values",
+    "dict_type": "expected a mapping of keys to values",
+    "tuple_type": "expected a list",
+    "list_type": "expected a list",
+    "float_parsing": "expected a number",
+    "float_type": "expected a number",
+}
+
+
+class Misfit(ValueError):
+    """A fault that a section finds in one of its entries, which `keys` lead to."""
+
+    def __init__(self, problem: str, *keys: str | int) -> None:
+        super().__init__(problem)
+        self.keys = keys
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the nearest known one, or else all of them."""
+    names = {name.lower(): name for name in known}
+    if close := difflib.get_close_matches(word.lower(), names, n=1):
+        return f"; did you mean {names[close[0]]!r}?"
+    return f"; choose from {', '.join(names.values())}" if names else ""
+
+
+def explain(error: ValidationError, document: Document, model: type[BaseModel]) -> str:
+    """One line for each faulty entry. Unknown keys come first, as they often cause the rest."""
+    lines: dict[Keys, str] = {}
+    details = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    for detail in details[: 10 * MOST_SHOWN]:
+        keys = _written_keys(detail, document.data)
+        if detail["type"] == "too_short" and any(each[: len(keys)] == keys for each in lines):
+            continue  # the list is short only of its faulty items
+        dotted = f"{'.'.join(map(str, keys))}: " if keys else ""
+        problem = _problem(detail, keys, model)
+        lines.setdefault(keys, f"{document.place_of(keys)}: {dotted}{problem}")
+    return "\n".join(list(lines.values())[:MOST_SHOWN])
+
+
+def _written_keys(detail: ErrorDetails, data: Any) -> Keys:
+    """pydantic's location also names the branches of unions, which the user never wrote."""
+    keys = []
+    for key in detail["loc"]:
+        if (isinstance(data, dict) and key in data) or (
+            isinstance(data, list) and type(key) is int and key < len(data)
+        ):
+            keys.append(key)
+            data = data[key]
+    cause = detail.get("ctx", {}).get("error")
+    if detail["type"] == "missing":
+        keys.append(detail["loc"][-1])
+    return (*keys, *(cause.keys if isinstance(cause, Misfit) else ()))
+
+
+def _problem(detail: ErrorDetails, keys: Keys, model: type[BaseModel]) -> str:
+    given, context = detail["input"], detail.get("ctx", {})
+    match detail["type"]:
+        case "extra_forbidden":
+            return _unknown_key(str(detail["loc"][-1]), keys, model)
+        case "missing":
+            return "this is required"
+        case "value_error":
+            return str(context["error"])
+        case "literal_error":
+            choices = re.findall(r"'([^']*)'", context["expected"])
+            return f"{given!r} is not known{suggestion(str(given), choices)}"
+        case "union_tag_invalid":
+            choices = re.findall(r"'([^']*)'", context["expected_tags"])
+            return f"{context['tag']!r} is not known{suggestion(context['tag'], choices)}"
+    expected = _EXPECTED.get(detail["type"], detail["msg"].replace("Input should be", "expected"))
+    if isinstance(given, dict | list | tuple):
+        return expected.replace("Tuple", "the list").replace(" after validation", "")
+    hint = "; write decimals with a point" if re.fullmatch(r"-?\d+,\d+", str(given)) else ""
+    return f"{expected}, not {'nothing' if given is None else repr(given)[:60]}{hint}"
+
+
+def _unknown_key(key: str, keys: Keys, model: type[BaseModel]) -> str:
+    if ":" in key:
+        return "unknown key; put a space after the colon"
+    if key.isdigit():
+        return "unknown key; write decimals with a point, not a comma"
+    schema = model.model_json_schema()
+    known = {
+        name: None
+        for each in _schemas_at(schema, keys[:-1], schema["$defs"])
+        for name in each.get("properties", {})
+    }
+    return f"unknown key{suggestion(key, [name for name in known if name != key])}"
+
+
+def _schemas_at(schema: Any, keys: Keys, definitions: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Every form that the JSON Schema allows at these keys."""
+    if not isinstance(schema, dict):
+        return
+    if "$ref" in schema:
+        yield from _schemas_at(definitions[schema["$ref"].split("/")[-1]], keys, definitions)
+    elif branches := schema.get("anyOf") or schema.get("oneOf"):
+        for branch in branches:
+            yield from _schemas_at(branch, keys, definitions)
+    elif keys:
+        others = schema.get("items" if isinstance(keys[0], int) else "additionalProperties")
+        yield from _schemas_at(
+            schema.get("properties", {}).get(keys[0], others), keys[1:], definitions
+        )
+    else:
+        yield schema

@@ -1,0 +1,56 @@
+"""From a YAML file, and overrides of it, to a checked spec."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from mmu_cli.errors import BadInput
+from mmu_cli.spec.document import MOST_CHARACTERS, Document, parse
+from mmu_cli.spec.faults import explain
+from mmu_cli.spec.overrides import with_setting, with_value
+from mmu_cli.spec.study import Spec
+
+
+def load_spec(path: Path, settings: Iterable[str] = ()) -> Spec:
+    """Each of `settings` is `dotted.key=value`."""
+    document = parse(_text(path), str(path))
+    if not isinstance(document.data, dict):
+        raise BadInput(f"{path} is not a spec: it holds no keys. `mmu init` writes an example")
+    written = {key: value for key, value in document.data.items() if value is not None}
+    source = path.absolute().parent / str(written.get("source", path.name))
+    defaults = {"name": path.stem, "seed": 0, "methods": ["gp"]}
+    defaults = {key: value for key, value in defaults.items() if key not in written}
+    document = replace(document, data=written | defaults | {"source": str(source)})
+    for setting in settings:
+        document = with_setting(document, setting)
+    return _checked(document)
+
+
+def changed(spec: Spec, values: Mapping[str, object]) -> Spec:
+    """The spec with a value at each dotted key, as one combination of its sweep has it."""
+    document = spec.document
+    for dotted, value in values.items():
+        place = spec.document.place_of(("trials", "sweep", dotted))
+        document = with_value(document, dotted, value, place)
+    return _checked(document)
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return file.read(MOST_CHARACTERS + 1)
+    except OSError as error:
+        raise BadInput(f"cannot read the spec {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+def _checked(document: Document) -> Spec:
+    try:
+        spec = Spec.model_validate(document.data)
+    except ValidationError as error:
+        raise BadInput(explain(error, document, Spec)) from None
+    spec._document = document
+    return spec

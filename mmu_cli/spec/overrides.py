@@ -1,0 +1,80 @@
+"""Changes to a spec by dotted key, from `--set` or from a sweep."""
+
+from typing import Any
+
+from mmu_cli.errors import BadInput
+from mmu_cli.spec.document import MOST_DEPTH, Document, Keys, parse
+
+
+def with_setting(document: Document, setting: str) -> Document:
+    """Apply `dotted.key=value`, whose value is YAML."""
+    dotted, equals, text = setting.partition("=")
+    place = f"--set {setting}"
+    if not equals:
+        raise BadInput(f"{place}: write dotted.key=value, such as experiments.noise.sd=0.05")
+    value = parse(text, place, _keys(document.data, dotted.strip(), place)).data
+    return with_value(document, dotted.strip(), value, place)
+
+
+def with_value(document: Document, dotted: str, value: object, place: str) -> Document:
+    keys = _keys(document.data, dotted, place)
+    places = {at: where for at, where in document.places.items() if at[: len(keys)] != keys}
+    new = {keys[:length]: place for length in range(1, len(keys) + 1)}
+    return Document(document.origin, _replaced(document.data, keys, value), new | places)
+
+
+def _keys(data: Any, dotted: str, place: str) -> Keys:
+    """A list's item is chosen by name or by position. An existing key may hold dots itself."""
+    steps = dotted.split(".")
+    if not all(steps) or len(steps) > MOST_DEPTH:
+        raise BadInput(f"{place}: {dotted!r} is not a dotted key, such as experiments.noise.sd")
+    keys: list[str | int] = []
+    while steps:
+        known = _known(data)
+        joined = (".".join(steps[:length]) for length in range(len(steps), 0, -1))
+        step = next((each for each in joined if each in known), steps[0])
+        if step not in known and isinstance(data, list):
+            raise BadInput(f"{place}: no item {step!r}; choose one of {', '.join(known)}")
+        if step not in known and keys == ["trials", "sweep"]:
+            step = ".".join(steps)
+        keys.append(known.get(step, step))
+        data = data[known[step]] if step in known else None
+        steps = steps[step.count(".") + 1 :]
+    return tuple(keys)
+
+
+def _known(data: Any) -> dict[str, str | int]:
+    if not isinstance(data, list):
+        return {key: key for key in data} if isinstance(data, dict) else {}
+    names = [
+        item.get("name", item.get("preset")) if isinstance(item, dict) else item for item in data
+    ]
+    by_name = {name: position for position, name in enumerate(names) if isinstance(name, str)}
+    return {**by_name, **{str(position): position for position in range(len(data))}}
+
+
+def _replaced(data: Any, keys: Keys, value: object, done: Keys = ()) -> Any:
+    """A copy, since aliases share what they name."""
+    if not keys:
+        return value
+    key = keys[0]
+    if isinstance(key, int):
+        copy = list(data)
+        copy[key] = _replaced(data[key], keys[1:], value, (*done, key))
+        return copy
+    entries = _in_full(data, done)
+    return entries | {key: _replaced(entries.get(key), keys[1:], value, (*done, key))}
+
+
+def _in_full(data: Any, keys: Keys) -> dict[str, Any]:
+    """The mapping that a short form stands for."""
+    match keys, data:
+        case _, dict():
+            return data
+        case ("methods", _), str():
+            return {"preset": data}
+        case ("methods", _, "emulator" | "discrepancy"), str():
+            return {"kind": data}
+        case ("parameters", _, "prior"), str():
+            return {"distribution": data}
+    return {}

@@ -1,0 +1,82 @@
+"""The whole spec."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from mmu_cli.problem.options import Options
+from mmu_cli.problem.space import Space
+from mmu_cli.spec import consistency
+from mmu_cli.spec.cluster import Cluster
+from mmu_cli.spec.document import Document
+from mmu_cli.spec.experiments import Experiments
+from mmu_cli.spec.method_entries import Methods
+from mmu_cli.spec.models import Model
+from mmu_cli.spec.simulator import Simulator
+from mmu_cli.spec.trials import Trials
+from mmu_cli.spec.variables import Input, Name, Outputs, Parameter
+
+MOST_VARIABLES = 200
+
+
+class Spec(Options):
+    """A study: a problem, its reality or measurements, its simulator, and the methods to try."""
+
+    name: Name
+    """Names the run directory. By default, the file's name. It changes no result."""
+    source: Path
+    """The spec that paths are relative to. Only a run directory's copy of a spec sets it."""
+    seed: int = Field(0, strict=True)
+    """Every random stream derives from it and from the stream's purpose."""
+    inputs: dict[Name, Input] = Field({}, max_length=MOST_VARIABLES)
+    """What an experiment sets (x), by name."""
+    parameters: dict[Name, Parameter] = Field(min_length=1, max_length=MOST_VARIABLES)
+    """What is calibrated (θ), by name."""
+    outputs: Outputs
+    """What is measured: a list of names, or a mapping from each name to its keys."""
+    groups: str | None = None
+    """The input whose levels name the groups of a linked calibration."""
+    constraints: tuple[str, ...] = ()
+    """Inequalities between parameters, such as `a + b < 1`."""
+    reality: Model | None = None
+    """The manufactured reality. Leave it out when the experiments are real measurements."""
+    experiments: Experiments
+    """What is measured, and with what error."""
+    simulator: Simulator
+    """The imperfect model that is calibrated, and where it is run."""
+    methods: Methods = Field(["gp"], validate_default=True)  # type: ignore[assignment]
+    """The methods to try: each a preset's name, or a mapping."""
+    trials: Trials = Field(default_factory=Trials)
+    """How `mmu trials` repeats the study."""
+    cluster: Cluster = Field(default_factory=Cluster)
+    """What `mmu submit` asks of Slurm."""
+
+    _document: Document = PrivateAttr()
+
+    @property
+    def document(self) -> Document:
+        """The spec as it was written, with any overrides."""
+        return self._document
+
+    @property
+    def folder(self) -> Path:
+        return self.source.parent
+
+    @cached_property
+    def space(self) -> Space:
+        """Sorted by name, so that the order in which keys are written changes no result."""
+        inputs = sorted(self.inputs)
+        return Space(
+            tuple(self.inputs[name].variable(name) for name in inputs),
+            tuple(self.parameters[name].variable(name) for name in sorted(self.parameters)),
+            tuple(self.outputs[name].output(name) for name in sorted(self.outputs)),
+            None if self.groups is None else inputs.index(self.groups),
+            tuple(sorted(self.constraints)),
+        )
+
+    @model_validator(mode="after")
+    def _sections_fit(self) -> Self:
+        consistency.check(self)
+        return self

@@ -1,0 +1,175 @@
+"""The `inputs`, `parameters` and `outputs` sections."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+
+from mmu_cli.problem import space
+from mmu_cli.problem.options import Options
+from mmu_cli.spec.faults import Misfit, suggestion
+
+MOST_LEVELS = 1000
+LONGEST_NAME = 80  # bytes; escaped, it must still fit a file's name
+
+
+def fit_for_a_name(text: str) -> str:
+    if not text or text != text.strip() or not text.isprintable():
+        raise ValueError("a name must be printable text, with no space at either end")
+    if len(text.encode()) > LONGEST_NAME:
+        raise ValueError(f"a name may be up to {LONGEST_NAME} bytes long")
+    return text
+
+
+Name = Annotated[str, AfterValidator(fit_for_a_name)]
+
+
+def level_position(levels: Sequence[str], value: object) -> int | None:
+    """Which level a value in a spec names. YAML reads the level `007` elsewhere as the number 7."""
+    for text in (str(value), str(value).lower() if isinstance(value, bool) else None):
+        if text in levels:
+            return levels.index(text)
+    if not isinstance(value, int | float):
+        return None
+    return next((at for at, level in enumerate(levels) if _as_number(level) == value), None)
+
+
+def _as_number(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None
+
+
+class Input(Options):
+    """Something that an experiment sets."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    range: tuple[float, float] | None = None
+    """The lowest and highest value."""
+    levels: tuple[Name, ...] | None = Field(None, min_length=2, max_length=MOST_LEVELS)
+    """The names of its categories, in place of a range."""
+    unit: str = ""
+    """A label for figures. Nothing is converted."""
+
+    @model_validator(mode="after")
+    def _range_or_levels(self) -> Self:
+        if (self.range is None) == (self.levels is None):
+            raise ValueError("give either `range` or `levels`")
+        if self.range and not 0 < self.range[1] - self.range[0] < math.inf:
+            raise Misfit("a range must rise, as in [1, 2]", "range")
+        if self.levels and len(set(self.levels)) < len(self.levels):
+            raise Misfit("a level is listed twice", "levels")
+        return self
+
+    def variable(self, name: str, **more: Any) -> space.Variable:
+        levels = self.levels or ()
+        low, high = self.range or (0.0, len(levels) - 1.0)
+        return space.Variable(name, low, high, levels, self.unit, **more)
+
+
+class Prior(Options):
+    """What is believed of a parameter before any measurement. It is cut to the range."""
+
+    distribution: Literal["uniform", "normal", "log-normal", "log-uniform"] = "uniform"
+    """Its shape. `prior: log-uniform` is short for `prior: {distribution: log-uniform}`."""
+    mean: float | None = None
+    """The mean of a normal, or of a log-normal's natural logarithm."""
+    sd: float | None = Field(None, gt=0)
+    """The standard deviation of a normal, or of a log-normal's natural logarithm."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        needed = self.distribution.endswith("normal")
+        if needed and (self.mean is None or self.sd is None):
+            raise ValueError(f"write {{distribution: {self.distribution}, mean: M, sd: S}}")
+        if not needed and (self.mean, self.sd) != (None, None):
+            raise ValueError("`mean` and `sd` go with `distribution: normal` or `log-normal`")
+        return self
+
+
+def _prior_in_full(prior: object) -> object:
+    return {"distribution": prior} if isinstance(prior, str) else prior
+
+
+class Parameter(Input):
+    """Something that is calibrated."""
+
+    prior: Annotated[Prior, BeforeValidator(_prior_in_full, json_schema_input_type=Prior | str)] = (
+        Field(default_factory=Prior)
+    )
+    """Its prior. Levels are equally likely."""
+    truth: int | float | str | dict[str, int | float | str] | None = None
+    """Its true value, or a mapping from each group to its own. No method sees it."""
+    link: space.Link = "identical"
+    """How its values in different groups are related. `hierarchical` draws them from one normal."""
+
+    @model_validator(mode="after")
+    def _prior_fits(self) -> Self:
+        shape = self.prior.distribution
+        if self.levels and shape != "uniform":
+            raise Misfit(f"levels cannot have a {shape} prior", "prior")
+        if self.levels and self.link == "hierarchical":
+            raise Misfit("levels cannot be drawn from a normal; use `independent`", "link")
+        if self.range and shape.startswith("log") and self.range[0] <= 0:
+            raise Misfit(f"a {shape} prior needs a range above 0", "range")
+        return self
+
+    @model_validator(mode="after")
+    def _truth_fits(self) -> Self:
+        for truth in self.truth.values() if isinstance(self.truth, dict) else [self.truth]:
+            if truth is not None and self.levels and level_position(self.levels, truth) is None:
+                raise Misfit(
+                    f"{truth!r} is not a level{suggestion(str(truth), self.levels)}", "truth"
+                )
+            if self.range and isinstance(truth, str):
+                raise Misfit(f"expected a number, not {truth!r}", "truth")
+        return self
+
+    def variable(self, name: str, **more: Any) -> space.Variable:
+        prior = space.Prior(self.prior.distribution, self.prior.mean or 0.0, self.prior.sd or 1.0)
+        return super().variable(name, prior=prior, link=self.link)
+
+
+class Output(Options):
+    """Something that is measured and simulated."""
+
+    unit: str = ""
+    """A label for figures. Nothing is converted."""
+    min: float | None = None
+    """Values below this are unphysical, and the filter gives them no weight."""
+    max: float | None = None
+    """Values above this are unphysical, and the filter gives them no weight."""
+    index: Name | None = None
+    """Makes the output a curve, over the column of this name."""
+
+    @model_validator(mode="after")
+    def _bounds_rise(self) -> Self:
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise ValueError("`min` must be below `max`")
+        return self
+
+    def output(self, name: str) -> space.Output:
+        low = -math.inf if self.min is None else self.min
+        high = math.inf if self.max is None else self.max
+        return space.Output(name, self.unit, low, high, self.index or "")
+
+
+def _outputs_in_full(outputs: object) -> object:
+    if isinstance(outputs, dict):
+        return {name: {} if entry is None else entry for name, entry in outputs.items()}
+    names = [outputs] if isinstance(outputs, str) else outputs
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise ValueError("expected a list of names, or a mapping from each name to its keys")
+    if len(set(names)) < len(names):
+        raise ValueError("an output is listed twice")
+    return {name: {} for name in names}
+
+
+Outputs = Annotated[
+    dict[Name, Output],
+    Field(min_length=1, max_length=200),
+    BeforeValidator(_outputs_in_full, json_schema_input_type=list[str] | dict[str, Output | None]),
+]

@@ -1,0 +1,75 @@
+"""A record as one HDF5 file.
+
+The file is built in memory and read through a plain file object. So HDF5 takes no locks, which fail
+on some shared file systems, and never meets a full disk, from which it does not recover.
+"""
+
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import h5py
+import numpy as np
+
+from mmu_cli import __version__
+from mmu_cli.errors import BadInput, NotReady
+from mmu_cli.store.dimensions import Labelled, write_arrays
+from mmu_cli.store.files import SIGNATURE, refuse_foreign, write_file
+from mmu_cli.store.records import read_record, write_record
+
+FORMAT_VERSION = 1
+
+Record = TypeVar("Record")
+View = Mapping[str, Mapping[str, Labelled]]  # groups, each of arrays by name
+
+
+class Damaged(NotReady):
+    """A file of ours that cannot be read, such as one cut short by a copy."""
+
+
+def write(
+    path: Path, record: object, attributes: Mapping[str, str], view: View | None = None
+) -> None:
+    """`view` is the same content labelled for other programs. The record then moves to a group."""
+    image = io.BytesIO()
+    with h5py.File(image, "w") as file:
+        file.attrs["creator"] = np.bytes_(SIGNATURE)  # of fixed length, so kept at the file's head
+        file.attrs.update(format_version=FORMAT_VERSION, package_version=__version__, **attributes)
+        write_record(file.create_group("record") if view else file, record)
+        for name, arrays in (view or {}).items():
+            write_arrays(file.require_group(name), arrays)
+    write_file(path, image.getbuffer())
+
+
+def read(path: Path, kind: type[Record]) -> Record:
+    return read_with_attributes(path, kind)[0]
+
+
+def read_with_attributes(path: Path, kind: type[Record]) -> tuple[Record, dict[str, Any]]:
+    """Both come from one opening, so they agree even if the file is being replaced."""
+    with _opened(path) as file:
+        group = file if "record_type" in file.attrs else file["record"]
+        return cast(Record, read_record(group, kind)), dict(file.attrs)
+
+
+def attributes(path: Path) -> dict[str, Any]:
+    with _opened(path) as file:
+        return dict(file.attrs)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[h5py.File]:
+    refuse_foreign(path)
+    with path.open("rb") as stream:
+        try:
+            with h5py.File(stream, "r") as file:
+                if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+                    raise BadInput(
+                        f"{path} is in format {version}, from a newer mmu, and this one reads up "
+                        f"to format {FORMAT_VERSION}; upgrade mmu, or choose another --run-dir"
+                    )
+                yield file
+        except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
+            raise Damaged(f"{path} is truncated or damaged") from error
