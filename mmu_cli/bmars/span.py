@@ -15,61 +15,58 @@ from mmu_cli.bmars.model import Model
 from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.compiled import inner
 
-GROWTH = 8  # slots added at a time: whole vector registers
 LEAST_NOVELTY = 1e-8  # the share of a new function that must lie outside the span of the others
 
 
 class Span(NamedTuple):
-    """A function keeps its slot for life, and `slots` lists them in the order of L.
+    """A function stays in its slot while others come and go; `slots` lists them.
 
-    The constant comes first, and the free slots last.
+    The order is that of L, with the constant first and the free slots last.
     """
 
     functions: Ints  # (slot, factor, field)
-    design: Floats  # B: (run, slot)
+    design: Floats  # Bᵀ: (slot, run)
     slots: Ints
     lower: Floats  # L
     fit: Floats  # z
     direction: Floats  # u, of the function that may leave
-    by_slot: Floats  # Bᵀc, for the candidate c
-    projection: Floats  # w = L⁻¹Bᵀc
+    projection: Floats  # w = L⁻¹Bᵀc, of the candidate
 
 
 class Candidate(NamedTuple):
-    """A proposed function, its values c at the runs, and the runs where they are not zero."""
+    """A proposed function, and its values c at the runs."""
 
     function: Ints
     values: Floats
-    support: Ints
 
 
 def constant_span(model: Model) -> Span:
     runs, factors = len(model.values), int(model.orders.sum(axis=1).max(initial=1))
     return Span(
         np.full((1, factors, FIELDS), UNUSED),
-        np.ones((runs, 1)),
+        np.ones((1, runs)),
         np.arange(1),
         np.full((1, 1), math.sqrt(runs)),
         np.full(1, model.values.sum() / math.sqrt(runs)),
-        *np.zeros((3, 1)),
+        *np.zeros((2, 1)),
     )
 
 
 def widened(span: Span) -> Span:
-    """The same functions, with more free slots."""
-    old = len(span.slots)
-    room = (old // GROWTH + 1) * GROWTH
-    functions = np.full((room, *span.functions.shape[1:]), UNUSED)
-    design, lower, fit = np.zeros((len(span.design), room)), np.zeros((room, room)), np.zeros(room)
-    functions[:old], design[:, :old] = span.functions, span.design
-    lower[:old, :old], fit[:old] = span.lower, span.fit
-    slots = np.append(span.slots, np.arange(old, room))
-    return Span(functions, design, slots, lower, fit, *np.zeros((3, room)))
+    """The same functions, with twice the slots."""
+    more = len(span.slots)
+    return Span(
+        np.concatenate([span.functions, span.functions]),
+        np.concatenate([span.design, span.design]),
+        np.append(span.slots, more + np.arange(more)),
+        np.pad(span.lower, (0, more)),
+        np.append(span.fit, np.zeros(more)),
+        *np.zeros((2, 2 * more)),
+    )
 
 
 def blank_candidate(span: Span) -> Candidate:
-    runs = len(span.design)
-    return Candidate(span.functions[0].copy(), np.zeros(runs), np.zeros(runs, dtype=np.int64))
+    return Candidate(span.functions[0].copy(), span.design[0].copy())
 
 
 @inner
@@ -87,12 +84,9 @@ def gain(span: Span, model: Model, new: Candidate, size: int, replacing: bool) -
     If it is `replacing` one, the rise is from Q without the function last given to `loss`.
     """
     evaluate(new.function, model.points, model.points, new.values)
-    supported = _find_support(new)
-    if supported < model.least_support:
+    if _support(new.values) < model.least_support:
         return math.nan
-    _overlaps(span.design, new, supported, span.by_slot)
-    for position in range(size):
-        span.projection[position] = span.by_slot[span.slots[position]]
+    _overlaps(span, new.values, size)
     cholesky.solve(span.lower, span.projection, np.int64(0), size)
     square, novelty, agreement = _outside(span, model, new, size)
     if replacing:
@@ -113,7 +107,7 @@ def add(span: Span, model: Model, new: Candidate, size: int) -> None:
     slot = span.slots[size]
     copy_function(new.function, span.functions[slot])
     for run in range(len(new.values)):
-        span.design[run, slot] = new.values[run]
+        span.design[slot, run] = new.values[run]
 
 
 @inner
@@ -142,33 +136,32 @@ def _outside(span: Span, model: Model, new: Candidate, size: int) -> tuple[float
 
 
 @inner
-def _find_support(new: Candidate) -> int:
+def _support(values: Floats) -> int:
     found = 0
-    for run in range(len(new.values)):
-        new.support[np.uint64(found)] = run
-        found += new.values[run] > 0.0
+    for run in range(len(values)):
+        found += values[run] > 0.0
     return found
 
 
 @inner
-def _overlaps(design: Floats, new: Candidate, supported: int, out: Floats) -> None:
-    """Bᵀc, where a chain spends its time: only over the support of c, and four runs at once."""
-    for slot in range(len(out)):
-        out[slot] = 0.0
-    values, support = new.values, new.support
-    whole = supported - supported % 4
-    for at in range(0, whole, 4):
-        i, j, k, m = support[at], support[at + 1], support[at + 2], support[at + 3]
-        a, b, c, d = values[i], values[j], values[k], values[m]
-        for slot in range(len(out)):
-            out[slot] += (
-                a * design[i, slot]
-                + b * design[j, slot]
-                + c * design[k, slot]
-                + d * design[m, slot]
-            )
-    for at in range(whole, supported):
-        i = support[at]
-        a = values[i]
-        for slot in range(len(out)):
-            out[slot] += a * design[i, slot]
+def _overlaps(span: Span, values: Floats, size: int) -> None:
+    """Put Bᵀc in the projection. A chain spends its time here, so one pass serves four columns."""
+    design, slots, out, last = span.design, span.slots, span.projection, size - 1
+    for i in range(0, size, 4):
+        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        out[i], out[j], out[k], out[m] = _four_dots(
+            values, design[slots[i]], design[slots[j]], design[slots[k]], design[slots[m]]
+        )
+
+
+@inner
+def _four_dots(
+    values: Floats, a: Floats, b: Floats, c: Floats, d: Floats
+) -> tuple[float, float, float, float]:
+    with_a = with_b = with_c = with_d = 0.0
+    for run in range(len(values)):
+        with_a += values[run] * a[run]
+        with_b += values[run] * b[run]
+        with_c += values[run] * c[run]
+        with_d += values[run] * d[run]
+    return with_a, with_b, with_c, with_d
