@@ -1,0 +1,143 @@
+"""Code that a spec names: a model of reality or of the simulator, or a user's own method."""
+
+import re
+import shlex
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from mmu_cli.problem.options import Options
+
+SHELL_OPERATORS = {"|", "||", "&&", "&", "<", ">", ">>", "2>", "2>&1"}
+COMMAND_KEYS = ("protocol", "templates", "copy_files", "link_files", "keep_folders")
+
+
+class Program(Options):
+    """A user's Python function or command."""
+
+    python: str | None = None
+    """A function, as `file.py:function`."""
+    command: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """A program and its arguments, as one line or a list. It runs without a shell."""
+    timeout: float | None = Field(None, gt=0)
+    """Seconds after which one call is killed, with its children, and has failed."""
+    depends_on: tuple[str, ...] = ()
+    """More files or folders that the code reads, so that editing them counts as a change."""
+    untracked: tuple[str, ...] = ()
+    """Files that the command names, but whose changes do not count, such as one that it writes."""
+
+    @field_validator("python")
+    @classmethod
+    def _names_a_function(cls, text: str | None) -> str | None:
+        if text is not None and not re.fullmatch(r".+\.py:[^\W\d]\w*", text):
+            raise ValueError(f"write file.py:function, not {text!r}")
+        return text
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _is_one_program(cls, command: Any) -> Any:
+        if isinstance(command, list):
+            return [str(word) if type(word) in (int, float) else word for word in command]
+        if isinstance(command, str):
+            if not command.strip():
+                raise ValueError("the command is empty")
+            if operators := SHELL_OPERATORS.intersection(shlex.split(command)):
+                raise ValueError(
+                    f"a command runs without a shell, so {min(operators)} would be a plain "
+                    "argument; put the line in a script, or write [sh, -c, 'the line']"
+                )
+        return command
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """The command's program and arguments, with their placeholders."""
+        if isinstance(self.command, str):
+            return tuple(shlex.split(self.command))
+        return self.command or ()
+
+    def _require_one_of(self, *keys: str) -> None:
+        given = [key for key in keys if getattr(self, key) is not None]
+        if len(given) != 1:
+            found = f", not {' and '.join(given)}" if given else ""
+            raise ValueError(f"give one of {', '.join(keys)}{found}")
+
+    def _refuse(self, keys: tuple[str, ...], reason: str) -> None:
+        for key in keys:
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"{key} {reason}")
+
+
+class Model(Program):
+    """A function from one run's values to its outputs: built in, in Python, or a command."""
+
+    model: str | None = None
+    """The name of a built-in model."""
+    constants: dict[str, JsonValue] = {}
+    """Values that every run is given beside its own."""
+    vectorised: bool = False
+    """Whether the Python function takes arrays, with an entry for each of many runs."""
+    protocol: Literal["json", "dakota"] = "json"
+    """The format of a command's `{params}` and `{results}` files."""
+    templates: dict[str, str] = {}
+    """Input decks, in which `{NAME}` becomes a run's value: a list, or name in the run: source."""
+    copy_files: dict[str, str] = {}
+    """Files or folders copied into each run's folder, written as `templates` are."""
+    link_files: dict[str, str] = {}
+    """Files or folders linked into each run's folder, written as `templates` are."""
+    keep_folders: bool = True
+    """Whether a simulator run's folder is kept after it succeeds. A failed run's always is."""
+    retries: int = Field(0, ge=0, le=100)
+    """How many more times a failed run is tried."""
+    cores: int = Field(1, ge=1)
+    """The cores that one run uses, out of `--jobs`. A command can name them as `{cores}`."""
+
+    @field_validator(
+        "templates",
+        "copy_files",
+        "link_files",
+        mode="before",
+        json_schema_input_type=dict[str, str] | list[str],
+    )
+    @classmethod
+    def _keep_their_names(cls, files: Any) -> Any:
+        if not isinstance(files, list):
+            return files
+        named = {PurePath(str(source)).name: source for source in files}
+        if len(named) < len(files):
+            raise ValueError("two files have one name; write name in the run: source, for each")
+        return named
+
+    @model_validator(mode="after")
+    def _keys_fit(self) -> Self:
+        self._require_one_of(*self._kinds())
+        if self.command is None:
+            self._refuse(COMMAND_KEYS, "applies only to a command")
+        if self.python is None:
+            self._refuse(("vectorised",), "applies only to a python function")
+        targets = [PurePath(name) for name in (*self.templates, *self.copy_files, *self.link_files)]
+        for target in targets:
+            if target.is_absolute() or ".." in target.parts or not target.name:
+                raise ValueError(f"{str(target)!r} is not a name inside a run's folder")
+            if targets.count(target) > 1 or set(target.parents) & set(
+                map(PurePath, self.link_files)
+            ):
+                raise ValueError(f"{target} would be written twice, or through a link")
+        return self
+
+    def _kinds(self) -> tuple[str, ...]:
+        return ("model", "python", "command")
+
+
+class OwnMethod(Program):
+    """A user's calibration method, which is given the tables and returns draws."""
+
+    name: str
+    """The method's name in tables, reports and the run directory."""
+    options: dict[str, JsonValue] = {}
+    """Settings of the method's own, passed on as they are."""
+
+    @model_validator(mode="after")
+    def _keys_fit(self) -> Self:
+        self._require_one_of("python", "command")
+        return self

@@ -1,0 +1,51 @@
+"""Where the simulator's runs come from: a model and a design, a table, or one of those a group."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from mmu_cli.spec.models import Model
+from mmu_cli.spec.points import Points
+
+
+class Simulator(Model):
+    """A model and its `design`, a `table` of runs made elsewhere, or simulators `by_group`."""
+
+    design: Points | None = None
+    """The inputs and parameters at which to run the model."""
+    allow_failures: float = Field(0, ge=0, lt=1)
+    """The share of the design's runs that may fail and be left out."""
+    table: str | None = None
+    """A file of runs made elsewhere."""
+    columns: dict[str, str | int] = {}
+    """The table's heading, or column number from 1, for each name that it does not use itself."""
+    by_group: dict[str, "Simulator"] | None = Field(None, min_length=1)
+    """A separate simulator for each group."""
+    takes: tuple[str, ...] | None = Field(None, min_length=1)
+    """The inputs and parameters of one group's simulator. By default, all of them."""
+    gives: tuple[str, ...] | None = Field(None, min_length=1)
+    """The outputs of one group's simulator. By default, all of them."""
+
+    @property
+    def parts(self) -> "dict[str | None, Simulator]":
+        """Each group's simulator, or under None the one that serves every group."""
+        return {None: self} if self.by_group is None else dict(self.by_group.items())
+
+    @model_validator(mode="after")
+    def _source_is_whole(self) -> Self:
+        keys = type(self).model_fields.keys()
+        if self.by_group is not None:
+            self._refuse(tuple(sorted(keys - {"by_group"})), "belongs to each group's simulator")
+            if any(each.by_group for each in self.by_group.values()):
+                raise ValueError("a group's simulator cannot be by_group itself")
+        elif self.table is not None:
+            others = keys - {"table", "columns", "takes", "gives"}
+            self._refuse(tuple(sorted(others)), "does not apply to a table of runs")
+        elif self.design is None:
+            raise ValueError("a model needs the points to run it at, such as design: {lhs: 100}")
+        else:
+            self._refuse(("columns",), "applies only to a table")
+        return self
+
+    def _kinds(self) -> tuple[str, ...]:
+        return (*super()._kinds(), "table", "by_group")
