@@ -1,0 +1,39 @@
+# Needs only Python 3.11 or later. Everything else is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+MMU := $(BIN)/mmu
+
+.PHONY: study test studies lint reference clean
+.DELETE_ON_ERROR:
+
+study: .venv/.installed  ## Run the slab study, and print where its report is
+	$(MMU) run configs/slab.yaml
+
+test: .venv/.installed-test  ## Run the tests
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+studies: .venv/.installed-test  ## Run the long statistical studies
+	$(BIN)/pytest -n auto -m study
+
+lint: .venv/.installed-lint  ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+reference: .venv/.installed  ## Rewrite the keys in docs/spec.md from the schema
+	$(BIN)/python docs/spec_reference.py
+
+clean:  ## Remove the environment. Results in runs/ are kept
+	rm -rf .venv
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mmu needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/.installed-%: .venv/.installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@
