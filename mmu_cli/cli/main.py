@@ -9,7 +9,10 @@ import typer
 from mmu_cli import __version__
 from mmu_cli.cli.commands.calibrate import calibrate
 from mmu_cli.cli.commands.fit import fit_bmars, fit_gp
+from mmu_cli.cli.commands.init import init
 from mmu_cli.cli.commands.predict import predict
+from mmu_cli.cli.commands.schema import schema
+from mmu_cli.cli.commands.status import status
 from mmu_cli.cli.options import with_common_options
 from mmu_cli.errors import BadInput, UserError
 
@@ -18,6 +21,9 @@ COMMANDS = (
     fit_bmars,
     calibrate,
     predict,
+    status,
+    init,
+    schema,
 )
 
 app = typer.Typer(

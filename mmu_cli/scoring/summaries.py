@@ -9,6 +9,8 @@ import numpy as np
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.results import Prediction
 
+STATISTICS = ("mean", "sd", "q05", "q50", "q95")
+
 
 @dataclass(frozen=True)
 class Summary:

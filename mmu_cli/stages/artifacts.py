@@ -17,7 +17,7 @@ TRAINING_ONLY = {"experiments.h5": "observations"}
 
 @dataclass(frozen=True)
 class Artifacts:
-    """Files are hashed when first asked for, so one that is edited during a stage leaves it stale."""
+    """Files are hashed before the work, so one that is edited during a stage leaves it stale."""
 
     spec: Spec
     methods: tuple[AnyMethod, ...]

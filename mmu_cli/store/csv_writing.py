@@ -1,7 +1,7 @@
 """The one writer of tables: full precision, and text that no spreadsheet takes for a formula."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 import numpy as np
@@ -26,6 +26,12 @@ def write_table(stream: TextIO, columns: Mapping[str, ArrayLike], header: bool =
     for start in range(0, max(map(len, arrays), default=0), _CHUNK_ROWS):
         chunks = (_cells(each[start : start + _CHUNK_ROWS]) for each in arrays)
         writer.writerows(zip(*chunks, strict=True))
+
+
+def write_chunks(stream: TextIO, chunks: Iterable[Mapping[str, ArrayLike]]) -> None:
+    """Write a table that comes in parts, each with the same columns."""
+    for position, columns in enumerate(chunks):
+        write_table(stream, columns, header=position == 0)
 
 
 def cells(values: Floats, levels: Sequence[str]) -> NDArray[Any]:

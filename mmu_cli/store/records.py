@@ -26,8 +26,9 @@ def write_record(group: h5py.Group, record: Any) -> None:
 
 
 def read_record(group: h5py.Group, kind: Any) -> Any:
-    """`kind` is a record's class, or a union of them."""
-    chosen = {each.__name__: each for each in _choices(kind)}[group.attrs["record_type"]]
+    """`kind` is a record's class, a base class whose fields alone are wanted, or a union."""
+    choices = {each.__name__: each for each in _choices(kind)}
+    chosen = choices.get(group.attrs["record_type"], _choices(kind)[0])
     return chosen(**{name: _read(group, name, hint) for name, hint in _field_hints(chosen).items()})
 
 

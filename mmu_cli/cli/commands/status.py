@@ -1,0 +1,21 @@
+"""`mmu status`."""
+
+from mmu_cli.cli.options import Common
+from mmu_cli.cli.printing import print_aligned
+from mmu_cli.cli.session import opened_to_read
+
+
+def status(common: Common) -> None:
+    """Show what is done, missing or stale, and why.
+
+    Example: mmu status slab.yaml
+    """
+    with opened_to_read(common) as study:
+        from mmu_cli.stages.status import states
+
+        print_aligned(
+            [
+                (artifact.command.split()[0], artifact.name, state.word, state.reason)
+                for artifact, state in states(study)
+            ]
+        )

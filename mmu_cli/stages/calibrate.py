@@ -1,0 +1,99 @@
+"""The `calibrate` stage: each method's posterior."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from mmu_cli.errors import NotConverged, NotReady
+from mmu_cli.methods.options import Method
+from mmu_cli.problem.results import Posterior
+from mmu_cli.problem.streams import stream
+from mmu_cli.sampling.checkpoint import Checkpoint
+from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.stages.study import Study
+from mmu_cli.store.run_directory import Artifact
+
+SECONDS_BETWEEN_CHECKPOINTS = 5.0
+
+
+def calibrate(study: Study) -> None:
+    due = [method for method in study.methods if study.is_due(study.artifacts.posterior(method))]
+    for method in due:
+        if isinstance(method, Method):
+            _calibrate(study, method)
+        else:
+            from mmu_cli.stages.own_results import write_own_results
+
+            write_own_results(study, method)
+
+
+def read_posterior(study: Study, method: AnyMethod) -> Posterior:
+    return study.read(study.artifacts.posterior(method), Posterior)
+
+
+def require_convergence(study: Study) -> None:
+    """Called last by a command that makes or shows a posterior's numbers."""
+    faults = [fault for method in study.methods if (fault := unconverged(study, method))]
+    if faults:
+        raise NotConverged("\n".join(faults))
+
+
+def unconverged(study: Study, method: AnyMethod) -> str:
+    """What went wrong with a method's chains, if anything."""
+    posterior = read_posterior(study, method)
+    found = posterior.convergence
+    if found is None or found.converged:
+        return ""
+    worst, fewest = (
+        posterior.unknowns[at].name for at in (found.rhat.argmax(), found.ess.argmin())
+    )
+    return (
+        f"{method.name} did not converge in {found.iterations:,} iterations: R-hat is "
+        f"{found.rhat.max():.3f} for {worst}, and the effective sample size {found.ess.min():.0f} "
+        f"for {fewest}. Its results are written, but do not rely on them; raise its max_iterations"
+    )
+
+
+def _calibrate(study: Study, method: Method) -> None:
+    from mmu_cli.methods import steps
+    from mmu_cli.stages.tasks import runtime_of, task_of
+    from mmu_cli.stages.views import posterior_view
+
+    checkpoint = study.artifacts.checkpoint(method)
+    runtime = replace(
+        runtime_of(study, method),
+        save=_saver(study, checkpoint),
+        resume=_resumed(study, checkpoint),
+    )
+    posterior = steps.calibrate(
+        task_of(study, method), stream(study.spec.seed, "calibrate"), runtime
+    )
+    view = posterior_view(study.spec.space, posterior)
+    study.write(study.artifacts.posterior(method), posterior, view)
+    study.directory.path(checkpoint).unlink(missing_ok=True)
+    for note in posterior.notes:
+        study.say(f"{method.name}: {note}")
+
+
+def _resumed(study: Study, artifact: Artifact) -> Checkpoint | None:
+    """A checkpoint that is stale or damaged is simply not used."""
+    try:
+        checkpoint = study.read(artifact, Checkpoint)
+    except NotReady:
+        return None
+    if study.force:
+        return None
+    study.say(f"resuming from {study.directory.path(artifact)}")
+    return checkpoint
+
+
+def _saver(study: Study, artifact: Artifact) -> Callable[[Checkpoint], None]:
+    saved = time.monotonic()
+
+    def save(checkpoint: Checkpoint) -> None:
+        nonlocal saved
+        if time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
+            study.directory.write(artifact, checkpoint, {})
+            saved = time.monotonic()
+
+    return save

@@ -1,0 +1,95 @@
+"""The parts of a spec, and the files, that each result depends on: no more and no fewer.
+
+Each function gives them by the label that `mmu status` shows. A `Path` stands for its content.
+"""
+
+from collections.abc import Sequence
+
+from mmu_cli.execution.tracking import program_sources
+from mmu_cli.methods.options import Method
+from mmu_cli.problem.space import Variable
+from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.spec.study import Spec
+
+Sources = dict[str, object]
+
+
+def of_experiments(spec: Spec) -> Sources:
+    return {
+        **_settings(spec),
+        "seed": spec.seed,
+        "truth": {name: parameter.truth for name, parameter in spec.parameters.items()},
+        "parameters' levels": [each.levels for each in spec.space.parameters],
+        "reality": spec.reality and program_sources(spec.reality, spec.folder),
+        "experiments": spec.experiments,
+        **{table: spec.folder / table for table in spec.experiments.tables},
+    }
+
+
+def of_simulations(spec: Spec) -> Sources:
+    sources = _variables(spec)
+    for group, part in spec.simulator.parts.items():
+        label = "simulator" if group is None else f"simulator of {group}"
+        sources[label] = [part.takes, part.gives, part.columns]
+        if part.table:
+            sources[part.table] = spec.folder / part.table
+        elif part.design:
+            sources[f"{label}'s model"] = program_sources(part, spec.folder)
+            sources[f"{label}'s design"] = [part.design, part.allow_failures]
+            sources |= {table: spec.folder / table for table in part.design.tables}
+            sources |= {"seed": spec.seed, "constraints": spec.space.constraints}
+    return sources
+
+
+def of_emulator(spec: Spec, method: Method) -> Sources:
+    keys = ("emulator", "calibrator", *(("preset", "priors") * (method.calibrator == "joint")))
+    settings = {key: value for key, value in method if key in keys}
+    return _variables(spec) | {"seed": spec.seed} | settings
+
+
+def of_posterior(spec: Spec, method: AnyMethod) -> Sources:
+    """`draws` counts the predictions' draws, not the posterior's."""
+    return {label: part for label, part in of_method(spec, method).items() if label != "draws"}
+
+
+def of_method(spec: Spec, method: AnyMethod) -> Sources:
+    """All that a method is told, apart from the runs and the measurements."""
+    sources = _variables(spec) | {
+        "seed": spec.seed,
+        "prior": [each.prior for each in spec.space.parameters],
+        "link": [each.link for each in spec.space.parameters],
+        "constraints": spec.space.constraints,
+    }
+    if not isinstance(method, Method) or method.calibrator == "filter":
+        sources["min or max"] = [(each.low, each.high) for each in spec.space.outputs]
+    if not isinstance(method, Method):
+        return sources | {"method": [program_sources(method, spec.folder), method.options]}
+    if method.filter.through == "simulator":
+        sources["simulator"] = of_simulations(spec)
+    return sources | {key: value for key, value in method if key != "name"}
+
+
+def of_assessment(spec: Spec, methods: Sequence[AnyMethod]) -> Sources:
+    """The report shows the truth, and the study's name and units."""
+    return {
+        "the truth": of_experiments(spec),
+        "name": spec.name,
+        "a unit or bound": spec.space,
+        "methods": [method.name for method in methods],
+    }
+
+
+def _variables(spec: Spec) -> Sources:
+    return _settings(spec) | {"parameters": _extents(spec.space.parameters)}
+
+
+def _settings(spec: Spec) -> Sources:
+    return {
+        "inputs": _extents(spec.space.inputs),
+        "outputs": [(each.name, each.index) for each in spec.space.outputs],
+        "groups": spec.groups,
+    }
+
+
+def _extents(variables: Sequence[Variable]) -> list[object]:
+    return [(each.name, each.low, each.high, each.levels) for each in variables]
