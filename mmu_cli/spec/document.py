@@ -63,16 +63,23 @@ def as_yaml(data: object) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
-    """Quotes the texts, such as `1e-3`, that only YAML 1.2 would read as numbers."""
+    """Quotes the texts, such as `1e-3`, that `parse` would not read as text."""
 
 
-_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(f"{_FLOAT.pattern}$"), None)
+def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
+    is_plain = _scalar(text, ()) == text and text.isprintable()
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, None if is_plain else '"')
+
+
+_Dumper.add_representer(str, _represent_text)
 
 
 def _syntax_fault(error: yaml.MarkedYAMLError, origin: str) -> str:
     problem = str(error.problem)
     if r"'\t'" in problem:
         problem = "YAML does not allow a tab here; use spaces"
+    elif problem == "expected <block end>, but found '<scalar>'":
+        problem = "text follows a finished value; put one that starts with { or [ in quotes"
     elif error.context and error.context_mark:
         problem += f" ({error.context} from line {error.context_mark.line + 1})"
     return f"{origin}, line {error.problem_mark.line + 1 if error.problem_mark else 1}: {problem}"
@@ -108,7 +115,7 @@ class _Builder:
         self.events = events
         self.origin = origin
         self.places: dict[Keys, str] = {}
-        self.anchors: dict[str, tuple[Any, int]] = {}
+        self.anchors: dict[str, Any] = {}
         self.values = 0
 
     def document(self, keys: Keys) -> Any:
@@ -119,18 +126,13 @@ class _Builder:
         return data
 
     def _value(self, event: Any, keys: Keys) -> Any:
-        if len(keys) > MOST_DEPTH:
-            raise self._fault(event, f"nested past the limit of {MOST_DEPTH} levels")
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise self._fault(event, f"*{event.anchor} names no finished &{event.anchor}")
-            value, size = self.anchors[event.anchor]
-            self._count(event, size)
-            return value
+            return self._copy(event, self.anchors[event.anchor], len(keys))
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise self._fault(event, "a spec takes no YAML tags; put text with a ! in quotes")
-        before = self.values
-        self._count(event, 1)
+        self._count(event, len(keys))
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style or event.tag else _scalar(event.value, keys)
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -138,7 +140,7 @@ class _Builder:
         else:
             value = self._mapping(keys)
         if event.anchor:
-            self.anchors[event.anchor] = value, self.values - before
+            self.anchors[event.anchor] = value
         return value
 
     def _list(self, keys: Keys) -> list[Any]:
@@ -165,8 +167,18 @@ class _Builder:
             entries = defaults | entries
         return entries
 
-    def _count(self, event: yaml.Event, size: int) -> None:
-        self.values += size
+    def _copy(self, alias: yaml.Event, value: Any, depth: int) -> Any:
+        self._count(alias, depth)
+        if isinstance(value, dict):
+            return {key: self._copy(alias, each, depth + 1) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self._copy(alias, each, depth + 1) for each in value]
+        return value
+
+    def _count(self, event: yaml.Event, depth: int) -> None:
+        self.values += 1
+        if depth > MOST_DEPTH:
+            raise self._fault(event, f"nested past the limit of {MOST_DEPTH} levels")
         if self.values > MOST_VALUES:
             raise self._fault(
                 event,

@@ -30,6 +30,7 @@ def _keys(data: Any, dotted: str, place: str) -> Keys:
         raise BadInput(f"{place}: {dotted!r} is not a dotted key, such as experiments.noise.sd")
     keys: list[str | int] = []
     while steps:
+        data = _in_full(data, tuple(keys))
         known = _known(data)
         joined = (".".join(steps[:length]) for length in range(len(steps), 0, -1))
         step = next((each for each in joined if each in known), steps[0])
@@ -45,7 +46,7 @@ def _keys(data: Any, dotted: str, place: str) -> Keys:
 
 def _known(data: Any) -> dict[str, str | int]:
     if not isinstance(data, list):
-        return {key: key for key in data} if isinstance(data, dict) else {}
+        return {key: key for key in data}
     names = [
         item.get("name", item.get("preset")) if isinstance(item, dict) else item for item in data
     ]
@@ -53,23 +54,21 @@ def _known(data: Any) -> dict[str, str | int]:
     return {**by_name, **{str(position): position for position in range(len(data))}}
 
 
-def _replaced(data: Any, keys: Keys, value: object, done: Keys = ()) -> Any:
-    """A copy, since aliases share what they name."""
-    if not keys:
+def _replaced(data: Any, keys: Keys, value: object, depth: int = 0) -> Any:
+    if depth == len(keys):
         return value
-    key = keys[0]
-    if isinstance(key, int):
-        copy = list(data)
-        copy[key] = _replaced(data[key], keys[1:], value, (*done, key))
-        return copy
-    entries = _in_full(data, done)
-    return entries | {key: _replaced(entries.get(key), keys[1:], value, (*done, key))}
+    key, copy = keys[depth], _in_full(data, keys[:depth]).copy()
+    entry = copy[key] if isinstance(copy, list) else copy.get(key)
+    copy[key] = _replaced(entry, keys, value, depth + 1)
+    return copy
 
 
-def _in_full(data: Any, keys: Keys) -> dict[str, Any]:
-    """The mapping that a short form stands for."""
+def _in_full(data: Any, keys: Keys) -> Any:
+    """The mapping or list that a short form stands for."""
     match keys, data:
-        case _, dict():
+        case ("outputs",), list():
+            return dict.fromkeys(map(str, data))
+        case _, dict() | list():
             return data
         case ("methods", _), str():
             return {"preset": data}
