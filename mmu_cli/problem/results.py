@@ -41,6 +41,10 @@ class Posterior:
     convergence: Convergence | None = None
     notes: tuple[str, ...] = ()
 
+    @property
+    def converged(self) -> bool:
+        return self.convergence is None or self.convergence.converged
+
 
 @dataclass(frozen=True)
 class Prediction:
