@@ -14,7 +14,7 @@ def check(spec: "Spec") -> None:
     _names_differ(spec)
     _groups_exist(spec)
     _constraints_are_readable(spec)
-    _bases_are_of_curves(spec)
+    _filter_can_simulate(spec)
 
 
 def _names_differ(spec: "Spec") -> None:
@@ -58,10 +58,9 @@ def _constraints_are_readable(spec: "Spec") -> None:
             raise Misfit(str(error), "constraints", position) from None
 
 
-def _bases_are_of_curves(spec: "Spec") -> None:
-    curves = [name for name, each in spec.outputs.items() if each.index]
+def _filter_can_simulate(spec: "Spec") -> None:
+    from_table = any(part.table for part in spec.simulator.parts.values())
     for position, method in enumerate(spec.methods):
-        for part in ("emulator", "discrepancy") if isinstance(method, Method) else ():
-            for name in getattr(method, part).basis.keys() - set(curves):
-                problem = f"{name!r} is not an output with an `index`{suggestion(name, curves)}"
-                raise Misfit(problem, "methods", position, part, "basis", name)
+        if from_table and isinstance(method, Method) and method.filter.through == "simulator":
+            problem = "a table of runs cannot be run again; use `through: emulator`"
+            raise Misfit(problem, "methods", position, "filter", "through")

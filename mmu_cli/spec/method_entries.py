@@ -26,27 +26,45 @@ def _in_full(entry: object, info: ValidationInfo) -> object:
     written = {"preset": entry} if isinstance(entry, str) else entry
     if not isinstance(written, dict):
         raise ValueError("expected a preset's name, or a mapping with `name` and `preset`")
-    preset = written.get("preset")
-    if preset is None and written.get("name") not in list(PRESETS):
-        strangers = sorted(written.keys() - Method.model_fields.keys())
-        if strangers:
-            known = [*Method.model_fields, *OwnMethod.model_fields]
-            raise Misfit(f"unknown key{suggestion(strangers[0], known)}", strangers[0])
+    preset = _preset_of(written)
+    merged = with_defaults({"name": preset} | written | {"preset": preset})
+    if "filter" in written and merged["calibrator"] != "filter":
+        raise Misfit("only the filter takes these; use `preset: bmars-filter`", "filter")
+    return {key: _with_bases(key, part, info.data) for key, part in merged.items()}
+
+
+def _preset_of(written: dict[str, Any]) -> str:
+    """A method that is named for a preset need not say so twice."""
+    strangers = sorted(written.keys() - Method.model_fields.keys())
+    is_unsaid = "preset" not in written and written.get("name") not in list(PRESETS)
+    if written.keys() & {"python", "command"} or (is_unsaid and not strangers):
         raise ValueError("give one of `preset`, `python` and `command`")
-    preset = str(preset or written["name"])
+    if is_unsaid:
+        known = [*Method.model_fields, *OwnMethod.model_fields]
+        raise Misfit(f"unknown key{suggestion(strangers[0], known)}", strangers[0])
+    preset = str(written.get("preset", written.get("name")))
     if preset not in PRESETS:
         raise ValueError(f"{preset!r} is not a preset{suggestion(preset, PRESETS)}")
-    merged = with_defaults({"name": preset} | written | {"preset": preset})
-    return {key: _with_bases(part, info) for key, part in merged.items()}
+    return preset
 
 
-def _with_bases(part: Any, info: ValidationInfo) -> Any:
+def _with_bases(key: str, part: Any, sections: dict[str, Any]) -> Any:
     """A part of a method, with each `{table: file.csv}` in its `basis` read in."""
     if not (isinstance(part, dict) and isinstance(part.get("basis"), dict)):
         return part
-    from mmu_cli.spec.basis_tables import expanded
+    if not {"source", "outputs"} <= sections.keys():
+        return part | {"basis": {}}  # the spec is refused for their faults
+    from mmu_cli.spec.basis_tables import read_basis
 
-    return part | {"basis": expanded(part["basis"], info.data)}
+    curves = {name: output.index for name, output in sections["outputs"].items() if output.index}
+    bases = dict(part["basis"])
+    for name, basis in bases.items():
+        if name not in curves:
+            problem = f"{name!r} is not an output with an `index`{suggestion(name, curves)}"
+            raise Misfit(problem, key, "basis", name)
+        if isinstance(basis, dict) and list(basis) == ["table"]:
+            bases[name] = read_basis(sections["source"].parent / str(basis["table"]), curves[name])
+    return part | {"basis": bases}
 
 
 def _distinct(methods: tuple[AnyMethod, ...]) -> tuple[AnyMethod, ...]:

@@ -11,6 +11,7 @@ from mmu_cli.problem.options import Options
 from mmu_cli.spec.faults import Misfit, suggestion
 
 MOST_LEVELS = 1000
+FARTHEST_PRIOR = 6  # standard deviations from its mean to the range
 LONGEST_NAME = 80  # bytes; escaped, it must still fit a file's name
 
 
@@ -42,12 +43,18 @@ def _as_number(text: str) -> float | None:
         return None
 
 
+def _two_ends(ends: object) -> object:
+    if not isinstance(ends, list) or len(ends) != 2:
+        raise ValueError("expected two numbers, such as [0.5, 2], with a point for decimals")
+    return ends
+
+
 class Input(Options):
     """Something that an experiment sets."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    range: tuple[float, float] | None = None
+    range: Annotated[tuple[float, float], BeforeValidator(_two_ends)] | None = None
     """The lowest and highest value."""
     levels: tuple[Name, ...] | None = Field(None, min_length=2, max_length=MOST_LEVELS)
     """The names of its categories, in place of a range."""
@@ -89,6 +96,13 @@ class Prior(Options):
             raise ValueError("`mean` and `sd` go with `distribution: normal` or `log-normal`")
         return self
 
+    def reaches(self, low: float, high: float) -> bool:
+        if self.mean is None or self.sd is None:
+            return True
+        if self.distribution == "log-normal":
+            low, high = math.log(low), math.log(high)
+        return low - FARTHEST_PRIOR * self.sd < self.mean < high + FARTHEST_PRIOR * self.sd
+
 
 def _prior_in_full(prior: object) -> object:
     return {"distribution": prior} if isinstance(prior, str) else prior
@@ -115,6 +129,10 @@ class Parameter(Input):
             raise Misfit("levels cannot be drawn from a normal; use `independent`", "link")
         if self.range and shape.startswith("log") and self.range[0] <= 0:
             raise Misfit(f"a {shape} prior needs a range above 0", "range")
+        if self.range and not self.prior.reaches(*self.range):
+            raise Misfit(
+                "almost none of this prior is in the range; check its mean and sd", "prior"
+            )
         return self
 
     @model_validator(mode="after")

@@ -7,9 +7,9 @@ from mmu_cli.methods.options import Method
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.results import Prediction
-from mmu_cli.problem.space import Space
 from mmu_cli.problem.streams import stream
 from mmu_cli.scoring.summaries import summarise
+from mmu_cli.spec.study import Spec
 from mmu_cli.stages.calibrate import read_posterior
 from mmu_cli.stages.profiles import profile_sites
 from mmu_cli.stages.records import Predictions, Profile
@@ -51,13 +51,13 @@ def _predict(study: Study, method: Method) -> None:
             f"{MOST_DRAWS:,} in all; lower its `draws`, or use `mmu predict --at`, which keeps none"
         )
     at = predictor(study, method)
-    profiles = tuple(_profiles(at, study.spec.space, evidence.observations))
+    profiles = tuple(_profiles(at, study.spec, evidence.observations))
     predictions = Predictions(evidence.test, at(evidence.test), at(evidence.observations), profiles)
     view = predictions_view(study.spec, predictions)
     study.write(study.artifacts.predictions(method), predictions, view)
 
 
-def _profiles(at: Predictor, space: Space, observations: Observations) -> Iterator[Profile]:
-    for column in range(len(space.inputs)):
-        if sites := profile_sites(column, space, observations):
+def _profiles(at: Predictor, spec: Spec, observations: Observations) -> Iterator[Profile]:
+    for column in range(len(spec.inputs)):
+        if sites := profile_sites(column, spec, observations):
             yield Profile(column, sites, summarise(at(sites)))

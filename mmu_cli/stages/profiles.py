@@ -3,13 +3,23 @@
 import numpy as np
 
 from mmu_cli.problem.arrays import Floats
-from mmu_cli.problem.data import Observations
+from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.space import Space
+from mmu_cli.spec.study import Spec
+from mmu_cli.stages.data.sites import sites_at
 
 POINTS_ON_A_LINE = 60
 
 
-def line_along(column: int, space: Space, observations: Observations) -> Floats:
+def profile_sites(column: int, spec: Spec, observations: Observations) -> Sites:
+    """Curves are drawn along their index instead, so only scalar outputs are here."""
+    line = _line_along(column, spec.space, observations)
+    points = {each.name: line[:, at] for at, each in enumerate(spec.space.inputs)}
+    no_index = {each.index: np.full(len(line), np.nan) for each in spec.space.outputs if each.index}
+    return sites_at(spec, points | no_index, observations)[0]
+
+
+def _line_along(column: int, space: Space, observations: Observations) -> Floats:
     """Settings (point, input) across one input's range or levels, once for each group."""
     variable = space.inputs[column]
     steps = np.linspace(variable.low, variable.high, len(variable.levels) or POINTS_ON_A_LINE)
