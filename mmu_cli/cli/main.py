@@ -8,6 +8,7 @@ import typer
 
 from mmu_cli import __version__
 from mmu_cli.cli.commands.calibrate import calibrate
+from mmu_cli.cli.commands.export import export
 from mmu_cli.cli.commands.fit import fit_bmars, fit_gp
 from mmu_cli.cli.commands.init import init
 from mmu_cli.cli.commands.predict import predict
@@ -21,6 +22,7 @@ COMMANDS = (
     fit_bmars,
     calibrate,
     predict,
+    export,
     status,
     init,
     schema,

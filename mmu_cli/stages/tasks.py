@@ -1,10 +1,13 @@
 """What a built-in method's steps are given, read from the run directory."""
 
+from functools import partial
+
 from mmu_cli.methods.emulator import Emulator
 from mmu_cli.methods.options import Method
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.experiments import Evidence
+from mmu_cli.stages.simulation import simulate
 from mmu_cli.stages.study import Study
 
 
@@ -18,4 +21,4 @@ def runtime_of(study: Study, method: Method) -> Runtime:
     def progress(activity: str, share: float) -> None:
         study.progress(f"{method.name}: {activity}", share)
 
-    return Runtime(study.jobs, progress)
+    return Runtime(study.jobs, progress, simulate=partial(simulate, study.spec, jobs=study.jobs))
