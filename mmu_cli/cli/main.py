@@ -10,6 +10,7 @@ from mmu_cli import __version__
 from mmu_cli.cli.commands.calibrate import calibrate
 from mmu_cli.cli.commands.export import export
 from mmu_cli.cli.commands.fit import fit_bmars, fit_gp
+from mmu_cli.cli.commands.generate_experiments import generate_experiments
 from mmu_cli.cli.commands.init import init
 from mmu_cli.cli.commands.predict import predict
 from mmu_cli.cli.commands.schema import schema
@@ -18,6 +19,7 @@ from mmu_cli.cli.options import with_common_options
 from mmu_cli.errors import BadInput, UserError
 
 COMMANDS = (
+    generate_experiments,
     fit_gp,
     fit_bmars,
     calibrate,

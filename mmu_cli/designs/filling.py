@@ -7,7 +7,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from mmu_cli.designs.sets import MAX_POINTS, PointSet, cross, take
+from mmu_cli.designs.limits import MAX_POINTS
+from mmu_cli.designs.sets import PointSet, cross, take
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.arrays import Flags, Floats
 from mmu_cli.problem.space import Variable
@@ -73,13 +74,13 @@ def _axis(variable: Variable, count: int) -> Floats:
         return np.arange(len(variable.levels), dtype=float)
     if count == 1:
         return _scaled(variable, np.array([0.5]))
-    spaced = np.geomspace if variable.prior.kind == "log-uniform" else np.linspace
+    spaced = np.geomspace if variable.is_logarithmic else np.linspace
     return spaced(variable.low, variable.high, count)
 
 
 def _scaled(variable: Variable, shares: Floats) -> Floats:
     if variable.levels:
         return np.floor(shares * len(variable.levels))
-    if variable.prior.kind == "log-uniform":
+    if variable.is_logarithmic:
         return variable.low * (variable.high / variable.low) ** shares
     return variable.low + (variable.high - variable.low) * shares

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mmu_cli.designs.limits import check_size
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.arrays import Flags, Floats, Ints
-
-MAX_POINTS = 1_000_000
 
 PointSet = dict[str, Floats]
 
@@ -16,14 +15,6 @@ PointSet = dict[str, Floats]
 def size(points: PointSet) -> int:
     """A set over no variables is one point."""
     return len(next(iter(points.values()))) if points else 1
-
-
-def check_size(count: int, what: str = "points") -> None:
-    if count > MAX_POINTS:
-        raise BadInput(
-            f"this makes {count:,} {what}, and the limit is {MAX_POINTS:,}. "
-            "Ask for fewer; `lhs` and `sobol` fill many dimensions with few points"
-        )
 
 
 def take(points: PointSet, rows: Ints | Flags | slice) -> PointSet:
@@ -52,7 +43,6 @@ def cross(parts: Sequence[PointSet]) -> PointSet:
 
 
 def join(parts: Sequence[PointSet]) -> PointSet:
-    check_size(sum(map(size, parts)))
     for part in parts:
         if uneven := sorted(part.keys() ^ parts[0].keys()):
             raise BadInput(f"only some parts of `join` set {', '.join(uneven)}")

@@ -4,6 +4,7 @@ Arrays hold values in the user's units, and a level as its position in `levels`.
 """
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,6 +32,11 @@ class Variable:
     prior: Prior = Prior()
     link: Link = "identical"  # how a parameter's values in different groups are related
 
+    @property
+    def is_logarithmic(self) -> bool:
+        """Whether designs space it by its logarithm."""
+        return self.prior.kind == "log-uniform"
+
 
 @dataclass(frozen=True)
 class Output:
@@ -41,6 +47,11 @@ class Output:
     low: float = -math.inf
     high: float = math.inf
     index: str = ""
+
+    @property
+    def sd_name(self) -> str:
+        """The heading of its stated standard deviations in a table."""
+        return f"{self.name}_sd"
 
 
 @dataclass(frozen=True)
@@ -60,6 +71,23 @@ class Space:
     @property
     def variables(self) -> tuple[Variable, ...]:
         return self.inputs + self.parameters
+
+    @property
+    def indices(self) -> list[str]:
+        """The names that curves run over."""
+        return sorted({output.index for output in self.outputs if output.index})
+
+    @property
+    def column_names(self) -> list[str]:
+        """Every name that a table may have a column for."""
+        named = [each.name for each in self.variables] + [each.name for each in self.outputs]
+        return named + [output.sd_name for output in self.outputs] + self.indices
+
+    def simulated(self, takes: Collection[str] | None = None) -> list[Variable]:
+        """The variables that a simulator takes: by default, all but the group."""
+        if takes is not None:
+            return [each for each in self.variables if each.name in takes]
+        return [each for at, each in enumerate(self.variables) if at != self.group]
 
     @property
     def groups(self) -> tuple[str, ...]:

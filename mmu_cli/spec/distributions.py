@@ -2,12 +2,10 @@
 
 from typing import Literal, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
-from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.options import Options
-from mmu_cli.spec.points import Scalar, Values
+from mmu_cli.spec.points import Values
 
 
 class Distribution(Options):
@@ -37,23 +35,6 @@ class Distribution(Options):
         if self.range and self.distribution.startswith("log") and self.range[0] <= 0:
             raise ValueError(f"the range of a {self.distribution} distribution must be positive")
         return self
-
-    def quantiles(self, shares: Floats) -> list[Scalar]:
-        """The values below which these shares of the distribution lie."""
-        if self.levels:
-            return [self.levels[int(share * len(self.levels))] for share in shares]
-        logarithmic = self.distribution.startswith("log")
-        low, high = (-np.inf, np.inf)
-        if self.range:
-            low, high = np.log(self.range) if logarithmic else self.range
-        if self.mean is None or self.sd is None:
-            values = low + (high - low) * shares
-        else:
-            from scipy.stats import truncnorm
-
-            ends = (np.array([low, high]) - self.mean) / self.sd
-            values = truncnorm.ppf(shares, *ends, self.mean, self.sd)
-        return (np.exp(values) if logarithmic else values).tolist()
 
 
 class Varied(Distribution):

@@ -1,5 +1,6 @@
 """The `experiments` section: where reality is measured, and with what error."""
 
+import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
@@ -31,6 +32,18 @@ class Noise(Options):
     def _one_size(self) -> Self:
         if self.sd is not None and self.relative is not None:
             raise ValueError("give `sd` or `relative`, not both")
+        return self
+
+    def told(self, manufactured: bool) -> "Noise":
+        """What methods are told. A manufactured reality with no noise is known to have none."""
+        if self.stated == "unknown":
+            return Noise()
+        if self.stated is not None:
+            return self.model_copy(
+                update={"sd" if self.relative is None else "relative": self.stated}
+            )
+        if manufactured and self.sd is None and self.relative is None:
+            return self.model_copy(update={"sd": 0.0})
         return self
 
 
@@ -75,6 +88,24 @@ class Experiments(Options):
         return self.noise if isinstance(self.noise, Noise) else self.noise.get(output, Noise())
 
     @property
+    def listed(self) -> dict[str, tuple[Scalar, ...]]:
+        """The hidden variables whose values are listed, by name."""
+        return {name: each for name, each in sorted(self.hidden.items()) if isinstance(each, tuple)}
+
+    @property
+    def drawn(self) -> dict[str, Distribution]:
+        """The hidden variables that are drawn, by name."""
+        return {
+            name: each for name, each in sorted(self.hidden.items()) if not isinstance(each, tuple)
+        }
+
+    @property
+    def evaluations(self) -> int:
+        """How many values of reality each point takes."""
+        combinations = math.prod(map(len, self.listed.values()))
+        return combinations * (self.hidden_samples + self.replicates if self.drawn else 1)
+
+    @property
     def tables(self) -> list[str]:
         """The files that the experiments are read from."""
         return self.train.tables + (self.test.tables if self.test else [])
@@ -84,5 +115,4 @@ class Experiments(Options):
         """Whether a manufactured reality gives other training measurements in each trial."""
         noises = [self.noise] if isinstance(self.noise, Noise) else self.noise.values()
         noisy = any(noise.sd or noise.relative or noise.bias for noise in noises)
-        drawn = any(isinstance(each, Distribution) for each in self.hidden.values())
-        return noisy or drawn or self.train.is_random
+        return noisy or bool(self.drawn) or self.train.is_random

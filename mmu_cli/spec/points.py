@@ -5,17 +5,19 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from mmu_cli.designs.sets import MAX_POINTS
+from mmu_cli.designs.limits import MAX_POINTS
 from mmu_cli.problem.options import Options
 
 KINDS = ("table", "grid", "lhs", "sobol", "cross", "join")
 
 Scalar = int | float | str
+Headings = dict[str, str | Annotated[int, Field(ge=1)]]
 Count = Annotated[int, Field(ge=1, le=MAX_POINTS, strict=True)]
 
 
 def _as_list(values: object) -> object:
     listed = values if isinstance(values, list | tuple) else [values]
+    listed = [str(value).lower() if isinstance(value, bool) else value for value in listed]
     if not listed or any(type(value) not in (int, float, str) for value in listed):
         raise ValueError("expected a list of numbers or of levels, such as [1, 2, 4]")
     return listed
@@ -32,7 +34,7 @@ class Points(Options):
 
     table: str | None = None
     """A file with one point a row."""
-    columns: dict[str, str | int] = {}
+    columns: Headings = Field({})
     """The table's heading, or column number from 1, for each name that it does not use itself."""
     grid: Count | None = None
     """Evenly spaced values of each range, ends included, and every level."""
@@ -54,6 +56,11 @@ class Points(Options):
     @property
     def parts(self) -> tuple["Points", ...]:
         return self.cross or self.join or ()
+
+    @property
+    def fills(self) -> bool:
+        """Whether these points are spread over ranges, and not given one by one."""
+        return bool(self.grid or self.lhs or self.sobol)
 
     def walk(self) -> Iterator["Points"]:
         """These points and all that they are made of."""

@@ -37,6 +37,7 @@ def of_simulations(spec: Spec) -> Sources:
             sources[f"{label}'s model"] = program_sources(part, spec.folder)
             sources[f"{label}'s design"] = [part.design, part.allow_failures]
             sources |= {table: spec.folder / table for table in part.design.tables}
+            sources["a log-uniform prior"] = [each.is_logarithmic for each in spec.space.parameters]
             sources |= {"seed": spec.seed, "constraints": spec.space.constraints}
     return sources
 

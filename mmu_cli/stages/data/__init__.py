@@ -1,0 +1,1 @@
+"""From a spec and its tables to points, measurements, truth and runs, all in memory."""
