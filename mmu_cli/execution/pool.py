@@ -3,10 +3,10 @@
 import contextlib
 import selectors
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, TypeVar
 
-from mmu_cli.execution.worker import Lost, Worker
+from mmu_cli.execution.worker import Lost, Worker, in_worker
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -16,7 +16,7 @@ PATIENCE = 1.0  # seconds between looks for a dead worker whose children hold it
 
 def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], jobs: int, timeout: float | None = None
-) -> Iterator[tuple[Item, Result | Lost]]:
+) -> Generator[tuple[Item, Result | Lost]]:
     """Each item with its result, in the order in which they end.
 
     A worker gets its next item only once the caller has dealt with its last result, so a caller
@@ -34,6 +34,15 @@ def in_parallel(
                     pool.dismiss(worker)
                 if following is not None:
                     (pool.hire() if isinstance(result, Lost) else worker).start(following)
+
+
+def isolated(
+    work: Callable[[Item], Result], items: Sequence[Item], jobs: int, timeout: float | None
+) -> Generator[tuple[Item, Result | Lost]]:
+    """As `in_parallel`, but a trial's worker does the work itself, and so imports a model once."""
+    if in_worker() and jobs == 1 and timeout is None:
+        return ((item, work(item)) for item in items)
+    return in_parallel(work, items, jobs, timeout)
 
 
 class _Pool:

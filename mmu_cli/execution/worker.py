@@ -92,6 +92,7 @@ def _kill_family(leader: int) -> None:
 
 def _serve(work: Callable[[int], Any], connection: Connection) -> None:
     os.setsid()  # so Ctrl-C reaches only the parent, which ends us
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     os.dup2(2, 1)  # stdout is for tables, whatever a user's code or its libraries print
     sys.stdout = sys.stderr = os.fdopen(2, "w", 1, errors="backslashreplace", closefd=False)
     threading.Thread(target=_end_with_parent, daemon=True).start()

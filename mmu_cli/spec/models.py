@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from mmu_cli.problem.options import Options
+from mmu_cli.spec.faults import suggestion
+from mmu_cli.universes import registry
 
 SHELL_OPERATORS = {"|", "||", "&&", "&", "<", ">", ">>", "2>", "2>&1"}
 COMMAND_KEYS = ("protocol", "templates", "copy_files", "link_files", "keep_folders")
@@ -56,6 +58,11 @@ class Program(Options):
             return tuple(shlex.split(self.command))
         return self.command or ()
 
+    @property
+    def title(self) -> str:
+        """How a message names the code."""
+        return self.python or f"`{' '.join(self.words)}`"
+
     def _require_one_of(self, *keys: str) -> None:
         given = [key for key in keys if getattr(self, key) is not None]
         if len(given) != 1:
@@ -91,6 +98,13 @@ class Model(Program):
     """How many more times a failed run is tried."""
     cores: int = Field(1, ge=1)
     """The cores that one run uses, out of `--jobs`. A command can name them as `{cores}`."""
+
+    @field_validator("model")
+    @classmethod
+    def _is_built_in(cls, name: str | None) -> str | None:
+        if name is not None and name not in (known := registry.names()):
+            raise ValueError(f"{name!r} is not a built-in model{suggestion(name, known)}")
+        return name
 
     @field_validator(
         "templates",

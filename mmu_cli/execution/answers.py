@@ -1,0 +1,103 @@
+"""What a model returns for one run, checked against the spec's outputs."""
+
+import math
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.space import Output
+
+Answer = dict[str, Any]  # each name's number or list of numbers, as JSON holds them
+Curve = tuple[Floats, Floats]  # its grid and its values
+
+
+class BadAnswer(ValueError):
+    """The message reads on from "it"."""
+
+
+def checked(returned: object, outputs: Sequence[Output], constants: Mapping[str, Any]) -> Answer:
+    """Any other plain numbers are kept too, so that listing one as an output later costs no run."""
+    given = by_name(returned, outputs)
+    answer: Answer = {
+        name: value
+        for name, value in given.items()
+        if isinstance(name, str) and isinstance(value, float | int)
+    }
+    for output in outputs:
+        if output.name not in given:
+            others = f", only {', '.join(map(repr, given))}" if given else ""
+            raise BadAnswer(f"gave no {output.name!r}{others}")
+        if output.index:
+            answer |= _curve(output, given[output.name], {**constants, **given}.get(output.index))
+        else:
+            answer[output.name] = _number(output.name, given[output.name])
+    return answer
+
+
+def by_name(returned: object, outputs: Sequence[Output]) -> Mapping[str, Any]:
+    if isinstance(returned, Mapping):
+        return returned
+    if len(outputs) > 1:
+        names = ", ".join(output.name for output in outputs)
+        raise BadAnswer(f"gave {reprlib.repr(returned)}, not a mapping with {names}")
+    return {outputs[0].name: returned}
+
+
+def value_of(answer: Answer, output: Output) -> float | Curve:
+    if not output.index:
+        return float(answer[output.name])
+    grid, values = np.array(answer[output.index]), np.array(answer[output.name])
+    order = grid.argsort()
+    return grid[order], values[order]
+
+
+def numbers(name: str, value: object) -> Floats:
+    """Finite real numbers, of any shape."""
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError):
+        raise BadAnswer(f"gave {name} as {reprlib.repr(value)}, which is no array") from None
+    if array.dtype.kind not in "biuf":
+        raise BadAnswer(f"gave {name} as {reprlib.repr(value)}, not as a number")
+    if not np.isfinite(array).all():
+        raise BadAnswer(f"gave {array[~np.isfinite(array)][0]} for {name}")
+    return array.astype(float)
+
+
+def _number(name: str, value: object) -> float:
+    if isinstance(value, float) and math.isfinite(value):
+        return float(value)
+    array = numbers(name, value)
+    if array.size != 1:
+        raise BadAnswer(f"gave {array.size} numbers for {name}, which has no `index` in the spec")
+    return array.item()
+
+
+def _curve(output: Output, values: object, grid: object) -> Answer:
+    if grid is None:
+        raise BadAnswer(f"gave the curve {output.name} without its index {output.index!r}")
+    along, at = numbers(output.name, values), numbers(output.index, grid)
+    if along.ndim != 1 or along.shape != at.shape or not along.size:
+        raise BadAnswer(
+            f"gave {output.name} the shape {along.shape} and {output.index} the shape {at.shape}; "
+            "they must be lists of one length"
+        )
+    if len(np.unique(at)) < len(at):
+        raise BadAnswer(f"repeated a value of {output.index}")
+    return {output.name: along.tolist(), output.index: at.tolist()}
+
+
+def each_run(returned: object, outputs: Sequence[Output], count: int) -> list[Mapping[str, Any]]:
+    """A vectorised function's answer, run by run. Runs may share one grid."""
+    given = by_name(returned, outputs)
+    indices = {output.index for output in outputs} & given.keys()
+    shared = {name: given[name] for name in indices if np.ndim(given[name]) == 1}
+    columns = {}
+    for name in (indices - shared.keys()) | ({each.name for each in outputs} & given.keys()):
+        columns[name] = np.atleast_1d(np.asarray(given[name])).tolist()
+        if len(columns[name]) != count:
+            raise BadAnswer(f"gave {len(columns[name])} values of {name} for {count} runs")
+    return [shared | {name: each[at] for name, each in columns.items()} for at in range(count)]

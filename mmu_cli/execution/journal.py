@@ -1,0 +1,80 @@
+"""Finished runs, each saved as it ends, in a folder that belongs to one version of one model.
+
+Every process appends to a file of its own, a JSON object a line, so shards need no locks. A line
+that a kill or a full disk cut short is not read.
+"""
+
+import json
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from mmu_cli.execution.answers import Answer
+from mmu_cli.execution.failures import Failure
+from mmu_cli.execution.runs import Run
+
+SECONDS_BETWEEN_SYNCS = 1.0  # a power cut can lose only runs that took less than this
+
+
+def saved(folder: Path) -> tuple[dict[str, Answer], set[str]]:
+    """The latest answer under each run's key, and the keys of the runs that have failed."""
+    answers, failed = {}, set()
+    for entry in _entries(folder):
+        if "gave" in entry:
+            answers[entry["run"]] = entry["gave"]
+        else:
+            failed.add(entry["run"])
+    return answers, failed
+
+
+def _entries(folder: Path) -> Iterator[dict[str, Any]]:
+    for path in sorted(folder.glob("*.jsonl")):
+        with path.open(encoding="utf-8", errors="replace") as lines:
+            for line in lines:
+                try:
+                    entry = json.loads(line)
+                except ValueError:
+                    continue
+                if isinstance(entry, dict) and isinstance(entry.get("run"), str):
+                    yield entry
+
+
+def set_aside(folder: Path) -> Path:
+    return folder.rename(folder.with_name(f"{folder.name}-replaced-{_new_name()}"))
+
+
+def _new_name() -> str:
+    return f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{secrets.token_hex(4)}"
+
+
+class Journal(ExitStack):
+    """This process's files: the runs, and a `log` of the failures. Each is made when first needed."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._runs = folder / f"{_new_name()}.jsonl"
+        self.log = self._runs.with_suffix(".failures.txt")
+        self._open: dict[Path, BinaryIO] = {}
+        self._synced = time.monotonic()
+
+    def add(self, run: Run, outcome: Answer | Failure) -> None:
+        if isinstance(outcome, Failure):
+            self._append(self.log, f"{run}: {outcome}\n{outcome.traceback}")
+            self._append(self._runs, json.dumps({"run": run.key, "failed": outcome.reason}))
+        else:
+            self._append(self._runs, json.dumps({"run": run.key, "gave": outcome}))
+
+    def _append(self, path: Path, line: str) -> None:
+        if path not in self._open:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._open[path] = self.enter_context(path.open("xb"))
+        file = self._open[path]
+        file.write(f"{line}\n".encode(errors="backslashreplace"))
+        file.flush()
+        if time.monotonic() - self._synced >= SECONDS_BETWEEN_SYNCS:
+            os.fsync(file.fileno())
+            self._synced = time.monotonic()
