@@ -35,6 +35,11 @@ class Study:
         return Artifacts(self.spec, self.methods)
 
     @property
+    def left_out(self) -> set[str]:
+        """The names of the methods that `--method` did not choose."""
+        return {each.name for each in self.spec.methods} - {each.name for each in self.methods}
+
+    @property
     def directory(self) -> RunDirectory:
         return RunDirectory(self.folder)
 
