@@ -1,4 +1,4 @@
-"""What measuring a universe gives: the evidence that methods see, and the truth that they do not."""
+"""What experiments give: the evidence that methods see, and the truth that they do not."""
 
 from dataclasses import dataclass
 from typing import Annotated

@@ -76,12 +76,12 @@ class Experiments(Options):
     """Measurements of reality at each point, and at each listed value of the hidden variables."""
     noise: Noises = Noise()
     """The error of every output, or a mapping from each output to its own."""
-    hidden: dict[str, Hidden] = {}
+    hidden: dict[str, Hidden] = Field({})
     """Variables that reach reality and no method: each a list of values, all of which are measured,
     or a distribution that each measurement draws from."""
     hidden_samples: int = Field(128, ge=2, le=100_000)
     """Values of the drawn hidden variables that the truth is averaged over."""
-    group_constants: dict[str, dict[str, Scalar]] = {}
+    group_constants: dict[str, dict[str, Scalar]] = Field({})
     """Reality's constants that differ between groups: `{GROUP: {CONSTANT: VALUE}}`."""
 
     def noise_of(self, output: str) -> Noise:

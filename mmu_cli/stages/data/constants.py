@@ -30,7 +30,7 @@ def reality_constants(spec: Spec, varied: list[Constants]) -> list[Constants]:
 
 
 def true_parameters(spec: Spec, varied: list[Constants]) -> Floats:
-    """(group, parameter). A varied constant of a parameter's name takes the place of its `truth`."""
+    """(group, parameter). A varied constant of a parameter's name replaces its `truth`."""
     rows = zip(_groups(spec), varied, strict=True)
     return np.array(
         [

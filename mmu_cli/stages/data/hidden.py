@@ -1,4 +1,4 @@
-"""Values of the hidden variables: those that are measured, and those that truth is averaged over."""
+"""Values of the hidden variables: those measured, and those that the truth is averaged over."""
 
 import math
 from itertools import product

@@ -1,4 +1,4 @@
-"""Rows in long form, where a curve takes many rows, and the experiments or runs that they make up."""
+"""Tables in long form, where a curve takes many rows, and the experiments or runs in them."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -14,7 +14,7 @@ from mmu_cli.problem.space import Output, Space
 
 
 def distinct(rows: Floats) -> tuple[Ints, Ints]:
-    """Each distinct row's first position, in order of appearance, and each row's number among them."""
+    """Where each distinct row first appears, and each row's number in that order."""
     keys = np.column_stack([np.nan_to_num(rows, nan=np.inf), np.zeros(len(rows))])
     order = np.lexsort(keys.T)
     starts = np.append(True, (keys[order[1:]] != keys[order[:-1]]).any(axis=1))
@@ -32,7 +32,7 @@ def occurrence(numbers: Ints) -> Ints:
 
 
 def experiment_numbers(space: Space, points: PointSet) -> Ints:
-    """The experiment or run of each row. An index that comes again at a setting starts a new one."""
+    """The experiment or run of each row. An index repeated at a setting starts a new one."""
     indices = [name for name in space.indices if name in points]
     if not indices:
         return np.arange(sets.size(points))

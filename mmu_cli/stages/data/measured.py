@@ -12,17 +12,14 @@ from mmu_cli.spec.study import Spec
 from mmu_cli.stages.data.constants import true_parameters, varied_constants
 from mmu_cli.stages.data.long_form import distinct, experiment_numbers, occurrence, rows_of
 from mmu_cli.stages.data.settings import testing_points, training_points
-from mmu_cli.stages.data.sites import sites_at, sites_in_rows, with_values
+from mmu_cli.stages.data.sites import is_simulated, sites_at, sites_in_rows, with_values
 
 MAX_REPLICATE_CELLS = 50_000_000
 
 
 def measured_experiments(spec: Spec, trial: int | None) -> tuple[Evidence, Truth]:
     observations = _observations(spec, training_points(spec, trial))
-    for position, output in enumerate(spec.space.outputs):
-        if position not in observations.output:
-            tables = ", ".join(spec.experiments.train.tables)
-            raise BadInput(f"{tables}: no row has a value for {output.name}")
+    _check_usable(spec, observations)
     points = testing_points(spec, trial)
     if points is None:
         test, measured = _training_sites(observations)
@@ -46,6 +43,19 @@ def _observations(spec: Spec, points: PointSet) -> Observations:
     return with_values(sites, values[rows, sites.output])
 
 
+def _check_usable(spec: Spec, observations: Observations) -> None:
+    space, tables = spec.space, ", ".join(spec.experiments.train.tables)
+    for position, output in enumerate(space.outputs):
+        if position not in observations.output:
+            raise BadInput(f"{tables}: no row has a value for {output.name}")
+    if stray := observations.take(~is_simulated(spec, observations)):
+        output, group = space.outputs[stray.output[0]], int(stray.x[0, space.group])
+        raise BadInput(
+            f"{tables}: {output.name} is measured in the group {space.groups[group]}, "
+            "whose simulator does not give it"
+        )
+
+
 def _with_every_output(spec: Spec, points: PointSet) -> PointSet:
     blank = np.full(sets.size(points), np.nan)
     return {output.name: blank for output in spec.space.outputs} | points
@@ -62,7 +72,9 @@ def _test_sites(spec: Spec, points: PointSet, observations: Observations) -> tup
             measured[0, here] = values[rows[here]]
         else:
             given = rows_of(output, points, experiment)
-            measured[0, np.flatnonzero(here)[experiment[given]]] = values[given]
+            by_experiment = np.full(experiment.max() + 1, np.nan)
+            by_experiment[experiment[given]] = values[given]
+            measured[0, here] = by_experiment[sites.experiment[here]]
     return sites, measured
 
 
@@ -73,8 +85,9 @@ def _training_sites(observations: Observations) -> tuple[Sites, Floats]:
     replicate = occurrence(site)
     if (replicate.max() + 1) * len(firsts) > MAX_REPLICATE_CELLS:
         raise BadInput(
-            f"experiments.train has {len(firsts):,} distinct points and up to {replicate.max() + 1:,} "
-            "replicates of one, too many to predict at. Give `experiments.test` points"
+            f"experiments.train has {len(firsts):,} distinct points and up to "
+            f"{replicate.max() + 1:,} replicates of one, too many to predict at. "
+            "Give `experiments.test` points"
         )
     measured = np.full((replicate.max() + 1, len(firsts)), np.nan)
     measured[replicate, site] = observations.value

@@ -1,4 +1,4 @@
-"""Measurement errors. Standard draws are scaled afterwards, so a swept sd moves no random number."""
+"""Measurement errors. Standard draws are scaled last, so a swept sd moves no random number."""
 
 import math
 

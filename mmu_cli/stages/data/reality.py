@@ -19,7 +19,7 @@ from mmu_cli.stages.data.hidden import Scenario, averaged_scenarios, measured_sc
 from mmu_cli.stages.data.long_form import experiment_numbers, rows_by_number
 from mmu_cli.stages.data.points import of_trial, split_points
 from mmu_cli.stages.data.run_tables import Curve, rising
-from mmu_cli.stages.data.sites import stated_sites
+from mmu_cli.stages.data.sites import is_simulated, stated_sites
 
 Result = Mapping[str, float | Curve]
 
@@ -68,7 +68,8 @@ class Reality:
             for output in space.outputs
         ]
         sites = self._sites(x, [index for index, _ in blocks])
-        values = np.hstack([block for _, block in blocks])
+        kept = is_simulated(self.spec, sites)
+        sites, values = sites.take(kept), np.hstack([block for _, block in blocks])[:, kept]
         mean = values[: len(averaged)].mean(axis=0)
         if drawn:
             return Exact(sites, mean, values[len(averaged) :], drawn)

@@ -18,15 +18,17 @@ Curve = tuple[Floats, Floats]  # a grid, and the values on it
 
 
 def runs_from_table(
-    path: Path, columns: Mapping[str, str | int], space: Space, takes: Collection[str] | None = None
+    path: Path,
+    columns: Mapping[str, str | int],
+    space: Space,
+    takes: Collection[str] | None = None,
+    gives: Collection[str] | None = None,
 ) -> Runs:
-    """A simulator that `takes` only some variables may also give only some outputs."""
+    """NaN stands for the variables that the simulator does not take, and the outputs not given."""
     table = open_table(path, columns, space)
-    variables = space.simulated(takes)
-    points = table.outputs(space)
-    table.require([each.name for each in variables])
-    if takes is None or not points:
-        table.require([each.name for each in space.outputs])
+    variables, outputs = space.simulated(takes), gives or [each.name for each in space.outputs]
+    table.require([*(each.name for each in variables), *outputs])
+    points = {name: values for name, values in table.outputs(space).items() if name in outputs}
     points |= table.indices(space) | {each.name: table.variable(each) for each in variables}
     for variable in variables:
         _check_overlap(path, variable, points[variable.name])
@@ -51,7 +53,7 @@ def common_grid(curves: Sequence[Curve | None]) -> Response:
     if low >= high:
         raise BadInput(
             f"the runs' curves share no stretch of their index: one ends at {high:g} and one "
-            f"starts at {low:g}. The rows of one curve must have the very same inputs and parameters"
+            f"starts at {low:g}. The rows of one curve must have the same inputs and parameters"
         )
     inside = (np.unique(np.clip(grid, low, high)) for grid in grids)
     common = max(inside, key=lambda grid: (len(grid), grid.tobytes()))

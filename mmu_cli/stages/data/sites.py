@@ -9,7 +9,7 @@ from mmu_cli.designs import sets
 from mmu_cli.designs.limits import check_size
 from mmu_cli.designs.sets import PointSet
 from mmu_cli.errors import BadInput
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.problem.arrays import Flags, Floats, Ints
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.space import Output
 from mmu_cli.spec.study import Spec
@@ -27,6 +27,18 @@ def stated_sites(spec: Spec, x: Floats, output: Ints, index: Floats, experiment:
     sd, bias_sd, length, relative_sd = np.array(stated, dtype=float)[output].T.copy()
     length[np.isnan(index)] = 0
     return Sites(x, output, index, experiment, sd, bias_sd, length, relative_sd)
+
+
+def is_simulated(spec: Spec, sites: Sites) -> Flags:
+    """Where each group has a simulator of its own, it has only the outputs that that one gives."""
+    space, simulators = spec.space, spec.simulator.by_group or {}
+    if not simulators:
+        return np.ones(len(sites), dtype=bool)
+    gives = {group: each.gives or spec.outputs for group, each in simulators.items()}
+    given = [
+        [each.name in gives.get(group, ()) for each in space.outputs] for group in space.groups
+    ]
+    return np.array(given)[sites.x[:, space.group].astype(int), sites.output]
 
 
 def with_values(sites: Sites, values: Floats) -> Observations:
@@ -69,7 +81,9 @@ def sites_at(spec: Spec, points: PointSet, observations: Observations) -> tuple[
         _wanted(output, points, firsts, observations.index[observations.output == position])
         for position, output in enumerate(spec.space.outputs)
     ]
-    return sites_in_rows(spec, points, chosen)
+    sites, rows = sites_in_rows(spec, points, chosen)
+    kept = is_simulated(spec, sites)
+    return sites.take(kept), rows[kept]
 
 
 def _wanted(

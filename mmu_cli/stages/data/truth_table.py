@@ -1,4 +1,4 @@
-"""The `truth` table: noise-free reality at each point, under each hidden scenario measured there."""
+"""The `truth` table: noise-free reality at each point, in each hidden scenario measured."""
 
 from collections.abc import Mapping
 
