@@ -17,7 +17,7 @@ def make_experiments(spec: Spec, trial: int | None = None, jobs: int = 1) -> tup
 
 
 def generate_experiments(study: Study) -> None:
-    """`experiments.h5` is removed first and written last, so no kill pairs it with another truth."""
+    """`experiments.h5` is removed first and written last, so it never meets another truth."""
     experiments, truth = study.artifacts.experiments, study.artifacts.truth
     if study.directory.path(truth).exists() and not study.is_due(experiments):
         return
