@@ -1,8 +1,10 @@
 """The `mmu` command: its subcommands and its exit codes."""
 
+import io
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 import typer
 
@@ -13,12 +15,14 @@ from mmu_cli.cli.commands.fit import fit_bmars, fit_gp
 from mmu_cli.cli.commands.generate_experiments import generate_experiments
 from mmu_cli.cli.commands.init import init
 from mmu_cli.cli.commands.predict import predict
+from mmu_cli.cli.commands.run import run
 from mmu_cli.cli.commands.schema import schema
 from mmu_cli.cli.commands.status import status
 from mmu_cli.cli.options import with_common_options
 from mmu_cli.errors import BadInput, UserError
 
 COMMANDS = (
+    run,
     generate_experiments,
     fit_gp,
     fit_bmars,
@@ -64,7 +68,8 @@ def invoke(arguments: Sequence[str]) -> int:
     try:
         app(list(arguments), prog_name="mmu")
     except SystemExit as done:
-        return int(done.code or 0)
+        is_cut_off = isinstance(done.__context__, BrokenPipeError)  # as by `| head`
+        return 128 + signal.SIGPIPE if is_cut_off else int(done.code or 0)
     except UserError as error:
         return _refused(error)
     except OSError as error:
@@ -82,4 +87,9 @@ def _refused(error: UserError) -> int:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    sys.exit(invoke(sys.argv[1:]))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    code = invoke(sys.argv[1:])
+    with suppress(OSError):  # a failed write has been reported, and would be again on leaving
+        sys.stdout.close()
+    sys.exit(code)

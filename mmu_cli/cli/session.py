@@ -1,5 +1,6 @@
 """From a command's options to the study that its stage works on."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
@@ -43,3 +44,4 @@ def opened_to_read(common: Common) -> Iterator["Study"]:
         yield Study(
             spec, folder, methods, jobs, common.force, notes.say, notes.warn, notes.progress
         )
+    sys.stdout.flush()  # so that a full disk is this command's error

@@ -1,65 +1,42 @@
 """The `experiments` and `simulations` tables, in the form in which a spec reads them back."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Observations, Runs
-from mmu_cli.problem.space import Space
 from mmu_cli.spec.study import Spec
-from mmu_cli.stages.columns import Columns, variable_columns
-from mmu_cli.stages.data.long_form import distinct
-from mmu_cli.stages.data.named_table import index_names, sd_name
+from mmu_cli.stages.columns import Columns, site_columns, variable_columns
+from mmu_cli.stages.data.long_form import SideBySide
+from mmu_cli.stages.data.sites import stated_sites
 
 
 def experiments_rows(spec: Spec, observations: Observations) -> Columns:
-    space = spec.space
-    long_form = _LongForm(space, observations.experiment, observations.output, observations.index)
-    columns = variable_columns(space.inputs, observations.x[long_form.firsts], spec.inputs)
-    sds = long_form.by_output(observations.sd)
-    stated = {
-        sd_name(spec.outputs[name].output(name)): sds[name]
-        for name in spec.outputs
-        if not np.isnan(sds[name]).all()
-    }
-    values = long_form.by_output(observations.value)
-    return columns | long_form.indices | {name: values[name] for name in spec.outputs} | stated
+    rows = SideBySide.of(spec.space, observations)
+    sds = _in_order(rows.spread(observations.sd), spec.outputs)
+    headings = {output.name: output.sd_name for output in spec.space.outputs}
+    return (
+        site_columns(spec, observations.take(rows.firsts))
+        | _in_order(rows.spread(observations.value), spec.outputs)
+        | {headings[name]: sd for name, sd in sds.items() if not np.isnan(sd).all()}
+    )
 
 
 def simulations_rows(spec: Spec, runs: Runs) -> Columns:
     """A simulator that serves every group leaves the group's column blank."""
-    space = spec.space
-    entries = [
-        (run, np.full(len(run), output), each.grid[at], each.values[run, at])
-        for output, each in enumerate(runs.responses)
-        for run, at in [np.nonzero(~np.isnan(each.values))]
-    ]
-    run, output, index, value = map(np.concatenate, zip(*entries, strict=True))
-    order = np.argsort(run, kind="stable")
-    run, value = run[order], value[order]
-    long_form = _LongForm(space, run, output[order], index[order])
-    points = runs.points[run[long_form.firsts]]
-    columns = variable_columns(space.variables, points, [*spec.inputs, *spec.parameters])
-    values = long_form.by_output(value)
-    return columns | long_form.indices | {name: values[name] for name in spec.outputs}
+    space, grids = spec.space, [each.grid for each in runs.responses]
+    values = np.hstack([each.values for each in runs.responses])
+    run, column = np.nonzero(~np.isnan(values))
+    output = np.repeat(np.arange(len(grids)), list(map(len, grids)))[column]
+    sites = stated_sites(spec, runs.x[run], output, np.concatenate(grids)[column], run)
+    rows = SideBySide.of(space, sites)
+    order = [*spec.inputs, *spec.parameters]
+    return (
+        variable_columns(space.variables, runs.points[run[rows.firsts]], order)
+        | _in_order(rows.settings(), space.indices)
+        | _in_order(rows.spread(values[run, column]), spec.outputs)
+    )
 
 
-class _LongForm:
-    """The rows that hold some values: for each run or experiment, one for its scalars and one for
-    each value of each index. Curves over one index share their rows."""
-
-    def __init__(self, space: Space, owner: Ints, output: Ints, index: Floats) -> None:
-        names = ["", *index_names(space)]
-        column = np.array([names.index(each.index) for each in space.outputs])[output]
-        keys = np.column_stack([owner, column, np.nan_to_num(index)])
-        self.firsts, self._row = distinct(keys)
-        self._space, self._output = space, output
-        self.indices = {
-            name: np.where(column == at, index, np.nan)[self.firsts]
-            for at, name in enumerate(names)
-            if name
-        }
-
-    def by_output(self, values: Floats) -> dict[str, Floats]:
-        table = np.full((len(self._space.outputs), len(self.firsts)), np.nan)
-        table[self._output, self._row] = values
-        return {each.name: row for each, row in zip(self._space.outputs, table, strict=True)}
+def _in_order(columns: Columns, names: Iterable[str]) -> Columns:
+    return {name: columns[name] for name in names}

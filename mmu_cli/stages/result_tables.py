@@ -11,6 +11,7 @@ from mmu_cli.scoring.summaries import STATISTICS, Summary, summarise
 from mmu_cli.spec.study import Spec
 from mmu_cli.stages.calibrate import read_posterior
 from mmu_cli.stages.columns import Columns, apart_from, output_names, site_columns, unknown_levels
+from mmu_cli.stages.data.settings import written_order
 from mmu_cli.stages.records import Predictions
 from mmu_cli.stages.study import Study
 from mmu_cli.store.csv_writing import cells
@@ -71,7 +72,9 @@ def _at_test_points(study: Study) -> Iterator[tuple[str, Sites, Prediction]]:
         study.directory.require(artifact)
     for name, artifact in artifacts.items():
         predictions = study.read(artifact, Predictions)
-        yield name, predictions.sites, predictions.test
+        order, test = written_order(study.spec, predictions.sites), predictions.test
+        in_order = Prediction(test.quantities, test.draws[..., order], test.weight[:, order])
+        yield name, predictions.sites.take(order), in_order
 
 
 def _unknown_names(spec: Spec, posteriors: list[Posterior]) -> list[str]:

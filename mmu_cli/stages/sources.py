@@ -64,7 +64,7 @@ def of_method(spec: Spec, method: AnyMethod) -> Sources:
     if not isinstance(method, Method) or method.calibrator == "filter":
         sources["min or max"] = [(each.low, each.high) for each in spec.space.outputs]
     if not isinstance(method, Method):
-        return sources | {"method": [program_sources(method, spec.folder), method.options]}
+        return sources | {"method": program_sources(method, spec.folder)}
     if method.filter.through == "simulator":
         sources["simulator"] = of_simulations(spec)
     return sources | {key: value for key, value in method if key != "name"}

@@ -1,0 +1,19 @@
+"""`mmu run`."""
+
+from mmu_cli.cli.commands.assess import assess_and_print
+from mmu_cli.cli.options import Common
+from mmu_cli.cli.session import opened
+
+
+def run(common: Common) -> None:
+    """Run every stage that is missing or stale, and print the scores.
+
+    Example: mmu run slab.yaml --set experiments.noise.sd=0.05
+    """
+    with opened(common) as study:
+        from mmu_cli.stages.calibrate import require_convergence
+        from mmu_cli.stages.run import run_to_predictions
+
+        run_to_predictions(study)
+        assess_and_print(study)
+        require_convergence(study)

@@ -1,0 +1,165 @@
+"""A change makes exactly its dependants stale, and nothing stale is shown."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from specs import write_spec
+
+from mmu_cli.spec.document import parse
+
+POSTERIORS = {"gp/posterior", "filter/posterior"}
+EMULATORS = {"gp/emulator", "filter/emulator"}
+METHODS = POSTERIORS | EMULATORS | {"gp/predictions", "filter/predictions"}
+MEASURED = {"experiments", "truth", "assessment"} | METHODS - EMULATORS
+SIMULATED = {"simulations", "assessment"} | METHODS
+
+
+def not_done(mmu, *options, spec="spec.yaml"):
+    lines = [re.split(r"  +", line) for line in mmu("status", spec, *options).ok().out.splitlines()]
+    assert len(lines) >= 10
+    return {name.removesuffix(".h5") for _, name, state, *_ in lines if state != "done"}
+
+
+def dates(folder):
+    return {str(path.relative_to(folder)): path.stat().st_mtime_ns for path in folder.rglob("*.h5")}
+
+
+def reversed_keys(data):
+    if isinstance(data, dict):
+        return {key: reversed_keys(data[key]) for key in reversed(data)}
+    return [reversed_keys(each) for each in data] if isinstance(data, list) else data
+
+
+def written_spec():
+    return parse(Path("spec.yaml").read_text(), "").data
+
+
+@pytest.mark.parametrize(
+    ("setting", "stale"),
+    [
+        ("trials.count=7", set()),
+        ("cluster.shards=3", set()),
+        ("simulator.timeout=60", set()),
+        ("methods.gp.discrepancy=gp", set()),
+        ("inputs.width.range=[1.0, 4e0]", set()),
+        ("inputs.width.unit=m", {"assessment"}),
+        ("name=other", {"assessment"}),
+        ("methods.gp.draws=41", {"gp/predictions", "assessment"}),
+        ("methods.gp.ess=60", {"gp/posterior", "gp/predictions", "assessment"}),
+        ("outputs.y.min=-1", {"filter/posterior", "filter/predictions", "assessment"}),
+        (
+            "methods.filter.emulator.chains=3",
+            {n for n in METHODS if "filter" in n} | {"assessment"},
+        ),
+        (
+            "parameters.lift.prior={distribution: normal, mean: 0, sd: 1}",
+            METHODS - EMULATORS | {"assessment"},
+        ),
+        ("experiments.noise.sd=0.1", MEASURED),
+        ("simulator.design.lhs=25", SIMULATED),
+        ("parameters.lift.range=[-2, 1]", SIMULATED),
+        ("seed=2", MEASURED | SIMULATED),
+    ],
+)
+def test_a_changed_key(mmu, finished, setting, stale):
+    assert not_done(mmu, "--run-dir", finished, "--set", setting) == stale
+
+
+@pytest.mark.parametrize(
+    ("file", "more", "stale"),
+    [
+        ("spec.yaml", "# a comment\n", set()),
+        ("train.csv", "", set()),
+        ("train.csv", "2,0.2\n", MEASURED),
+        ("reality.py", "offset = 1\n", MEASURED),
+        ("simulator.py", "offset = 1\n", SIMULATED),
+    ],
+)
+def test_a_changed_file(mmu, finished, file, more, stale):
+    Path(file).write_text(Path(file).read_text() + more)
+    assert not_done(mmu) == stale
+
+
+def test_reordered_keys_make_nothing_stale_and_change_no_result(mmu, finished):
+    write_spec(reversed_keys(written_spec()))
+    assert not_done(mmu) == set()
+    for stage in (
+        "generate-experiments",
+        "run-simulator",
+        "fit-gp",
+        "fit-bmars",
+        "calibrate",
+        "predict",
+    ):
+        mmu(stage, "spec.yaml", "--run-dir", "again", "--jobs", 2).ok()
+    for table in ("experiments", "simulations", "posterior", "draws"):
+        again = mmu("export", "spec.yaml", table, "--run-dir", "again").ok().out
+        assert again == mmu("export", "spec.yaml", table).ok().out
+
+
+def test_a_second_run_touches_nothing(mmu, finished):
+    before = dates(finished), (finished / "report.html").stat().st_mtime_ns
+    assert "rmse" in mmu("run", "spec.yaml").ok().out.lower()
+    assert (dates(finished), (finished / "report.html").stat().st_mtime_ns) == before
+
+
+@pytest.mark.parametrize("setting", ["experiments.test.width=[2.5]", "parameters.slope.truth=0.5"])
+def test_a_posterior_outlives_a_change_that_its_data_do_not_show(mmu, finished, setting):
+    mmu("generate-experiments", "spec.yaml", "--set", setting).ok()
+    assert not not_done(mmu, "--set", setting) & (POSTERIORS | EMULATORS)
+
+
+def test_other_runs_from_the_same_spec_make_the_emulator_stale(mmu, finished, monkeypatch):
+    drifting = "import os\ndef simulator(**run):\n  return dict.fromkeys('yz', len(os.environ['DRIFT']) * run['slope'])"
+    Path("simulator.py").write_text(drifting)
+    monkeypatch.setenv("DRIFT", "1")
+    mmu("run-simulator", "spec.yaml").ok()
+    mmu("fit-bmars", "spec.yaml").ok()
+    monkeypatch.setenv("DRIFT", "22")
+    mmu("run-simulator", "spec.yaml", "--force").ok()
+    assert re.search(
+        r"filter/emulator.h5 +stale +simulations.h5 changed", mmu("status", "spec.yaml").out
+    )
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["calibrate", "predict", "predict --at train.csv", "assess", "cross-validate"]
+    + [f"export {table}" for table in ("experiments", "truth", "posterior", "draws", "scores")],
+)
+def test_no_command_shows_stale_numbers(mmu, finished, command):
+    name, *rest = command.split()
+    result = mmu(name, "spec.yaml", *rest, "--set", "experiments.noise.sd=0.1")
+    assert (result.code, result.out) == (3, "")
+    assert (
+        "experiments.h5 is stale (experiments changed); run `mmu generate-experiments`"
+        in result.err
+    )
+
+
+def test_a_missing_stage_is_named_and_status_writes_nothing(mmu, finished):
+    assert "run `mmu run-simulator`" in mmu("fit-gp", "spec.yaml", "--run-dir", "new").err
+    assert not_done(mmu, "--run-dir", "other") == MEASURED | SIMULATED
+    assert not Path("other").exists()
+
+
+def test_a_moved_run_directory_works_and_its_spec_stands_in(mmu, finished):
+    table = mmu("export", "spec.yaml", "predictions").ok().out
+    mmu("calibrate", "spec.yaml").ok()
+    moved = Path("far away/there")
+    shutil.move(finished, moved)
+    assert not_done(mmu, "--run-dir", moved) == set()
+    assert mmu("export", moved / "spec.yaml", "predictions").ok().out == table
+
+
+def test_only_assess_and_export_open_the_truth(mmu, finished):
+    (finished / "truth.h5").write_bytes(b"")
+    for command in ("status", "generate-experiments"):
+        result = mmu(command, "spec.yaml").ok()
+        assert "damaged" not in result.out + result.err
+    assert "truth.h5 is truncated" in mmu("export", "spec.yaml", "truth").err
+    (finished / "truth.h5").unlink()
+    for stage in ("fit-bmars", "calibrate", "predict"):
+        assert "wrote" in mmu(stage, "spec.yaml", "--method", "filter", "--force").ok().err
