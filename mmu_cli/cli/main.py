@@ -1,5 +1,6 @@
 """The `mmu` command: its subcommands and its exit codes."""
 
+import gc
 import io
 import signal
 import sys
@@ -86,10 +87,12 @@ def _refused(error: UserError) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # imports make many objects and no garbage
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     code = invoke(sys.argv[1:])
     with suppress(OSError):  # a failed write has been reported, and would be again on leaving
         sys.stdout.close()
+    gc.freeze()  # nor is it worth looking for any on the way out
     sys.exit(code)

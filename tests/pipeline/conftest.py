@@ -55,6 +55,6 @@ def finished_folder(tmp_path_factory):
 
 @pytest.fixture
 def finished(mmu, finished_folder, tmp_path):
-    """The current folder holds a copy of a finished study, `spec.yaml`. This is its run directory."""
+    """The run directory of `spec.yaml`, a finished study that is copied to the current folder."""
     shutil.copytree(finished_folder, tmp_path, dirs_exist_ok=True)
     return Path("runs/small")

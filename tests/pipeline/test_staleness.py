@@ -112,7 +112,10 @@ def test_a_posterior_outlives_a_change_that_its_data_do_not_show(mmu, finished, 
 
 
 def test_other_runs_from_the_same_spec_make_the_emulator_stale(mmu, finished, monkeypatch):
-    drifting = "import os\ndef simulator(**run):\n  return dict.fromkeys('yz', len(os.environ['DRIFT']) * run['slope'])"
+    drifting = (
+        "import os\ndef simulator(**run):\n"
+        "    return dict.fromkeys('yz', int(os.environ['DRIFT']) * run['slope'])"
+    )
     Path("simulator.py").write_text(drifting)
     monkeypatch.setenv("DRIFT", "1")
     mmu("run-simulator", "spec.yaml").ok()
