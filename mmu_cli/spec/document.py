@@ -46,6 +46,7 @@ def parse(text: str, origin: str, under: Keys = ()) -> Document:
             f"{origin} is past the limit of {MOST_CHARACTERS:,} characters; "
             "move long lists of points to a table"
         )
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as in a spec pasted from a web page
     try:
         builder = _Builder(yaml.parse(text, yaml.SafeLoader), origin)
         return Document(origin, builder.document(under), builder.places)

@@ -28,7 +28,7 @@ class Spec(Options):
     """Names the run directory. By default, the file's name. It changes no result."""
     source: Path
     """The spec that paths are relative to. Only a run directory's copy of a spec sets it."""
-    seed: int = Field(0, strict=True)
+    seed: int = 0
     """Every random stream derives from it and from the stream's purpose."""
     inputs: dict[Name, Input] = Field({}, max_length=MOST_VARIABLES)
     """What an experiment sets (x), by name."""

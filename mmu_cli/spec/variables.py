@@ -1,6 +1,7 @@
 """The `inputs`, `parameters` and `outputs` sections."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
@@ -16,7 +17,7 @@ LONGEST_NAME = 80  # bytes; escaped, it must still fit a file's name
 
 
 def fit_for_a_name(text: str) -> str:
-    if not text or text != text.strip() or not text.isprintable():
+    if not text or text != text.strip() or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", text):
         raise ValueError("a name must be printable text, with no space at either end")
     if len(text.encode()) > LONGEST_NAME:
         raise ValueError(f"a name may be up to {LONGEST_NAME} bytes long")

@@ -114,11 +114,13 @@ def test_a_file_that_is_no_spec_is_refused(mmu, content, message):
     assert (result.code, message in result.err) == (2, True)
 
 
-def test_a_spec_saved_on_windows_reads_the_same(tmp_path):
+def test_a_spec_saved_on_windows_or_pasted_from_a_page_reads_the_same(tmp_path):
     path = tmp_path / "s.yaml"
     path.write_text(SPEC)
     clean = dict(load_spec(path))
     path.write_bytes(f"---\n{SPEC}".replace("\n", " \r\n").encode("utf-8-sig"))
+    assert dict(load_spec(path)) == clean
+    path.write_text(SPEC.replace(" ", "\N{NO-BREAK SPACE}"), encoding="utf-8")
     assert dict(load_spec(path)) == clean
 
 
