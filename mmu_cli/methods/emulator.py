@@ -9,9 +9,10 @@ import numpy as np
 from mmu_cli.bmars.splines import Splines
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.basis import Basis
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.problem.arrays import Flags, Floats, Ints
+from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Check
-from mmu_cli.problem.space import Variable
+from mmu_cli.problem.space import Space, Variable
 
 
 def to_unit(variables: Sequence[Variable], values: Floats) -> Floats:
@@ -25,6 +26,16 @@ def from_unit(variables: Sequence[Variable], unit: Floats) -> Floats:
     low = np.array([0.0 if each.levels else each.low for each in variables])
     high = np.array([1.0 if each.levels else each.high for each in variables])
     return low + unit * (high - low)
+
+
+def rounded(standardised: Floats) -> Floats:
+    """Drop the last bits. They differ between units, and would send chains different ways."""
+    return np.round(standardised * 2.0**34) / 2.0**34
+
+
+def group_of(space: Space, x: Floats) -> Ints:
+    """Each setting's group, or 0 where there are none."""
+    return np.zeros(len(x), np.int64) if space.group is None else x[:, space.group].astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,10 @@ class Part:
     basis: Basis
     surfaces: tuple[GaussianProcess | Splines, ...]
     check: Check
+
+    def serves(self, space: Space, sites: Sites) -> Flags:
+        ours = sites.output == self.output
+        return ours if self.group is None else ours & (group_of(space, sites.x) == self.group)
 
     def predict(self, unit: Floats) -> tuple[Floats, Floats]:
         """Mean and sd in the user's units, (point, index), at unit points (point, variable)."""

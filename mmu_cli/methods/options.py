@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from mmu_cli.methods.bmars_options import BmarsOptions, FilterOptions
 from mmu_cli.methods.curve_options import BasisTable, CurveOptions
+from mmu_cli.methods.prior_options import HyperPrior, check_priors
 from mmu_cli.problem.options import Options
 
 
@@ -36,6 +37,8 @@ class Method(Options):
     """Bayesian with a fixed emulator, Bayesian with the emulator sampled too, or the filter."""
     discrepancy: DiscrepancyOptions = DiscrepancyOptions()
     filter: FilterOptions = FilterOptions()
+    priors: dict[str, HyperPrior] = {}
+    """Priors of hyperparameters, by their names in the posterior, in place of the preset's."""
     ess: int = Field(400, ge=50, le=100_000)
     """The bulk effective sample size that every sampled number must reach."""
     max_iterations: int = Field(200_000, ge=100)
@@ -49,6 +52,7 @@ class Method(Options):
             raise ValueError("the joint calibrator needs a gp emulator; use calibrator: modular")
         if self.calibrator == "filter" and self.emulator.kind != "bmars":
             raise ValueError("the filter needs a bmars emulator")
+        check_priors(self.priors, self.calibrator)
         fitting = "bmars" if self.calibrator == "filter" else "gp"
         if self.discrepancy.kind not in ("none", fitting):
             raise ValueError(

@@ -63,3 +63,28 @@ def inner(function: Function) -> Function:
     Called from Python, it runs as plain Python.
     """
     return cast(Function, numba.extending.register_jitable(**OPTIONS)(function))
+
+
+def lean(function: Function) -> Function:
+    """Compile a function that allocates nothing and that only compiled code may call.
+
+    It keeps no reference counts, which otherwise cost more than the arithmetic of a small model.
+    """
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(_nrt=False, **wrappers, **OPTIONS)(function))
+
+
+def implements(generic: Callable[..., object], record: type) -> Callable[[Function], Function]:
+    """Make compiled calls of `generic` run this function when their first argument is a `record`.
+
+    Unlike a function passed as an argument, this leaves the caller cacheable.
+    """
+
+    def register(function: Function) -> Function:
+        @numba.extending.overload(generic, jit_options=OPTIONS, strict=False)
+        def choose(first: object, *rest: object) -> Function | None:
+            return function if getattr(first, "instance_class", None) is record else None
+
+        return function
+
+    return register

@@ -12,5 +12,8 @@ class Checkpoint:
 
     rounds: int
     iterations: int
+    thin: int  # iterations between two kept draws
     draws: Annotated[Floats, "chain", "draw", "entry"]
-    steps: Annotated[Floats, "move"]
+    steps: Annotated[Floats, "block"]
+    laplace: Annotated[Floats, "entry", "other_entry"]
+    screened: bool

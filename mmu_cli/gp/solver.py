@@ -1,0 +1,173 @@
+"""Factor the runs' covariance K = variance · R + nugget · I, and condition new points on the runs.
+
+One factor is solved by Cholesky. Several are solved by the eigenvectors of each, since the nugget
+keeps the inverse of a Kronecker product from being the product of the inverses.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mmu_cli.gp import lapack
+from mmu_cli.gp.crossing import Crossing
+from mmu_cli.gp.kernel import Kernel, correlate, correlate_among, place
+from mmu_cli.problem.arrays import Flags, Floats, Ints
+from mmu_cli.problem.compiled import compiled, lean
+
+
+class Solver(NamedTuple):
+    """A design, its outputs and room for their factorisation. A row is a row of some factor."""
+
+    kernel: Kernel
+    points: Floats  # (row, column)
+    bounds: Ints
+    owns: Flags  # (factor, feature)
+    values: Floats  # (run,), in the crossing's order
+    features: Floats  # (feature, row)
+    matrices: Floats  # (factor, size, size): the Cholesky factor, or each factor's eigenvectors
+    spectrum: Floats  # (row,): each factor's eigenvalues
+    scale: Floats  # (run,): K's eigenvalues to the power -1/2
+    weights: Floats  # (run,): K⁻¹y, or with several factors K^(-1/2) y in the eigenbasis
+    work: Floats
+
+
+def new_solver(kernel: Kernel, crossing: Crossing, values: Floats) -> Solver:
+    """It has its own copy of the rates, which a sampler changes."""
+    factors, size, rows = len(crossing.sizes), int(crossing.sizes.max()), len(crossing.points)
+    return Solver(
+        kernel._replace(rate=kernel.rate.copy()),
+        np.ascontiguousarray(crossing.points),
+        crossing.bounds,
+        crossing.factor_of_column[kernel.column] == np.arange(factors)[:, None],
+        values[crossing.order],
+        np.zeros((len(kernel.column), rows)),
+        np.zeros((factors, size, size)),
+        np.zeros(rows),
+        np.zeros(len(values)),
+        np.zeros(len(values)),
+        np.zeros(max(len(values), 64 * size)),
+    )
+
+
+@compiled
+def factorise(solver: Solver, variance: float, nugget: float) -> float:
+    """Return the runs' log-likelihood without its 2π terms, or -inf if K is not positive."""
+    for f in range(len(solver.owns)):
+        start, stop, used = solver.bounds[f], solver.bounds[f + 1], solver.owns[f]
+        place(solver.kernel, used, solver.points, solver.features)
+        correlate_among(solver.kernel, used, solver.features, start, solver.matrices[f, : stop - start])
+    if len(solver.owns) == 1:
+        return _by_cholesky(solver.matrices[0], solver.values, solver.weights, variance, nugget)
+    return _by_eigenvectors(solver, variance, nugget)
+
+
+@lean
+def _by_cholesky(
+    matrix: Floats, values: Floats, weights: Floats, variance: float, nugget: float
+) -> float:
+    for i in range(len(values)):
+        row = matrix[i]
+        for j in range(i + 1):
+            row[j] *= variance
+        row[i] += nugget
+        weights[i] = values[i]
+    if not lapack.cholesky(matrix, len(values)):
+        return -math.inf
+    lapack.forward_substitute(matrix, weights)
+    total = -lapack.dot(weights, weights) / 2
+    lapack.back_substitute(matrix, weights)
+    for i in range(len(values)):
+        total -= math.log(matrix[i, i])
+    return total
+
+
+@lean
+def _by_eigenvectors(solver: Solver, variance: float, nugget: float) -> float:
+    runs, weights, scale, work = len(solver.values), solver.weights, solver.scale, solver.work
+    for i in range(runs):
+        weights[i] = solver.values[i]
+    scale[0], filled = variance, 1
+    for f in range(len(solver.owns) - 1, -1, -1):
+        spectrum = solver.spectrum[solver.bounds[f] : solver.bounds[f + 1]]
+        size, rest = len(spectrum), runs // len(spectrum)
+        if not lapack.eigen(solver.matrices[f], size, spectrum, work):
+            return -math.inf
+        for i in range(size):  # rotate the last axis, and make it the first
+            spectrum[i] = max(spectrum[i], 0.0)
+            for r in range(rest):
+                work[i * rest + r] = lapack.dot(solver.matrices[f, i, :size], weights[r * size :])
+        for i in range(runs):
+            weights[i] = work[i]
+        filled = _prepend_factor(spectrum, scale, filled)
+    total = 0.0
+    for i in range(runs):
+        scale[i] = 1 / math.sqrt(scale[i] + nugget)
+        weights[i] *= scale[i]
+        total += math.log(scale[i]) - weights[i] * weights[i] / 2
+    return total
+
+
+@lean
+def _prepend_factor(factor: Floats, product: Floats, filled: int) -> int:
+    """Replace `product[:filled]` by factor ⊗ itself, and return the new length."""
+    for i in range(len(factor) - 1, 0, -1):
+        value, block = factor[i], product[i * filled :]
+        for j in range(filled):
+            block[j] = value * product[j]
+    value = factor[0]
+    for j in range(filled):
+        product[j] *= value
+    return filled * len(factor)
+
+
+@lean
+def correlate_with_runs(solver: Solver, used: Flags, features: Floats, out: Floats) -> None:
+    """Fill `out` (point, row). `used` (factor, feature) says which features count in each."""
+    for f in range(len(used)):
+        start, stop = solver.bounds[f], solver.bounds[f + 1]
+        for i in range(len(out)):
+            correlate(solver.kernel, used[f], features, i, solver.features, start, out[i, start:stop])
+
+
+@lean
+def condition(
+    solver: Solver, variance: float, cross: Floats, mean: Floats, explained: Floats, fully: bool
+) -> None:
+    """From correlations with the runs (point, row), find each point's mean; `cross` is spoiled.
+
+    If `fully`, also fill `explained`, whose Gram matrix is what the runs take off the covariance.
+    """
+    if len(solver.owns) > 1:
+        for i in range(len(mean)):
+            _whiten_by_factors(solver, variance, cross[i], explained[i])
+            mean[i] = lapack.dot(solver.weights, explained[i])
+        return
+    for i in range(len(mean)):
+        mean[i] = variance * lapack.dot(solver.weights, cross[i])
+        if fully:
+            for j in range(explained.shape[1]):
+                explained[i, j] = variance * cross[i, j]
+    if fully:
+        lapack.solve_rows(solver.matrices[0], explained)
+
+
+@lean
+def _whiten_by_factors(solver: Solver, variance: float, cross: Floats, out: Floats) -> None:
+    out[0], filled = variance, 1
+    for f in range(len(solver.owns) - 1, -1, -1):
+        own = cross[solver.bounds[f] : solver.bounds[f + 1]]
+        rotated = out[len(out) - len(own) :]  # borrowed: the product has not reached it yet
+        for i in range(len(own)):
+            rotated[i] = lapack.dot(own, solver.matrices[f, i])
+        for i in range(len(own)):
+            own[i] = rotated[i]
+        filled = _prepend_factor(own, out, filled)
+    scale = solver.scale
+    for j in range(len(out)):
+        out[j] *= scale[j]
+
+
+def whitened_size(solver: Solver) -> int:
+    """The width of `explained`. In a thinned solver it is less than the number of runs."""
+    return len(solver.values) if len(solver.owns) > 1 else solver.matrices.shape[1]

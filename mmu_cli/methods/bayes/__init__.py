@@ -1,0 +1,1 @@
+"""Kennedy–O'Hagan calibration: measurement = emulator(x, θ) + discrepancy(x) + error."""

@@ -1,0 +1,146 @@
+"""Sample the posterior of a joint or a modular calibration."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from mmu_cli.methods.bayes import model as compiled_model
+from mmu_cli.methods.bayes import modular
+from mmu_cli.methods.bayes.assembly import Assembly, Measured, assemble, measure
+from mmu_cli.methods.bayes.envelopes import best_fit
+from mmu_cli.methods.bayes.gp_source import GpSource, flops
+from mmu_cli.methods.bayes.joint import joint_model
+from mmu_cli.methods.bayes.joint_priors import priors_of
+from mmu_cli.methods.bayes.layout import Layout
+from mmu_cli.methods.bayes.model import Model, typed_list
+from mmu_cli.methods.bayes.parameters import Parameters, add_parameters, unit_ends
+from mmu_cli.methods.bayes.record import BayesPosterior
+from mmu_cli.methods.bayes.subject import subjects_of
+from mmu_cli.methods.bayes.terms import PartModel
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.methods.task import Task
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.sampling.checkpoint import Checkpoint
+from mmu_cli.sampling.priors import draw_values, table_of, uniform, values_of
+from mmu_cli.sampling.sampler import Goal, sample
+from mmu_cli.sampling.target import Target
+
+OVERHEAD = 30_000  # the flops that any evaluation is worth, whatever its size
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A task's unknowns, and the model and measurements of each part of its emulator."""
+
+    task: Task
+    layout: Layout
+    parameters: Parameters
+    parts: tuple[tuple[PartModel, Measured], ...]
+    best_fit: Floats
+
+
+def set_up(task: Task, best: Floats | None = None) -> Calibration:
+    subjects, layout = subjects_of(task), Layout(task.method.priors)
+    best = best_fit(subjects) if best is None else best
+    if task.method.calibrator == "joint":
+        priors = priors_of(task.method)
+        parameters = add_parameters(layout, task.space, priors.theta, priors.group_precision, best)
+        models = [joint_model(layout, subject) for subject in subjects]
+    else:
+        parameters = add_parameters(layout, task.space, uniform(), modular.GROUP_PRECISION, best)
+        models = [modular.modular_model(layout, subject, best) for subject in subjects]
+    parts = tuple(
+        (model, measure(model, subject.observations, subject.output))
+        for model, subject in zip(models, subjects, strict=True)
+    )
+    return Calibration(task, layout, parameters, parts, best)
+
+
+def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> BayesPosterior:
+    calibration = set_up(task)
+    layout, method = calibration.layout, task.method
+
+    def on_round(state: Checkpoint, share: float) -> None:
+        runtime.save(state)
+        runtime.progress("sampling", share)
+
+    runtime.progress("sampling", 0.0)
+    goal, seed = Goal(method.ess, method.max_iterations), int(rng.integers(2**63))
+    values, convergence = sample(
+        target_of(calibration), goal, seed, runtime.jobs, runtime.resume, on_round
+    )
+    prior_draws = np.column_stack([draw_values(each, rng.random(1000)) for each in layout.priors])
+    low, high = unit_ends(calibration.parameters, len(layout))
+    return BayesPosterior(
+        tuple(layout.unknowns),
+        low + (high - low) * values,
+        np.full(values.shape[:2], 1 / values[..., 0].size),
+        convergence,
+        prior_draws=low + (high - low) * prior_draws,
+        best_fit=calibration.best_fit,
+    )
+
+
+def target_of(calibration: Calibration) -> Target:
+    layout, models = calibration.layout, [model for model, _ in calibration.parts]
+    assemblies = [
+        assemble(calibration.task, model, calibration.parameters.entries, measured)
+        for model, measured in calibration.parts
+        if len(measured.data) or model.costly
+    ]
+    nuisances = tuple(model.nuisances for model in models)
+    costly = tuple(entries for model in models for entries in model.costly)
+    factoring, covariance = _work(assemblies)
+    new_model = partial(_new_model, calibration, assemblies)
+    worth_screening = not costly and covariance > 2 * OVERHEAD * len(assemblies)
+    return Target(
+        tuple(layout.priors),
+        new_model,
+        compiled_model.evaluate,
+        compiled_model.sweep,
+        np.setdiff1d(np.arange(len(layout)), np.concatenate([*nuisances, *costly])),
+        nuisances,
+        costly,
+        cost=(factoring if costly else covariance * worth_screening) / (OVERHEAD + covariance * bool(costly)),
+        guess=np.array(layout.guesses),
+        new_screen=partial(_screen, calibration, assemblies) if worth_screening else None,
+    )
+
+
+def _work(assemblies: list[Assembly]) -> Floats:
+    """Rough flops of factoring all the runs, and of a likelihood's covariance as θ moves."""
+    total = np.zeros(2)
+    for assembly in assemblies:
+        total[1] += 10 * len(assembly.rows.data) ** 2 + len(assembly.rows.data) ** 3 / 3
+        for component in assembly.new_components():
+            total += flops(component.source) if isinstance(component.source, GpSource) else (0, 1e6)
+    return total
+
+
+def _new_model(
+    calibration: Calibration, assemblies: list[Assembly], frozen: list[Floats] | None = None
+) -> Model:
+    """With `frozen` covariances, one for each component, θ changes only the mean."""
+    blocks, components = [], []
+    for assembly in assemblies:
+        own = assembly.new_components()
+        watched = [] if frozen else [entry for each in own for entry in each.memo.entries]
+        blocks.append(assembly.new_block(len(components), watched))
+        components += own
+    for component, covariance in zip(components, frozen or [], strict=False):
+        component.covariance[:] = covariance
+    priors = table_of(calibration.layout.priors)
+    lists = typed_list(blocks), typed_list(components)
+    return Model(priors, np.ones(len(priors) + 1), calibration.parameters, *lists, not frozen)
+
+
+def _screen(
+    calibration: Calibration, assemblies: list[Assembly], typical: Floats
+) -> Callable[[], Model]:
+    """Models whose emulator covariances are held at their average over the typical points."""
+    components = [each for assembly in assemblies for each in assembly.new_components()]
+    values = values_of(table_of(calibration.layout.priors), typical)
+    frozen = [compiled_model.mean_covariance(component, values) for component in components]
+    return partial(_new_model, calibration, assemblies, frozen)

@@ -1,0 +1,84 @@
+"""The shapes that a simulator's error tends to take, read off its response near the best fit.
+
+An error may be the same size everywhere, grow with the response's distance from either extreme,
+or act as if an input were misread or a parameter drifted. The data weigh these against each other.
+"""
+
+import numpy as np
+
+from mmu_cli.methods.bayes.subject import Subject
+from mmu_cli.methods.emulator import rounded, to_unit
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.data import Sites
+from mmu_cli.problem.streams import stream
+from mmu_cli.sampling.constraints import allowed
+from mmu_cli.methods.emulator import from_unit
+
+NUDGE = 0.01  # on the unit scale
+SEARCHED_SITES = 60
+
+
+def response(subject: Subject, sites: Sites, theta: Floats, shift: Floats | None = None) -> Floats:
+    """The emulator's standardised mean, (case, site), for each row of θ and shift of the inputs."""
+    part, inputs = subject.part, subject.task.space.inputs
+    settings, setting = np.unique(sites.x, axis=0, return_inverse=True)
+    x = rounded(to_unit(inputs, settings)) + np.zeros((len(theta), 1, 1))
+    x = x if shift is None else x + shift[:, None, :]
+    points = np.concatenate([x, np.repeat(theta[:, None], len(settings), axis=1)], axis=2)
+    points = points.reshape(-1, points.shape[2]).take(part.columns, axis=1)
+    weights = np.array([surface.mean(points) for surface in part.surfaces])
+    weights = weights.reshape(len(weights), len(theta), len(settings))[..., setting]
+    return np.einsum("kcs,sk->cs", weights, part.basis.at(sites.index).vectors)
+
+
+def best_fit(subjects: list[Subject]) -> Floats:
+    """A θ on the unit scale that fits the measurements roughly, by a loss that has no scale."""
+    space, rng = subjects[0].task.space, stream(0, "best fit")
+    levels = np.array([len(each.levels) for each in space.parameters], dtype=int)
+    pool = rng.random((32 + 16 * len(levels), len(levels)))
+
+    def as_theta(unit: Floats) -> Floats:
+        return np.where(levels > 0, np.floor(unit * levels), unit)
+
+    for _ in range(2 + len(levels) // 2):
+        theta = as_theta(pool)
+        loss = sum(_misfit(subject, theta) for subject in subjects if len(subject.observations))
+        loss = loss + 1e9 * ~allowed(space, from_unit(space.parameters, theta))
+        elite = pool[np.argsort(loss, kind="stable")[: len(pool) // 8]]
+        a, b, c = elite[rng.integers(len(elite), size=(3, len(pool) - len(elite)))]
+        pool = np.vstack([elite, (a + 0.7 * (b - c)).clip(0, 1 - 1e-9)])
+    return as_theta(pool[0])
+
+
+def _misfit(subject: Subject, theta: Floats) -> Floats:
+    observations = subject.observations
+    some = observations.take(slice(None, None, 1 + len(observations) // SEARCHED_SITES))
+    basis, fitted = subject.part.basis.at(some.index), response(subject, some, theta)
+    miss = fitted - rounded((some.value - basis.mean) / basis.scale)
+    typical = np.median(np.abs(miss), axis=0)
+    floor = subject.stated_sd(some)[:, 0] ** 2 + (0.3 * typical) ** 2 + 1e-20
+    return np.log1p(miss**2 / floor).sum(axis=1)
+
+
+def envelopes(subject: Subject, sites: Sites, theta: Floats) -> dict[str, Floats]:
+    """Each shape's loadings (site, vector), not yet scaled."""
+    space, part = subject.task.space, subject.part
+    varied = [column for column in part.columns if not space.variables[column].levels]
+    nudges = NUDGE * np.eye(len(space.variables))[varied]
+    nudges = np.vstack([np.zeros(len(space.variables)), nudges, -nudges])
+    shift, drift = np.split(nudges, [len(space.inputs)], axis=1)
+    fitted = response(subject, sites, theta + drift, shift)
+    slopes = np.subtract(*np.split(fitted[1:], 2)).T / (2 * NUDGE)
+    is_input = np.array(varied, dtype=int) < len(space.inputs)
+    basis = part.basis.at(sites.index)
+    low, high = (
+        rounded((extreme - basis.mean) / basis.scale)
+        for extreme in (part.check.actual.min(), part.check.actual.max())
+    )
+    return {
+        "constant": np.ones((len(sites), 1)),
+        "rise": (fitted[0] - low)[:, None],
+        "fall": (high - fitted[0])[:, None],
+        "shift": slopes[:, is_input],
+        "drift": slopes[:, ~is_input],
+    }

@@ -1,0 +1,196 @@
+"""A Gaussian process's moments at the measured settings, as θ and its hyperparameters change.
+
+The kernel is a product, so the inputs' share of each correlation is kept while θ moves.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mmu_cli.gp.crossing import find_crossing
+from mmu_cli.gp.kernel import correlate_among, place, set_rates
+from mmu_cli.gp.lapack import subtract_gram
+from mmu_cli.gp.link import Link, from_latent, slope_of
+from mmu_cli.gp.process import GaussianProcess
+from mmu_cli.gp.solver import (
+    Solver,
+    condition,
+    correlate_with_runs,
+    factorise,
+    new_solver,
+    whitened_size,
+)
+from mmu_cli.methods.bayes.component import Probe, moments
+from mmu_cli.problem.arrays import Flags, Floats, Ints
+from mmu_cli.problem.compiled import implements, lean
+from mmu_cli.sampling.memo import Memo, look_up, new_memo
+
+
+class Sampled(NamedTuple):
+    """Which entries hold a process's hyperparameters. Its nugget is Σ weight / precision."""
+
+    betas: Ints
+    precision: int
+    nugget_precisions: Ints
+    nugget_weights: Floats
+
+    @property
+    def entries(self) -> list[int]:
+        return [*self.betas, self.precision, *self.nugget_precisions] if len(self.betas) else []
+
+
+FIXED = Sampled(np.zeros(0, np.int64), 0, np.zeros(0, np.int64), np.zeros(0))
+
+
+class Side(NamedTuple):
+    """Points that vary in the inputs alone or in θ alone, and their correlations in those."""
+
+    used: Flags  # (feature,)
+    used_by_factor: Flags
+    points: Floats
+    features: Floats
+    with_runs: Floats  # (slot, point, row)
+    among: Floats  # (slot, point, point)
+
+
+class GpSource(NamedTuple):
+    solvers: tuple[Solver, Solver]
+    sampled: Sampled
+    memo: Memo
+    state: Floats  # (slot, 2): the variance, and the runs' log-likelihood
+    group: Ints
+    entries: Ints
+    inputs: Side
+    thetas: Side
+    cross: Floats
+    explained: Floats
+    slopes: Floats
+    link: Link
+    inflation: float
+    roughness: float
+
+
+def gp_source(process: GaussianProcess, probe: Probe, sampled: Sampled) -> GpSource:
+    if sampled.entries:
+        crossing = find_crossing(process.points)
+        first, second = (new_solver(process.kernel, crossing, process.values) for _ in range(2))
+    else:
+        first = second = process.solver
+    is_theta, settings = probe.entries[0, process.column] >= 0, len(probe.settings)
+
+    def side(used: Flags, points: Floats) -> Side:
+        count = len(points)
+        with_runs, among = np.empty((2, count, len(first.points))), np.empty((2, count, count))
+        return Side(used, first.owns & used, points, np.empty((len(used), count)), with_runs, among)
+
+    return GpSource(
+        (first, second),
+        sampled,
+        new_memo(sampled.entries),
+        np.tile([process.variance, 0.0], (2, 1)),
+        probe.group,
+        probe.entries,
+        side(~is_theta, probe.settings),
+        side(is_theta, np.zeros(probe.entries.shape)),
+        np.empty((settings, len(first.points))),
+        np.empty((settings, whitened_size(first))),
+        np.empty(settings),
+        process.link,
+        float(process.inflation),
+        float(process.roughness),
+    )
+
+
+def flops(source: GpSource) -> tuple[float, float]:
+    """Roughly, the work of a factorisation and that of a covariance at the settings."""
+    sizes, (settings, runs) = np.diff(source.solvers[0].bounds), source.explained.shape
+    if len(sizes) > 1:
+        return float((4 * sizes**3 + 2000 * sizes).sum()), settings**2 * runs
+    return runs**3 / 3 + 60 * runs**2, settings * runs * (runs + settings)
+
+
+@implements(moments, GpSource)
+def _moments(
+    source: GpSource,
+    x: Floats,
+    current: Floats,
+    values: Floats,
+    mean: Floats,
+    covariance: Floats,
+    fully: bool,
+) -> float:
+    slot, stale = look_up(source.memo, x, current)
+    solver, state, thetas = source.solvers[slot], source.state[slot], source.thetas
+    if stale and len(source.sampled.betas):
+        set_rates(solver.kernel, values, source.sampled.betas)
+        state[0] = 1 / values[source.sampled.precision]
+        state[1] = factorise(solver, state[0], _nugget(source.sampled, values))
+    if state[1] == -math.inf:
+        return -math.inf
+    if stale:
+        _correlate_side(solver, source.inputs, slot)
+    _gather(source.entries, values, thetas.points)
+    _correlate_side(solver, thetas, slot)
+    _multiply(source.inputs.with_runs[slot], thetas.with_runs[slot], source.group, source.cross)
+    condition(solver, state[0], source.cross, mean, source.explained, fully)
+    if fully:
+        among, between = source.inputs.among[slot], thetas.among[slot]
+        _prior_covariance(among, between, source.group, state[0], covariance)
+        subtract_gram(covariance, source.explained)
+        for s in range(len(mean)):
+            source.slopes[s] = slope_of(source.link, mean[s])
+        _unlink_covariance(source.slopes, source.inflation, source.roughness, covariance)
+    for s in range(len(mean)):
+        mean[s] = from_latent(source.link, mean[s])
+    return state[1]
+
+
+@lean
+def _nugget(sampled: Sampled, values: Floats) -> float:
+    total = 0.0
+    for i in range(len(sampled.nugget_weights)):
+        total += sampled.nugget_weights[i] / values[sampled.nugget_precisions[i]]
+    return total
+
+
+@lean
+def _gather(entries: Ints, values: Floats, points: Floats) -> None:
+    for group in range(len(entries)):
+        for column in range(entries.shape[1]):
+            points[group, column] = values[entries[group, column]]
+
+
+@lean
+def _correlate_side(solver: Solver, side: Side, slot: int) -> None:
+    place(solver.kernel, side.used, side.points, side.features)
+    correlate_with_runs(solver, side.used_by_factor, side.features, side.with_runs[slot])
+    correlate_among(solver.kernel, side.used, side.features, solver.bounds[0], side.among[slot])
+
+
+@lean
+def _multiply(by_setting: Floats, by_group: Floats, group: Ints, out: Floats) -> None:
+    for s in range(len(out)):
+        own, shared, row = by_setting[s], by_group[group[s]], out[s]
+        for j in range(len(row)):
+            row[j] = own[j] * shared[j]
+
+
+@lean
+def _prior_covariance(
+    among: Floats, between: Floats, group: Ints, variance: float, out: Floats
+) -> None:
+    for s in range(len(out)):
+        for t in range(s + 1):
+            high, low = max(group[s], group[t]), min(group[s], group[t])
+            out[s, t] = variance * among[s, t] * between[high, low]
+
+
+@lean
+def _unlink_covariance(slopes: Floats, inflation: float, roughness: float, out: Floats) -> None:
+    """Carry the lower triangle through the link's tangents, and mirror it."""
+    for s in range(len(slopes)):
+        out[s, s] = slopes[s] * slopes[s] * (inflation * out[s, s] + roughness)
+        for t in range(s):
+            out[s, t] *= inflation * slopes[s] * slopes[t]
+            out[t, s] = out[s, t]

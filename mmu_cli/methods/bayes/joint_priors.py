@@ -1,0 +1,35 @@
+"""The priors of GPM/SA, as the thesis's Table 1.1 and as SEPIA have them."""
+
+from dataclasses import dataclass
+
+from mmu_cli.methods.options import Method
+from mmu_cli.sampling.priors import Prior, correlation, gamma, normal, uniform
+
+
+@dataclass(frozen=True)
+class JointPriors:
+    """The comments give the thesis's symbol and SEPIA's name."""
+
+    theta: Prior
+    beta: Prior  # β; betaU and betaV
+    emulator_precision: Prior  # λη; lamUz
+    discrepancy_precision: Prior  # λδ; lamVz
+    run_nugget_precision: Prior  # λys; lamWOs
+    shared_nugget_precision: Prior | None  # lamWs
+    noise_precision: Prior = gamma(1, 1e-3)  # λy; lamOs
+    group_precision: Prior = gamma(1, 1e-3)  # λθ; lam0
+
+
+GPMSA = JointPriors(uniform(), correlation(1, 0.2), gamma(5, 5), gamma(1, 1e-5), gamma(5, 5e-3), None)
+SEPIA = JointPriors(
+    normal(0.5, 10, 0, 1),
+    correlation(1, 0.1, flat_above=0.999),
+    gamma(5, 5, low=0.3),
+    gamma(1, 1e-3),
+    gamma(5, 5e-3, 60, 1e5),
+    gamma(3, 3e-3, 60, 1e5),
+)
+
+
+def priors_of(method: Method) -> JointPriors:
+    return SEPIA if method.preset == "sepia" else GPMSA

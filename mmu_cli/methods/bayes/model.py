@@ -1,0 +1,128 @@
+"""The posterior density of a calibration, joint or modular, in compiled code."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.typed import List
+
+from mmu_cli.gp import lapack
+from mmu_cli.methods.bayes.block import (
+    EVERY_ROLE,
+    Block,
+    add_covariance,
+    add_mean,
+    factor_with_noise,
+    fill_with_terms,
+    set_hyperparameters,
+)
+from mmu_cli.methods.bayes.component import Component, moments
+from mmu_cli.methods.bayes.parameters import Parameters, log_hierarchy, meets_constraints
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.compiled import compiled, implements, inner
+from mmu_cli.sampling import chain
+from mmu_cli.sampling.memo import look_up
+from mmu_cli.sampling.priors import decode
+from mmu_cli.sampling.proposals import Proposals
+
+
+class Model(NamedTuple):
+    """Blocks are independent given θ. Unless `exact`, the components' covariances stay as set."""
+
+    priors: Floats
+    values: Floats  # of each entry, and then 1
+    parameters: Parameters
+    blocks: Any  # typed lists, since a tuple would compile anew for each length
+    components: Any
+    exact: bool
+
+
+def typed_list(items: list[Any]) -> Any:
+    """As `List(items)`, which would compile in every process."""
+    listed = _list_of(items[0])
+    for item in items[1:]:
+        _append(listed, item)
+    return listed
+
+
+@compiled
+def _list_of(item: Any) -> Any:
+    listed = List()
+    listed.append(item)
+    return listed
+
+
+@compiled
+def _append(listed: Any, item: Any) -> None:
+    listed.append(item)
+
+
+@implements(chain.log_density, Model)
+def _log_density(model: Model, x: Floats, current: Floats) -> float:
+    values, parameters = model.values, model.parameters
+    total = decode(model.priors, x, values)
+    if total == -math.inf:
+        return total
+    if len(parameters.constraints) and not meets_constraints(parameters, values):
+        return -math.inf
+    total += log_hierarchy(parameters.members, model.priors, x, values)
+    for b in range(len(model.blocks)):
+        block = model.blocks.getitem_unchecked(b)
+        rows, residual = block.rows, block.residual
+        slot, stale = look_up(block.memo, x, current)
+        factor = block.factor[slot]
+        if stale:
+            set_hyperparameters(block, values)
+            fill_with_terms(block, np.int64(EVERY_ROLE), factor)
+        for r in range(len(residual)):
+            residual[r] = rows.data[r]
+        for k in range(len(rows.loadings)):
+            component = model.components.getitem_unchecked(block.first + k)
+            held = refresh(component, x, current, values, model.exact)
+            total += component.evidence[held]
+            add_mean(rows, k, component.mean[held], -1.0, residual)
+            if stale:
+                add_covariance(rows, k, component.covariance[held], factor)
+        if stale:
+            block.constant[slot] = factor_with_noise(block, factor)
+        lapack.forward_substitute(factor, residual)
+        total += block.constant[slot] - lapack.dot(residual, residual) / 2
+    return total if total == total else -math.inf
+
+
+@inner
+def refresh(component: Component, x: Floats, current: Floats, values: Floats, fully: bool) -> int:
+    """The slot that holds the component's moments at x."""
+    slot, stale = look_up(component.memo, x, current)
+    if stale:
+        mean, covariance = component.mean[slot], component.covariance[slot]
+        evidence = moments(component.source, x, current, values, mean, covariance, fully)
+        component.evidence[slot] = evidence
+    return slot
+
+
+@compiled
+def evaluate(model: Model, points: Floats) -> Floats:
+    return chain.evaluate(model, points)
+
+
+@compiled
+def sweep(
+    models: tuple[Model, Model],
+    proposals: Proposals,
+    schedule: chain.Schedule,
+    x: Floats,
+    thin: int,
+    rng: np.random.Generator,
+    draws: Floats,
+) -> Floats:
+    return chain.sweep(models, proposals, schedule, x, thin, rng, draws)
+
+
+@compiled
+def refreshed(component: Component, values: Floats) -> int:
+    return refresh(component, values, values, values, len(values) > 0)
+
+
+def mean_covariance(component: Component, draws: Floats) -> Floats:
+    return np.mean([component.covariance[refreshed(component, each)].copy() for each in draws], 0)

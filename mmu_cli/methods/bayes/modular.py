@@ -1,0 +1,129 @@
+"""The modular calibrator's model of a part: a fixed emulator, and a discrepancy of several shapes."""
+
+import os
+import numpy as np
+
+from mmu_cli.gp.kernel import MATERN_5_2, plain_kernel
+from mmu_cli.gp.process import GaussianProcess
+from mmu_cli.methods.basis import vectors_at
+from mmu_cli.methods.bayes.envelopes import envelopes
+from mmu_cli.methods.bayes.gp_source import FIXED
+from mmu_cli.methods.bayes.layout import ONE, Layout
+from mmu_cli.methods.bayes.subject import Subject
+from mmu_cli.methods.bayes.terms import (
+    DISCREPANCY,
+    EMULATOR,
+    ERROR,
+    PartModel,
+    Smoothness,
+    Term,
+    constant_smoothness,
+)
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.data import Sites
+from mmu_cli.sampling.priors import level, log_normal, normal
+
+# Sds are shares of the runs' sd, and the spread between groups is a share of the range.
+DISCREPANCY_SD = log_normal(0.02, 2.0)
+DISCREPANCY_SHARE = log_normal(1.0, 1.5)
+DISCREPANCY_BETA = log_normal(1.0, 1.5)
+DISCREPANCY_BEND = normal(0.0, 1.5, -8.0, 8.0)
+SCATTER_SD = log_normal(0.01, 2.5)
+GROUP_PRECISION = log_normal(0.07**-2, 3.0)
+LEAST_SD = 1e-7  # of a measurement, so that a stated 0 leaves no covariance singular
+DISCREPANCY_SHAPES = ("constant", "rise", "fall", "shift", "drift")
+SCATTER_SHAPES = ("constant", "rise", "fall")
+CURVE_DEGREE = 7
+SHARE = 1.0
+FAMILY = True
+
+
+def modular_model(layout: Layout, subject: Subject, best: Floats) -> PartModel:
+    """`best` is a θ that fits well, at which the shapes are taken."""
+    first, tags, observations = len(layout), subject.tags, subject.observations
+    sizes = {}
+    if len(observations):
+        shapes = envelopes(subject, observations, best)
+        sizes = {name: np.sqrt((each**2).sum(axis=1).mean()) for name, each in shapes.items()}
+    sizes = {name: size for name, size in sizes.items() if size > 1e-6} | {"constant": 1.0}
+    if len(np.unique(observations.x, axis=0)) < 2 and not subject.is_curve:
+        sizes = {"constant": 1.0}  # at one setting all shapes are the same
+
+    def add(name: str, names: tuple[str, ...], prior: object) -> dict[str, int]:
+        return {n: layout.hyperparameter(name, (*tags, n), prior) for n in names if n in sizes}
+
+    smoothness, overall, shares = constant_smoothness(), ONE, {}
+    if subject.task.method.discrepancy.kind == "gp":
+        overall = layout.hyperparameter("discrepancy_sd", tags, DISCREPANCY_SD)
+        shares = add("discrepancy_share", DISCREPANCY_SHAPES, DISCREPANCY_SHARE)
+        smoothness = _add_smoothness(layout, subject)
+    replicated = _is_replicated(subject)
+    unstated = not len(observations) or np.isnan(observations.sd).any()
+    exact = subject.task.method.discrepancy.kind == "none" and not np.nansum(observations.sd)
+    scatters, between = {}, {}
+    if replicated or unstated or exact or subject.is_curve:
+        scatters = add("scatter_sd", SCATTER_SHAPES[: 1 if subject.is_curve else None], SCATTER_SD)
+    if replicated and subject.is_curve:
+        between = add("scatter_sd", SCATTER_SHAPES[1:], SCATTER_SD)
+
+    def terms(sites: Sites, measured: bool) -> list[Term]:
+        shapes = envelopes(subject, sites, best) if len(sites) else {}
+        shape = {name: shapes.get(name, np.ones((0, 1))) / size for name, size in sizes.items()}
+        along = _curve_vectors(subject, sites)
+        found = [
+            Term(ERROR, "site", np.hypot(subject.stated_sd(sites), LEAST_SD)),
+            Term(EMULATOR, "site", subject.part.basis.at(sites.index).missed[:, None]),
+        ]
+        if np.nansum(observations.bias_sd) > 0:
+            found.append(Term(ERROR, "all", subject.standardised(sites.bias_sd)))
+        found += [Term(ERROR, "site", shape[n], (entry, ONE)) for n, entry in scatters.items()]
+        for name, entry in between.items():
+            found.append(Term(ERROR, "experiment", _products(shape[name], along), (entry, ONE)))
+        for name, entry in shares.items():
+            found.append(Term(DISCREPANCY, "smooth", _products(shape[name], along), (entry, overall)))
+        return found
+
+    fixed = (FIXED,) * len(subject.part.surfaces)
+    return PartModel(subject.part, terms, smoothness, fixed, layout.since(first))
+
+
+def _add_smoothness(layout: Layout, subject: Subject) -> Smoothness:
+    """Each input's warp is drawn about the emulator's own, where that has one."""
+    kernel = plain_kernel(subject.inputs, subject.levels)
+    surface, columns = subject.part.surfaces[0], list(subject.part.columns)
+    betas, bends = [], []
+    for f, column in enumerate(subject.inputs):
+        tags, continuous = (*subject.tags, subject.name_of(column)), not subject.levels[f]
+        betas.append(layout.hyperparameter("discrepancy_beta", tags, DISCREPANCY_BETA))
+        bends.append(layout.hyperparameter("discrepancy_bend", tags, DISCREPANCY_BEND) if continuous else ONE)
+        if continuous and isinstance(surface, GaussianProcess) and column in columns:
+            kernel.bends[f] = SHARE * surface.bends[columns.index(column)]
+    family = ONE
+    kernel.family[kernel.family == 0] = MATERN_5_2
+    if FAMILY and (subject.levels == 0).any():
+        family = layout.hyperparameter("discrepancy_roughness", subject.tags, level(3))
+    entries = np.array(betas, dtype=int), np.array(bends, dtype=int)
+    return Smoothness(kernel, *entries, kernel.bends[:, 0].copy(), family)
+
+
+def _is_replicated(subject: Subject) -> bool:
+    observations = subject.observations
+    settings = len(np.unique(observations.x, axis=0))
+    return settings < len(np.unique(observations.experiment))
+
+
+def _curve_vectors(subject: Subject, sites: Sites) -> Floats:
+    """How an error varies along a curve: as the user's basis, or as polynomials that die away."""
+    if not subject.is_curve:
+        return np.ones((len(sites), 1))
+    if given := subject.task.method.discrepancy.basis.get(subject.output):
+        size = np.sqrt(np.square(given.vectors).sum(axis=0).mean())
+        return vectors_at(given, sites.index) / size
+    grid = subject.part.basis.grid
+    position = np.interp(sites.index, grid, np.linspace(-1, 1, len(grid)))
+    decay = (1.0 + np.arange(CURVE_DEGREE + 1)) ** -1.5
+    return np.polynomial.chebyshev.chebvander(position, CURVE_DEGREE) * decay
+
+
+def _products(left: Floats, right: Floats) -> Floats:
+    return (left[:, :, None] * right[:, None, :]).reshape(len(left), left.shape[1] * right.shape[1])

@@ -1,0 +1,88 @@
+"""Fit an emulator: split the runs by output and simulator, reduce each, and fit its components."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mmu_cli.bmars.splines import Splines
+from mmu_cli.errors import BadInput
+from mmu_cli.gp.learning import learn_process
+from mmu_cli.gp.process import GaussianProcess
+from mmu_cli.methods.basis import reduce
+from mmu_cli.methods.bayes.joint_fit import fit_stationary
+from mmu_cli.methods.bmars_fit import fit_surface
+from mmu_cli.methods.emulator import Emulator, Part, rounded, to_unit
+from mmu_cli.methods.options import Method
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.problem.data import Runs
+from mmu_cli.problem.results import Check
+from mmu_cli.problem.space import Space
+
+FEWEST_RUNS = 3
+
+
+def fit(
+    method: Method, space: Space, runs: Runs, rng: np.random.Generator, runtime: Runtime
+) -> Emulator:
+    parts = [
+        _fit_part(method, space, own, output, group, rng, runtime)
+        for output in range(len(space.outputs))
+        for group, own in _by_simulator(space, runs, output)
+    ]
+    return Emulator(tuple(parts), runs.points)
+
+
+def _by_simulator(space: Space, runs: Runs, output: int) -> Iterator[tuple[int | None, Runs]]:
+    """The runs that gave an output, in an order that does not depend on the one they came in."""
+    values = runs.responses[output].values
+    order = np.lexsort([values[:, 0], *runs.points.T[::-1]])
+    runs = runs.take(order[np.isfinite(values).all(axis=1)[order]])
+    if space.group is None or np.isnan(runs.x[:, space.group]).all():
+        yield None, runs
+        return
+    for group in np.unique(runs.x[:, space.group]):
+        yield int(group), runs.take(runs.x[:, space.group] == group)
+
+
+def _fit_part(
+    method: Method,
+    space: Space,
+    runs: Runs,
+    output: int,
+    group: int | None,
+    rng: np.random.Generator,
+    runtime: Runtime,
+) -> Part:
+    name, response = space.outputs[output].name, runs.responses[output]
+    if len(runs.x) < FEWEST_RUNS:
+        raise BadInput(f"{len(runs.x)} runs gave {name}; an emulator needs at least {FEWEST_RUNS}")
+    taken = np.isfinite(runs.points).all(axis=0)
+    columns = np.flatnonzero(taken & (np.arange(len(taken)) != space.group))
+    points = rounded(to_unit(space.variables, runs.points)).take(columns, axis=1)
+    levels = np.array([len(space.variables[column].levels) for column in columns])
+    basis, weights = reduce(response.grid, response.values, name, method.emulator)
+    surfaces = []
+    for k, (values, vector) in enumerate(zip(rounded(weights).T.copy(), basis.vectors.T, strict=True)):
+        runtime.progress(f"fitting {name}", k / weights.shape[1])
+        surfaces.append(_fit_surface(method, points, levels, values, vector, rng, runtime))
+    mean, variance = np.stack([surface.held_out() for surface in surfaces], axis=-1)
+    check = Check(surfaces[0].scheme, response.values, basis.expand(mean), basis.spread(variance))
+    return Part(output, group, columns, basis, tuple(surfaces), check)
+
+
+def _fit_surface(
+    method: Method,
+    points: Floats,
+    levels: Ints,
+    values: Floats,
+    vector: Floats,
+    rng: np.random.Generator,
+    runtime: Runtime,
+) -> GaussianProcess | Splines:
+    options = method.emulator
+    if options.kind == "bmars":
+        return fit_surface(points, levels, values, options, rng, runtime)
+    if method.calibrator == "joint":
+        return fit_stationary(points, levels, values, 1 / (vector @ vector), method)
+    return learn_process(points, levels, values, options.power, rng)

@@ -1,0 +1,70 @@
+"""Priors that a spec can give to a calibrator's hyperparameters."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from mmu_cli.problem.options import Options
+
+
+class _Bounded(Options):
+    min: float = Field(0.0, ge=0)
+    """The least value allowed."""
+    max: float | None = None
+    """The greatest value allowed."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.max is not None and self.max <= self.min:
+            raise ValueError("max must be above min")
+        return self
+
+
+class GammaPrior(_Bounded):
+    distribution: Literal["gamma"]
+    """A density proportional to v^(shape - 1) exp(-rate v)."""
+    shape: float = Field(gt=0)
+    """The mean is shape / rate."""
+    rate: float = Field(gt=0)
+    """The inverse of the scale."""
+
+
+class LogNormalPrior(_Bounded):
+    distribution: Literal["log-normal"]
+    """The value's logarithm is normal."""
+    median: float = Field(gt=0)
+    """The value's median."""
+    sd: float = Field(gt=0)
+    """The sd of its logarithm."""
+
+
+class BetaPrior(Options):
+    distribution: Literal["beta"]
+    """For a β: the correlation ρ = exp(-β/4) has this distribution."""
+    a: float = Field(1.0, gt=0)
+    """The power of ρ, plus 1."""
+    b: float = Field(gt=0)
+    """The power of 1 - ρ, plus 1."""
+
+
+HyperPrior = Annotated[GammaPrior | LogNormalPrior | BetaPrior, Field(discriminator="distribution")]
+
+_SHARED = ("discrepancy_beta", "group_precision")
+HYPERPARAMETERS = {
+    "joint": (
+        *("emulator_beta", "emulator_precision", "run_nugget_precision", "shared_nugget_precision"),
+        *("discrepancy_precision", "noise_precision", *_SHARED),
+    ),
+    "modular": ("discrepancy_sd", "discrepancy_share", "scatter_sd", *_SHARED),
+    "filter": (),
+}
+
+
+def check_priors(priors: dict[str, HyperPrior], calibrator: str) -> None:
+    known = HYPERPARAMETERS[calibrator]
+    for name, prior in priors.items():
+        if name not in known:
+            choices = f"; it has {', '.join(known)}" if known else ""
+            raise ValueError(f"priors: the {calibrator} calibrator has no {name!r}{choices}")
+        if prior.distribution == "beta" and not name.endswith("_beta"):
+            raise ValueError(f"priors: {name} takes a gamma or a log-normal prior")

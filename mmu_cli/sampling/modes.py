@@ -1,0 +1,160 @@
+"""Where chains start: at the best of many local optima, with the curvature there.
+
+R-hat cannot see a mode that no chain finds, and chains started from the prior often miss the one
+that holds nearly all the mass.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from mmu_cli.errors import BadInput
+from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.sampling.priors import CORRELATION, GAMMA, LEVEL, Prior, quantiles
+from mmu_cli.sampling.target import Target
+
+SEARCHES = 16
+CANDIDATES = 16  # random points behind each search's start
+RIVAL = 12.0  # an optimum this far below the best, in log density, may yet hold its share of mass
+
+Density = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Box:
+    """Each entry's bounds, a little inside the true ones, and its prior's width."""
+
+    lower: Floats
+    upper: Floats
+    spread: Floats
+
+
+def box_of(priors: tuple[Prior, ...]) -> Box:
+    spread = np.array([np.ptp(quantiles(prior, np.array([0.16, 0.84]))) / 2 for prior in priors])
+    lower, upper = np.array([(prior.lower, prior.upper) for prior in priors]).T
+    return Box(lower + 1e-6 * spread, upper - 1e-6 * spread, spread)
+
+
+def find_optima(target: Target, density: Density, box: Box, rng: np.random.Generator) -> Floats:
+    """The best local optima, best first: (optimum, entry). All share their costly entries."""
+    free = np.concatenate([target.parameters, *target.nuisances])
+    smooth = np.array([entry for entry in free if target.priors[entry].kind != LEVEL], dtype=int)
+    points = np.array(
+        [_climb(density, start, smooth, box) for start in _starts(target, density, box, rng)]
+    )
+    for entries in target.costly:
+        best = points[density(points).argmax()]
+        points[:, entries] = _climb(density, best, entries, box)[entries]
+    heights = density(points)
+    order = np.argsort(-heights, kind="stable")
+    return points[order[heights[order] > heights.max() - RIVAL]]
+
+
+def _starts(target: Target, density: Density, box: Box, rng: np.random.Generator) -> list[Floats]:
+    """Each is the best of a few random points, and the first few hold the guessed parameters."""
+    guess = np.full(len(target.priors), np.nan) if target.guess is None else target.guess
+    starts: list[Floats] = []
+    for _ in range(200):  # constraints may leave little room
+        count = SEARCHES * CANDIDATES
+        points = np.column_stack([_scattered(prior, count, rng) for prior in target.priors])
+        for entries in target.costly:
+            points[:, entries] = guess[entries]
+        guided = points[: count // 4]
+        guided[:] = np.where(np.isnan(guess), guided, guess)
+        points = points.clip(box.lower, box.upper)
+        heights = np.nan_to_num(density(points), nan=-np.inf, neginf=-np.inf)
+        best = heights.reshape(SEARCHES, -1).argmax(axis=1) + CANDIDATES * np.arange(SEARCHES)
+        starts += list(points[best[np.isfinite(heights[best])]])
+        if len(starts) >= SEARCHES // 2:
+            break
+    if not starts:
+        raise BadInput("no value of the parameters meets the constraints and the priors")
+    return starts
+
+
+def _scattered(prior: Prior, count: int, rng: np.random.Generator) -> Floats:
+    """Draws from the prior; but a vague one may hide a mode far out, so those range wider."""
+    if prior.kind == GAMMA and prior.a <= 1:
+        return np.repeat(rng.uniform(-8, 12, count // CANDIDATES), CANDIDATES)
+    if prior.kind == CORRELATION:
+        return np.exp(rng.uniform(-3, 3, count) / 5)
+    return quantiles(prior, rng.random(count))
+
+
+def _climb(density: Density, start: Floats, entries: Ints, box: Box) -> Floats:
+    from scipy.optimize import minimize
+
+    if not len(entries):
+        return start
+    spread, upper = box.spread[entries], box.upper[entries]
+    points = np.tile(start, (1 + len(entries), 1))
+    rows = 1 + np.arange(len(entries))
+    floor = density(start[None])[0] - 1
+
+    def loss(scaled: Floats) -> tuple[float, Floats]:
+        here = scaled * spread
+        step = np.where(here + 1e-6 * spread < upper, 1e-6, -1e-6)
+        points[:, entries] = here
+        points[rows, entries] += step * spread
+        heights = density(points)
+        if not np.isfinite(heights).all():
+            return -floor, np.zeros(len(entries))
+        return -heights[0], (heights[0] - heights[1:]) / step
+
+    result = minimize(
+        loss,
+        start[entries] / spread,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=np.column_stack([box.lower[entries], upper]) / spread[:, None],
+        options={"maxiter": 20 + 2 * len(entries), "ftol": 1e-4 / max(1, abs(floor)) ** 0.5},
+    )
+    points[0, entries] = result.x * spread
+    return points[0].clip(box.lower, box.upper)
+
+
+def laplace_covariance(target: Target, density: Density, mode: Floats, box: Box) -> Floats:
+    """The inverse curvature within each block, and nowhere wider than the prior."""
+    covariance = np.zeros((len(mode), len(mode)))
+    for entries in filter(len, (target.parameters, *target.nuisances, *target.costly)):
+        scale = np.array([_width(density, mode, entry, box) for entry in entries])
+        curvature, vectors = np.linalg.eigh(_curvature(density, mode, entries, scale, box))
+        precision = vectors * np.abs(curvature) @ vectors.T
+        precision += np.diag((scale / box.spread[entries]) ** 2)
+        covariance[np.ix_(entries, entries)] = np.linalg.inv(precision) * np.outer(scale, scale)
+    return covariance
+
+
+def _width(density: Density, mode: Floats, entry: int, box: Box) -> float:
+    """About half the distance along one entry over which the density falls by a half nat."""
+    width = box.spread[entry] / 2
+    for _ in range(12):
+        points = np.tile(mode, (3, 1))
+        points[1:, entry] += width, -width
+        heights = density(points)
+        fall = heights[0] - heights[1:][np.isfinite(heights[1:])]
+        if len(fall) and fall.mean() < 0.5:
+            break
+        width /= np.clip(np.sqrt(8 * fall.mean()), 2, 10) if len(fall) else 4
+    return float(width)
+
+
+def _curvature(density: Density, mode: Floats, entries: Ints, scale: Floats, box: Box) -> Floats:
+    """Minus the second differences, in units of `scale`."""
+    centre = mode.copy()
+    centre[entries] = mode[entries].clip(box.lower[entries] + scale, box.upper[entries] - scale)
+    first, second = np.array(list(combinations_with_replacement(range(len(entries)), 2))).T
+    shifts = np.zeros((1 + len(first), len(mode)))
+    shifts[1 + np.arange(len(first)), entries[first]] = scale[first]
+    shifts[1 + np.arange(len(first)), entries[second]] = scale[second]
+    heights = density(centre + np.concatenate([shifts, -shifts[1:]]))
+    with np.errstate(invalid="ignore"):
+        along = 2 * heights[0] - heights[1:].reshape(2, -1).sum(axis=0)
+        single = along[first == second]
+        mixed = (along - single[first] - single[second]) / 2
+    curvature = np.zeros((len(entries), len(entries)))
+    curvature[first, second] = curvature[second, first] = np.where(np.isfinite(mixed), mixed, 0)
+    np.fill_diagonal(curvature, np.where(np.isfinite(single), single, 1))
+    return curvature

@@ -1,0 +1,138 @@
+"""Run self-tuning chains until they converge.
+
+Chains advance in rounds. Within a round the proposals are fixed, so each round is a true Markov
+chain; between rounds they are refitted to the draws of all chains.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.results import Convergence
+from mmu_cli.problem.streams import stream
+from mmu_cli.sampling.checkpoint import Checkpoint
+from mmu_cli.sampling.diagnostics import MOST_RHAT, diagnose
+from mmu_cli.sampling.mixture import Mixture, around, fit_mixture
+from mmu_cli.sampling.modes import box_of, find_optima, laplace_covariance
+from mmu_cli.sampling.plan import plan_for
+from mmu_cli.sampling.priors import table_of, values_of
+from mmu_cli.sampling.target import Target
+
+CHAINS = 4
+WARM_UP = (15, 30, 60, 120)  # iterations in each round whose draws are thrown away
+ACCEPTANCE = 0.3
+SLICE = 200  # iterations between two looks at whether the user has interrupted
+
+
+@dataclass(frozen=True)
+class Goal:
+    ess: int = 400
+    max_iterations: int = 200_000
+
+
+def sample(
+    target: Target,
+    goal: Goal,
+    seed: int,
+    jobs: int = 1,
+    resume: Checkpoint | None = None,
+    on_round: Callable[[Checkpoint, float], None] = lambda state, share_done: None,
+) -> tuple[Floats, Convergence]:
+    """The values drawn, (chain, draw, entry), and how far they converged."""
+    chains, table = Chains(target, seed, jobs), table_of(target.priors)
+    state = resume or chains.start()
+    while state.rounds < len(WARM_UP):
+        state = chains.advance(state, WARM_UP[state.rounds], keep=0)
+        on_round(state, 0.02 * state.rounds)
+    if state.rounds == len(WARM_UP):
+        state = chains.advance(state, min(goal.ess, 500, goal.max_iterations), keep=0)
+    while True:
+        values = values_of(table, state.draws.reshape(-1, len(table))).reshape(state.draws.shape)
+        rhat, ess = diagnose(values)
+        converged = bool(rhat.max() <= MOST_RHAT and ess.min() >= goal.ess)
+        if converged or state.iterations >= goal.max_iterations:
+            return values, Convergence(rhat, ess, state.iterations, converged)
+        shortfall = max(goal.ess / ess.min(), (rhat.max() - 1) / (MOST_RHAT - 1))
+        on_round(state, max(0.1, 1 / shortfall))
+        if state.draws.shape[1] > max(2000, goal.ess):
+            state = replace(state, thin=2 * state.thin, draws=state.draws[:, ::-2][:, ::-1])
+        held = state.draws.shape[1]
+        room = max((goal.max_iterations - state.iterations) // state.thin, 1)
+        more = min(int(held * np.clip(1.1 * shortfall - 0.8, 0.5, 1.5)), room)
+        # Early draws came from worse proposals, or from chains that had not yet met.
+        share = 0.9 if rhat.max() < 1.03 or more < held // 2 else 0.5 if rhat.max() < 1.1 else 0
+        state = chains.advance(state, more, keep=int(share * held))
+
+
+class Chains:
+    """A target's models, one for each chain, and the plan that moves them."""
+
+    def __init__(self, target: Target, seed: int, jobs: int) -> None:
+        self.target, self.seed, self.jobs = target, seed, jobs
+        self.plan, self.box = plan_for(target), box_of(target.priors)
+        self.models = [target.new_model() for _ in range(CHAINS)]
+
+    def start(self) -> Checkpoint:
+        """The chains begin at optima that range from the best to the last of its rivals."""
+        target, model = self.target, self.models[0]
+        density = partial(target.evaluate, model)
+        optima = find_optima(target, density, self.box, stream(self.seed, "optima"))
+        laplace = laplace_covariance(target, density, optima[0], self.box)
+        starts = optima[np.linspace(0, len(optima) - 1, CHAINS).round().astype(int)]
+        steps = np.full(len(self.plan.blocks), 0.5)
+        return Checkpoint(0, 0, 1, starts[:, None], steps, laplace, target.new_screen is not None)
+
+    def advance(self, state: Checkpoint, count: int, keep: int) -> Checkpoint:
+        """Draw `count` more from each chain, and keep that many of its latest earlier draws."""
+        proposals = self.plan.proposals(self._mixtures(state), self.box.spread)
+        schedule = self.plan.schedule(state.steps, state.screened)
+        new_screen = self._screen_maker(state)
+        draws = np.empty((CHAINS, count, state.draws.shape[2]))
+        points = state.draws[:, -1].copy()
+        rngs = [stream(self.seed, "chain", chain, state.rounds) for chain in range(CHAINS)]
+        models = [(model, new_screen() if new_screen else model) for model in self.models]
+
+        def run(rows: slice, chain: int) -> Floats:
+            x, rng, out = points[chain], rngs[chain], draws[chain, rows]
+            return self.target.sweep(models[chain], proposals, schedule, x, state.thin, rng, out)
+
+        tally, stride = np.zeros((len(state.steps) + 1, 2)), max(SLICE // state.thin, 1)
+        with ThreadPoolExecutor(self.jobs) as pool:
+            for first in range(0, count, stride):
+                each = partial(run, slice(first, first + stride))
+                tally += sum((pool.map if self.jobs > 1 else map)(each, range(CHAINS)))
+        accepted = (tally[:, 1] + 0.5) / (tally[:, 0] + 1)
+        return replace(
+            state,
+            rounds=state.rounds + 1,
+            iterations=state.iterations + count * state.thin,
+            draws=np.concatenate([state.draws[:, state.draws.shape[1] - keep :], draws], axis=1),
+            steps=np.array([_retuned(*each) for each in zip(state.steps, accepted, strict=False)]),
+            screened=state.screened and bool(state.rounds < 2 or accepted[-1] > 0.25),
+        )
+
+    def _mixtures(self, state: Checkpoint) -> list[Mixture]:
+        rng, mixtures = stream(self.seed, "mixture", state.rounds), []
+        for scope in self.plan.scopes:
+            chains, laplace = state.draws[..., scope], state.laplace[np.ix_(scope, scope)]
+            fitted = fit_mixture(chains, laplace, rng) if state.rounds else around(chains[:, 0], laplace)
+            mixtures.append(fitted)
+        return mixtures
+
+    def _screen_maker(self, state: Checkpoint) -> Callable[[], Any] | None:
+        if not (state.screened and self.target.new_screen):
+            return None
+        typical = state.draws[:, :: -max(state.draws.shape[1] // 4, 1)]
+        return self.target.new_screen(typical.reshape(-1, typical.shape[2]))
+
+
+def _retuned(step: float, accepted: float) -> float:
+    """The step at which a random walk on a Gaussian would be accepted as often as is best."""
+    ratio = NormalDist().inv_cdf(ACCEPTANCE / 2) / NormalDist().inv_cdf(accepted / 2)
+    return float(min(step * np.clip(ratio, 0.25, 3), 2.0))
