@@ -44,7 +44,9 @@ def find_crossing(points: Floats) -> Crossing:
     for factor, columns in enumerate(factors):
         factor_of_column[columns] = factor
     bounds = np.cumsum([0, *map(len, rows)])
-    return Crossing(points[np.concatenate(rows)], bounds, factor_of_column, np.lexsort(labels[::-1]))
+    return Crossing(
+        points[np.concatenate(rows)], bounds, factor_of_column, np.lexsort(labels[::-1])
+    )
 
 
 def _labels(codes: Ints) -> Ints:

@@ -78,7 +78,9 @@ def set_rates(kernel: Kernel, values: Floats, entries: Ints) -> None:
     """Take each feature's β from `values[entries]`."""
     for f in range(len(entries)):
         beta = values[entries[f]]
-        kernel.rate[f] = beta ** (1 / kernel.power) if kernel.family[f] == POWER else math.sqrt(beta)
+        kernel.rate[f] = (
+            beta ** (1 / kernel.power) if kernel.family[f] == POWER else math.sqrt(beta)
+        )
 
 
 @compiled
@@ -147,9 +149,7 @@ def _add_exponents(
 
 
 @lean
-def correlate_among(
-    kernel: Kernel, used: Flags, features: Floats, start: int, out: Floats
-) -> None:
+def correlate_among(kernel: Kernel, used: Flags, features: Floats, start: int, out: Floats) -> None:
     """Fill the lower triangle of `out`, a row for each point from `start` on."""
     for i in range(len(out)):
         correlate(kernel, used, features, start + i, features, start, out[i, : i + 1])

@@ -134,7 +134,11 @@ def _choose_families(tune: Tuner, best: Fit) -> Fit:
         now = best.shape.kernel.family[f]
         other = MATERN_5_2
         if now == MATERN_5_2:
-            other = MATERN_3_2 if best.shape.kernel.rate[f] == best.shape.kernel.rate.max() else GAUSSIAN
+            other = (
+                MATERN_3_2
+                if best.shape.kernel.rate[f] == best.shape.kernel.rate.max()
+                else GAUSSIAN
+            )
         best = min(best, attempt(best, np.array([f]), other, 12), key=lambda fit: fit.loss)
     return best
 

@@ -114,7 +114,9 @@ class GaussianProcess:
         _, at_anchors = self._condition(anchors)
 
         def covariance(batch: Floats, explained: Floats) -> Floats:
-            return self.variance * correlation(self.kernel, batch, anchors) - explained @ at_anchors.T
+            return (
+                self.variance * correlation(self.kernel, batch, anchors) - explained @ at_anchors.T
+            )
 
         spectrum, vectors = np.linalg.eigh(covariance(anchors, at_anchors))
         real = spectrum > max(1e-12 * self.variance, -10 * spectrum[0])

@@ -56,7 +56,9 @@ def factorise(solver: Solver, variance: float, nugget: float) -> float:
     for f in range(len(solver.owns)):
         start, stop, used = solver.bounds[f], solver.bounds[f + 1], solver.owns[f]
         place(solver.kernel, used, solver.points, solver.features)
-        correlate_among(solver.kernel, used, solver.features, start, solver.matrices[f, : stop - start])
+        correlate_among(
+            solver.kernel, used, solver.features, start, solver.matrices[f, : stop - start]
+        )
     if len(solver.owns) == 1:
         return _by_cholesky(solver.matrices[0], solver.values, solver.weights, variance, nugget)
     return _by_eigenvectors(solver, variance, nugget)
@@ -127,7 +129,9 @@ def correlate_with_runs(solver: Solver, used: Flags, features: Floats, out: Floa
     for f in range(len(used)):
         start, stop = solver.bounds[f], solver.bounds[f + 1]
         for i in range(len(out)):
-            correlate(solver.kernel, used[f], features, i, solver.features, start, out[i, start:stop])
+            correlate(
+                solver.kernel, used[f], features, i, solver.features, start, out[i, start:stop]
+            )
 
 
 @lean

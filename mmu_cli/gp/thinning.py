@@ -31,11 +31,15 @@ def thinned(
     mean, spread = evidence.leave_one_out(solver)
     spread = variance * spread
     surprise = max(1.0, np.mean((solver.values - mean) ** 2 / spread))
-    thinning = Thinning(KEPT, solver.weights / variance, np.array([mean, surprise * spread])[:, np.argsort(mixed)])
+    thinning = Thinning(
+        KEPT, solver.weights / variance, np.array([mean, surprise * spread])[:, np.argsort(mixed)]
+    )
     process = GaussianProcess(
         points, values, *shape.kernel, variance, nugget, np.array(link), thinning=thinning
     )
     others = slice(KEPT, KEPT + 2000)
     coarse = process.predict(points[others])[1] / slope_of(link, mean[others]) ** 2
     inflation = surprise * np.mean((spread[others] - nugget) / np.maximum(coarse, 1e-300))
-    return replace(process, roughness=0.0 if noisy else nugget, inflation=max(float(inflation), 0.0))
+    return replace(
+        process, roughness=0.0 if noisy else nugget, inflation=max(float(inflation), 0.0)
+    )

@@ -19,7 +19,9 @@ class Mixture:
 
     def over(self, entries: Ints) -> "Mixture":
         """The marginal of these entries, in this order."""
-        return Mixture(self.weight, self.mean[:, entries], self.covariance[:, entries][..., entries])
+        return Mixture(
+            self.weight, self.mean[:, entries], self.covariance[:, entries][..., entries]
+        )
 
 
 def around(centres: Floats, covariance: Floats) -> Mixture:

@@ -48,15 +48,25 @@ class Plan:
         entries, log_weight, mean = np.zeros(shape[::2], int), np.zeros(shape[:2]), np.zeros(shape)
         root, inverse = np.zeros((2, *shape, shape[2]))
         log_root = np.zeros((*shape[:2], 2))
-        for b, (block, order, k, n) in enumerate(zip(self.blocks, orders, counts, sizes, strict=True)):
-            mixture = mixtures[block.mixture].over(np.searchsorted(self.scopes[block.mixture], order))
+        for b, (block, order, k, n) in enumerate(
+            zip(self.blocks, orders, counts, sizes, strict=True)
+        ):
+            mixture = mixtures[block.mixture].over(
+                np.searchsorted(self.scopes[block.mixture], order)
+            )
             own = np.linalg.cholesky(mixture.covariance)
             logs = np.log(np.diagonal(own, axis1=1, axis2=2))
-            entries[b, :n], log_weight[b, :k], mean[b, :k, :n] = order, np.log(mixture.weight), mixture.mean
+            entries[b, :n], log_weight[b, :k], mean[b, :k, :n] = (
+                order,
+                np.log(mixture.weight),
+                mixture.mean,
+            )
             root[b, :k, :n, :n], inverse[b, :k, :n, :n] = own, np.tril(np.linalg.inv(own))
             log_root[b, :k] = np.column_stack([logs[:, : len(block.given)].sum(1), logs.sum(1)])
         moved = np.array([len(block.moved) for block in self.blocks])
-        return Proposals(entries, sizes, moved, counts, log_weight, mean, root, inverse, log_root, spread)
+        return Proposals(
+            entries, sizes, moved, counts, log_weight, mean, root, inverse, log_root, spread
+        )
 
 
 def plan_for(target: Target) -> Plan:
@@ -68,7 +78,9 @@ def plan_for(target: Target) -> Plan:
         moves = (STEP,) * math.ceil(len(parameters) / 2) + (JUMP, WANDER, SCATTER)
         blocks.append(Block(0, others, parameters, moves))
     for entries in nuisances:
-        blocks.append(Block(0, parameters, entries, (STEP, JUMP) + (WANDER,) * (1 + len(entries) // 4)))
+        blocks.append(
+            Block(0, parameters, entries, (STEP, JUMP) + (WANDER,) * (1 + len(entries) // 4))
+        )
     scopes, count = [cheap] if len(cheap) else [], len(blocks)
     for entries in target.costly:
         blocks.append(Block(len(scopes), NOTHING, entries, (STEP, WANDER, STEP, STEP)))

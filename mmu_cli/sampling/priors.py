@@ -139,4 +139,6 @@ def encode(prior: Prior, value: float) -> float:
 
 def draw_values(prior: Prior, shares: Floats) -> Floats:
     """The values at these quantiles of the prior."""
-    return values_of(table_of([prior]), quantiles(prior, shares.clip(1e-9, 1 - 1e-9))[:, None])[:, 0]
+    return values_of(table_of([prior]), quantiles(prior, shares.clip(1e-9, 1 - 1e-9))[:, None])[
+        :, 0
+    ]

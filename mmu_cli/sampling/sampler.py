@@ -121,7 +121,9 @@ class Chains:
         rng, mixtures = stream(self.seed, "mixture", state.rounds), []
         for scope in self.plan.scopes:
             chains, laplace = state.draws[..., scope], state.laplace[np.ix_(scope, scope)]
-            fitted = fit_mixture(chains, laplace, rng) if state.rounds else around(chains[:, 0], laplace)
+            fitted = (
+                fit_mixture(chains, laplace, rng) if state.rounds else around(chains[:, 0], laplace)
+            )
             mixtures.append(fitted)
         return mixtures
 

@@ -59,7 +59,9 @@ def measure(model: PartModel, observations: Observations, output: str) -> Measur
         )
     reduced = [Term(t.role, t.reach, matrix @ t.loadings, t.entries, t.power) for t in terms]
     x, experiment = observations.x[site], observations.experiment[site]
-    return Measured(Stretch(x, experiment, matrix @ basis.vectors, reduced), matrix @ data, reduction)
+    return Measured(
+        Stretch(x, experiment, matrix @ basis.vectors, reduced), matrix @ data, reduction
+    )
 
 
 def unmeasured(model: PartModel, sites: Sites) -> Stretch:
@@ -79,7 +81,9 @@ class Assembly:
     def new_components(self) -> list[Component]:
         theta, settings = self.probe.entries[self.probe.entries >= 0], len(self.probe.settings)
         return [
-            new_component(_source(surface, self.probe, sampled), [*theta, *sampled.entries], settings)
+            new_component(
+                _source(surface, self.probe, sampled), [*theta, *sampled.entries], settings
+            )
             for surface, sampled in zip(self.model.part.surfaces, self.model.sampled, strict=True)
         ]
 

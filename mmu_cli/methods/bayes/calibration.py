@@ -103,7 +103,8 @@ def target_of(calibration: Calibration) -> Target:
         np.setdiff1d(np.arange(len(layout)), np.concatenate([*nuisances, *costly])),
         nuisances,
         costly,
-        cost=(factoring if costly else covariance * worth_screening) / (OVERHEAD + covariance * bool(costly)),
+        cost=(factoring if costly else covariance * worth_screening)
+        / (OVERHEAD + covariance * bool(costly)),
         guess=np.array(layout.guesses),
         new_screen=partial(_screen, calibration, assemblies) if worth_screening else None,
     )

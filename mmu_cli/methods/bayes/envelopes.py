@@ -7,12 +7,11 @@ or act as if an input were misread or a parameter drifted. The data weigh these 
 import numpy as np
 
 from mmu_cli.methods.bayes.subject import Subject
-from mmu_cli.methods.emulator import rounded, to_unit
+from mmu_cli.methods.emulator import from_unit, rounded, to_unit
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.streams import stream
 from mmu_cli.sampling.constraints import allowed
-from mmu_cli.methods.emulator import from_unit
 
 NUDGE = 0.01  # on the unit scale
 SEARCHED_SITES = 60
@@ -26,7 +25,7 @@ def response(subject: Subject, sites: Sites, theta: Floats, shift: Floats | None
     x = x if shift is None else x + shift[:, None, :]
     points = np.concatenate([x, np.repeat(theta[:, None], len(settings), axis=1)], axis=2)
     points = points.reshape(-1, points.shape[2]).take(part.columns, axis=1)
-    weights = np.array([surface.mean(points) for surface in part.surfaces])
+    weights = np.array([surface.predict(points)[0] for surface in part.surfaces])
     weights = weights.reshape(len(weights), len(theta), len(settings))[..., setting]
     return np.einsum("kcs,sk->cs", weights, part.basis.at(sites.index).vectors)
 

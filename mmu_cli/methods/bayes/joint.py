@@ -10,7 +10,6 @@ from mmu_cli.methods.basis import vectors_at
 from mmu_cli.methods.bayes.gp_source import Sampled
 from mmu_cli.methods.bayes.joint_priors import SEPIA, JointPriors, priors_of
 from mmu_cli.methods.bayes.layout import ONE, Layout
-from mmu_cli.methods.bayes.reduction import curves_of
 from mmu_cli.methods.bayes.subject import Subject
 from mmu_cli.methods.bayes.terms import (
     DISCREPANCY,
@@ -22,6 +21,7 @@ from mmu_cli.methods.bayes.terms import (
     constant_smoothness,
 )
 from mmu_cli.methods.curve_options import BasisTable
+from mmu_cli.methods.measurement_errors import curves_of
 from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Sites
 from mmu_cli.sampling.priors import GAMMA, Prior
@@ -56,7 +56,7 @@ def joint_model(layout: Layout, subject: Subject) -> PartModel:
                 found.append(Term(EMULATOR, reach, here.vectors[:, [k]], (shared, ONE), -1))
         return found if measured else [*found, Term(EMULATOR, "site", here.missed[:, None])]
 
-    return PartModel(subject.part, terms, smoothness, sampled, layout.since(first), costly)
+    return PartModel(subject.part, terms, smoothness, sampled, layout.since(first), costly, stated)
 
 
 def _add_emulator(
@@ -76,7 +76,9 @@ def _add_emulator(
     for k, surface in enumerate(surfaces):
         first, tags = len(layout), subject.tags + (f"component {k + 1}",) * subject.is_curve
         betas = [
-            layout.hyperparameter("emulator_beta", (*tags, subject.name_of(column)), priors.beta, beta)
+            layout.hyperparameter(
+                "emulator_beta", (*tags, subject.name_of(column)), priors.beta, beta
+            )
             for column, beta in zip(subject.part.columns, surface.betas, strict=True)
         ]
         precision = layout.hyperparameter(
@@ -84,7 +86,9 @@ def _add_emulator(
         )
         nuggets = [on_runs]
         if shared := shared_nugget(layout, priors):
-            nuggets.append(layout.hyperparameter("shared_nugget_precision", tags, shared, 2 / surface.nugget))
+            nuggets.append(
+                layout.hyperparameter("shared_nugget_precision", tags, shared, 2 / surface.nugget)
+            )
         nugget_weights = np.array([weights[k], 1.0][: len(nuggets)])
         sampled.append(Sampled(np.array(betas), precision, np.array(nuggets), nugget_weights))
         blocks.append(layout.since(first))
@@ -97,7 +101,9 @@ def shared_nugget(layout: Layout, priors: JointPriors) -> Prior | None:
     return SEPIA.shared_nugget_precision if asked else priors.shared_nugget_precision
 
 
-def _add_discrepancy(layout: Layout, subject: Subject, priors: JointPriors) -> tuple[Smoothness, int]:
+def _add_discrepancy(
+    layout: Layout, subject: Subject, priors: JointPriors
+) -> tuple[Smoothness, int]:
     method = subject.task.method
     if method.discrepancy.kind == "none":
         return constant_smoothness(), ONE
@@ -105,7 +111,9 @@ def _add_discrepancy(layout: Layout, subject: Subject, priors: JointPriors) -> t
         layout.hyperparameter("discrepancy_beta", (*subject.tags, subject.name_of(c)), priors.beta)
         for c in subject.inputs
     ]
-    precision = layout.hyperparameter("discrepancy_precision", subject.tags, priors.discrepancy_precision)
+    precision = layout.hyperparameter(
+        "discrepancy_precision", subject.tags, priors.discrepancy_precision
+    )
     kernel = plain_kernel(subject.inputs, subject.levels, getattr(method.emulator, "power", None))
     unbent = np.full(len(betas), ONE)
     return Smoothness(kernel, np.array(betas, int), unbent, np.zeros(len(betas)), ONE), precision
@@ -140,8 +148,12 @@ def _unidentified_weights(subject: Subject, table: BasisTable) -> int:
     observations = subject.observations
     if not subject.is_curve or not len(observations):
         return len(observations)
-    both = np.hstack([_at(table, observations.index), subject.part.basis.at(observations.index).vectors])
-    return sum(both.shape[1] - np.linalg.matrix_rank(both[rows]) for rows in curves_of(observations))
+    both = np.hstack(
+        [_at(table, observations.index), subject.part.basis.at(observations.index).vectors]
+    )
+    return sum(
+        both.shape[1] - np.linalg.matrix_rank(both[rows]) for rows in curves_of(observations)
+    )
 
 
 def _add_to_gamma(layout: Layout, entry: int, shape: float, rate: float) -> None:

@@ -20,7 +20,9 @@ class JointPriors:
     group_precision: Prior = gamma(1, 1e-3)  # λθ; lam0
 
 
-GPMSA = JointPriors(uniform(), correlation(1, 0.2), gamma(5, 5), gamma(1, 1e-5), gamma(5, 5e-3), None)
+GPMSA = JointPriors(
+    uniform(), correlation(1, 0.2), gamma(5, 5), gamma(1, 1e-5), gamma(5, 5e-3), None
+)
 SEPIA = JointPriors(
     normal(0.5, 10, 0, 1),
     correlation(1, 0.1, flat_above=0.999),

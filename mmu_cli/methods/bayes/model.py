@@ -9,7 +9,6 @@ from numba.typed import List
 from mmu_cli.gp import lapack
 from mmu_cli.methods.bayes.block import (
     EVERY_ROLE,
-    Block,
     add_covariance,
     add_mean,
     factor_with_noise,

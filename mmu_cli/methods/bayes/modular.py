@@ -1,6 +1,5 @@
 """The modular calibrator's model of a part: a fixed emulator, and a discrepancy of several shapes."""
 
-import os
 import numpy as np
 
 from mmu_cli.gp.kernel import MATERN_5_2, plain_kernel
@@ -80,7 +79,9 @@ def modular_model(layout: Layout, subject: Subject, best: Floats) -> PartModel:
         for name, entry in between.items():
             found.append(Term(ERROR, "experiment", _products(shape[name], along), (entry, ONE)))
         for name, entry in shares.items():
-            found.append(Term(DISCREPANCY, "smooth", _products(shape[name], along), (entry, overall)))
+            found.append(
+                Term(DISCREPANCY, "smooth", _products(shape[name], along), (entry, overall))
+            )
         return found
 
     fixed = (FIXED,) * len(subject.part.surfaces)
@@ -95,7 +96,9 @@ def _add_smoothness(layout: Layout, subject: Subject) -> Smoothness:
     for f, column in enumerate(subject.inputs):
         tags, continuous = (*subject.tags, subject.name_of(column)), not subject.levels[f]
         betas.append(layout.hyperparameter("discrepancy_beta", tags, DISCREPANCY_BETA))
-        bends.append(layout.hyperparameter("discrepancy_bend", tags, DISCREPANCY_BEND) if continuous else ONE)
+        bends.append(
+            layout.hyperparameter("discrepancy_bend", tags, DISCREPANCY_BEND) if continuous else ONE
+        )
         if continuous and isinstance(surface, GaussianProcess) and column in columns:
             kernel.bends[f] = SHARE * surface.bends[columns.index(column)]
     family = ONE

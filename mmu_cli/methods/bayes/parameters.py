@@ -7,11 +7,11 @@ import numpy as np
 
 from mmu_cli.methods.bayes.layout import Layout, tagged
 from mmu_cli.methods.emulator import from_unit
+from mmu_cli.methods.parameter_priors import unit_prior
 from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.compiled import inner, lean
 from mmu_cli.problem.results import Unknown
-from mmu_cli.problem.space import Space, Variable
-from mmu_cli.sampling import priors
+from mmu_cli.problem.space import Space
 from mmu_cli.sampling.constraints import program_of, satisfies
 from mmu_cli.sampling.priors import LOWER, UPPER, Prior
 
@@ -32,7 +32,7 @@ def add_parameters(
     entries = np.zeros((max(len(groups), 1), len(space.parameters)), dtype=np.int64)
     members: list[tuple[int, int, int]] = []
     for column, variable in enumerate(space.parameters):
-        prior, name = _unit_prior(variable, flat), variable.name
+        prior, name = unit_prior(variable, flat), variable.name
         if variable.link == "identical":
             entries[:, column] = layout.add(Unknown(name, column), prior, guess[column])
             continue
@@ -55,20 +55,6 @@ def unit_ends(parameters: Parameters, size: int) -> Floats:
     ends[:, parameters.entries] = parameters.ends[:, None, :]
     ends[:, parameters.members[:, 1]] = ends[:, parameters.members[:, 0]]
     return ends
-
-
-def _unit_prior(variable: Variable, flat: Prior) -> Prior:
-    if variable.levels:
-        return priors.level(len(variable.levels))
-    prior, low, width = variable.prior, variable.low, variable.high - variable.low
-    if prior.kind == "uniform":
-        return flat
-    if prior.kind == "normal":
-        return priors.normal((prior.mean - low) / width, prior.sd / width, 0.0, 1.0)
-    sd = prior.sd if prior.kind == "log-normal" else math.inf
-    median, shift = math.exp(prior.mean) / width, low / width
-    least = shift or 1e-12 * min(median, 1.0)  # a log-normal's range may start at 0
-    return priors.log_normal(median, sd, least, shift + 1)._replace(shift=shift)
 
 
 @lean

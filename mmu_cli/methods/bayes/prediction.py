@@ -11,9 +11,9 @@ from mmu_cli.methods.bayes.conditional import draw_conditionally
 from mmu_cli.methods.bayes.model import typed_list
 from mmu_cli.methods.bayes.parameters import unit_ends
 from mmu_cli.methods.bayes.record import BayesPosterior
-from mmu_cli.methods.bayes.reduction import carry_over, curves_of
 from mmu_cli.methods.bayes.terms import DISCREPANCY, EMULATOR, ERROR, PartModel, Term
 from mmu_cli.methods.emulator import rounded
+from mmu_cli.methods.measurement_errors import curves_of, relative_sd, unit_errors
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.arrays import Floats, Ints
@@ -32,7 +32,9 @@ def predict(
     batches = [
         (model, measured, rows)
         for model, measured in calibration.parts
-        for rows in _batches(model, measured, sites, model.part.serves(task.space, sites).nonzero()[0])
+        for rows in _batches(
+            model, measured, sites, model.part.serves(task.space, sites).nonzero()[0]
+        )
     ]
     if sum(len(rows) for *_, rows in batches) < len(sites):
         raise BadInput("a point to predict is in a group whose simulator does not give that output")
@@ -89,7 +91,10 @@ def _draw(
     emulator = basis.mean + basis.scale * roles[EMULATOR]
     discrepancy = basis.scale * roles[DISCREPANCY]
     reality = emulator + discrepancy
-    error = basis.scale * _own_sd(new.terms, ERROR, values) * _unit_errors(sites, len(values), rng)
+    sd = basis.scale * _own_sd(new.terms, ERROR, values)
+    if model.heeds_stated_noise:
+        sd = np.hypot(sd, relative_sd(sites, reality))
+    error = sd * unit_errors(sites, len(values), rng)
     return np.array([emulator, discrepancy, reality, reality + basis.scale * roles[ERROR] + error])
 
 
@@ -97,13 +102,3 @@ def _own_sd(terms: list[Term], role: int, values: Floats) -> Floats:
     """Of what each site shares with no other: (draw, site)."""
     own = [term for term in terms if term.reach == "site" and term.role == role]
     return np.sqrt(sum(np.outer(t.variance(values), (t.loadings**2).sum(axis=1)) for t in own))
-
-
-def _unit_errors(sites: Sites, count: int, rng: np.random.Generator) -> Floats:
-    """Standard normals, correlated along each curve as its errors are."""
-    errors = rng.standard_normal((count, len(sites)))
-    if np.nansum(sites.correlation_length) > 0:
-        for rows in curves_of(sites):
-            for before, row, carried in zip(rows, rows[1:], carry_over(sites.take(rows))[1:], strict=False):
-                errors[:, row] = carried * errors[:, before] + np.sqrt(1 - carried**2) * errors[:, row]
-    return errors

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from mmu_cli.methods.bayes.terms import Term
+from mmu_cli.methods.measurement_errors import carry_over, curves_of
 from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Sites
 
@@ -55,23 +56,12 @@ def reduce_curves(
     return Reduction(sparse.csr_array(matrix), np.array(site), np.array(noise), np.array(spare))
 
 
-def curves_of(sites: Sites) -> list[Ints]:
-    """Each experiment's sites, by rising index."""
-    order = np.lexsort([sites.index, sites.experiment])
-    return np.split(order, 1 + np.flatnonzero(np.diff(sites.experiment[order])))
-
-
-def carry_over(curve: Sites) -> Floats:
-    """The correlation of each error on a curve with the one before; 0 for the first."""
-    length = np.nan_to_num(curve.correlation_length[0])
-    gaps = np.diff(curve.index, prepend=-np.inf)
-    return np.minimum(np.exp(-gaps / length), 1 - 1e-9) if length else np.zeros(len(curve))
-
-
 def _decorrelator(curve: Sites) -> sparse.dia_array:
     carried = carry_over(curve)
     fresh = np.sqrt(1 - carried**2)
-    return sparse.diags_array([1 / fresh, -(carried / fresh)[1:]], offsets=[0, -1], shape=(len(curve),) * 2)
+    return sparse.diags_array(
+        [1 / fresh, -(carried / fresh)[1:]], offsets=[0, -1], shape=(len(curve),) * 2
+    )
 
 
 def _orthonormal(vectors: Floats) -> Floats:

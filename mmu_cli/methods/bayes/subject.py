@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmu_cli.methods.emulator import Part, rounded
+from mmu_cli.methods.measurement_errors import absolute_sd
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Observations, Sites
@@ -51,10 +52,7 @@ class Subject:
         return rounded(np.nan_to_num(sd) / self.part.basis.scale)[:, None]
 
     def stated_sd(self, sites: Sites) -> Floats:
-        """As a loading. A site that states none is taken to be like those that do."""
-        known = self.observations.sd[np.isfinite(self.observations.sd)]
-        typical = np.sqrt(np.mean(known**2)) if len(known) else 0.0
-        return self.standardised(np.where(np.isnan(sites.sd), typical, sites.sd))
+        return self.standardised(absolute_sd(sites, self.observations))
 
 
 def subjects_of(task: Task) -> list[Subject]:

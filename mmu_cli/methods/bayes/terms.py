@@ -64,3 +64,4 @@ class PartModel:
     sampled: tuple[Sampled, ...]  # for each surface
     nuisances: Ints
     costly: tuple[Ints, ...] = ()
+    heeds_stated_noise: bool = True

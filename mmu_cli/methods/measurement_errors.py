@@ -1,0 +1,56 @@
+"""The errors of new measurements, as the user has stated them."""
+
+import numpy as np
+
+from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.problem.data import Observations, Sites
+
+
+def absolute_sd(sites: Sites, observations: Observations) -> Floats:
+    """A site that states no sd is taken to be like the measurements of its output that do."""
+    known = np.isfinite(observations.sd)
+    output, count = observations.output[known], sites.output.max(initial=0) + 1
+    squares = np.bincount(output, observations.sd[known] ** 2, count)
+    typical = np.sqrt(squares / np.maximum(np.bincount(output, minlength=count), 1))[sites.output]
+    return np.where(np.isnan(sites.sd), typical * np.isnan(sites.relative_sd), sites.sd)
+
+
+def relative_sd(sites: Sites, reality: Floats) -> Floats:
+    """For draws of reality (draw, site), the sd at sites that state only a share of the value."""
+    return np.abs(reality) * np.nan_to_num(sites.relative_sd) * np.isnan(sites.sd)
+
+
+def stated_errors(
+    sites: Sites, observations: Observations, reality: Floats, rng: np.random.Generator
+) -> Floats:
+    """An error for each draw of reality, (draw, site), for a method that learns nothing of them."""
+    sd = np.hypot(absolute_sd(sites, observations), relative_sd(sites, reality))
+    shared = rng.standard_normal((len(reality), sites.output.max(initial=0) + 1))[:, sites.output]
+    return sd * unit_errors(sites, len(reality), rng) + np.nan_to_num(sites.bias_sd) * shared
+
+
+def unit_errors(sites: Sites, count: int, rng: np.random.Generator) -> Floats:
+    """Standard normals, correlated along each curve as its errors are."""
+    errors = rng.standard_normal((count, len(sites)))
+    if np.nansum(sites.correlation_length) > 0:
+        for rows in curves_of(sites):
+            for before, row, carried in zip(
+                rows, rows[1:], carry_over(sites.take(rows))[1:], strict=False
+            ):
+                errors[:, row] = (
+                    carried * errors[:, before] + np.sqrt(1 - carried**2) * errors[:, row]
+                )
+    return errors
+
+
+def curves_of(sites: Sites) -> list[Ints]:
+    """Each experiment's sites, by rising index."""
+    order = np.lexsort([sites.index, sites.experiment])
+    return np.split(order, 1 + np.flatnonzero(np.diff(sites.experiment[order])))
+
+
+def carry_over(curve: Sites) -> Floats:
+    """The correlation of each error on a curve with the one before; 0 for the first."""
+    length = np.nan_to_num(curve.correlation_length[0])
+    gaps = np.diff(curve.index, prepend=-np.inf)
+    return np.minimum(np.exp(-gaps / length), 1 - 1e-9) if length else np.zeros(len(curve))
