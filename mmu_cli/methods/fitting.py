@@ -59,12 +59,12 @@ def _fit_part(
         raise BadInput(f"{len(runs.x)} runs gave {name}; an emulator needs at least {FEWEST_RUNS}")
     taken = np.isfinite(runs.points).all(axis=0)
     columns = np.flatnonzero(taken & (np.arange(len(taken)) != space.group))
-    points = rounded(to_unit(space.variables, runs.points)).take(columns, axis=1)
+    points = to_unit(space.variables, runs.points).take(columns, axis=1)
     levels = np.array([len(space.variables[column].levels) for column in columns])
     basis, weights = reduce(response.grid, response.values, name, method.emulator)
     surfaces = []
     for k, (values, vector) in enumerate(
-        zip(rounded(weights).T.copy(), basis.vectors.T, strict=True)
+        zip(weights.T.copy(), basis.vectors.T, strict=True)
     ):
         runtime.progress(f"fitting {name}", k / weights.shape[1])
         surfaces.append(_fit_surface(method, points, levels, values, vector, rng, runtime))
@@ -87,4 +87,4 @@ def _fit_surface(
         return fit_surface(points, levels, values, options, rng, runtime)
     if method.calibrator == "joint":
         return fit_stationary(points, levels, values, 1 / (vector @ vector), method)
-    return learn_process(points, levels, values, options.power, rng)
+    return learn_process(rounded(points), levels, rounded(values), options.power, rng)
