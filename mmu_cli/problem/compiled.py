@@ -65,6 +65,11 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(**OPTIONS)(function))
 
 
+def inlined(function: Function) -> Function:
+    """Paste a function into its callers. numba optimises a callee again at each level above it."""
+    return cast(Function, numba.njit(inline="always", **OPTIONS)(function))
+
+
 def lean(function: Function) -> Function:
     """Compile a function that allocates nothing and that only compiled code may call.
 

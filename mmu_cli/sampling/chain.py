@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import inner
+from mmu_cli.problem.compiled import inlined, lean
 from mmu_cli.sampling.proposals import (
     JUMP,
     SCATTER,
@@ -31,12 +31,11 @@ def log_density(model: Any, x: Floats, current: Floats) -> float:
     """The density at x. A model that keeps results (see `memo`) should keep those of `current`.
 
     A model is a NamedTuple, for which a function `implements` this one. Its module compiles
-    `evaluate` and `sweep` for it, so that they are cached with it.
+    `evaluate` and `sweep`.
     """
     raise NotImplementedError
 
 
-@inner
 def evaluate(model: Any, points: Floats) -> Floats:
     """The density at each row. It is quickest when the rows differ little from the first."""
     densities = np.empty(len(points))
@@ -45,7 +44,6 @@ def evaluate(model: Any, points: Floats) -> Floats:
     return densities
 
 
-@inner
 def sweep(
     models: Any,
     proposals: Proposals,
@@ -83,7 +81,7 @@ def sweep(
     return tally
 
 
-@inner
+@inlined
 def _move(
     model: Any,
     proposals: Proposals,
@@ -99,7 +97,7 @@ def _move(
     for move in order:
         block, kind, ratio = schedule.block[move], schedule.kind[move], 0.0
         _copy(x, new)
-        if kind == WANDER or kind == SCATTER:
+        if kind >= WANDER:
             wander(proposals, block, kind == SCATTER, new, rng)
         else:
             step = min(1.0, schedule.steps[block] * (0.5 + rng.random()))
@@ -116,7 +114,7 @@ def _move(
     return density
 
 
-@inner
+@lean
 def _copy(source: Floats, target: Floats) -> None:
     for i in range(len(source)):  # a slice assignment takes seconds to compile
         target[i] = source[i]

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from mmu_cli.methods.bayes import model as compiled_model
 from mmu_cli.methods.bayes import modular
 from mmu_cli.methods.bayes.assembly import Assembly, Measured, assemble, measure
+from mmu_cli.methods.bayes.component import Component
 from mmu_cli.methods.bayes.envelopes import best_fit
 from mmu_cli.methods.bayes.gp_source import GpSource, flops
 from mmu_cli.methods.bayes.joint import joint_model
@@ -23,7 +25,7 @@ from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.sampling.checkpoint import Checkpoint
-from mmu_cli.sampling.priors import draw_values, table_of, uniform, values_of
+from mmu_cli.sampling.priors import draw_values, table_of, uniform
 from mmu_cli.sampling.sampler import Goal, sample
 from mmu_cli.sampling.target import Target
 
@@ -124,24 +126,37 @@ def _new_model(
     calibration: Calibration, assemblies: list[Assembly], frozen: list[Floats] | None = None
 ) -> Model:
     """With `frozen` covariances, one for each component, θ changes only the mean."""
-    blocks, components = [], []
-    for assembly in assemblies:
-        own = assembly.new_components()
-        watched = [] if frozen else [entry for each in own for entry in each.memo.entries]
-        blocks.append(assembly.new_block(len(components), watched))
-        components += own
-    for component, covariance in zip(components, frozen or [], strict=False):
+    components = [assembly.new_components() for assembly in assemblies]
+    for component, covariance in zip(chain(*components), frozen or [], strict=False):
         component.covariance[:] = covariance
+    return _model_of(calibration, assemblies, components, exact=not frozen)
+
+
+def _model_of(
+    calibration: Calibration,
+    assemblies: list[Assembly],
+    components: list[list[Component]],
+    exact: bool,
+) -> Model:
+    blocks, first = [], 0
+    for assembly, own in zip(assemblies, components, strict=True):
+        watched = [entry for each in own for entry in each.memo.entries if exact]
+        blocks.append(assembly.new_block(first, watched))
+        first += len(own)
     priors = table_of(calibration.layout.priors)
-    lists = typed_list(blocks), typed_list(components)
-    return Model(priors, np.ones(len(priors) + 1), calibration.parameters, *lists, not frozen)
+    lists = typed_list(blocks), typed_list(list(chain(*components)))
+    return Model(priors, np.ones(len(priors) + 1), calibration.parameters, *lists, exact)
 
 
 def _screen(
     calibration: Calibration, assemblies: list[Assembly], typical: Floats
 ) -> Callable[[], Model]:
     """Models whose emulator covariances are held at their average over the typical points."""
-    components = [each for assembly in assemblies for each in assembly.new_components()]
-    values = values_of(table_of(calibration.layout.priors), typical)
-    frozen = [compiled_model.mean_covariance(component, values) for component in components]
+    components = [assembly.new_components() for assembly in assemblies]
+    model = _model_of(calibration, assemblies, components, exact=True)
+    frozen = [np.zeros_like(each.covariance[0]) for each in chain(*components)]
+    for point in typical:
+        compiled_model.evaluate(model, point[None])  # a lone point always fills the first slot
+        for total, component in zip(frozen, chain(*components), strict=True):
+            total += component.covariance[0] / len(typical)
     return partial(_new_model, calibration, assemblies, frozen)

@@ -6,6 +6,9 @@ from mmu_cli.methods.options import Method
 from mmu_cli.sampling.priors import Prior, correlation, gamma, normal, uniform
 
 
+VAGUE = gamma(1, 1e-3)
+
+
 @dataclass(frozen=True)
 class JointPriors:
     """The comments give the thesis's symbol and SEPIA's name."""
@@ -16,8 +19,8 @@ class JointPriors:
     discrepancy_precision: Prior  # λδ; lamVz
     run_nugget_precision: Prior  # λys; lamWOs
     shared_nugget_precision: Prior | None  # lamWs
-    noise_precision: Prior = gamma(1, 1e-3)  # λy; lamOs
-    group_precision: Prior = gamma(1, 1e-3)  # λθ; lam0
+    noise_precision: Prior = VAGUE  # λy; lamOs
+    group_precision: Prior = VAGUE  # λθ; lam0
 
 
 GPMSA = JointPriors(

@@ -18,11 +18,10 @@ from mmu_cli.methods.bayes.block import (
 from mmu_cli.methods.bayes.component import Component, moments
 from mmu_cli.methods.bayes.parameters import Parameters, log_hierarchy, meets_constraints
 from mmu_cli.problem.arrays import Floats
-from mmu_cli.problem.compiled import compiled, implements, inner
+from mmu_cli.problem.compiled import compiled, implements, inlined
 from mmu_cli.sampling import chain
 from mmu_cli.sampling.memo import look_up
 from mmu_cli.sampling.priors import decode
-from mmu_cli.sampling.proposals import Proposals
 
 
 class Model(NamedTuple):
@@ -89,7 +88,7 @@ def _log_density(model: Model, x: Floats, current: Floats) -> float:
     return total if total == total else -math.inf
 
 
-@inner
+@inlined
 def refresh(component: Component, x: Floats, current: Floats, values: Floats, fully: bool) -> int:
     """The slot that holds the component's moments at x."""
     slot, stale = look_up(component.memo, x, current)
@@ -100,28 +99,4 @@ def refresh(component: Component, x: Floats, current: Floats, values: Floats, fu
     return slot
 
 
-@compiled
-def evaluate(model: Model, points: Floats) -> Floats:
-    return chain.evaluate(model, points)
-
-
-@compiled
-def sweep(
-    models: tuple[Model, Model],
-    proposals: Proposals,
-    schedule: chain.Schedule,
-    x: Floats,
-    thin: int,
-    rng: np.random.Generator,
-    draws: Floats,
-) -> Floats:
-    return chain.sweep(models, proposals, schedule, x, thin, rng, draws)
-
-
-@compiled
-def refreshed(component: Component, values: Floats) -> int:
-    return refresh(component, values, values, values, len(values) > 0)
-
-
-def mean_covariance(component: Component, draws: Floats) -> Floats:
-    return np.mean([component.covariance[refreshed(component, each)].copy() for each in draws], 0)
+evaluate, sweep = compiled(chain.evaluate), compiled(chain.sweep)
