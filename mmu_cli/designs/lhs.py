@@ -27,7 +27,9 @@ def _spread(points: Floats, rng: np.random.Generator) -> None:
         closest = int(gaps.argmin())
         crowded = neighbours[closest] if step % 2 else closest
         partners = rng.integers(len(points), size=PARTNERS)
-        partner, pair, gap = _best_swap(points, crowded, partners, rng.integers(points.shape[1]))
+        partner, pair, gap = _best_swap(
+            points, crowded, partners, int(rng.integers(points.shape[1]))
+        )
         if gap > gaps[crowded]:
             points[[crowded, partner]] = pair
             _refresh(points, [crowded, partner], gaps, neighbours)

@@ -17,7 +17,7 @@ class Distribution(Options):
     """The ends of a uniform or log-uniform, or where a normal or log-normal is cut."""
     mean: float | None = None
     """The mean of a normal, or of a log-normal's logarithm."""
-    sd: float | None = Field(None, gt=0)
+    sd: float | None = Field(default=None, gt=0)
     """The standard deviation of a normal, or of a log-normal's logarithm."""
     levels: Values | None = None
     """Values to choose among, each as likely as another."""

@@ -13,17 +13,17 @@ from mmu_cli.spec.points import Count, Points, Scalar, Values
 class Noise(Options):
     """The error of a measurement: what is added to reality, and what methods are told."""
 
-    sd: float | None = Field(None, ge=0)
+    sd: float | None = Field(default=None, ge=0)
     """Its standard deviation, in the output's units."""
-    relative: float | None = Field(None, ge=0)
+    relative: float | None = Field(default=None, ge=0)
     """Its standard deviation as a share of the value: 0.01 is 1%."""
     distribution: Literal["normal", "student-t", "uniform"] = "normal"
     """Its shape. Each is scaled to have the standard deviation given."""
-    degrees_of_freedom: float = Field(4, gt=2)
+    degrees_of_freedom: float = Field(default=4, gt=2)
     """Of a Student t."""
-    bias: float = Field(0, ge=0)
+    bias: float = Field(default=0, ge=0)
     """The standard deviation of a further normal error that all measurements of an output share."""
-    correlation_length: float = Field(0, ge=0)
+    correlation_length: float = Field(default=0, ge=0)
     """The distance along a curve's index over which the correlation of errors falls to 1/e."""
     stated: Annotated[float, Field(ge=0)] | Literal["unknown"] | None = None
     """What methods are told in place of the true `sd` or `relative`: a number, or `unknown`."""
@@ -76,12 +76,12 @@ class Experiments(Options):
     """Measurements of reality at each point, and at each listed value of the hidden variables."""
     noise: Noises = Noise()
     """The error of every output, or a mapping from each output to its own."""
-    hidden: dict[str, Hidden] = Field({})
+    hidden: dict[str, Hidden] = Field(default={})
     """Variables that reach reality and no method: each a list of values, all of which are measured,
     or a distribution that each measurement draws from."""
     hidden_samples: int = Field(128, ge=2, le=100_000)
     """Values of the drawn hidden variables that the truth is averaged over."""
-    group_constants: dict[str, dict[str, Scalar]] = Field({})
+    group_constants: dict[str, dict[str, Scalar]] = Field(default={})
     """Reality's constants that differ between groups: `{GROUP: {CONSTANT: VALUE}}`."""
 
     def noise_of(self, output: str) -> Noise:

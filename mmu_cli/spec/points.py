@@ -34,7 +34,7 @@ class Points(Options):
 
     table: str | None = None
     """A file with one point a row."""
-    columns: Headings = Field({})
+    columns: Headings = Field(default={})
     """The table's heading, or column number from 1, for each name that it does not use itself."""
     grid: Count | None = None
     """Evenly spaced values of each range, ends included, and every level."""
@@ -42,11 +42,11 @@ class Points(Options):
     """Points of a maximin Latin hypercube."""
     sobol: Count | None = None
     """Points of a scrambled Sobol sequence. Raising the number keeps the earlier points."""
-    over: tuple[str, ...] | None = Field(None, min_length=1)
+    over: tuple[str, ...] | None = Field(default=None, min_length=1)
     """The variables that `grid`, `lhs`, `sobol` or `table` sets. By default, all that are left."""
-    cross: tuple["Points", ...] | None = Field(None, min_length=1)
+    cross: tuple["Points", ...] | None = Field(default=None, min_length=1)
     """Every combination of several sets of points, each over variables of its own."""
-    join: tuple["Points", ...] | None = Field(None, min_length=1)
+    join: tuple["Points", ...] | None = Field(default=None, min_length=1)
     """Several sets of points over the same variables, one after another."""
 
     @property

@@ -7,13 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.dtypes import StringDType
 
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.arrays import Flags, Floats, Ints
 from mmu_cli.store.csv_layout import NUMBER, Layout, folded, name_and_unit
+
+Texts = np.ndarray[Any, StringDType]
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "-"])
 _PLAIN = str.maketrans("dD,−", "ee.-")
@@ -24,7 +27,7 @@ _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 class Table:
     path: Path
     layout: Layout
-    cells: NDArray[np.str_]  # (row, column)
+    cells: Texts  # (row, column)
     lines: Ints  # where each row stands in the file
     lengths: Ints  # how many cells each row had there
 
@@ -92,7 +95,7 @@ class Table:
         self.refuse(np.isinf(values), column, f"is not one of the levels {', '.join(levels)}")
         return values
 
-    def _whole(self, column: int) -> NDArray[np.str_]:
+    def _whole(self, column: int) -> Texts:
         """A short row may have lost any of its cells, so it cannot be read as ending in blanks."""
         if (short := self.lengths <= column).any():
             row = int(short.argmax())
@@ -159,5 +162,5 @@ def _number(text: str) -> float:
     return math.nan if text.casefold() in MISSING else math.inf
 
 
-def _holds(cells: NDArray[np.str_], text: str) -> Flags:
+def _holds(cells: Texts, text: str) -> Flags:
     return np.strings.find(cells, text) >= 0

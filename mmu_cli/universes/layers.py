@@ -49,5 +49,5 @@ def _thin(optical_width: float, c: float, directions: Ordinates) -> Layer:
     for power in range(1, SERIES_TERMS + 1):
         term = backwards @ term / power
         near = near + term
-    transmission = np.linalg.inv(near[:half])
+    transmission = np.linalg.inv(near[:half]).astype(np.float64)
     return Layer(near[half:] @ transmission, transmission)
