@@ -11,6 +11,7 @@ import numpy as np
 from mmu_cli.problem.arrays import Flags, Floats
 from mmu_cli.scoring.summaries import ranked
 
+SCORED = ("reality", "measurement")
 LEVELS = (20, 50, 70, 80, 90, 95)  # of the central intervals, in percent
 CLAIM = 90  # the level that figures show and verdicts judge
 METRICS = (

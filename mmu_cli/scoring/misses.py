@@ -7,8 +7,7 @@ import numpy as np
 from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Space, Variable
-from mmu_cli.scoring.metrics import Tally
-from mmu_cli.scoring.scorecard import SCORED
+from mmu_cli.scoring.metrics import SCORED, Tally
 
 BINS = 16
 SCORED_VALUES, BELOW, ABOVE = range(3)
@@ -25,12 +24,18 @@ def directions(space: Space, sites: Sites) -> list[Variable]:
     return [*space.inputs, *indices]
 
 
+def no_misses(space: Space) -> Floats:
+    """Zeros, in the shape that `count_misses` gives."""
+    count = len(space.inputs) + len(_index_names(space))
+    most = max([BINS, *map(bins, space.inputs)])
+    return np.zeros((len(SCORED), len(space.outputs), count, most, 3))
+
+
 def count_misses(space: Space, sites: Sites, tallied: Mapping[str, Tally]) -> Floats:
     """Values scored, and those below and above: (quantity, output, direction, bin, 3)."""
     along = directions(space, sites)
     places = [*sites.x.T, *(_index_of(space, sites, name) for name in _index_names(space))]
-    most = max(map(bins, along), default=0)
-    counts = np.zeros((len(SCORED), len(space.outputs), len(along), most, 3))
+    counts = no_misses(space)
     for quantity, each in tallied.items():
         rows = np.column_stack([each.count, each.below, each.above])
         for direction, (variable, values) in enumerate(zip(along, places, strict=True)):

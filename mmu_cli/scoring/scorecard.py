@@ -1,7 +1,7 @@
 """Everything that is scored of one method in one study or trial."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -9,10 +9,10 @@ import numpy as np
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Posterior, Prediction
-from mmu_cli.problem.space import Space
-from mmu_cli.scoring.metrics import METRICS, Tally, rank, tally
+from mmu_cli.problem.space import Space, Variable
+from mmu_cli.scoring.metrics import METRICS, SCORED, rank, tally
+from mmu_cli.scoring.misses import count_misses, directions, no_misses
 
-SCORED = ("reality", "measurement")
 PARAMETER_METRICS = (*METRICS, "rank", "probability")
 RANK, PROBABILITY = len(METRICS), len(METRICS) + 1
 
@@ -22,28 +22,49 @@ class Scorecard:
     """`METRICS` of each quantity in `SCORED`, and `PARAMETER_METRICS`. NaN where not scored.
 
     A parameter with levels has only `probability`, the posterior's share on the true level.
+    `count` is the number of values scored, and `misses` lie along `directions`.
     """
 
     predictions: Annotated[Floats, "quantity", "output", "metric"]
+    count: Annotated[Floats, "quantity", "output"]
     parameters: Annotated[Floats, "group", "parameter", "parameter_metric"]
+    misses: Annotated[Floats, "quantity", "output", "direction", "bin", "side"]
+    directions: tuple[Variable, ...]
 
 
-def tallies(prediction: Prediction, targets: Mapping[str, Floats]) -> dict[str, Tally]:
-    """A tally of each quantity that has both draws and targets (replicate, site)."""
-    return {
+def score(
+    space: Space,
+    sites: Sites,
+    prediction: Prediction,
+    targets: Sequence[Floats],
+    parameters: Floats | None = None,
+) -> Scorecard:
+    """`targets` are values (replicate, site) for each of `SCORED`. `parameters` are scores."""
+    card = blank(space)
+    tallied = {
         quantity: tally(prediction.of(quantity), prediction.weight, values)
-        for quantity, values in targets.items()
+        for quantity, values in zip(SCORED, targets, strict=True)
         if quantity in prediction.quantities
     }
-
-
-def prediction_scores(space: Space, sites: Sites, tallied: Mapping[str, Tally]) -> Floats:
-    """(quantity, output, metric)."""
-    scores = np.full((len(SCORED), len(space.outputs), len(METRICS)), np.nan)
     for quantity, each in tallied.items():
         for output in range(len(space.outputs)):
-            scores[SCORED.index(quantity), output] = each.metrics(sites.output == output)
-    return scores
+            at, its_sites = (SCORED.index(quantity), output), sites.output == output
+            card.predictions[at] = each.metrics(its_sites)
+            card.count[at] = each.count[its_sites].sum()
+    return replace(
+        card,
+        parameters=card.parameters if parameters is None else parameters,
+        misses=count_misses(space, sites, tallied),
+        directions=tuple(directions(space, sites)),
+    )
+
+
+def blank(space: Space) -> Scorecard:
+    """The scorecard of a method that gave nothing to score."""
+    shape = len(SCORED), len(space.outputs)
+    parameters = len(space.groups) or 1, len(space.parameters), len(PARAMETER_METRICS)
+    unscored = np.full((*shape, len(METRICS)), np.nan)
+    return Scorecard(unscored, np.zeros(shape), np.full(parameters, np.nan), no_misses(space), ())
 
 
 def parameter_scores(space: Space, posterior: Posterior, truth: Floats) -> Floats:
@@ -81,3 +102,13 @@ def named_parameters(space: Space, scores: Floats) -> dict[str, Floats]:
             for group, each in zip(space.groups, groups, strict=True):
                 named[f"{parameter.name}[{group}]"] = each
     return {name: each for name, each in named.items() if not np.isnan(each).all()}
+
+
+def scored_cells(space: Space, count: Floats) -> list[tuple[str, str, tuple[int, int]]]:
+    """The output, quantity and place in a scorecard of everything that has a score."""
+    return [
+        (output.name, quantity, (row, column))
+        for column, output in enumerate(space.outputs)
+        for row, quantity in enumerate(SCORED)
+        if count[row, column]
+    ]

@@ -18,9 +18,9 @@ class Trials(Options):
 
     count: int = Field(100, ge=1)
     """Trials of each combination in `sweep`. Raising it adds only the new trials."""
-    sweep: dict[str, list[JsonValue]] = {}
+    sweep: dict[str, list[JsonValue]] = Field({})
     """Dotted keys of the spec, each with the values to try. Every combination is run."""
-    vary: dict[str, Varied] = {}
+    vary: dict[str, Varied] = Field({})
     """Constants of reality, each with the distribution that every trial draws it from."""
 
     @model_validator(mode="after")
@@ -45,5 +45,5 @@ class Trials(Options):
         return self
 
     def combinations(self) -> list[dict[str, JsonValue]]:
-        """Each swept key's value in each combination. With no sweep there is one, and it is empty."""
+        """Each swept key's value in each combination. With no sweep there is one, empty."""
         return [dict(zip(self.sweep, each, strict=True)) for each in product(*self.sweep.values())]

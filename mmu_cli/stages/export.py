@@ -7,6 +7,7 @@ from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.spec.faults import suggestion
+from mmu_cli.stages import score_tables
 from mmu_cli.stages.calibrate import unconverged
 from mmu_cli.stages.columns import Columns
 from mmu_cli.stages.data_tables import experiments_rows, simulations_rows
@@ -39,6 +40,9 @@ TABLES: dict[str, Callable[[Study], Iterable[Columns]]] = {
     "posterior": posterior_table,
     "predictions": predictions_table,
     "draws": draws_table,
+    "scores": score_tables.scores,
+    "trials": score_tables.trials,
+    "cross-validation": score_tables.cross_validation,
 }
 FROM_POSTERIORS = ("posterior", "predictions", "draws", "scores")
 

@@ -55,7 +55,7 @@ def test_parameters_are_scored_by_group_and_levels_by_their_probability():
     parameters = (Variable("a", -9, 9), Variable("b", -9, 9), Variable("kind", 0, 1, ("x", "y")))
     space = Space((Variable("lab", 0, 1, ("p", "q")),), parameters, (Output("y"),), group=0)
     unknowns = (Unknown("a", 0), Unknown("b[p]", 1, 0), Unknown("b[q]", 1, 1), Unknown("kind", 2))
-    values = np.hstack([NORMAL, NORMAL, NORMAL + 3, NORMAL > stats.norm.ppf(0.25)])
+    values = np.hstack([NORMAL, NORMAL, NORMAL + 3, stats.norm.ppf(0.25) < NORMAL])
     posterior = Posterior(unknowns, values[None], EVEN.T)
     named = named_parameters(space, parameter_scores(space, posterior, np.array([[1.0, 0, 1]] * 2)))
     found = {name: dict(zip(PARAMETER_METRICS, row, strict=True)) for name, row in named.items()}

@@ -10,8 +10,8 @@ from mmu_cli.cli.session import opened_to_read
 
 Table = Argument(
     metavar="TABLE",
-    help="experiments, truth, simulations, posterior, predictions, draws, scores, trials or "
-    "sensitivity.",
+    help="experiments, truth, simulations, posterior, predictions, draws, scores, trials, "
+    "cross-validation or sensitivity.",
 )
 
 

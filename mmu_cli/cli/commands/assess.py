@@ -1,0 +1,30 @@
+"""`mmu assess`."""
+
+from typing import TYPE_CHECKING
+
+from mmu_cli.cli.options import Common
+from mmu_cli.cli.session import opened
+
+if TYPE_CHECKING:
+    from mmu_cli.stages.study import Study
+
+
+def assess(common: Common) -> None:
+    """Score the predictions against the truth, and write the report.
+
+    Example: mmu assess slab.yaml
+    """
+    with opened(common) as study:
+        from mmu_cli.stages.calibrate import require_convergence
+
+        assess_and_print(study)
+        require_convergence(study)
+
+
+def assess_and_print(study: "Study") -> None:
+    from mmu_cli.cli.answers import print_answer
+    from mmu_cli.report.study_answer import study_answer
+    from mmu_cli.stages import assess as stage
+
+    print_answer(study_answer(stage.assess(study)))
+    print(f"The report is {study.folder / stage.REPORT}")

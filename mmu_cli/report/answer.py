@@ -1,0 +1,70 @@
+"""An answer in plain words with its tables, as the terminal and a page both show it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Tone = Literal["good", "bad", "caution", "open"]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `labels` columns are words, and the rest are figures."""
+
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+    caption: str = ""
+    folded: bool = False  # on a page, shown only when asked for
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What is found of one method, in a word or two and then in sentences."""
+
+    method: str
+    word: str
+    tone: Tone
+    sentences: str
+    where: str = ""  # the combination of a sweep
+
+
+@dataclass(frozen=True)
+class Answer:
+    headline: str
+    judgements: Sequence[Judgement]
+    caveats: Sequence[str]
+    scores: Table
+
+
+def number(value: float, figures: int = 3) -> str:
+    if math.isnan(value):
+        return "–"
+    rounded = float(f"{value:.{figures}g}")
+    return f"{rounded:,.0f}" if 10**figures <= abs(rounded) < 1e6 else f"{rounded:.{figures}g}"
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    return "–" if math.isnan(share) else f"{share:.{decimals}%}"
+
+
+def with_error(value: float, error: float) -> str:
+    return number(value) + ("" if math.isnan(error) else f" ± {number(error, 2)}")
+
+
+def percent_with_error(share: float, error: float) -> str:
+    return percent(share, 1) + ("" if math.isnan(error) else f" ± {100 * error:.1f}")
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))

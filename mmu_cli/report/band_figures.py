@@ -1,0 +1,150 @@
+"""Each method's bands along the inputs: of reality, the emulator and the discrepancy."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.report import marks
+from mmu_cli.report.canvas import GREY, Plate, label, name_axis, panels, short
+from mmu_cli.report.slices import Slice, slices_of
+from mmu_cli.report.study_data import Outcome, StudyData
+
+INNER, OUTER = 0.3, 0.12  # the opacity of a quantity's band, and of the measurement's around it
+MOST_PANELS = 12  # past this the methods share panels
+
+
+@dataclass(frozen=True)
+class _Points:
+    """Values (replicate, site) to draw over the bands, at the training sites or the test sites."""
+
+    label: str
+    at_test: bool
+    values: Floats
+    style: marks.Style
+
+
+def prediction_plates(data: StudyData) -> Iterator[Plate]:
+    caption = "Each method's mean and 90% band for reality. The paler band adds measurement error."
+    return _plates(data, data.outcomes, "reality", "Predictions of", caption, _reality(data))
+
+
+def emulator_plates(data: StudyData) -> Iterator[Plate]:
+    caption = (
+        "The emulator at the calibrated parameters, with no discrepancy added. Where it leaves the "
+        "data, no setting of the parameters lets the simulator match reality."
+    )
+    title = "The calibrated simulator's"
+    return _plates(data, _discrepant(data), "emulator", title, caption, _reality(data))
+
+
+def discrepancy_plates(data: StudyData) -> Iterator[Plate]:
+    caption, points = "What each method adds to its calibrated emulator, with its 90% band.", []
+    if true := data.true_discrepancy:
+        caption += f" The true discrepancy is reality less {true.source} at the true parameters."
+        points = [
+            _Points("true, at a measured setting", False, true.train, marks.MEASURED),
+            _Points("true, at a test point", True, true.test, marks.UNSEEN),
+        ]
+    return _plates(data, _discrepant(data), "discrepancy", "The discrepancy in", caption, points)
+
+
+def _discrepant(data: StudyData) -> list[Outcome]:
+    """With no discrepancy, the calibrated emulator is the prediction, and is already drawn."""
+    return [each for each in data.outcomes if each.has_discrepancy]
+
+
+def _reality(data: StudyData) -> list[_Points]:
+    points = [_Points("measured", False, data.evidence.observations.value, marks.MEASURED)]
+    if not np.isnan(data.truth.test).all():
+        return [*points, _Points("truth at a test point", True, data.truth.test, marks.UNSEEN)]
+    held_out = _Points("measured, held out", True, data.truth.measured, marks.UNSEEN)
+    return [*points, held_out] if data.assessment.held_out else points
+
+
+def _plates(
+    data: StudyData,
+    outcomes: Sequence[Outcome],
+    quantity: str,
+    title: str,
+    caption: str,
+    points: Sequence[_Points],
+) -> Iterator[Plate]:
+    space = data.space
+    for position, output in enumerate(space.outputs):
+        slices = slices_of(data, position)
+        shown = [each for each in outcomes if _reaches(each, slices, quantity)]
+        if not shown:
+            continue
+        apart = len(shown) * len(slices) <= MOST_PANELS
+        rows = [[each] for each in shown] if apart else [shown]
+        key = _key(data, slices, points, [] if apart else shown)
+        columns = len(slices) if len(rows) > 1 and 1 < len(slices) <= 4 else 0
+        figure, axes = panels(len(rows) * len(slices), columns, key=key)
+        for panel, (row, cut) in zip(axes, product(rows, slices), strict=True):
+            for outcome in row:
+                _bands(panel, cut, outcome, quantity, with_measurement=apart)
+            _overlay(panel, data, cut, points)
+            names = [row[0].name] * apart + [cut.title(space)]
+            panel.set_title(short(", ".join(filter(None, names)), 30))
+            panel.set_ylabel(label(output, "Δ " * (quantity == "discrepancy")))
+            if quantity == "discrepancy":
+                panel.axhline(0, **marks.GUIDE)
+        yield Plate(f"{title} {output.name}", caption + _held_still(data, slices), figure)
+
+
+def _reaches(outcome: Outcome, slices: Sequence[Slice], quantity: str) -> bool:
+    on_a_slice = any(cut.holds(cut.forecast(outcome).sites).any() for cut in slices)
+    return on_a_slice and quantity in outcome.test.summary.quantities
+
+
+def _key(
+    data: StudyData, slices: Sequence[Slice], points: Sequence[_Points], sharing: Sequence[Outcome]
+) -> dict[str, Artist]:
+    key = marks.method_key((each.name, each.colour) for each in sharing)
+    key["90% band"] = Patch(color=GREY, alpha=INNER, linewidth=0)
+    for each in points:
+        sites = data.evidence.test if each.at_test else data.evidence.observations
+        if any(cut.holds(sites).any() for cut in slices):
+            key[each.label] = marks.entry(each.style)
+    return key
+
+
+def _bands(axes: Axes, cut: Slice, outcome: Outcome, quantity: str, with_measurement: bool) -> None:
+    """Filled where predictions are dense, and as bars at levels or at scattered sites."""
+    forecast = cut.forecast(outcome)
+    places = cut.places(forecast.sites)
+    order = np.argsort(places)[: np.count_nonzero(~np.isnan(places))]
+    dense = not cut.along.levels and (cut.column is None or forecast is not outcome.test)
+    layers = {"measurement": OUTER} if quantity == "reality" and with_measurement else {}
+    for name, alpha in (layers | {quantity: INNER}).items():
+        _, low, high = forecast.band(name)[:, order]
+        style = {"color": outcome.colour, "alpha": alpha}
+        if dense:
+            axes.fill_between(places[order], low, high, linewidth=0, **style)
+        else:
+            marks.bars(axes, places[order], low, high, linewidth=9, **style)
+    joining = {} if dense else {"linestyle": "", "marker": "_", "markersize": 12}
+    axes.plot(places[order], forecast.band(quantity)[0, order], color=outcome.colour, **joining)
+
+
+def _overlay(axes: Axes, data: StudyData, cut: Slice, points: Sequence[_Points]) -> None:
+    for each in points:
+        sites = data.evidence.test if each.at_test else data.evidence.observations
+        marks.dots(axes, cut.places(sites), each.values, each.style)
+    name_axis(axes.xaxis, cut.along)
+
+
+def _held_still(data: StudyData, slices: Sequence[Slice]) -> str:
+    free = len(data.space.inputs) - (data.space.group is not None)
+    if free < 2 or slices[0].column is None:
+        return ""
+    return (
+        " In each panel the other inputs are held at their median measured value or first level, "
+        "and only the data that lie on that line are shown."
+    )

@@ -1,0 +1,111 @@
+"""Errors against the intervals that should hold them, at a scale where small ones can be seen."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.space import Space
+from mmu_cli.report import marks
+from mmu_cli.report.canvas import GREY, Plate, label, name_axis, panels, short
+from mmu_cli.report.study_data import Forecast, Outcome, StudyData
+from mmu_cli.report.validation_tables import Z90, Checked, part_name
+
+HOW_TO_READ = (
+    "Each value less its prediction, over the 90% interval that should hold it. About one in ten "
+    "should fall outside. Each panel has its own scale."
+)
+MOST_CHECKED = 300  # runs in one panel
+
+Forecasts = Sequence[tuple[Outcome, Forecast | None]]
+
+
+def error_plates(data: StudyData) -> Iterator[Plate]:
+    truth, observations = data.truth, data.evidence.observations
+    at_test = [(each, each.test) for each in data.outcomes]
+    if not np.isnan(truth.test).all():
+        yield from _plates(data.space, "Errors in", at_test, "reality", truth.test[None])
+    if not data.assessment.held_out:
+        fits = [(each, each.training) for each in data.outcomes]
+        yield from _plates(data.space, "The fit to", fits, "measurement", observations.value[None])
+    elif not np.allclose(truth.measured, truth.test, rtol=1e-12, atol=0):
+        title = "Errors in unseen measurements of"
+        yield from _plates(data.space, title, at_test, "measurement", truth.measured)
+
+
+def left_out_plates(data: StudyData) -> Iterator[Plate]:
+    measured = data.evidence.observations
+    forecasts = [
+        (each, Forecast(measured, each.cross_validation.summary))
+        for each in data.outcomes
+        if each.cross_validation
+    ]
+    title = "Errors in left-out measurements of"
+    return _plates(data.space, title, forecasts, "measurement", measured.value[None])
+
+
+def check_plates(title: str, data: StudyData, checks: Sequence[Checked]) -> Iterator[Plate]:
+    """For each output, how every method's emulator predicts runs that it did not see."""
+    colours = {each.name: each.colour for each in data.outcomes}
+    for output, group in dict.fromkeys(each[1:3] for each in checks):
+        found = [(each[0], each[3]) for each in checks if each[1:3] == (output, group)]
+        figure, axes = panels(len(found), key=_KEY)
+        for panel, (name, check) in zip(axes, found, strict=True):
+            shown = marks.thinned(check.mean.size, MOST_CHECKED)
+            actual, mean, sd = (
+                each.ravel()[shown] for each in (check.actual, check.mean, check.sd)
+            )
+            band = np.array([mean, mean - Z90 * sd, mean + Z90 * sd])
+            _errors(panel, actual, band, actual[None], colours[name])
+            panel.set(title=short(f"{name}, {check.scheme}"), ylabel="run − emulator")
+            panel.set_xlabel(label(data.space.outputs[output]))
+        yield Plate(f"{title} {part_name(data.space, output, group)}", HOW_TO_READ, figure)
+
+
+def _plates(
+    space: Space, title: str, forecasts: Forecasts, quantity: str, targets: Floats
+) -> Iterator[Plate]:
+    shown = [(each, it) for each, it in forecasts if it and quantity in it.summary.quantities]
+    for position, output in enumerate(space.outputs):
+        if not shown or np.isnan(targets[:, shown[0][1].sites.output == position]).all():
+            continue
+        figure, axes = panels(len(shown), key=_KEY)
+        for panel, (outcome, forecast) in zip(axes, shown, strict=True):
+            rows = forecast.sites.output == position
+            band = forecast.band(quantity)[:, rows]
+            if len(space.inputs) == 1 and not output.index:
+                places = forecast.sites.x[rows, 0]
+                name_axis(panel.xaxis, space.inputs[0])
+            else:
+                places = band[0]
+                panel.set_xlabel(label(output, "predicted "))
+            _errors(panel, places, band, targets[:, rows], outcome.colour)
+            panel.set(title=short(outcome.name), ylabel=label(output, "error in "))
+        yield Plate(f"{title} {output.name}", HOW_TO_READ, figure)
+
+
+def _errors(axes: Axes, places: Floats, band: Floats, targets: Floats, colour: str) -> None:
+    mean, low, high = band
+    few = len(np.unique(places)) <= 40
+    _, once = np.unique(np.column_stack([places, low, high]), axis=0, return_index=True)
+    ends = (low - mean)[once], (high - mean)[once]
+    marks.bars(axes, places[once], *ends, color=colour, alpha=0.3, linewidth=5 if few else 1.5)
+    missed, errors = (targets < low) | (targets > high), targets - mean
+    inside = marks.MEASURED | {"color": colour, "markersize": 3.5 if few else 2}
+    marks.dots(axes, places, np.where(missed, np.nan, errors), inside)
+    marks.dots(
+        axes,
+        places,
+        np.where(missed, errors, np.nan),
+        marks.MISSED | {"markersize": 5 if few else 3.5},
+    )
+    axes.axhline(0, **marks.GUIDE)
+
+
+_KEY = {
+    "90% interval": Patch(color=GREY, alpha=0.3, linewidth=0),
+    "inside it": marks.entry(marks.MEASURED | {"color": GREY}),
+    "outside it": marks.entry(marks.MISSED),
+}

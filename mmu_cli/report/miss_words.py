@@ -1,0 +1,49 @@
+"""A sentence that says where a method's intervals miss, and on which side."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, pairwise
+
+import numpy as np
+
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.space import Variable
+from mmu_cli.report.answer import number
+from mmu_cli.scoring.misses import ABOVE, BELOW, SCORED_VALUES, bins
+
+MOSTLY = 0.8  # of the misses, for one side to be named
+CONCENTRATED = 2.0  # times the rate of misses elsewhere, for a place to be named
+
+
+def where_it_misses(directions: Sequence[Variable], misses: Floats) -> str:
+    """From one output's misses (direction, bin, side). Empty if they show no pattern."""
+    if not directions:
+        return ""
+    below, above = misses[..., BELOW].sum(), misses[..., ABOVE].sum()
+    side = "too high" if below > above else "too low"
+    one_sided = max(below, above) > MOSTLY * (below + above)
+    stretches = [
+        each for pair in zip(directions, misses, strict=True) for each in _stretches(*pair)
+    ]
+    place = max(stretches, key=lambda each: each[0], default=(0, ""))[1]
+    if place:
+        return f"It misses most {place}{f', predicting {side}' if one_sided else ''}."
+    return f"Where it misses, it mostly predicts {side}." if one_sided else ""
+
+
+def _stretches(variable: Variable, misses: Floats) -> Iterator[tuple[float, str]]:
+    """Levels or runs of bins in which misses gather, each with their excess over an even spread."""
+    filled = np.flatnonzero(misses[:, SCORED_VALUES])
+    scored, missed = misses[filled, SCORED_VALUES], misses[filled][:, [BELOW, ABOVE]].sum(axis=1)
+    ends = range(len(filled) + 1)
+    for start, stop in pairwise(ends) if variable.levels else combinations(ends, 2):
+        inside, hits = scored[start:stop].sum(), missed[start:stop].sum()
+        if hits * (scored.sum() - inside) > CONCENTRATED * (missed.sum() - hits) * inside:
+            excess = hits - inside * missed.sum() / scored.sum()
+            yield excess, _place(variable, filled[start], filled[stop - 1] + 1)
+
+
+def _place(variable: Variable, start: int, stop: int) -> str:
+    if variable.levels:
+        return f"where {variable.name} is {variable.levels[start]}"
+    low, high = np.linspace(variable.low, variable.high, bins(variable) + 1)[[start, stop]]
+    return f"where {variable.name} is {number(low)} to {number(high)} {variable.unit}".rstrip()

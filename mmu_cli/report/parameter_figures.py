@@ -1,0 +1,154 @@
+"""The calibrated parameters, alone and in pairs, against their priors and true values."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.patches import Patch
+
+from mmu_cli.methods.parameter_priors import quantile
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.space import Variable
+from mmu_cli.report import marks
+from mmu_cli.report.canvas import FAINT, Plate, name_axis, panels, short
+from mmu_cli.report.study_data import Outcome, StudyData
+
+BINS, MOST_PANELS, MOST_PAIRS = 40, 24, 3
+EVEN = (np.arange(20_000) + 0.5) / 20_000
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """A parameter, or its value in one group, with the draws of each method that has it."""
+
+    variable: Variable
+    truths: Floats
+    draws: dict[str, Floats]
+
+
+def calibrated(data: StudyData) -> list[Calibrated]:
+    space, found = data.space, {}
+    for outcome in data.outcomes:
+        for column, unknown in enumerate(outcome.posterior.unknowns):
+            if unknown.parameter is None:
+                continue
+            groups = slice(None) if unknown.group is None else [unknown.group]
+            truths = np.unique(data.truth.parameters[groups, unknown.parameter])
+            variable = replace(space.parameters[unknown.parameter], name=unknown.name)
+            entry = Calibrated(variable, truths[~np.isnan(truths)], {})
+            draws = outcome.posterior.values[..., column].ravel()
+            found.setdefault(unknown.name, entry).draws[outcome.name] = draws
+    return list(found.values())
+
+
+def marginal_plates(data: StudyData) -> Iterator[Plate]:
+    parameters = calibrated(data)
+    outcomes = [each for each in data.outcomes if any(each.name in it.draws for it in parameters)]
+    key = marks.method_key((each.name, each.colour) for each in outcomes)
+    key["prior"] = Patch(color=FAINT)
+    if any(len(each.truths) for each in parameters):
+        key["true value"] = marks.entry(marks.TRUE_LINE)
+    caption = "Each posterior over its prior. Densities are scaled to one height."
+    caption += " Bars are the probabilities of levels." * any(
+        each.variable.levels for each in parameters
+    )
+    for start in range(0, len(parameters), MOST_PANELS):
+        page = parameters[start : start + MOST_PANELS]
+        figure, axes = panels(len(page), 4 * (len(page) > 9), 1.5 if len(page) < 5 else 1.1, key)
+        for panel, parameter in zip(axes, page, strict=True):
+            having = [each for each in outcomes if each.name in parameter.draws]
+            (_levels if parameter.variable.levels else _densities)(panel, parameter, having)
+            for truth in parameter.truths:
+                panel.axvline(truth, **marks.TRUE_LINE)
+            name_axis(panel.xaxis, parameter.variable)
+        yield Plate("The calibrated parameters", caption, figure)
+
+
+def outline(draws: Floats, edges: Floats, weight: Floats | None = None) -> Floats:
+    """A histogram's heights, with the tallest at 1."""
+    heights = np.histogram(draws, edges, weights=weight)[0]
+    return heights / (heights.max() or 1)
+
+
+def _densities(axes: Axes, parameter: Calibrated, outcomes: Sequence[Outcome]) -> None:
+    """A true value outside the range widens the axis, since that is worth seeing."""
+    variable = parameter.variable
+    edges = np.linspace(variable.low, variable.high, BINS + 1)
+    axes.stairs(outline(quantile(variable, EVEN), edges), edges, fill=True, color=FAINT)
+    for each in outcomes:
+        heights = outline(parameter.draws[each.name], edges, each.posterior.weight.ravel())
+        axes.stairs(heights, edges, color=each.colour, linewidth=1.4)
+    axes.set(yticks=[], ylim=(0, 1.06))
+    axes.spines["left"].set_visible(False)
+
+
+def _levels(axes: Axes, parameter: Calibrated, outcomes: Sequence[Outcome]) -> None:
+    count, width = len(parameter.variable.levels), 0.7 / len(outcomes)
+    axes.bar(range(count), 1 / count, 0.9, color=FAINT)
+    for position, each in enumerate(outcomes):
+        weight = each.posterior.weight.ravel()
+        shares = np.bincount(parameter.draws[each.name].astype(int), weight, count)
+        axes.bar(
+            np.arange(count) - 0.35 + (position + 0.5) * width, shares, width, color=each.colour
+        )
+    axes.set(ylabel="probability", ylim=(0, 1.06))
+
+
+def pair_plates(data: StudyData) -> Iterator[Plate]:
+    ranged = [each for each in calibrated(data) if not each.variable.levels]
+    outcomes = [each for each in data.outcomes if all(each.name in it.draws for it in ranged)]
+    if len(ranged) < 2 or not outcomes:
+        return
+    pairs = _most_correlated(ranged, outcomes)
+    key = (
+        {"true values": marks.entry(marks.TRUE_POINT)}
+        if any(len(it.truths) for it in ranged)
+        else {}
+    )
+    figure, axes = panels(len(outcomes) * len(pairs), len(pairs) * (len(pairs) > 1), key=key)
+    for panel, (outcome, pair) in zip(axes, product(outcomes, pairs), strict=True):
+        _scatter(panel, outcome, *pair)
+    caption = (
+        "Posterior draws over the parameters' ranges; where draws are weighted, the heavier are "
+        "darker. A ridge means that the data fix a combination of the two, and neither alone."
+    )
+    caption += " These are the most strongly correlated pairs." * (len(ranged) > 3)
+    yield Plate("Parameters in pairs", caption, figure)
+
+
+def _most_correlated(
+    parameters: Sequence[Calibrated], outcomes: Sequence[Outcome]
+) -> list[tuple[Calibrated, Calibrated]]:
+    strength = np.zeros((len(parameters),) * 2)
+    for each in outcomes:
+        weight = each.posterior.weight.ravel()
+        draws = np.array([parameter.draws[each.name] for parameter in parameters])
+        covariance = np.cov(draws, aweights=weight, ddof=0)
+        sd = np.sqrt(covariance.diagonal())
+        strength += abs(covariance) / np.maximum(np.outer(sd, sd), np.finfo(float).tiny)
+    ranked = sorted(combinations(range(len(parameters)), 2), key=lambda pair: -strength[pair])
+    return [(parameters[one], parameters[two]) for one, two in sorted(ranked[:MOST_PAIRS])]
+
+
+def _scatter(axes: Axes, outcome: Outcome, across: Calibrated, up: Calibrated) -> None:
+    weight = outcome.posterior.weight.ravel()
+    x, y = across.draws[outcome.name], up.draws[outcome.name]
+    if np.ptp(weight) == 0:
+        style = {"color": outcome.colour, "alpha": 0.3, "markersize": 2.5, "rasterized": True}
+        marks.dots(axes, x, y, marks.RUN | style)
+    else:
+        order = np.argsort(weight)[-np.count_nonzero(weight) :]
+        shades = LinearSegmentedColormap.from_list("", ["#f3f4f6", outcome.colour, "black"])
+        shading = {"c": weight[order], "cmap": shades, "vmin": 0, "vmax": 1.3 * weight.max()}
+        axes.scatter(x[order], y[order], s=7, linewidths=0, rasterized=True, **shading)
+    if len(across.truths) == len(up.truths) == 1:
+        marks.dots(axes, across.truths, up.truths, marks.TRUE_POINT)
+    axes.set(title=short(outcome.name))
+    axes.set(
+        xlim=(across.variable.low, across.variable.high), ylim=(up.variable.low, up.variable.high)
+    )
+    name_axis(axes.xaxis, across.variable)
+    name_axis(axes.yaxis, up.variable)

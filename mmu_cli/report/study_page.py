@@ -1,0 +1,116 @@
+"""The report of one study: what its sections hold, and in what order."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from mmu_cli.methods.filter.record import FilterPosterior
+from mmu_cli.report import filter_figures, sensitivity_figures
+from mmu_cli.report.answer import listed
+from mmu_cli.report.band_figures import discrepancy_plates, emulator_plates, prediction_plates
+from mmu_cli.report.chain_figures import noise_plates, trace_plates
+from mmu_cli.report.data_figures import data_plates
+from mmu_cli.report.error_figures import check_plates, error_plates, left_out_plates
+from mmu_cli.report.miss_figures import miss_plates
+from mmu_cli.report.page import Item, Section, write_page
+from mmu_cli.report.parameter_figures import marginal_plates, pair_plates
+from mmu_cli.report.provenance import Provenance
+from mmu_cli.report.similarity_figures import similarity_plates
+from mmu_cli.report.study_answer import study_answer
+from mmu_cli.report.study_data import StudyData
+from mmu_cli.report.study_tables import convergence_table, parameter_table, prediction_table
+from mmu_cli.report.validation_tables import check_table, refitted, validation_tables
+
+PARTLY_IDENTIFIED = (
+    "With a discrepancy ({methods}) the parameters are only partly identified: a change in them "
+    "can be traded for a change in the discrepancy, and no amount of data tells the two apart. "
+    "Their intervals depend on the discrepancy's prior. Do not read them as measurements of "
+    "physical constants; predictions can be right while they are wrong."
+)
+NO_DISCREPANCY = (
+    "With no discrepancy ({methods}) the parameters take up whatever the simulator gets wrong, so "
+    "their intervals hold only if the simulator is right."
+)
+
+
+def write_study_report(path: Path, data: StudyData, provenance: Provenance) -> None:
+    answer = study_answer(data.assessment)
+    sections = [
+        Section(answer.scores.title, chain([answer.scores], _notes(data))),
+        Section("Predictions", _predictions(data)),
+        Section("Cross-validation", _cross_validation(data)),
+        Section("Parameters", _parameters(data)),
+        Section("Discrepancy and noise", _discrepancy(data)),
+        Section("Weighting and filter", _filters(data)),
+        Section("Emulators", _emulators(data)),
+        Section("Sensitivity", _sensitivity(data)),
+        Section("Convergence", chain([convergence_table(data)], trace_plates(data))),
+    ]
+    write_page(path, "one study", answer, sections, provenance)
+
+
+def _notes(data: StudyData) -> Iterator[str]:
+    return (f"{each.name}: {note}" for each in data.outcomes for note in each.posterior.notes)
+
+
+def _predictions(data: StudyData) -> Iterator[Item]:
+    yield from prediction_plates(data)
+    yield from error_plates(data)
+    cards = {each.method: each.card for each in data.assessment.methods}
+    directions = max((card.directions for card in cards.values()), key=len)
+    if len(directions) > 1:  # along a single input the errors already show where
+        yield from miss_plates(data.space, directions, {name: cards[name].misses for name in cards})
+    yield prediction_table(data)
+
+
+def _cross_validation(data: StudyData) -> Iterator[Item]:
+    results = {each.name: each.cross_validation for each in data.outcomes if each.cross_validation}
+    if results:
+        experiments, emulators = validation_tables(data.space, results)
+        yield from (experiments, *left_out_plates(data), emulators)
+        yield from check_plates("Refitted emulators of", data, refitted(results))
+
+
+def _parameters(data: StudyData) -> Iterator[Item]:
+    with_one = [each.name for each in data.outcomes if each.has_discrepancy]
+    without = [each.name for each in data.outcomes if each.emulator and not each.has_discrepancy]
+    for words, methods in ((PARTLY_IDENTIFIED, with_one), (NO_DISCREPANCY, without)):
+        if methods:
+            yield words.format(methods=listed(methods))
+    yield from marginal_plates(data)
+    yield parameter_table(data)
+    yield from pair_plates(data)
+
+
+def _discrepancy(data: StudyData) -> Iterator[Item]:
+    return chain(emulator_plates(data), discrepancy_plates(data), noise_plates(data))
+
+
+def _filters(data: StudyData) -> Iterator[Item]:
+    for each in data.outcomes:
+        if isinstance(each.posterior, FilterPosterior):
+            truth = data.truth.parameters
+            yield from filter_figures.plates(
+                each.name, each.colour, data.space, each.posterior, truth
+            )
+
+
+def _emulators(data: StudyData) -> Iterator[Item]:
+    checks = [
+        (each.name, part.output, part.group, part.check)
+        for each in data.outcomes
+        if each.emulator
+        for part in each.emulator.parts
+    ]
+    yield from data_plates(data)
+    yield check_table("Runs that each emulator did not see", data.space, checks)
+    yield from check_plates("Errors of the emulators of", data, checks)
+    yield from similarity_plates(data)
+
+
+def _sensitivity(data: StudyData) -> Iterator[Item]:
+    for each in data.outcomes:
+        if each.sensitivity:
+            yield from sensitivity_figures.plates(
+                each.name, each.colour, data.space, each.sensitivity
+            )

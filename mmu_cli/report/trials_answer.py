@@ -1,0 +1,142 @@
+"""What trials show, in plain words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mmu_cli.problem.space import Space
+from mmu_cli.report.answer import (
+    Answer,
+    Judgement,
+    Table,
+    Tone,
+    counted,
+    joined,
+    listed,
+    number,
+    percent,
+    percent_with_error,
+    with_error,
+)
+from mmu_cli.report.miss_words import where_it_misses
+from mmu_cli.report.study_answer import SCORE_NOTES
+from mmu_cli.scoring.findings import coverages, verdicts
+from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, SCORED, WIDTH
+from mmu_cli.scoring.scorecard import scored_cells
+from mmu_cli.scoring.trial_log import Combination, TrialLog, TrialResults, estimate
+from mmu_cli.scoring.verdicts import Finding, Verdict, overall
+
+TONES: dict[Finding, Tone] = {
+    Finding.CALIBRATED: "good",
+    Finding.OVERCONFIDENT: "bad",
+    Finding.TOO_CAUTIOUS: "caution",
+    Finding.UNDECIDED: "open",
+}
+NOTHING_VARIES = (
+    "Nothing varies between trials{where}: each had the same runs and measurements, so they are "
+    "one study many times over, and their standard errors show only the methods' own randomness. "
+    "Add noise, a random design or `trials.vary`."
+)
+NO_TEST_POINTS = (
+    "The spec has no test points, so nothing was held out: methods are scored at the settings that "
+    "were measured, against the noise-free truth and fresh measurements."
+)
+
+
+def trials_answer(results: TrialResults) -> Answer:
+    judgements = [
+        _judgement(each, method) for each in results.combinations for method in each.methods
+    ]
+    return Answer(_headline(judgements), judgements, list(_caveats(results)), _scores(results))
+
+
+def _headline(judgements: list[Judgement]) -> str:
+    """A method is put under its most serious verdict, which may hold in only part of a sweep."""
+    words: dict[str, set[str]] = {}
+    for each in judgements:
+        words.setdefault(each.method, set()).add(each.word)
+    groups: dict[str, list[str]] = {}
+    for method, found in words.items():
+        worst = next(each.value for each in Finding if each.value in found)
+        groups.setdefault(worst + " in part of the sweep" * (len(found) > 1), []).append(method)
+    clauses = [
+        f"{listed(methods)} {'is' if len(methods) == 1 else 'are'} {word}"
+        for word, methods in groups.items()
+    ]
+    return f"In this universe, {'; '.join(clauses)}."
+
+
+def _judgement(combination: Combination, method: str) -> Judgement:
+    space, log = combination.space, combination.by_method[method]
+    each = verdicts(space, log)
+    verdict = overall(list(each.values()))
+    deciding = [at for at in each if each[at].finding is verdict.finding]
+    evidence = [_evidence(space, log, deciding, verdict)] if deciding else []
+    words = joined(*evidence, _mishaps(log), _what_would_decide(log, verdict))
+    return Judgement(
+        method, verdict.finding.value, TONES[verdict.finding], words, combination.label
+    )
+
+
+def _evidence(space: Space, log: TrialLog, cells: list[tuple[int, int]], verdict: Verdict) -> str:
+    """The coverage of what decided the verdict: the highest if too cautious, else the lowest."""
+    extreme = max if verdict.finding is Finding.TOO_CAUTIOUS else min
+    at = extreme(cells, key=lambda at: float(np.nanmean(coverages(log, at))))
+    what = "the truth" if SCORED[at[0]] == "reality" else "fresh measurements"
+    what += f" of {space.outputs[at[1]].name}" * (len(space.outputs) > 1)
+    finished = counted(len(log.trial) - len(log.failures), "trial")
+    share = percent(float(np.nanmean(coverages(log, at))))
+    held = f"Over {finished}, its 90% intervals held {what} {share} of the time."
+    if verdict.finding is not Finding.OVERCONFIDENT:
+        return held
+    return joined(held, where_it_misses(log.directions, log.misses[:, *at].sum(axis=0)))
+
+
+def _mishaps(log: TrialLog) -> str:
+    failed, unconverged = len(log.failures), int((~log.converged).sum())
+    return joined(
+        f"{failed:,} of {counted(len(log.trial), 'trial')} failed." if failed else "",
+        f"{counted(unconverged, 'trial')} did not converge, scored all the same."
+        * bool(unconverged),
+    )
+
+
+def _what_would_decide(log: TrialLog, verdict: Verdict) -> str:
+    if verdict.finding is not Finding.UNDECIDED:
+        return ""
+    if verdict.needed:
+        return f"About {verdict.needed:,} trials would decide it."
+    if log.nothing_varies:
+        return "No number of identical trials would decide it."
+    return "It cannot pass while so many fail." if log.failures else "Nothing could be scored."
+
+
+def _caveats(results: TrialResults) -> Iterator[str]:
+    still = [each for each in results.combinations if any(log.nothing_varies for log in each.logs)]
+    if still:
+        where = f" at {'; '.join(each.label for each in still)}" if still[0].values else ""
+        yield NOTHING_VARIES.format(where=where)
+    if not all(each.held_out for each in results.combinations):
+        yield NO_TEST_POINTS
+
+
+def _scores(results: TrialResults) -> Table:
+    keys = list(results.combinations[0].values)
+    labels = [*keys, "method", "output", "quantity", "verdict"]
+    rows = [row for each in results.combinations for row in _score_rows(each)]
+    caption = f"Means over trials, ± their standard errors. {SCORE_NOTES}"
+    headings = [*labels, "coverage", "width", "RMSE", "CRPS"]
+    return Table("Scores", headings, rows, len(labels), caption)
+
+
+def _score_rows(combination: Combination) -> Iterator[list[str]]:
+    for method, log in combination.by_method.items():
+        found = verdicts(combination.space, log)
+        for output, quantity, at in scored_cells(combination.space, log.count.sum(axis=0)):
+            mean, error = estimate(log.predictions[:, *at])
+            yield [
+                *combination.values.values(),
+                *(method, output, quantity, found[at].finding.value),
+                percent_with_error(mean[COVERAGE], error[COVERAGE]),
+                *(number(mean[WIDTH]), number(mean[RMSE]), with_error(mean[CRPS], error[CRPS])),
+            ]

@@ -1,0 +1,118 @@
+"""The figures of trials: reliability, the sweep, and the ranks of the true parameters."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from scipy.stats import binom
+
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.report import marks
+from mmu_cli.report.canvas import FAINT, Plate, name_ticks, panels, short
+from mmu_cli.scoring.findings import RANK_BINS, rank_shares
+from mmu_cli.scoring.metrics import COVERAGE, CRPS, LEVELS, METRICS, WIDTH
+from mmu_cli.scoring.scorecard import RANK, named_parameters, scored_cells
+from mmu_cli.scoring.trial_log import Combination, estimate
+from mmu_cli.scoring.verdicts import NOMINAL
+
+Colour = Callable[[str], str]
+COVERAGES = [METRICS.index(f"coverage{level}") for level in LEVELS]
+MOST_PANELS = 12
+
+
+def reliability_plates(combinations: Sequence[Combination], colour: Colour) -> Iterator[Plate]:
+    cells = [(each, *cell) for each in combinations for cell in _cells(each)]
+    caption = (
+        "How often intervals of each level held the value, ± two standard errors. On the diagonal "
+        "a method is right as often as it claims; below it, it is overconfident."
+    )
+    for start in range(0, len(cells), MOST_PANELS):
+        page = cells[start : start + MOST_PANELS]
+        figure, axes = panels(len(page), 3 if len(page) > 4 else 2, 2.2, _key(combinations, colour))
+        for panel, (combination, output, quantity, at) in zip(axes, page, strict=True):
+            panel.plot([0, 100], [0, 100], **marks.GUIDE)
+            for method, log in combination.by_method.items():
+                scores = 100 * log.predictions[:, *at, COVERAGES]
+                _estimates(panel, np.array(LEVELS), *estimate(scores), colour(method))
+            where = ", ".join(combination.values.values())
+            panel.set(xlabel="claimed (%)", ylabel="held (%)", xlim=(0, 100), ylim=(0, 102))
+            panel.set_title(short(f"{output}, {quantity}{f' at {where}' * bool(where)}", 32))
+        yield Plate("Reliability", caption, figure)
+
+
+def sweep_plates(combinations: Sequence[Combination], colour: Colour) -> Iterator[Plate]:
+    """For each output and quantity, the scores across the sweep's combinations."""
+    if len(combinations) < 2:
+        return
+    first, methods = combinations[0], _methods(combinations)
+    names = [", ".join(each.values.values()) for each in combinations]
+    shown = {COVERAGE: "90% coverage", WIDTH: "width", CRPS: "CRPS"}
+    for output, quantity in dict.fromkeys(it[:2] for each in combinations for it in _cells(each)):
+        figure, axes = panels(len(shown), key=_key(combinations, colour))
+        for position, method in enumerate(methods):
+            found = np.array([_estimated(each, method, output, quantity) for each in combinations])
+            places = np.arange(len(names)) + 0.04 * (position - (len(methods) - 1) / 2)
+            for panel, metric in zip(axes, shown, strict=True):
+                _estimates(panel, places, *found[..., metric].T, colour(method))
+        axes[0].axhline(NOMINAL, **marks.TRUE_LINE)
+        for panel, title in zip(axes, shown.values(), strict=True):
+            panel.set(title=title, xlabel=short(", ".join(first.values), 36))
+            panel.set(xlim=(-0.4, len(names) - 0.6), ylim=(0, None))
+            name_ticks(panel.xaxis, names)
+        caption = "Means over trials, ± two standard errors. The dashed line is what is claimed."
+        yield Plate(f"The sweep: {output}, {quantity}", caption, figure)
+
+
+def rank_plates(combination: Combination, title: str, colour: Colour) -> Iterator[Plate]:
+    ranked: dict[str, dict[str, Floats]] = {}
+    for method, log in combination.by_method.items():
+        for name, scores in named_parameters(combination.space, log.parameters).items():
+            if not np.isnan(scores[:, RANK]).all():
+                ranked.setdefault(name, {})[method] = rank_shares(scores)[0]
+    if not ranked:
+        return
+    key = _key([combination], colour) | {"even, give or take chance": Patch(color=FAINT)}
+    shown = list(ranked.items())[: 2 * MOST_PANELS]
+    figure, axes = panels(len(shown), 4 * (len(shown) > 9), 1.3, key)
+    count, edges = len(combination.logs[0].trial), np.linspace(0, 1, RANK_BINS + 1)
+    for panel, (name, shares) in zip(axes, shown, strict=True):
+        panel.axhspan(*np.array(binom.interval(0.95, count, 1 / RANK_BINS)) / count, color=FAINT)
+        for method, each in shares.items():
+            panel.stairs(each, edges, baseline=None, color=colour(method), linewidth=1.4, zorder=3)
+        panel.set(title=short(name, 22), xlabel="rank of the truth", ylabel="share of trials")
+        panel.set(xlim=(0, 1), ylim=(0, None))
+    caption = (
+        "The share of the posterior below the true value, over the trials. A pile at one end means "
+        "that a parameter is biased, piles at both that its posterior is too narrow, and a hump "
+        "that it is wide. Ranks are even only if the truth varies as its prior says."
+    )
+    yield Plate(title, caption, figure)
+
+
+def _cells(combination: Combination) -> list[tuple[str, str, tuple[int, int]]]:
+    return scored_cells(combination.space, combination.count)
+
+
+def _methods(combinations: Sequence[Combination]) -> list[str]:
+    return list(dict.fromkeys(method for each in combinations for method in each.methods))
+
+
+def _key(combinations: Sequence[Combination], colour: Colour) -> dict[str, Artist]:
+    return marks.method_key((method, colour(method)) for method in _methods(combinations))
+
+
+def _estimated(combination: Combination, method: str, output: str, quantity: str) -> Floats:
+    """Means and standard errors (2, metric); NaN if the combination has no such score."""
+    places = {cell[:2]: cell[2] for cell in _cells(combination)}
+    if method not in combination.methods or (output, quantity) not in places:
+        return np.full((2, len(METRICS)), np.nan)
+    return np.array(
+        estimate(combination.by_method[method].predictions[:, *places[output, quantity]])
+    )
+
+
+def _estimates(axes: Axes, x: Floats, mean: Floats, error: Floats, colour: str) -> None:
+    marks.bars(axes, x, mean - 2 * error, mean + 2 * error, color=colour, linewidth=1)
+    axes.plot(x, mean, color=colour, marker="o", markersize=3.5)

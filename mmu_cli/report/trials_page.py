@@ -1,0 +1,135 @@
+"""The report of trials: what its sections hold, and in what order."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from mmu_cli.report.answer import Table, number, percent_with_error, with_error
+from mmu_cli.report.miss_figures import miss_plates
+from mmu_cli.report.page import Item, Section, method_colour, write_page
+from mmu_cli.report.provenance import Provenance
+from mmu_cli.report.trials_answer import trials_answer
+from mmu_cli.report.trials_figures import Colour, rank_plates, reliability_plates, sweep_plates
+from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, WIDTH
+from mmu_cli.scoring.scorecard import PROBABILITY, named_parameters, scored_cells
+from mmu_cli.scoring.trial_log import Combination, TrialResults, estimate
+from mmu_cli.scoring.verdicts import NEAR, TOLERATED
+
+MOST_DRAWN, MOST_FAILURES, MOST_UNFOLDED = 12, 10, 24
+RULE = (
+    f"A method is overconfident if its 90% intervals held less than {NEAR[0]:.0%} of the time, "
+    f"and too cautious if more than {NEAR[1]:.0%}, by a margin that chance does not explain. It "
+    "is calibrated if it is between the two and the trials rule out anything below "
+    f"{TOLERATED[0]:.0%} or above {TOLERATED[1]:.0%}. Otherwise it is undecided. A trial, not a "
+    "point, is the unit. The verdict holds for this universe, and for a real problem only as far "
+    "as the two are alike."
+)
+PARTLY_IDENTIFIED = (
+    "The verdicts are about predictions. With a discrepancy, parameters are only partly "
+    "identified, so a method can predict well and still place them wrongly."
+)
+
+Rows = Callable[[Combination], Iterator[list[str]]]
+
+
+def write_trials_report(path: Path, results: TrialResults, provenance: Provenance) -> None:
+    answer, colour = trials_answer(results), partial(method_colour, provenance)
+    sections = [
+        Section("Scores", [answer.scores, RULE]),
+        Section("Reliability", _reliability(results.combinations, colour)),
+        Section("Where they miss", _misses(results.combinations[:MOST_DRAWN])),
+        Section("Comparison", _comparison(results.combinations, colour)),
+        Section("Parameters", _parameters(results.combinations, colour)),
+        Section("The trials", _health(results.combinations)),
+    ]
+    write_page(path, "trials", answer, sections, provenance)
+
+
+def _reliability(combinations: Sequence[Combination], colour: Colour) -> Iterator[Item]:
+    if len(combinations) > MOST_DRAWN:
+        yield f"Only the first {MOST_DRAWN} combinations are drawn. The tables hold them all."
+    yield from reliability_plates(combinations[:MOST_DRAWN], colour)
+
+
+def _misses(combinations: Sequence[Combination]) -> Iterator[Item]:
+    for each in combinations:
+        directions = max((log.directions for log in each.logs), key=len)
+        misses = {method: log.misses.sum(axis=0) for method, log in each.by_method.items()}
+        yield from miss_plates(each.space, directions, misses, each.at)
+
+
+def _comparison(combinations: Sequence[Combination], colour: Colour) -> Iterator[Item]:
+    caption = (
+        "Each method against the one with the lowest CRPS. Both saw the same data in every trial, "
+        "so the differences are paired; one within two standard errors of zero may be chance."
+    )
+    labels = "method", "against", "output", "quantity"
+    figures = "CRPS ratio", "CRPS difference", "RMSE difference"
+    yield _table("Paired differences", labels, figures, _differences, combinations, caption)
+    yield from sweep_plates(combinations, colour)
+
+
+def _differences(combination: Combination) -> Iterator[list[str]]:
+    for output, quantity, at in scored_cells(combination.space, combination.count):
+        logs = combination.by_method.items()
+        scores = {name: log.predictions[:, *at] for name, log in logs if log.count[:, *at].any()}
+        crps = {name: np.nanmean(each[:, CRPS]) for name, each in scores.items()}
+        best = min(crps, key=crps.__getitem__)
+        for name in (each for each in scores if each != best):
+            mean, error = estimate(scores[name] - scores[best])
+            ratio = number(crps[name] / (crps[best] or np.nan))
+            paired = (with_error(mean[metric], error[metric]) for metric in (CRPS, RMSE))
+            yield [name, best, output, quantity, ratio, *paired]
+
+
+def _parameters(combinations: Sequence[Combination], colour: Colour) -> Iterator[Item]:
+    caption = "For a parameter with levels, coverage is the posterior's share on the true level."
+    labels, figures = ("parameter", "method"), ("90% coverage", "width", "mean error")
+    table = _table("True parameters", labels, figures, _parameter_rows, combinations, caption)
+    if table.rows:
+        yield from (PARTLY_IDENTIFIED, table)
+    for each in combinations[:MOST_DRAWN]:
+        yield from rank_plates(each, f"Ranks of the true parameters{each.at}", colour)
+
+
+def _parameter_rows(combination: Combination) -> Iterator[list[str]]:
+    for method, log in combination.by_method.items():
+        for name, scores in named_parameters(combination.space, log.parameters).items():
+            mean, error = estimate(scores)
+            held = PROBABILITY if np.isnan(mean[COVERAGE]) else COVERAGE
+            share = percent_with_error(mean[held], error[held])
+            yield [name, method, share, number(mean[WIDTH]), number(mean[RMSE])]
+
+
+def _health(combinations: Sequence[Combination]) -> Iterator[Item]:
+    caption = (
+        "A trial that did not converge is scored with the rest. One that failed has no scores, and "
+        "a method passes only if it would with its failures counted as misses."
+    )
+    figures = "trials", "failed", "not converged", "CPU seconds a trial"
+    yield _table("The trials", ("method",), figures, _health_rows, combinations, caption)
+    failures = [failure for each in combinations for failure in each.failures]
+    yield from failures[:MOST_FAILURES]
+
+
+def _health_rows(combination: Combination) -> Iterator[list[str]]:
+    for method, log in combination.by_method.items():
+        counts = len(log.trial), len(log.failures), (~log.converged).sum()
+        seconds = np.nan if log.seconds is None else log.seconds.mean()
+        yield [method, *(f"{count:,}" for count in counts), number(seconds, 2)]
+
+
+def _table(
+    title: str,
+    labels: Sequence[str],
+    figures: Sequence[str],
+    rows_of: Rows,
+    combinations: Sequence[Combination],
+    caption: str,
+) -> Table:
+    """With a column for each swept key."""
+    labels = [*combinations[0].values, *labels]
+    rows = [[*each.values.values(), *row] for each in combinations for row in rows_of(each)]
+    return Table(title, [*labels, *figures], rows, len(labels), caption, len(rows) > MOST_UNFOLDED)

@@ -1,0 +1,86 @@
+"""The `cross-validate` stage: each experiment predicted by a calibration that never saw it."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from functools import cache
+
+import numpy as np
+
+from mmu_cli.errors import BadInput, ModelFailed, NotConverged
+from mmu_cli.execution.pool import in_parallel
+from mmu_cli.execution.worker import Lost
+from mmu_cli.methods.emulator import Emulator
+from mmu_cli.methods.options import Method
+from mmu_cli.problem.arrays import Flags, Ints
+from mmu_cli.problem.data import Observations, Runs, Sites
+from mmu_cli.problem.experiments import Evidence
+from mmu_cli.problem.results import Prediction
+from mmu_cli.scoring.assessment import CrossValidation
+from mmu_cli.scoring.folds import experiment_folds, stitched
+from mmu_cli.scoring.scorecard import score
+from mmu_cli.scoring.summaries import summarise
+from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.stages.study import Study
+
+
+def cross_validate(study: Study) -> dict[str, CrossValidation]:
+    artifact = study.artifacts.cross_validation
+    for method in [each for each in study.methods if study.is_due(artifact(each))]:
+        study.write(artifact(method), _validated(study, method))
+    return {each.name: study.read(artifact(each), CrossValidation) for each in study.methods}
+
+
+def require_converged_folds(results: Mapping[str, CrossValidation]) -> None:
+    if names := [name for name, each in results.items() if not each.converged]:
+        raise NotConverged(
+            f"{', '.join(names)} did not converge with some experiments left out. Those are "
+            "scored with the rest; raise the method's max_iterations"
+        )
+
+
+def _validated(study: Study, method: AnyMethod) -> CrossValidation:
+    from mmu_cli.stages.refits import refits
+
+    observations = study.read(study.artifacts.experiments, Evidence).observations
+    scheme, fold_of = experiment_folds(observations)
+    if not fold_of.any():
+        raise BadInput("cross-validation needs at least two experiments, and there is one")
+    predictions, converged = zip(*_predicted(study, method, observations, fold_of), strict=True)
+    prediction = stitched(predictions, fold_of)
+    measured = observations.value[None]
+    card = score(study.spec.space, observations, prediction, (measured * np.nan, measured))
+    refitted = refits(study, method) if isinstance(method, Method) else ()
+    return CrossValidation(scheme, summarise(prediction), card, all(converged), refitted)
+
+
+def _predicted(
+    study: Study, method: AnyMethod, observations: Observations, fold_of: Ints
+) -> list[tuple[Prediction, bool]]:
+    """Each fold's prediction, and whether its chains converged."""
+    from mmu_cli.stages.attempt import FAILURES, attempt
+
+    runs = cache(lambda: study.read(study.artifacts.simulations, Runs))
+    emulator = cache(lambda: study.read(study.artifacts.emulator(method), Emulator))
+
+    def without(fold: int) -> tuple[Prediction, bool] | Lost:
+        kept, sites = observations.take(fold_of != fold), _unmeasured(observations, fold_of == fold)
+        try:
+            posterior, prediction = attempt(
+                study.spec, method, runs, lambda _: emulator(), kept, sites, ("fold", fold)
+            )
+        except FAILURES as error:
+            return Lost(str(error))
+        return prediction, posterior.converged
+
+    folds, done = range(fold_of.max() + 1), {}
+    for fold, result in in_parallel(without, folds, study.jobs):
+        if isinstance(result, Lost):
+            raise ModelFailed(f"{method.name} failed with an experiment left out: {result.reason}")
+        done[fold] = result
+        study.progress(f"{method.name}: leaving out experiments", len(done) / len(folds))
+    return [done[fold] for fold in folds]
+
+
+def _unmeasured(observations: Observations, rows: Flags) -> Sites:
+    """The sites alone, so that no method can see the values that it is to predict."""
+    return Sites(**{each.name: getattr(observations, each.name)[rows] for each in fields(Sites)})

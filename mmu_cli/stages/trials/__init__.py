@@ -1,0 +1,1 @@
+"""The `trials` stage: the study repeated and swept."""

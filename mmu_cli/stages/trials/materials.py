@@ -1,0 +1,80 @@
+"""The runs and emulators that trials use, each made once however many cases and trials share it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from mmu_cli.methods import steps
+from mmu_cli.methods.emulator import Emulator
+from mmu_cli.methods.options import Method
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.problem.data import Runs
+from mmu_cli.problem.streams import stream
+from mmu_cli.stages.artifacts import Artifacts
+from mmu_cli.stages.simulation import design_is_random, make_runs
+from mmu_cli.stages.study import Study
+from mmu_cli.stages.trials.plan import Case
+from mmu_cli.stages.trials.shelf import Shelf
+from mmu_cli.store.hdf5 import Record
+from mmu_cli.store.run_directory import Artifact
+
+SECONDS_WORTH_KEEPING = 1.0  # what a single trial makes faster than this is not saved
+
+
+@dataclass(frozen=True)
+class Materials:
+    """Those of one trial or, with `trial` None, those of fixed designs, which all trials share."""
+
+    study: Study
+    trial: int | None = None
+    made: dict[str, Any] = field(default_factory=dict)
+
+    def of_trial(self, trial: int) -> "Materials":
+        return Materials(replace(self.study, jobs=1), trial, dict(self.made))
+
+    def prepare(self, case: Case) -> None:
+        """Make what no trial changes, before the workers start."""
+        if not design_is_random(case.spec):
+            self.runs(case)
+            if isinstance(case.method, Method):
+                self.emulator(case, case.method)
+
+    def runs(self, case: Case) -> Runs:
+        make = partial(make_runs, case.spec, self.trial, self.study.jobs)
+        return self._once(case.runs_key, Runs, make, lambda: Artifacts(case.spec, ()).simulations)
+
+    def emulator(self, case: Case, method: Method) -> Emulator:
+        def make() -> Emulator:
+            rng = stream(case.spec.seed, "fit", *([] if self.trial is None else [self.trial]))
+            runtime = Runtime(self.study.jobs)
+            return steps.fit(method, case.spec.space, self.runs(case), rng, runtime)
+
+        artifact = partial(Artifacts(case.spec, ()).emulator, method)
+        return self._once(case.emulator_key, Emulator, make, artifact)
+
+    def _once(
+        self,
+        key: str,
+        kind: type[Record],
+        make: Callable[[], Record],
+        artifact: Callable[[], Artifact],
+    ) -> Record:
+        """From memory, the study's own artifact or the shelf; or else made now."""
+        if key not in self.made:
+            if self.trial is None and self.study.is_current(artifact()):
+                self.made[key] = self.study.read(artifact(), kind)
+            else:
+                self.made[key] = self._from_shelf(key, kind, make)
+        return self.made[key]
+
+    def _from_shelf(self, key: str, kind: type[Record], make: Callable[[], Record]) -> Record:
+        shelf, place = Shelf(self.study), key if self.trial is None else f"{key}/{self.trial}"
+        if not self.study.force and (kept := shelf.read(place, kind)):
+            return kept[-1]
+        start = time.monotonic()
+        record = make()
+        if self.trial is None or time.monotonic() - start > SECONDS_WORTH_KEEPING:
+            shelf.add(place, record)
+        return record

@@ -1,0 +1,94 @@
+"""Which methods are tried under which specs, and the keys that say when work can be shared."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mmu_cli.errors import BadInput
+from mmu_cli.methods.options import Method
+from mmu_cli.spec.loading import changed
+from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.spec.study import Spec
+from mmu_cli.stages import sources
+from mmu_cli.stages.study import Study
+from mmu_cli.store.fingerprint import fingerprint
+from mmu_cli.store.run_directory import Artifact
+
+
+@dataclass(frozen=True)
+class Case:
+    """One method under one combination of the sweep.
+
+    Each key is a hash of all that the work depends on, but for the trial's number. So cases with
+    one key share that work, and work done for an earlier spec is found again.
+    """
+
+    spec: Spec
+    method: AnyMethod
+    experiments_key: str
+    runs_key: str
+    emulator_key: str
+    key: str
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The spec under one combination of the sweep, whose `values` are given as text."""
+
+    values: dict[str, str]
+    spec: Spec
+    cases: tuple[Case, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    count: int
+    variants: tuple[Variant, ...]
+
+    @property
+    def cases(self) -> dict[str, Case]:
+        """The distinct cases, by key."""
+        return {case.key: case for variant in self.variants for case in variant.cases}
+
+    @property
+    def artifact(self) -> Artifact:
+        parts = {
+            "trials.count": self.count,
+            "trials.sweep": [variant.values for variant in self.variants],
+            "the study": [
+                (variant.spec.space, [(case.method.name, case.key) for case in variant.cases])
+                for variant in self.variants
+            ],
+        }
+        hashes = {label: fingerprint(part) for label, part in parts.items()}
+        return Artifact("trials.h5", "trials", hashes)
+
+
+def plan_of(study: Study) -> Plan:
+    """Every combination is checked here, so a bad one is refused before any work is done."""
+    variants = []
+    for values in study.spec.trials.combinations():
+        spec = changed(study.spec, values)
+        if spec.reality is None:
+            raise BadInput(
+                "trials need a `reality` to measure afresh; to test a method on real "
+                "measurements, run `mmu cross-validate`"
+            )
+        texts = {key: _as_text(value) for key, value in values.items()}
+        variants.append(Variant(texts, spec, tuple(_cases(study, spec))))
+    return Plan(study.spec.trials.count, tuple(variants))
+
+
+def _cases(study: Study, spec: Spec) -> Iterator[Case]:
+    experiments = fingerprint(sources.of_experiments(spec), spec.trials.vary)
+    runs = fingerprint(sources.of_simulations(spec))
+    for method in spec.methods:
+        if method.name not in study.left_out:
+            built_in = isinstance(method, Method)
+            emulator = fingerprint(runs, sources.of_emulator(spec, method)) if built_in else ""
+            key = fingerprint(experiments, runs, emulator, sources.of_method(spec, method))
+            yield Case(spec, method, experiments, runs, emulator, key)
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
