@@ -12,6 +12,7 @@ from mmu_cli.problem.options import Options
 
 class GpOptions(CurveOptions):
     kind: Literal["gp"] = "gp"
+    """A Gaussian process."""
     power: float | None = Field(None, gt=0, le=2)
     """Use the covariance exp(-β|d|^power). By default, 2 when joint, and else learned."""
 
@@ -33,10 +34,13 @@ class Method(Options):
     preset: Literal["gp", "gpmsa", "sepia", "bmars-filter", "bmars"]
     """The defaults that the other keys override."""
     emulator: Annotated[GpOptions | BmarsOptions, Field(discriminator="kind")]
+    """What stands in for the simulator between its runs."""
     calibrator: Literal["modular", "joint", "filter"]
     """Bayesian with a fixed emulator, Bayesian with the emulator sampled too, or the filter."""
     discrepancy: DiscrepancyOptions = DiscrepancyOptions()
+    """What models the difference between reality and the simulator."""
     filter: FilterOptions = FilterOptions()
+    """Settings of `calibrator: filter`."""
     priors: dict[str, HyperPrior] = {}
     """Priors of hyperparameters, by their names in the posterior, in place of the preset's."""
     ess: int = Field(400, ge=50, le=100_000)

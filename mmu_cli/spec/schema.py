@@ -18,9 +18,7 @@ def json_schema() -> dict[str, Any]:
     schema["required"] = [key for key in schema["required"] if key not in ("name", "source")]
     _allow_short_methods(schema)
     _allow_basis_tables(schema["$defs"]["BasisTable"])
-    for name in ("Input", "Parameter"):
-        levels = schema["$defs"][name]["properties"]["levels"]
-        levels["anyOf"][0]["items"] = {"type": ["string", "number", "boolean"]}
+    _allow_short_variables(schema)
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
 
 
@@ -43,6 +41,19 @@ def _docstrings(model: type) -> dict[str, str]:
             case ast.AnnAssign(target=ast.Name(id=key)), ast.Expr(ast.Constant(str(text))):
                 found[key] = inspect.cleandoc(text)
     return found
+
+
+def _allow_short_variables(schema: dict[str, Any]) -> None:
+    keys = {name: definition.get("properties") for name, definition in schema["$defs"].items()}
+    for name in ("Input", "Parameter"):
+        keys[name]["levels"]["anyOf"][0]["items"] = {"type": ["string", "number", "boolean"]}
+    prior, outputs = keys["Parameter"]["prior"], schema["properties"]["outputs"]
+    prior["anyOf"] = [{"enum": ["uniform", "log-uniform"]}, {"$ref": prior.pop("$ref")}]
+    entry = {"anyOf": [outputs.pop("additionalProperties"), {"type": "null"}]}
+    outputs["anyOf"] = [
+        {"type": "array", "items": {"type": "string"}},
+        {"type": outputs.pop("type"), "additionalProperties": entry},
+    ]
 
 
 def _allow_short_methods(schema: dict[str, Any]) -> None:

@@ -112,9 +112,7 @@ def _prior_in_full(prior: object) -> object:
 class Parameter(Input):
     """Something that is calibrated."""
 
-    prior: Annotated[Prior, BeforeValidator(_prior_in_full, json_schema_input_type=Prior | str)] = (
-        Field(default_factory=Prior)
-    )
+    prior: Annotated[Prior, BeforeValidator(_prior_in_full)] = Field(default_factory=Prior)
     """Its prior. Levels are equally likely."""
     truth: int | float | str | dict[str, int | float | str] | None = None
     """Its true value, or a mapping from each group to its own. No method sees it."""
@@ -190,5 +188,5 @@ def _outputs_in_full(outputs: object) -> object:
 Outputs = Annotated[
     dict[Name, Output],
     Field(min_length=1, max_length=200),
-    BeforeValidator(_outputs_in_full, json_schema_input_type=list[str] | dict[str, Output | None]),
+    BeforeValidator(_outputs_in_full),
 ]

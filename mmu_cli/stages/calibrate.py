@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mmu_cli.errors import NotConverged, NotReady
+from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.options import Method
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.streams import stream
@@ -28,7 +29,17 @@ def calibrate(study: Study) -> None:
 
 
 def read_posterior(study: Study, method: AnyMethod) -> Posterior:
-    return study.read(study.artifacts.posterior(method), Posterior)
+    return study.read(study.artifacts.posterior(method), _record_type(method))
+
+
+def _record_type(method: AnyMethod) -> type[Posterior]:
+    if not isinstance(method, Method):
+        return Posterior
+    if method.calibrator != "filter":
+        return BayesPosterior
+    from mmu_cli.methods.filter.record import FilterPosterior
+
+    return FilterPosterior
 
 
 def require_convergence(study: Study) -> None:
@@ -40,7 +51,7 @@ def require_convergence(study: Study) -> None:
 
 def unconverged(study: Study, method: AnyMethod) -> str:
     """What went wrong with a method's chains, if anything."""
-    posterior = read_posterior(study, method)
+    posterior = study.read(study.artifacts.posterior(method), Posterior)
     found = posterior.convergence
     if found is None or found.converged:
         return ""
