@@ -46,12 +46,8 @@ def by_name(returned: object, outputs: Sequence[Output]) -> Mapping[str, Any]:
     return {outputs[0].name: returned}
 
 
-def value_of(answer: Answer, output: Output) -> float | Curve:
-    if not output.index:
-        return float(answer[output.name])
-    grid, values = np.array(answer[output.index]), np.array(answer[output.name])
-    order = grid.argsort()
-    return grid[order], values[order]
+def curve_of(answer: Answer, output: Output) -> Curve:
+    return np.array(answer[output.index]), np.array(answer[output.name])
 
 
 def numbers(name: str, value: object) -> Floats:

@@ -10,20 +10,27 @@ from typing import Any
 from mmu_cli.errors import ModelFailed
 from mmu_cli.execution.answers import BadAnswer
 from mmu_cli.execution.worker import ending
+from mmu_cli.problem.threads import LIMITS
 
 STDOUT, STDERR = "stdout.txt", "stderr.txt"
 TAIL = 300  # bytes of a failed command's last line that are shown
 
 
-def run_command(words: Sequence[str], folder: Path, environment: Mapping[str, str]) -> None:
-    """Raises `BadAnswer` unless it exits 0. What it prints is kept in the folder."""
+def run_command(
+    words: Sequence[str], folder: Path, cores: int, environment: Mapping[str, str]
+) -> None:
+    """Raises `BadAnswer` unless it exits 0. What it prints is kept in the folder.
+
+    Unless the user has set the number, its libraries get as many threads as it has cores.
+    """
+    threads = dict.fromkeys(LIMITS, str(cores))
     inherited = {name: value for name, value in os.environ.items() if name != "OLDPWD"}
     with (folder / STDOUT).open("wb") as out, (folder / STDERR).open("wb") as err:
         try:
             code = subprocess.call(
                 words,
                 cwd=folder,
-                env=inherited | {"PWD": str(folder), **environment},
+                env=threads | inherited | {"PWD": str(folder), **environment},
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from mmu_cli.execution.answers import BadAnswer
@@ -13,8 +13,11 @@ FORTRAN_EXPONENT = re.compile(r"d|(?<=[\d.])(?=[-+])", re.I)  # 1.5D-03, and 1.5
 WIDTH = 42
 
 
-def function_names(outputs: Sequence[Output], constants: Mapping[str, Any]) -> dict[str, list[str]]:
-    """Each output's functions. A curve is a field: one for each value of its index, a constant."""
+Functions = dict[str, list[str]]  # each output's, by name
+
+
+def functions_of(outputs: Sequence[Output], constants: Mapping[str, Any]) -> Functions:
+    """A curve is a field, with a function for each value of its index, which is a constant."""
     return {
         each.name: [f"{each.name}_{at + 1}" for at in range(len(constants[each.index]))]
         if each.index
@@ -23,13 +26,16 @@ def function_names(outputs: Sequence[Output], constants: Mapping[str, Any]) -> d
     }
 
 
-def parameters_text(variables: Mapping[str, Any], functions: Sequence[str], number: int) -> str:
+def parameters_text(values: Mapping[str, Any], functions: Functions, number: int) -> str:
+    """Lists and mappings have no place in the file."""
+    variables = {name: each for name, each in values.items() if not isinstance(each, list | dict)}
     reals = [name for name, value in variables.items() if isinstance(value, float)]
+    names = list(chain(*functions.values()))
     lines = [
         (len(variables), "variables"),
         *((f"{value:.15e}" if name in reals else value, name) for name, value in variables.items()),
-        (len(functions), "functions"),
-        *((1, f"ASV_{at}:{name}") for at, name in enumerate(functions, 1)),
+        (len(names), "functions"),
+        *((1, f"ASV_{at}:{name}") for at, name in enumerate(names, 1)),
         (len(reals), "derivative_variables"),
         *((at, f"DVV_{at}:{name}") for at, name in enumerate(reals, 1)),
         (0, "analysis_components"),
@@ -39,19 +45,15 @@ def parameters_text(variables: Mapping[str, Any], functions: Sequence[str], numb
     return "".join(f"{value!s:>{WIDTH}} {tag}\n" for value, tag in lines)
 
 
-def read_results(text: str, functions: Sequence[str]) -> dict[str, float]:
+def read_results(text: str, functions: Functions) -> dict[str, list[float]]:
     """Values go by position, as in Dakota, unless their labels are the functions' own names."""
     if text.lstrip().lower().startswith("fail"):
         raise BadAnswer(f"reported {text.strip().splitlines()[0][:100]!r}")
-    labelled = [
-        (float(FORTRAN_EXPONENT.sub("e", word)), following)
-        for word, following in pairwise([*text.split(), ""])
-        if NUMBER.fullmatch(word)
-    ]
-    if len(labelled) != len(functions):
-        raise BadAnswer(
-            f"wrote {len(labelled)} numbers for {len(functions)} functions: {text.strip()[:100]!r}"
-        )
-    if {label for _, label in labelled} == set(functions):
-        return {label: value for value, label in labelled}
-    return {name: value for name, (value, _) in zip(functions, labelled, strict=True)}
+    names = list(chain(*functions.values()))
+    pairs = [pair for pair in pairwise([*text.split(), ""]) if NUMBER.fullmatch(pair[0])]
+    if len(pairs) != len(names):
+        raise BadAnswer(f"wrote {len(pairs)} numbers, not {len(names)}: {text.strip()[:100]!r}")
+    labels = [label for _, label in pairs]
+    values = [float(FORTRAN_EXPONENT.sub("e", word)) for word, _ in pairs]
+    found = dict(zip(labels if set(labels) == set(names) else names, values, strict=True))
+    return {output: [found[name] for name in own] for output, own in functions.items()}

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mmu_cli.errors import ModelFailed
-from mmu_cli.execution.answers import Answer, Curve, value_of
+from mmu_cli.execution.answers import Answer, Curve, curve_of
 from mmu_cli.execution.failures import Failure, listing
 from mmu_cli.execution.harness import Harness
 from mmu_cli.execution.pool import isolated
@@ -35,8 +35,11 @@ def evaluate(
             f"{len(failures):,} of {len(runs):,} runs of {model.title} failed:\n{listing(failures)}"
         )
     return [
-        {output.name: value_of(answers[run.key], output) for output in harness.outputs}
-        for run in runs
+        {
+            each.name: curve_of(answer, each) if each.index else answer[each.name]
+            for each in harness.outputs
+        }
+        for answer in (answers[run.key] for run in runs)
     ]
 
 
@@ -46,8 +49,7 @@ def in_memory(
     """The answers, by their runs' keys, and the failures."""
     answers, failures = {}, []
     with scratch_folder() as scratch:
-        ended = outcomes(harness, runs, jobs, scratch, keep=False)
-        for run, outcome in ended:
+        for run, outcome in outcomes(harness, runs, jobs, scratch, keep=False):
             if isinstance(outcome, Failure):
                 failures.append((run, outcome))
             else:
@@ -113,7 +115,6 @@ def _one_try(
                 results = [Failure(results.reason)] * len(block)
             for run, result in zip(block, results, strict=True):
                 folder = folder_of(run)
-                failed = isinstance(result, Failure)
                 yield run, replace(result, folder=folder) if isinstance(result, Failure) else result
-                if folder and not (failed or keep):
+                if folder and not keep and not isinstance(result, Failure):
                     shutil.rmtree(folder, ignore_errors=True)

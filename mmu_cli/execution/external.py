@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,57 +15,83 @@ from mmu_cli.execution.placeholders import filled
 from mmu_cli.execution.runs import Run
 from mmu_cli.execution.tracking import command_words
 from mmu_cli.problem.space import Output
-from mmu_cli.problem.threads import LIMITS
 from mmu_cli.spec.models import Model
 
 FILES = {"json": ("params.json", "results.json"), "dakota": ("params.in", "results.out")}
 
 
-def run_external(
-    model: Model, home: Path, outputs: Sequence[Output], run: Run, folder: Path
-) -> object:
-    """What the program answered. `home` is the spec's folder."""
-    params, results = (folder / name for name in FILES[model.protocol])
-    given = {**run.values} | {**model.constants, **run.values}  # in order, constants last
-    values = given | {"params": params, "results": results, "spec_dir": home, "cores": model.cores}
-    _lay_out(model, home, folder, values)
-    results.unlink(missing_ok=True)  # one copied in from an earlier run by hand
-    words = [filled(word, values) for word in command_words(model, home)]
-    threads = {name: os.environ.get(name, str(model.cores)) for name in LIMITS}
-    if model.protocol == "json":
-        _write(params, json.dumps(given).encode())
-        run_command(words, folder, threads)
-        return results_json(results)
+@dataclass(frozen=True)
+class ExternalRun:
+    """`home` is the spec's folder, and `folder` the run's own, which does not exist yet."""
 
-    fields = dakota.function_names(outputs, given)
-    functions = [name for names in fields.values() for name in names]
-    scalars = {name: value for name, value in given.items() if not isinstance(value, list)}
-    _write(params, dakota.parameters_text(scalars, functions, run.number).encode())
-    if not any("{params}" in word or "{results}" in word for word in model.words):
-        words += [params.name, results.name]
-    paths = {"DAKOTA_PARAMETERS_FILE": str(params), "DAKOTA_RESULTS_FILE": str(results)}
-    run_command(words, folder, threads | paths)
-    found = dakota.read_results(results_text(results), functions)
-    return {output: [found[name] for name in names] for output, names in fields.items()}
+    model: Model
+    home: Path
+    outputs: Sequence[Output]
+    run: Run
+    folder: Path
 
+    def answer(self) -> object:
+        params, results = self._paths
+        self._lay_out()
+        results.unlink(missing_ok=True)  # one copied in from an earlier run by hand
+        if self.model.protocol == "json":
+            run_command(self.words, self.folder, self.model.cores, {})
+            return results_json(results)
+        paths = {"DAKOTA_PARAMETERS_FILE": str(params), "DAKOTA_RESULTS_FILE": str(results)}
+        run_command(self.words, self.folder, self.model.cores, paths)
+        return dakota.read_results(results_text(results), self._functions)
 
-def _lay_out(model: Model, home: Path, folder: Path, values: Mapping[str, Any]) -> None:
-    folder.mkdir(parents=True)
-    for name in (*model.copy_files, *model.templates, *model.link_files):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    for name, source in model.copy_files.items():
-        if (home / source).is_dir():
-            shutil.copytree(home / source, folder / name, dirs_exist_ok=True)
-        else:
-            shutil.copy(home / source, folder / name)
-    for name, source in model.templates.items():
-        deck = os.fsdecode((home / source).read_bytes())  # every other byte stays as it is
-        _write(folder / name, os.fsencode(filled(deck, values)))
-        shutil.copymode(home / source, folder / name)
-    for name, source in model.link_files.items():
-        (folder / name).symlink_to(home / source)
+    @property
+    def words(self) -> list[str]:
+        """A Dakota driver that is not told where to put the two files gets them last."""
+        words = [filled(word, self._placeholders) for word in command_words(self.model, self.home)]
+        placed = any("{params}" in word or "{results}" in word for word in self.model.words)
+        return words if placed or self.model.protocol == "json" else [*words, *FILES["dakota"]]
 
+    @property
+    def files(self) -> dict[str, str]:
+        """The text of each filled template, and of the parameters file."""
+        files = {
+            name: filled(os.fsdecode((self.home / source).read_bytes()), self._placeholders)
+            for name, source in self.model.templates.items()
+        }
+        if self.model.protocol == "json":
+            return files | {self._paths[0].name: json.dumps(self._given) + "\n"}
+        text = dakota.parameters_text(self._given, self._functions, self.run.number)
+        return files | {self._paths[0].name: text}
 
-def _write(path: Path, content: bytes) -> None:
-    path.unlink(missing_ok=True)  # never through a link, into the user's own file
-    path.write_bytes(content)
+    @cached_property
+    def _paths(self) -> list[Path]:
+        return [self.folder / name for name in FILES[self.model.protocol]]
+
+    @cached_property
+    def _given(self) -> dict[str, Any]:
+        """The run's values, and after them the constants that they do not override."""
+        return {**self.run.values} | {**self.model.constants, **self.run.values}
+
+    @cached_property
+    def _placeholders(self) -> dict[str, Any]:
+        params, results = self._paths
+        ours = {"params": params, "results": results, "spec_dir": self.home}
+        return {"cores": self.model.cores} | self._given | ours
+
+    @cached_property
+    def _functions(self) -> dakota.Functions:
+        return dakota.functions_of(self.outputs, self._given)
+
+    def _lay_out(self) -> None:
+        model, folder, files = self.model, self.folder, self.files
+        folder.mkdir(parents=True)
+        for name in (*model.copy_files, *model.templates, *model.link_files):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        for name, source in model.copy_files.items():
+            if (self.home / source).is_dir():
+                shutil.copytree(self.home / source, folder / name, dirs_exist_ok=True)
+            else:
+                shutil.copy(self.home / source, folder / name)
+        for name, text in files.items():
+            (folder / name).write_bytes(os.fsencode(text))
+        for name, source in model.templates.items():
+            shutil.copymode(self.home / source, folder / name)
+        for name, source in model.link_files.items():
+            (folder / name).symlink_to(self.home / source)

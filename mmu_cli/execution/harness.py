@@ -12,7 +12,7 @@ import numpy as np
 
 from mmu_cli.errors import BadInput
 from mmu_cli.execution.answers import Answer, BadAnswer, checked, each_run
-from mmu_cli.execution.external import run_external
+from mmu_cli.execution.external import ExternalRun
 from mmu_cli.execution.failures import Failure
 from mmu_cli.execution.functions import call_function, load_function
 from mmu_cli.execution.runs import Row, Run
@@ -64,16 +64,16 @@ class Harness:
         if self.model.model:
             return [self._built_in(self.model.model, run)]
         try:
-            if folder:
-                returned = [run_external(self.model, self.home, self.outputs, run, folder)]
-            else:
-                returned = self._python(block)
+            returned = [self.external(run, folder).answer()] if folder else self._python(block)
         except BadAnswer as fault:
             returned = [Failure(f"it {fault}")] * len(block)
         return [
             each if isinstance(each, Failure) else self.answer(each, run.values)
             for each, run in zip(returned, block, strict=True)
         ]
+
+    def external(self, run: Run, folder: Path) -> ExternalRun:
+        return ExternalRun(self.model, self.home, self.outputs, run, folder)
 
     def _built_in(self, name: str, run: Run) -> Answer:
         """It can only fail by what the spec asks of it."""

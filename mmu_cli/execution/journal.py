@@ -52,7 +52,7 @@ def _new_name() -> str:
 
 
 class Journal(ExitStack):
-    """This process's files: the runs, and a `log` of the failures. Each is made when first needed."""
+    """This process's files: the runs, and a `log` of the failures, each made when needed."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__()

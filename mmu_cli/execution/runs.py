@@ -10,7 +10,7 @@ _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
 class Run(NamedTuple):
-    """`number` counts from 1 along the design. `key` is the same wherever in a design the run is."""
+    """`number` counts from 1 along the design. `key` is the same in every design."""
 
     number: int
     values: Row

@@ -80,17 +80,17 @@ class Model(Program):
 
     model: str | None = None
     """The name of a built-in model."""
-    constants: dict[str, JsonValue] = {}
+    constants: dict[str, JsonValue] = Field({})
     """Values that every run is given beside its own."""
     vectorised: bool = False
     """Whether the Python function takes arrays, with an entry for each of many runs."""
     protocol: Literal["json", "dakota"] = "json"
     """The format of a command's `{params}` and `{results}` files."""
-    templates: dict[str, str] = {}
+    templates: dict[str, str] = Field({})
     """Input decks, in which `{NAME}` becomes a run's value: a list, or name in the run: source."""
-    copy_files: dict[str, str] = {}
+    copy_files: dict[str, str] = Field({})
     """Files or folders copied into each run's folder, written as `templates` are."""
-    link_files: dict[str, str] = {}
+    link_files: dict[str, str] = Field({})
     """Files or folders linked into each run's folder, written as `templates` are."""
     keep_folders: bool = True
     """Whether a simulator run's folder is kept after it succeeds. A failed run's always is."""
@@ -148,7 +148,7 @@ class OwnMethod(Program):
 
     name: str
     """The method's name in tables, reports and the run directory."""
-    options: dict[str, JsonValue] = {}
+    options: dict[str, JsonValue] = Field({})
     """Settings of the method's own, passed on as they are."""
 
     @model_validator(mode="after")

@@ -17,7 +17,7 @@ class Simulator(Model):
     """The share of the design's runs that may fail and be left out."""
     table: str | None = None
     """A file of runs made elsewhere."""
-    columns: dict[str, str | int] = {}
+    columns: dict[str, str | int] = Field({})
     """The table's heading, or column number from 1, for each name that it does not use itself."""
     by_group: dict[str, "Simulator"] | None = Field(None, min_length=1)
     """A separate simulator for each group."""

@@ -8,7 +8,7 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from mmu_cli.problem.options import Options
 from mmu_cli.problem.space import Space
-from mmu_cli.spec import consistency, experiment_checks
+from mmu_cli.spec import consistency, experiment_checks, simulator_checks
 from mmu_cli.spec.cluster import Cluster
 from mmu_cli.spec.document import Document
 from mmu_cli.spec.experiments import Experiments
@@ -79,5 +79,6 @@ class Spec(Options):
     @model_validator(mode="after")
     def _sections_fit(self) -> Self:
         consistency.check(self)
+        simulator_checks.check(self)
         experiment_checks.check(self)
         return self

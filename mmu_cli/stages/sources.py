@@ -9,6 +9,7 @@ from mmu_cli.execution.tracking import program_sources
 from mmu_cli.methods.options import Method
 from mmu_cli.problem.space import Variable
 from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.spec.models import Model
 from mmu_cli.spec.study import Spec
 
 Sources = dict[str, object]
@@ -20,7 +21,7 @@ def of_experiments(spec: Spec) -> Sources:
         "seed": spec.seed,
         "truth": {name: parameter.truth for name, parameter in spec.parameters.items()},
         "parameters' levels": [each.levels for each in spec.space.parameters],
-        "reality": spec.reality and program_sources(spec.reality, spec.folder),
+        "reality": spec.reality and of_model(spec, spec.reality),
         "experiments": spec.experiments,
         **{table: spec.folder / table for table in spec.experiments.tables},
     }
@@ -34,12 +35,18 @@ def of_simulations(spec: Spec) -> Sources:
         if part.table:
             sources[part.table] = spec.folder / part.table
         elif part.design:
-            sources[f"{label}'s model"] = program_sources(part, spec.folder)
+            sources[f"{label}'s model"] = of_model(spec, part)
             sources[f"{label}'s design"] = [part.design, part.allow_failures]
             sources |= {table: spec.folder / table for table in part.design.tables}
             sources["a log-uniform prior"] = [each.is_logarithmic for each in spec.space.parameters]
             sources |= {"seed": spec.seed, "constraints": spec.space.constraints}
     return sources
+
+
+def of_model(spec: Spec, model: Model) -> Sources:
+    """A Dakota driver may read and write by position, so for it the order of keys counts."""
+    order = [*spec.parameters, *spec.inputs, *model.constants, *spec.outputs]
+    return program_sources(model, spec.folder) | {"order": model.protocol == "dakota" and order}
 
 
 def of_emulator(spec: Spec, method: Method) -> Sources:

@@ -13,6 +13,7 @@ from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.streams import stream
 from mmu_cli.stages.artifacts import Artifacts
+from mmu_cli.stages.run_simulator import all_runs
 from mmu_cli.stages.simulation import design_is_random, make_runs
 from mmu_cli.stages.study import Study
 from mmu_cli.stages.trials.plan import Case
@@ -42,7 +43,10 @@ class Materials:
                 self.emulator(case, case.method)
 
     def runs(self, case: Case) -> Runs:
+        """A fixed design's runs are saved one by one, and shared with `run-simulator`."""
         make = partial(make_runs, case.spec, self.trial, self.study.jobs)
+        if self.trial is None:
+            make = partial(all_runs, replace(self.study, spec=case.spec))
         return self._once(case.runs_key, Runs, make, lambda: Artifacts(case.spec, ()).simulations)
 
     def emulator(self, case: Case, method: Method) -> Emulator:
