@@ -65,7 +65,7 @@ def _rows(path: Path, file: TextIO, layout: Layout) -> Iterator[tuple[int, int, 
     try:
         for row in reader:
             line = layout.start + reader.line_num
-            if not "".join(row).strip() or _is_comment(row, layout):
+            if not "".join(row).strip() or (row[0][:1] == "#" and _is_remark(row, layout)):
                 continue
             length = len(row)
             if length != width:
@@ -76,11 +76,9 @@ def _rows(path: Path, file: TextIO, layout: Layout) -> Iterator[tuple[int, int, 
         raise BadInput(f"{path}, line {line + 1}: a quote is misplaced or open ({error})") from None
 
 
-def _is_comment(row: list[str], layout: Layout) -> bool:
+def _is_remark(row: list[str], layout: Layout) -> bool:
     """A full row may start with a label such as #3, so it is never taken for a remark."""
-    if layout.delimiter == " " and row[0] == "#":
-        return True
-    return row[0].startswith("#") and len(row) < len(layout.headings)
+    return len(row) < len(layout.headings) or (layout.delimiter == " " and row[0] == "#")
 
 
 def _check_width(path: Path, line: int, row: list[str], layout: Layout) -> None:

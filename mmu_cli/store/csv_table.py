@@ -73,75 +73,65 @@ class Table:
             )
 
     def texts(self, column: int) -> list[str]:
-        return np.strings.strip(self._whole(column)).tolist()
+        """A short row may have lost any of its cells, so it is not read as ending in blanks."""
+        if (short := self.lengths <= column).any():
+            problem = "the row ends before this column. Write NA if it is missing"
+            raise self.error(int(short.argmax()), column, problem)
+        return list(map(str.strip, self.cells[:, column].tolist()))
 
     def numbers(self, column: int) -> Floats:
         """A column's numbers, with NaN where one is missing."""
-        cells = self._whole(column)
-        self._check_marks(column)
+        texts = self.texts(column)
+        together = "".join(texts)
+        for mark in ",.":
+            if mark in together and not self._is_decimal(mark):
+                self._refuse_thousands(column, texts, mark)
         with suppress(ValueError):
-            values = cells.astype(float)
-            if np.isfinite(values).all() and not _holds(cells, "_").any():
+            values = np.fromiter(map(float, texts), float)
+            if np.isfinite(values).all() and "_" not in together:
                 return values
-        values = np.array([_number(text) for text in self.texts(column)])
+        values = np.fromiter(map(_number, texts), float)
         self.refuse(np.isinf(values), column, "is not a plain, finite number")
         return values
 
     def levels(self, column: int, levels: Sequence[str]) -> Floats:
         """Each cell's position among the levels, with NaN where one is missing."""
         texts = self.texts(column)
-        positions = {text: level_position(text, levels) for text in set(texts)}
+        positions = {text: _level_position(text, levels) for text in set(texts)}
         values = np.array([positions[text] for text in texts])
         self.refuse(np.isinf(values), column, f"is not one of the levels {', '.join(levels)}")
         return values
 
-    def _whole(self, column: int) -> Texts:
-        """A short row may have lost any of its cells, so it cannot be read as ending in blanks."""
-        if (short := self.lengths <= column).any():
-            row = int(short.argmax())
-            raise self.error(
-                row, column, "the row ends before this column. Write NA if it is missing"
-            )
-        return self.cells[:, column]
-
-    def _check_marks(self, column: int) -> None:
-        """Refuse a comma or a point that could be a decimal mark or a thousands separator."""
-        cells = self.cells[:, column]
-        for mark in ",." if self.layout.delimiter == ";" or self._has_decimal(",") else ",":
-            marked = _holds(cells, mark)
-            if marked.any() and not self._is_decimal(mark):
-                doubtful = [bool(_MAYBE_THOUSANDS.fullmatch(text)) for text in self.texts(column)]
-                self.refuse(
-                    np.array(doubtful),
-                    column,
-                    f"is ambiguous: {mark!r} may mark decimals or thousands. "
-                    "Save the table with decimal points, commas between cells and no grouping",
-                )
+    def _refuse_thousands(self, column: int, texts: list[str], mark: str) -> None:
+        doubtful = [mark in text and bool(_MAYBE_THOUSANDS.fullmatch(text)) for text in texts]
+        self.refuse(
+            np.array(doubtful),
+            column,
+            f"is ambiguous: {mark!r} may mark decimals or thousands. "
+            "Save the table with decimal points, commas between cells and no grouping",
+        )
 
     def _is_decimal(self, mark: str) -> bool:
-        """Other numbers in the table settle it. Between semicolons, a comma needs no such proof."""
-        if self._has_decimal("," if mark == "." else "."):
-            return False
-        return self._has_decimal(mark) or (mark == "," and self.layout.delimiter == ";")
-
-    def _has_decimal(self, mark: str) -> bool:
-        return mark in self._decimal_marks
+        """A table's other numbers settle it. Failing them, semicolons go with decimal commas."""
+        usual = "," if self.layout.delimiter == ";" else "."
+        return (self._decimal_marks or {usual}) == {mark}
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
         """The marks that some number uses in a way that cannot separate thousands."""
-        return {
-            mark
-            for mark in ",."
-            for cells in self.cells.T
-            if any(
-                NUMBER.fullmatch(text) and not _MAYBE_THOUSANDS.fullmatch(text)
-                for text in map(str.strip, cells[_holds(cells, mark)])
-            )
-        }
+        found = set()
+        for column in self.cells.T:
+            texts = column.tolist()
+            found |= {mark for mark in ",." if _shows_decimals(texts, mark)}
+        return found
 
 
-def level_position(text: str, levels: Sequence[str]) -> float:
+def _shows_decimals(texts: list[str], mark: str) -> bool:
+    marked = (text.strip() for text in texts if mark in text)
+    return any(NUMBER.fullmatch(text) and not _MAYBE_THOUSANDS.fullmatch(text) for text in marked)
+
+
+def _level_position(text: str, levels: Sequence[str]) -> float:
     """Which level is meant, in any letter case or spelling of a number. inf if none or several."""
     if text in levels:
         return float(levels.index(text))
@@ -160,7 +150,3 @@ def _number(text: str) -> float:
     if NUMBER.fullmatch(text):
         return float(text.translate(_PLAIN))
     return math.nan if text.casefold() in MISSING else math.inf
-
-
-def _holds(cells: Texts, text: str) -> Flags:
-    return np.strings.find(cells, text) >= 0

@@ -134,6 +134,13 @@ def test_runs_that_miss_a_range_are_refused(spec_of):
         runs_from_table(Path("r.csv"), {}, spec.space)
 
 
+def test_runs_of_several_groups_are_not_taken_for_one_simulators(spec_of):
+    inputs, files = {"lab": {"levels": ["p", "q"]}}, {"r.csv": "lab,slope,y\np,1,1\nq,1,2\n"}
+    spec = spec_of({"train": {"grid": 1}}, files=files, inputs=inputs, groups="lab")
+    with pytest.raises(BadInput, match="more than one lab"):
+        runs_from_table(Path("r.csv"), {}, spec.space)
+
+
 def test_curves_on_different_grids_meet_where_all_overlap():
     response = common_grid([([4, 0], [8, 0]), None, ([1, 2, 3, 9], [1, 2, 3, 9])])
     assert response.grid.tolist() == [1, 2, 3, 4]

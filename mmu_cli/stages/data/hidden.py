@@ -50,11 +50,12 @@ def averaged_scenarios(experiments: Experiments) -> list[Scenario]:
     return [listed | sample for listed in listed_scenarios(experiments) for sample in samples]
 
 
-def measured_scenarios(
+def drawn_scenarios(
     experiments: Experiments, points: int, seed: int, purpose: Purpose
 ) -> list[list[Scenario]]:
-    """For each point, the scenario of each measurement, with the drawn variables drawn afresh."""
-    drawn = experiments.drawn
+    """For each point, the scenario of each measurement; none, if no variable is drawn."""
+    if not (drawn := experiments.drawn):
+        return [[]] * points
     listed = listed_scenarios(experiments) * experiments.replicates
     shares = [stream(seed, *purpose, "hidden", name).random(len(listed) * points) for name in drawn]
     samples = _at_shares(drawn, shares)

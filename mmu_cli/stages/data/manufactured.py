@@ -13,11 +13,9 @@ from mmu_cli.stages.data.constants import reality_constants, true_parameters, va
 from mmu_cli.stages.data.long_form import distinct, each_experiment
 from mmu_cli.stages.data.noise import with_errors
 from mmu_cli.stages.data.reality import Exact, Reality
-from mmu_cli.stages.data.settings import testing_points, training_points
+from mmu_cli.stages.data.settings import TEST, TRAIN, testing_points, training_points
 from mmu_cli.stages.data.sites import with_values
 from mmu_cli.stages.data.truth_table import truth_columns
-
-TRAIN, TEST = "experiments.train", "experiments.test"
 
 
 def manufactured_experiments(

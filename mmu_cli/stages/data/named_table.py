@@ -9,6 +9,7 @@ import numpy as np
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space, Variable
+from mmu_cli.spec.point_checks import is_far_outside, out_of_range
 from mmu_cli.store.csv_layout import name_and_unit
 from mmu_cli.store.csv_reading import read_table
 from mmu_cli.store.csv_table import Table
@@ -26,14 +27,16 @@ class NamedTable:
         if missing := [name for name in names if name not in self]:
             raise _no_column(self.table, missing[0], missing[0])
 
-    def variable(self, variable: Variable, may_be_blank: bool = False) -> Floats:
+    def variable(self, variable: Variable, anywhere: bool = True) -> Floats:
+        """Its values, which must lie in or near its range unless `anywhere`."""
         column = self.positions[variable.name]
         if variable.levels:
             values = self.table.levels(column, variable.levels)
         else:
             values = self._numbers(variable.name, variable.unit)
-        if not may_be_blank:
-            self.table.refuse(np.isnan(values), column, f"is no value for {variable.name}")
+        self.table.refuse(np.isnan(values), column, f"is no value for {variable.name}")
+        if not anywhere:
+            self.table.refuse(is_far_outside(variable, values), column, out_of_range(variable))
         return values
 
     def outputs(self, space: Space) -> dict[str, Floats]:

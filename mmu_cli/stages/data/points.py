@@ -35,6 +35,7 @@ class Resolver:
     seed: int
     purpose: Purpose
     with_outputs: bool = False
+    anywhere: bool = False  # whether a table may hold values far outside their ranges
     as_written: bool = False  # cross lists in the order of their keys, and not by name
     tables: list[NamedTable] = field(default_factory=list)  # those read so far
     _drawn: Counter[Purpose] = field(default_factory=Counter)
@@ -94,7 +95,9 @@ class Resolver:
         table = open_table(self.folder / path, points.columns, self.space)
         self.tables.append(table)
         table.require(points.over or ())
-        found = {each.name: table.variable(each) for each in over if each.name in table}
+        found = {
+            each.name: table.variable(each, self.anywhere) for each in over if each.name in table
+        }
         found |= table.indices(self.space) | table.sds(self.space)
         return found | table.outputs(self.space) if self.with_outputs else found
 

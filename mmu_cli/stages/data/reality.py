@@ -15,7 +15,7 @@ from mmu_cli.problem.space import Output, Space
 from mmu_cli.spec.models import Model
 from mmu_cli.spec.study import Spec
 from mmu_cli.stages.data.constants import Constants
-from mmu_cli.stages.data.hidden import Scenario, averaged_scenarios, measured_scenarios
+from mmu_cli.stages.data.hidden import Scenario, averaged_scenarios, drawn_scenarios
 from mmu_cli.stages.data.long_form import experiment_numbers, rows_by_number
 from mmu_cli.stages.data.points import of_trial, split_points
 from mmu_cli.stages.data.run_tables import Curve, rising
@@ -54,24 +54,16 @@ class Reality:
         x = split_points(space, points)[0][[each[0] for each in rows]]
         check_size(len(x) * experiments.evaluations, f"values of reality for {key}")
         averaged = averaged_scenarios(experiments)
-        purpose = of_trial(self.trial, key)
-        drawn = (
-            measured_scenarios(experiments, len(x), self.spec.seed, purpose)
-            if experiments.drawn
-            else None
-        )
-        results = self._evaluate(x, [averaged + each for each in drawn or [[]] * len(x)], key)
-
+        drawn = drawn_scenarios(experiments, len(x), self.spec.seed, of_trial(self.trial, key))
+        results = self._evaluate(x, [averaged + each for each in drawn], key)
         blocks = [
             _block(output, of_point, points, own_rows)
             for of_point, own_rows in zip(results, rows, strict=True)
             for output in space.outputs
         ]
-        sites = self._sites(x, [index for index, _ in blocks])
-        kept = is_simulated(self.spec, sites)
-        sites, values = sites.take(kept), np.hstack([block for _, block in blocks])[:, kept]
+        sites, values = self._gathered(x, blocks)
         mean = values[: len(averaged)].mean(axis=0)
-        if drawn:
+        if experiments.drawn:
             return Exact(sites, mean, values[len(averaged) :], drawn)
         return Exact(sites, mean, values, [averaged] * len(x))
 
@@ -92,11 +84,14 @@ class Reality:
         each_point = len(scenarios[0])
         return [results[start : start + each_point] for start in range(0, len(rows), each_point)]
 
-    def _sites(self, x: Floats, indices: list[Floats]) -> Sites:
-        """From the index values of each output at each point."""
+    def _gathered(self, x: Floats, blocks: list[tuple[Floats, Floats]]) -> tuple[Sites, Floats]:
+        """The blocks of every output at every point, as sites and their values."""
+        indices, values = zip(*blocks, strict=True)
         block = np.repeat(np.arange(len(indices)), [len(each) for each in indices])
         point, output = np.divmod(block, len(self.spec.outputs))
-        return stated_sites(self.spec, x[point], output, np.concatenate(indices), point)
+        sites = stated_sites(self.spec, x[point], output, np.concatenate(indices), point)
+        kept = is_simulated(self.spec, sites)
+        return sites.take(kept), np.hstack(values)[:, kept]
 
 
 def _by_name(space: Space, setting: list[float]) -> Constants:

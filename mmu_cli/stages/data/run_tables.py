@@ -11,7 +11,7 @@ from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Response, Runs
 from mmu_cli.problem.space import Output, Space, Variable
 from mmu_cli.stages.data.long_form import experiment_numbers, rows_by_number, rows_of
-from mmu_cli.stages.data.named_table import open_table
+from mmu_cli.stages.data.named_table import NamedTable, open_table
 from mmu_cli.stages.data.points import split_points
 
 Curve = tuple[Floats, Floats]  # a grid, and the values on it
@@ -30,6 +30,7 @@ def runs_from_table(
     table.require([*(each.name for each in variables), *outputs])
     points = {name: values for name, values in table.outputs(space).items() if name in outputs}
     points |= table.indices(space) | {each.name: table.variable(each) for each in variables}
+    _check_one_simulator(table, space)
     for variable in variables:
         _check_overlap(path, variable, points[variable.name])
 
@@ -83,6 +84,15 @@ def _response(output: Output, points: PointSet, run: Ints) -> Response:
     by_run = [rows[each] for each in rows_by_number(run[rows], count)]
     grid, values = points[output.index], points[output.name]
     return common_grid([(grid[each], values[each]) if len(each) else None for each in by_run])
+
+
+def _check_one_simulator(table: NamedTable, space: Space) -> None:
+    group = None if space.group is None else space.inputs[space.group].name
+    if group and group in table and len(set(table.table.texts(table.positions[group]))) > 1:
+        raise BadInput(
+            f"{table.table.path} has runs of more than one {group}. Remove that column if one "
+            "simulator serves every group, or give each its own table in `simulator.by_group`"
+        )
 
 
 def _check_overlap(path: Path, variable: Variable, values: Floats) -> None:

@@ -6,29 +6,26 @@ from mmu_cli.designs import sets
 from mmu_cli.designs.sets import PointSet
 from mmu_cli.problem.arrays import Ints
 from mmu_cli.problem.data import Sites
-from mmu_cli.spec.point_checks import is_far_outside, out_of_range
 from mmu_cli.spec.study import Spec
 from mmu_cli.stages.data.long_form import distinct
 from mmu_cli.stages.data.points import Resolver, of_trial
 
+TRAIN, TEST = "experiments.train", "experiments.test"
+
 
 def training_points(spec: Spec, trial: int | None) -> PointSet:
-    resolver = _resolver(spec, "experiments.train", trial)
+    resolver = _resolver(spec, TRAIN, trial)
     points = resolver.resolve(spec.experiments.train, spec.space.inputs)
     for output in spec.space.outputs if spec.reality is None else ():
         if output.name not in points:
             resolver.tables[0].require([output.name])
-    for table in resolver.tables:
-        for each in (each for each in spec.space.inputs if each.name in table):
-            far = is_far_outside(each, table.variable(each))
-            table.table.refuse(np.asarray(far), table.positions[each.name], out_of_range(each))
     return points
 
 
 def testing_points(spec: Spec, trial: int | None, as_written: bool = False) -> PointSet | None:
     if spec.experiments.test is None:
         return None
-    resolver = _resolver(spec, "experiments.test", trial, as_written)
+    resolver = _resolver(spec, TEST, trial, as_written)
     return resolver.resolve(spec.experiments.test, spec.space.inputs)
 
 
@@ -47,4 +44,6 @@ def written_order(spec: Spec, test: Sites) -> Ints:
 
 def _resolver(spec: Spec, key: str, trial: int | None, as_written: bool = False) -> Resolver:
     purpose, with_outputs = of_trial(trial, key), spec.reality is None
-    return Resolver(spec.space, spec.folder, spec.seed, purpose, with_outputs, as_written)
+    return Resolver(
+        spec.space, spec.folder, spec.seed, purpose, with_outputs, key == TEST, as_written
+    )
