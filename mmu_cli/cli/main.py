@@ -23,6 +23,7 @@ from mmu_cli.cli.commands.run_simulator import run_simulator
 from mmu_cli.cli.commands.schema import schema
 from mmu_cli.cli.commands.status import status
 from mmu_cli.cli.commands.trials import trials
+from mmu_cli.cli.commands.submit import submit
 from mmu_cli.cli.options import with_common_options
 from mmu_cli.errors import BadInput, UserError
 
@@ -39,6 +40,7 @@ COMMANDS = (
     cross_validate,
     export,
     status,
+    submit,
     init,
     schema,
 )

@@ -7,6 +7,7 @@ from mmu_cli.spec.simulator import Simulator
 from mmu_cli.stages.sources import of_model
 from mmu_cli.stages.study import Study
 from mmu_cli.store.fingerprint import fingerprint
+from mmu_cli.store.run_directory import State
 
 
 def journal_folder(study: Study, simulator: Simulator) -> Path:
@@ -14,10 +15,14 @@ def journal_folder(study: Study, simulator: Simulator) -> Path:
     return study.folder / "simulator" / fingerprint(of_model(study.spec, simulator))[:12]
 
 
-def progress_note(study: Study) -> str:
-    """How far the runs have got, for `status`."""
+def simulations_state(study: Study) -> State:
+    """Until the runs are gathered, the reason also says how far they have got."""
+    state = study.directory.state(study.artifacts.simulations)
+    if state.word == "done":
+        return state
     folders = {journal_folder(study, each) for each in study.spec.simulator.parts.values()}
     found = [saved(folder) for folder in folders]
     finished = sum(len(answers) for answers, _ in found)
     failed = sum(len(failures - answers.keys()) for answers, failures in found)
-    return f"{finished:,} runs are saved and {failed:,} failed" if finished or failed else ""
+    progress = f"runs saved: {finished:,}, failed: {failed:,}" if finished or failed else ""
+    return State(state.word, "; ".join(filter(None, [state.reason, progress])))

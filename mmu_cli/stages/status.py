@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mmu_cli.methods.options import Method
+from mmu_cli.stages.saved_runs import simulations_state
 from mmu_cli.stages.study import Study
 from mmu_cli.store.run_directory import Artifact, State
 
@@ -13,8 +14,8 @@ def states(study: Study) -> Iterator[tuple[Artifact, State]]:
     built_in = [method for method in study.methods if isinstance(method, Method)]
     yield artifacts.experiments, directory.state(artifacts.experiments)
     yield artifacts.truth, truth_state(study)
+    yield artifacts.simulations, simulations_state(study)
     usual = [
-        artifacts.simulations,
         *map(artifacts.emulator, built_in),
         *map(artifacts.posterior, study.methods),
         *map(artifacts.predictions, study.methods),

@@ -6,11 +6,12 @@ from mmu_cli.cli.session import opened_to_read
 
 
 def status(common: Common) -> None:
-    """Show what is done, missing or stale, and why.
+    """Show what is done, missing or stale, and why, and how any Slurm jobs fare.
 
     Example: mmu status slab.yaml
     """
     with opened_to_read(common) as study:
+        from mmu_cli.stages.job_status import job_lines
         from mmu_cli.stages.status import states
 
         print_aligned(
@@ -19,3 +20,5 @@ def status(common: Common) -> None:
                 for artifact, state in states(study)
             ]
         )
+        for line in job_lines(study):
+            print(line)
