@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 def opened(common: Common, shared: bool = False) -> Iterator["Study"]:
     """For a command that writes: it waits its turn, which shards (`shared`) take together."""
     with opened_to_read(common) as study:
-        from mmu_cli.stages.ownership import claim
+        from mmu_cli.stages.ownership import claim_if_new
         from mmu_cli.store.lock import locked
 
         single_threaded_blas()
         waiting = f"waiting for another mmu command to finish with {study.folder}"
         with locked(study.folder, shared, on_wait=lambda: study.say(waiting)):
-            claim(study.folder, study.spec)
+            claim_if_new(study.folder, study.spec)
             yield study
 
 

@@ -19,7 +19,7 @@ def load_spec(path: Path, settings: Iterable[str] = ()) -> Spec:
     if not isinstance(document.data, dict):
         raise BadInput(f"{path} is not a spec: it holds no keys. `mmu init` writes an example")
     written = {key: value for key, value in document.data.items() if value is not None}
-    source = path.absolute().parent / str(written.get("source", path.name))
+    source = path.parent.resolve() / str(written.get("source", path.name))
     defaults = {"name": path.stem, "seed": 0, "methods": ["gp"]}
     defaults = {key: value for key, value in defaults.items() if key not in written}
     document = replace(document, data=written | defaults | {"source": str(source)})

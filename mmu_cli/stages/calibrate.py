@@ -80,7 +80,8 @@ def _calibrate(study: Study, method: Method) -> None:
         task_of(study, method), stream(study.spec.seed, "calibrate"), runtime
     )
     view = posterior_view(study.spec.space, posterior)
-    study.write(study.artifacts.posterior(method), posterior, view)
+    caveat = "" if posterior.converged else "it did not converge"
+    study.write(study.artifacts.posterior(method), posterior, view, caveat)
     study.directory.path(checkpoint).unlink(missing_ok=True)
     for note in posterior.notes:
         study.say(f"{method.name}: {note}")
@@ -104,7 +105,7 @@ def _saver(study: Study, artifact: Artifact) -> Callable[[Checkpoint], None]:
     def save(checkpoint: Checkpoint) -> None:
         nonlocal saved
         if time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
-            study.directory.write(artifact, checkpoint, {})
+            study.directory.write(artifact, checkpoint, {"caveat": "the chains so far"})
             saved = time.monotonic()
 
     return save

@@ -7,10 +7,10 @@ from mmu_cli.errors import BadInput
 from mmu_cli.spec.document import as_yaml
 from mmu_cli.spec.loading import load_spec
 from mmu_cli.spec.study import Spec
-from mmu_cli.store.files import SIGNATURE, is_foreign, safe_name, write_file
+from mmu_cli.store.files import SIGNATURE, is_foreign, refuse_foreign, safe_name, write_file
 
 RESOLVED, OWNER = "spec.yaml", ".owner"
-HEADER = f"# {SIGNATURE}: the spec as it was last run, with any --set applied.\n"
+HEADER = f"# {SIGNATURE}: the spec as it last wrote here, with any --set applied.\n"
 
 
 def default_folder(spec: Spec, path: Path) -> Path:
@@ -25,6 +25,13 @@ def default_folder(spec: Spec, path: Path) -> Path:
             f"give {path} another `name`, or choose a --run-dir"
         )
     return folder
+
+
+def claim_if_new(folder: Path, spec: Spec) -> None:
+    """A command that is refused, or has nothing to do, leaves the record of the last as it is."""
+    refuse_foreign(folder / RESOLVED)
+    if not (folder / RESOLVED).exists():
+        claim(folder, spec)
 
 
 def claim(folder: Path, spec: Spec) -> None:

@@ -33,7 +33,7 @@ def predict_at(study: Study, points: Path, stream: TextIO) -> None:
     outside = outside_runs(study.spec.space, study.read(study.artifacts.simulations, Runs), sites)
     if outside.any():
         study.warn(
-            f"{outside.sum():,} of {len(sites):,} points are outside the range of the simulator's "
+            f"{outside.sum():,} of {len(sites):,} values are outside the range of the simulator's "
             "runs, where predictions are extrapolated; the column `outside` marks them"
         )
     write_chunks(stream, _rows(study, sites, outside))

@@ -82,7 +82,7 @@ def of_assessment(spec: Spec, methods: Sequence[AnyMethod]) -> Sources:
     return {
         "the truth": of_experiments(spec),
         "name": spec.name,
-        "a unit or bound": spec.space,
+        "a variable or output": spec.space,
         "methods": [method.name for method in methods],
     }
 

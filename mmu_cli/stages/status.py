@@ -28,6 +28,11 @@ def states(study: Study) -> Iterator[tuple[Artifact, State]]:
     ]
     for artifact in usual + [each for each in optional if directory.path(each).exists()]:
         yield artifact, directory.state(artifact)
+    if (study.folder / "trials.h5").exists() and study.spec.reality:
+        from mmu_cli.stages.trials.plan import plan_of
+
+        trials = plan_of(study).artifact
+        yield trials, directory.state(trials)
 
 
 def truth_state(study: Study) -> State:

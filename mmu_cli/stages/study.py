@@ -10,6 +10,7 @@ from mmu_cli.spec.faults import suggestion
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.study import Spec
 from mmu_cli.stages.artifacts import Artifacts
+from mmu_cli.stages.ownership import claim
 from mmu_cli.store.hdf5 import Record, View
 from mmu_cli.store.run_directory import Artifact, RunDirectory
 
@@ -39,7 +40,7 @@ class Study:
         """The names of the methods that `--method` did not choose."""
         return {each.name for each in self.spec.methods} - {each.name for each in self.methods}
 
-    @property
+    @cached_property
     def directory(self) -> RunDirectory:
         return RunDirectory(self.folder)
 
@@ -64,8 +65,14 @@ class Study:
     def read(self, artifact: Artifact, kind: type[Record]) -> Record:
         return self.directory.read(artifact, kind)
 
-    def write(self, artifact: Artifact, record: object, view: View | None = None) -> None:
-        self.directory.write(artifact, record, {"seed": str(self.spec.seed)}, view)
+    def write(
+        self, artifact: Artifact, record: object, view: View | None = None, caveat: str = ""
+    ) -> None:
+        """`status` shows the caveat beside the artifact."""
+        claim(self.folder, self.spec)
+        self.directory.write(
+            artifact, record, {"seed": str(self.spec.seed), "caveat": caveat}, view
+        )
         self.say(f"wrote {self.directory.path(artifact)}")
 
 

@@ -39,6 +39,7 @@ class State:
 @dataclass(frozen=True)
 class RunDirectory:
     folder: Path
+    _seen: dict[tuple[object, ...], dict[str, Any]] = field(default_factory=dict)
 
     def path(self, artifact: Artifact) -> Path:
         return self.folder / artifact.name
@@ -60,7 +61,7 @@ class RunDirectory:
         sources = self.sources(artifact)
         if changed := _changed(sources, recorded) or sorted(recorded.keys() - sources.keys()):
             return State("stale", f"{', '.join(changed)} changed")
-        return State("done")
+        return State("done", self._attributes(artifact).get("caveat", ""))
 
     def require(self, artifact: Artifact) -> None:
         """Refuse unless the artifact is current, naming the earliest stage that must run."""
@@ -105,6 +106,7 @@ class RunDirectory:
             "contents": json.dumps(contents),
         }
         hdf5.write(self.path(artifact), record, attributes | dict(extra), view)
+        self._seen.clear()
 
     def sources(self, artifact: Artifact) -> dict[str, str]:
         """What the artifact would record if it were made now."""
@@ -116,7 +118,15 @@ class RunDirectory:
         return sources
 
     def _recorded(self, artifact: Artifact, attribute: str) -> dict[str, str]:
-        return dict(json.loads(hdf5.attributes(self.path(artifact)).get(attribute, "{}")))
+        return dict(json.loads(self._attributes(artifact).get(attribute, "{}")))
+
+    def _attributes(self, artifact: Artifact) -> dict[str, Any]:
+        """Many artifacts need the same few, so each version of a file is opened only once."""
+        found = self.path(artifact).stat()
+        version = (artifact.name, found.st_ino, found.st_size, found.st_mtime_ns)
+        if version not in self._seen:
+            self._seen[version] = hdf5.attributes(self.path(artifact))
+        return self._seen[version]
 
 
 def _changed(current: Mapping[str, str], recorded: Mapping[str, str]) -> list[str]:

@@ -99,6 +99,11 @@ def test_reordered_keys_make_nothing_stale_and_change_no_result(mmu, finished):
         assert again == mmu("export", "spec.yaml", table).ok().out
 
 
+def test_the_way_to_the_spec_makes_no_difference(mmu, finished, monkeypatch):
+    monkeypatch.chdir("runs")
+    assert not_done(mmu, "--run-dir", "small", spec="../spec.yaml") == set()
+
+
 def test_a_second_run_touches_nothing(mmu, finished):
     before = dates(finished), (finished / "report.html").stat().st_mtime_ns
     assert "rmse" in mmu("run", "spec.yaml").ok().out.lower()
@@ -136,6 +141,7 @@ def test_no_command_shows_stale_numbers(mmu, finished, command):
     name, *rest = command.split()
     result = mmu(name, "spec.yaml", *rest, "--set", "experiments.noise.sd=0.1")
     assert (result.code, result.out) == (3, "")
+    assert "sd: 0.02" in (finished / "spec.yaml").read_text()
     assert (
         "experiments.h5 is stale (experiments changed); run `mmu generate-experiments`"
         in result.err
@@ -150,7 +156,6 @@ def test_a_missing_stage_is_named_and_status_writes_nothing(mmu, finished):
 
 def test_a_moved_run_directory_works_and_its_spec_stands_in(mmu, finished):
     table = mmu("export", "spec.yaml", "predictions").ok().out
-    mmu("calibrate", "spec.yaml").ok()
     moved = Path("far away/there")
     shutil.move(finished, moved)
     assert not_done(mmu, "--run-dir", moved) == set()

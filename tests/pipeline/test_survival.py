@@ -62,7 +62,6 @@ def test_an_artifact_from_a_newer_mmu_is_left_alone(mmu, finished):
 
 
 def test_a_full_disk_keeps_the_earlier_artifact(mmu, finished):
-    mmu("calibrate", "spec.yaml").ok()
     before, limits = contents(finished), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
     try:
@@ -75,7 +74,6 @@ def test_a_full_disk_keeps_the_earlier_artifact(mmu, finished):
 
 @pytest.mark.parametrize(("stop", "code"), [("KILL", -signal.SIGKILL), ("INT", 130), ("TERM", 143)])
 def test_a_signal_in_the_middle_of_a_write_leaves_nothing_to_trust(mmu, finished, stop, code):
-    mmu("calibrate", "spec.yaml").ok()
     table = mmu("export", "spec.yaml", "truth").ok().out
     stopped_at_sync = (
         "import os, signal; from mmu_cli.cli.main import main;"
@@ -130,6 +128,7 @@ def test_unconverged_results_are_written_and_marked_every_time(mmu, finished):
     for command in ("calibrate", "calibrate", "predict"):
         result = mmu(command, "spec.yaml", *options)
         assert (result.code, "gp did not converge" in result.err) == (5, True)
+    assert "done     it did not converge" in mmu("status", "spec.yaml", *options).out
     exported = mmu("export", "spec.yaml", "predictions", *options).ok()
     assert exported.rows and "warning: gp did not converge" in exported.err
 
