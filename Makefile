@@ -2,12 +2,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 MMU := $(BIN)/mmu
+THESIS := $(patsubst configs/thesis/%.yaml,runs/%/report.html,$(wildcard configs/thesis/*.yaml))
 
-.PHONY: study test studies lint reference clean
+.PHONY: study thesis test studies lint reference clean
 .DELETE_ON_ERROR:
 
 study: .venv/.installed  ## Run the slab study, and print where its report is
 	$(MMU) run configs/slab.yaml
+
+thesis: $(THESIS)  ## Run every study of the thesis; add -j to use more cores
+
+runs/%/report.html: configs/thesis/%.yaml .venv/.installed
+	$(MMU) run $< --jobs 1 --quiet
+	@touch $@
 
 test: .venv/.installed-test  ## Run the tests
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile

@@ -28,6 +28,16 @@ class Ensemble:
     def __len__(self) -> int:
         return len(self.noise_variance)
 
+    @property
+    def mean_coefficients(self) -> Floats:
+        """Of each function, over the draws."""
+        return np.bincount(self.term_function, self.coefficients) / len(self)
+
+    def mean(self, points: Floats) -> Floats:
+        each = np.arange(len(self.functions))
+        terms = each, np.zeros_like(each), self.mean_coefficients
+        return _sums(self.functions, self.knots, terms, 1, points)[0]
+
     def at(self, points: Floats, chosen: Ints | None = None) -> Floats:
         """The values of the chosen draws, or of all, at (point, column): (draw, point)."""
         wanted, back = np.unique(
@@ -38,21 +48,16 @@ class Ensemble:
             values[:, rows] = block[back]
         return values
 
-    def paired(self, points: Floats, chosen: Ints) -> Floats:
-        """Each chosen draw at points of its own, (draw, point, column): (draw, point)."""
-        values = np.empty(points.shape[:2])
-        for draw in np.unique(chosen):
-            own = points[chosen == draw]
-            flat = self.at(own.reshape(-1, own.shape[-1]), draw[None])
-            values[chosen == draw] = flat.reshape(own.shape[:2])
-        return values
-
     def moments(self, points: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of a new run at each point, over the draws and their noise."""
         mean, variance = np.empty((2, len(points)))
         for rows, block in self._blocks(points, np.arange(len(self))):
             mean[rows], variance[rows] = block.mean(axis=0), block.var(axis=0)
         return mean, variance + self.noise_variance.mean()
+
+    def sample(self, points: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Draws in random order, none twice before all have been used: (draw, point)."""
+        return self.at(points, np.resize(rng.permutation(len(self)), count))
 
     def _blocks(self, points: Floats, wanted: Ints) -> Iterator[tuple[slice, Floats]]:
         row_of = np.full(len(self), -1)
@@ -61,28 +66,47 @@ class Ensemble:
         terms = self.term_function[kept], row_of[self.term_draw[kept]], self.coefficients[kept]
         step = max(BLOCK, 8 * BLOCK // len(wanted))
         for start in range(0, len(points), step):
-            block = np.array(points[start : start + step].T, dtype=float, order="C")
-            values, scratch = np.zeros((len(wanted), block.shape[1])), np.empty(block.shape[1])
-            _add_terms(self.functions, self.knots, *terms, block, scratch, values)
-            yield slice(start, start + step), values
+            rows = slice(start, start + step)
+            yield rows, _sums(self.functions, self.knots, terms, len(wanted), points[rows])
 
 
 def pool(knots: Floats, draws: Sequence[Draw], centre: float, scale: float) -> Ensemble:
     """Draws of (values - centre) / scale, as an ensemble for the values themselves."""
     every = np.concatenate([draw.functions for draw in draws])
-    as_bytes = every.reshape(len(every), -1).view(f"V{every[0].nbytes}").ravel()
-    _, first, function = np.unique(as_bytes, return_index=True, return_inverse=True)
+    functions, function = distinct(every)
     owner = np.repeat(np.arange(len(draws)), [len(draw.coefficients) for draw in draws])
     coefficients = scale * np.concatenate([draw.coefficients for draw in draws])
     coefficients[(every == UNUSED).all(axis=(1, 2))] += centre
     order = np.argsort(function, kind="stable")
     noise = scale**2 * np.array([draw.variance for draw in draws])
-    return Ensemble(knots, every[first], function[order], owner[order], coefficients[order], noise)
+    return Ensemble(knots, functions, function[order], owner[order], coefficients[order], noise)
 
 
 def flat(knots: Floats, value: float) -> Ensemble:
     """The ensemble of one constant."""
     return pool(knots, [Draw(np.full((1, 1, FIELDS), UNUSED), np.zeros(1), 0.0)], value, 0.0)
+
+
+def distinct(functions: Ints) -> tuple[Ints, Ints]:
+    """The functions without repeats, and the position among them of each."""
+    as_bytes = functions.reshape(len(functions), -1).view(f"V{functions[0].nbytes}").ravel()
+    _, first, position = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return functions[first], position
+
+
+def values_of(functions: Ints, knots: Floats, points: Floats) -> Floats:
+    """Each function at each of (point, column): (function, point)."""
+    each = np.arange(len(functions))
+    return _sums(functions, knots, (each, each, np.ones(len(each))), len(each), points)
+
+
+def _sums(
+    functions: Ints, knots: Floats, terms: tuple[Ints, Ints, Floats], rows: int, points: Floats
+) -> Floats:
+    """Each term is a function, the row that it is added to, and a coefficient."""
+    values, by_column = np.zeros((rows, len(points))), np.array(points.T, dtype=float, order="C")
+    _add_terms(functions, knots, *terms, by_column, np.empty(len(points)), values)
+    return values
 
 
 @compiled_in_place

@@ -23,9 +23,14 @@ class Splines:
     held_out_variance: Annotated[Floats, "run"]
 
     @property
-    def held_out_error(self) -> float:
-        """The mean squared error on runs that were held out."""
-        return float(np.mean((self.values - self.held_out_mean) ** 2))
+    def inflation(self) -> float:
+        """By how much the variance must grow to cover the errors on runs that were held out."""
+        errors, claimed = (self.values - self.held_out_mean) ** 2, self.held_out_variance
+        typical = np.maximum(claimed, claimed.mean() / 10)  # a constant fold claims nothing at all
+        return max(1.0, float(np.mean(errors / typical))) if claimed.any() else 1.0
+
+    def mean(self, points: Floats) -> Floats:
+        return self.ensemble.mean(points)
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of a new run at each of (point, column)."""
@@ -33,11 +38,7 @@ class Splines:
 
     def sample(self, points: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Whole splines from the posterior: (draw, point)."""
-        return self.ensemble.at(points, self.choose(count, rng))
-
-    def choose(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Draws in random order, none twice before all have been used."""
-        return np.resize(rng.permutation(len(self.ensemble)), count)
+        return self.ensemble.sample(points, count, rng)
 
     def held_out(self) -> tuple[Floats, Floats]:
         return self.held_out_mean, self.held_out_variance

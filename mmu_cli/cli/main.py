@@ -21,6 +21,7 @@ from mmu_cli.cli.commands.predict import predict
 from mmu_cli.cli.commands.run import run
 from mmu_cli.cli.commands.run_simulator import run_simulator
 from mmu_cli.cli.commands.schema import schema
+from mmu_cli.cli.commands.sensitivity import sensitivity
 from mmu_cli.cli.commands.status import status
 from mmu_cli.cli.commands.trials import trials
 from mmu_cli.cli.commands.submit import submit
@@ -38,6 +39,7 @@ COMMANDS = (
     assess,
     trials,
     cross_validate,
+    sensitivity,
     export,
     status,
     submit,

@@ -89,7 +89,7 @@ def _folds(points: Floats, rng: np.random.Generator) -> Ints:
 
 
 def _for_a_fold(options: BmarsOptions) -> BmarsOptions:
-    """The folds together take a quarter of the fit's iterations, so their error is on the high side."""
+    """The folds together take a quarter of the fit's iterations, so their error runs high."""
     shorter = {
         "chains": math.ceil(options.chains / (2 * FOLDS)),
         "iterations": options.iterations // 2,

@@ -1,8 +1,8 @@
 """What a spec can set for a BMARS emulator and for the weighting and filter."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from mmu_cli.methods.curve_options import CurveOptions
 from mmu_cli.problem.options import Options
@@ -76,7 +76,7 @@ class FilterOptions(Options):
     """Bins in the histogram of the emulator's draws. By default, Sturges' number: 10 for 500."""
     physical: bool = True
     """Give no weight to a sample whose output at a measurement is past its `min` or `max`."""
-    hull: bool = True
+    hull: bool = False
     """Keep the samples within the convex hull of the runs' parameters."""
     top: float = Field(1.0, gt=0, le=1)
     """The share of the samples to keep, the heaviest first."""
@@ -86,3 +86,9 @@ class FilterOptions(Options):
     """What predicts at the weighted samples. The simulator is run for every draw and setting."""
     discrepancy: SplineOptions = SplineOptions()
     """The second BMARS, for `discrepancy: bmars`."""
+
+    @model_validator(mode="after")
+    def _weights_exist(self) -> Self:
+        if self.combine == "unweighted" and (self.top < 1 or self.local):
+            raise ValueError("`top` and `local` need weights, so not combine: unweighted")
+        return self

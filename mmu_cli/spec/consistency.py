@@ -14,7 +14,7 @@ def check(spec: "Spec") -> None:
     _names_differ(spec)
     _groups_exist(spec)
     _constraints_are_readable(spec)
-    _filter_can_simulate(spec)
+    _filters_can_work(spec)
 
 
 def _names_differ(spec: "Spec") -> None:
@@ -58,9 +58,22 @@ def _constraints_are_readable(spec: "Spec") -> None:
             raise Misfit(str(error), "constraints", position) from None
 
 
-def _filter_can_simulate(spec: "Spec") -> None:
-    from_table = any(part.table for part in spec.simulator.parts.values())
+def _filters_can_work(spec: "Spec") -> None:
+    linked = [name for name, each in spec.parameters.items() if each.link != "identical"]
+    tabled = any(each.table for each in spec.simulator.parts.values())
     for position, method in enumerate(spec.methods):
-        if from_table and isinstance(method, Method) and method.filter.through == "simulator":
+        if not isinstance(method, Method):
+            continue
+        if method.calibrator != "filter":
+            if method.filter != type(method.filter)():
+                problem = f"the {method.calibrator} calibrator has no filter"
+                raise Misfit(problem, "methods", position, "filter")
+        elif linked:
+            problem = f"the filter cannot link {linked[0]!r} between groups; use preset: bmars"
+            raise Misfit(problem, "methods", position)
+        elif method.discrepancy.basis:
+            problem = "a BMARS discrepancy takes a curve's index as an input, and no basis"
+            raise Misfit(problem, "methods", position, "discrepancy", "basis")
+        elif method.filter.through == "simulator" and tabled:
             problem = "a table of runs cannot be run again; use `through: emulator`"
             raise Misfit(problem, "methods", position, "filter", "through")

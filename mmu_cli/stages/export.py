@@ -12,6 +12,7 @@ from mmu_cli.stages.calibrate import unconverged
 from mmu_cli.stages.columns import Columns
 from mmu_cli.stages.data_tables import experiments_rows, simulations_rows
 from mmu_cli.stages.result_tables import draws_table, posterior_table, predictions_table
+from mmu_cli.stages.sensitivity import sensitivity_table
 from mmu_cli.stages.study import Study
 from mmu_cli.store.csv_writing import cells, write_chunks
 
@@ -43,6 +44,7 @@ TABLES: dict[str, Callable[[Study], Iterable[Columns]]] = {
     "scores": score_tables.scores,
     "trials": score_tables.trials,
     "cross-validation": score_tables.cross_validation,
+    "sensitivity": sensitivity_table,
 }
 FROM_POSTERIORS = ("posterior", "predictions", "draws", "scores")
 

@@ -13,6 +13,7 @@ from mmu_cli.methods.bayes.block import Block, Rows
 from mmu_cli.methods.bayes.component import Component, Probe, new_component
 from mmu_cli.methods.bayes.gp_source import Sampled, gp_source
 from mmu_cli.methods.bayes.reduction import Reduction, reduce_curves, reduce_replicates
+from mmu_cli.methods.bayes.spline_source import spline_source
 from mmu_cli.methods.bayes.terms import PartModel, Term
 from mmu_cli.methods.emulator import group_of, rounded, to_unit
 from mmu_cli.methods.task import Task
@@ -149,5 +150,6 @@ def _probe(points: Floats, group: Ints, theta: Ints, columns: Ints) -> Probe:
 
 
 def _source(surface: Any, probe: Probe, sampled: Sampled) -> Any:
-    assert isinstance(surface, GaussianProcess)
-    return gp_source(surface, probe, sampled)
+    if isinstance(surface, GaussianProcess):
+        return gp_source(surface, probe, sampled)
+    return spline_source(surface, probe)

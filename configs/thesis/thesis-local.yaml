@@ -1,0 +1,31 @@
+# Weights that vary with the width, which the thesis proposes and leaves undone (3.2).
+name: thesis-local
+seed: 1
+
+inputs:
+  width: {range: [1, 32], unit: cm}
+parameters:
+  D: {range: [0.133, 0.533], unit: cm, truth: 0.333333}
+  sigma_a: {range: [0.004, 0.016], unit: 1/cm, truth: 0.01}
+outputs: [reflected]
+
+reality:
+  model: slab-transport
+  constants: {sigma_t: 1, c: 0.99}
+
+experiments:
+  train: {width: [1, 2, 4, 8, 16, 32]}
+  test: {width: [3, 6, 12, 20, 24, 28]}
+  noise: {sd: 0}
+
+simulator:
+  model: slab-diffusion
+  design:
+    cross:
+      - {width: [1, 2, 4, 8, 16, 32]}
+      - {grid: 5, over: [D, sigma_a]}
+
+methods:
+  - {name: global, preset: bmars-filter, emulator: {hinges: 2}}
+  - {name: local, preset: bmars-filter, emulator: {hinges: 2}, filter: {local: 0.1}}
+  - gp

@@ -1,0 +1,28 @@
+# At c = 0.2 with narrow ranges, the discrepancy must carry it (thesis, 2.3.2).
+name: thesis-narrow
+seed: 1
+
+inputs:
+  width: {range: [0.5, 3], unit: cm}
+parameters:
+  D: {range: [0.3267, 0.340], unit: cm, truth: 0.333333}
+  sigma_a: {range: [0.784, 0.816], unit: 1/cm, truth: 0.8}
+outputs: [reflected]
+
+reality:
+  model: slab-transport
+  constants: {sigma_t: 1, c: 0.2}
+
+experiments:
+  train: {width: [0.5, 0.8, 1.2, 1.6, 2.2, 3.0]}
+  test: {width: [1.0, 1.4, 2.0, 2.5]}
+  noise: {sd: 0}
+
+simulator:
+  model: slab-diffusion
+  design:
+    cross:
+      - {width: [0.5, 0.8, 1.2, 1.6, 2.2, 3.0]}
+      - {grid: 5, over: [D, sigma_a]}
+
+methods: [gpmsa, gp]

@@ -1,0 +1,33 @@
+# The filter with five replicates a width, through the emulator and through the simulator (thesis,
+# 3.4).
+name: thesis-replicates
+seed: 1
+
+inputs:
+  width: {range: [1, 32], unit: cm}
+parameters:
+  D: {range: [0.133, 0.533], unit: cm, truth: 0.333333}
+  sigma_a: {range: [0.004, 0.016], unit: 1/cm, truth: 0.01}
+outputs: [reflected]
+
+reality:
+  model: slab-transport
+  constants: {sigma_t: 1, c: 0.99}
+
+experiments:
+  train: {width: [1, 2, 4, 8, 16, 32]}
+  test: {width: [3, 6, 12, 20, 24, 28]}
+  hidden: {incidence: [isotropic, beam1, beam2, beam3, beam4]}
+  noise: {sd: 0}
+
+simulator:
+  model: slab-diffusion
+  design:
+    cross:
+      - {width: [1, 2, 4, 8, 16, 32]}
+      - {grid: 5, over: [D, sigma_a]}
+
+methods:
+  - {name: emulated, preset: bmars-filter, emulator: {hinges: 2}}
+  - {name: simulated, preset: bmars-filter, emulator: {hinges: 2}, filter: {through: simulator}}
+  - gp

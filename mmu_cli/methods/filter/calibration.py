@@ -1,0 +1,116 @@
+"""Weigh each sample of the parameters by how often the emulator there gives the measurements."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from mmu_cli.methods.filter.discrepancy import fit_discrepancies
+from mmu_cli.methods.filter.record import Example, FilterPosterior
+from mmu_cli.methods.filter.responses import by_part, emulator_draws, emulator_mean
+from mmu_cli.methods.filter.samples import draw_samples
+from mmu_cli.methods.filter.weights import bins_for, histogram_density, merged, normalised
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.methods.task import Task
+from mmu_cli.problem.arrays import Flags, Floats
+from mmu_cli.problem.data import Observations
+from mmu_cli.problem.results import Unknown
+
+BATCH = 512  # samples whose emulator draws are held at a time
+FEW_SAMPLES = 20
+NONE_PHYSICAL = (
+    "Every sample gives an output past its min or max at some measurement, so the filter on "
+    "unphysical output was not applied."
+)
+NO_WEIGHT = (
+    "No sample got any weight: the emulator's draws never reach the measurements{together}. The "
+    "samples count equally, so the parameters are not calibrated."
+)
+FEW_COUNT = (
+    "The weight rests on about {count:.0f} of the samples, too few for a reliable interval. Raise "
+    "filter.samples."
+)
+
+
+def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> FilterPosterior:
+    options = task.method.filter
+    theta = draw_samples(task, rng)
+    settings, log_weight = _weigh_settings(task, theta, runtime)
+    physical, notes = _physical(task, theta), []
+    if not physical.any():
+        physical = ~physical
+        notes.append(NONE_PHYSICAL)
+    weight = normalised(merged(log_weight, options), physical, options)
+    if weight is None:
+        weight = physical / physical.sum()
+        notes.append(NO_WEIGHT.format(together=" all at once" * (options.combine == "product")))
+    if (effective := 1 / np.sum(weight**2)) < FEW_SAMPLES:
+        notes.append(FEW_COUNT.format(count=effective))
+    posterior = FilterPosterior(
+        unknowns=tuple(Unknown(each.name, at) for at, each in enumerate(task.space.parameters)),
+        values=theta[None],
+        weight=weight[None],
+        notes=tuple(notes),
+        settings=settings,
+        log_weight=log_weight,
+        physical=physical,
+        example=_example(task, theta),
+    )
+    if task.method.discrepancy.kind == "none":
+        return posterior
+    return replace(posterior, discrepancies=fit_discrepancies(task, posterior, rng, runtime))
+
+
+def _weigh_settings(task: Task, theta: Floats, runtime: Runtime) -> tuple[Floats, Floats]:
+    """The distinct settings, and each one's log weight for each sample."""
+    settings, setting = np.unique(task.observations.x, axis=0, return_inverse=True)
+
+    def weigh(position: int) -> Floats:
+        density = _densities(task, task.observations.take(setting == position), theta)
+        with np.errstate(divide="ignore"):
+            return merged(np.log(density), task.method.filter)
+
+    rows = []
+    with ThreadPoolExecutor(runtime.jobs) as threads:
+        for row in threads.map(weigh, range(len(settings))):
+            rows.append(row)
+            runtime.progress("weighing samples", len(rows) / len(settings))
+    return settings, np.array(rows)
+
+
+def _densities(task: Task, measured: Observations, theta: Floats) -> Floats:
+    """(measurement, sample) at one setting. Outputs are standardised, so units do not count."""
+    density = np.zeros((len(measured), len(theta)))
+    for part, rows in by_part(task, measured):
+        basis = part.basis.at(measured.index[rows])
+        targets = (measured.value[rows] - basis.mean) / basis.scale
+        for start in range(0, len(theta), BATCH):
+            batch = slice(start, start + BATCH)
+            latent = emulator_draws(part, task.space, measured.x[0], theta[batch])
+            bins = bins_for(task.method.filter, len(latent))
+            for row, vector, target in zip(rows, basis.vectors, targets, strict=True):
+                draws = np.einsum("dsc,c->ds", latent, vector)
+                density[row, batch] = histogram_density(draws, target, bins)
+    return density
+
+
+def _physical(task: Task, theta: Floats) -> Flags:
+    """Which samples keep the emulator within each output's `min` and `max` at every measurement."""
+    limits = np.array([(each.low, each.high) for each in task.space.outputs])
+    bounded = np.isfinite(limits[task.observations.output]).any(axis=1)
+    sites = task.observations.take(bounded & task.method.filter.physical)
+    low, high = limits[sites.output].T
+    mean = emulator_mean(task, sites, theta)
+    return ((low <= mean) & (mean <= high)).all(axis=1)
+
+
+def _example(task: Task, theta: Floats) -> Example:
+    """At the first measurement: the heaviest sample, and a light one that still has some weight."""
+    first, theta = task.observations.take(slice(1)), theta[: 4 * BATCH]
+    density = _densities(task, first, theta)[0]
+    ranked = np.argsort(density)[-max(2, np.count_nonzero(density)) :]
+    [(part, _)] = by_part(task, first)
+    latent = emulator_draws(part, task.space, first.x[0], theta[ranked[[len(ranked) // 4, -1]]])
+    draws = part.basis.at(first.index).expand(latent)[:, :, 0].T
+    bins = bins_for(task.method.filter, len(latent))
+    return Example(part.output, first.x[0], float(first.value[0]), draws, bins)

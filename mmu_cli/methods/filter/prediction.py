@@ -1,0 +1,56 @@
+"""Predict with the weighted samples. As in the thesis, each goes through the emulator's mean."""
+
+import numpy as np
+
+from mmu_cli.methods.filter.discrepancy import draw_discrepancy
+from mmu_cli.methods.filter.locality import weights_at
+from mmu_cli.methods.filter.record import FilterPosterior
+from mmu_cli.methods.filter.responses import emulator_mean, simulated
+from mmu_cli.methods.measurement_errors import stated_errors
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.methods.task import Task
+from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.problem.data import Sites
+from mmu_cli.problem.results import QUANTITIES, Prediction
+
+
+def predict(
+    task: Task, posterior: FilterPosterior, sites: Sites, rng: np.random.Generator, runtime: Runtime
+) -> Prediction:
+    count = task.method.draws
+    samples, sample, share = _select(task, posterior, count)
+    theta = posterior.values[0, samples]
+    if task.method.filter.through == "simulator":
+        emulator = simulated(task, sites, theta, runtime)[sample]
+    else:
+        emulator = emulator_mean(task, sites, theta)[sample]
+    settings, setting = np.unique(sites.x, axis=0, return_inverse=True)
+    weight = weights_at(task, posterior, settings, samples)[sample] / share[:, None]
+    discrepancy = draw_discrepancy(task, posterior, sites, count, rng)
+    reality = emulator + discrepancy
+    measurement = reality + stated_errors(sites, task.observations, reality, rng)
+    draws = np.stack([emulator, discrepancy, reality, measurement])
+    return Prediction(QUANTITIES, draws, (weight / weight.sum(axis=0))[:, setting])
+
+
+def _select(task: Task, posterior: FilterPosterior, count: int) -> tuple[Ints, Ints, Floats]:
+    """The samples to use, which of them each draw takes, and what to divide its weight by.
+
+    If there are draws enough, every sample that matters has some, and keeps its exact weight.
+    Otherwise they are resampled systematically.
+    """
+    everyone = np.arange(posterior.weight.size)
+    local = weights_at(task, posterior, posterior.settings, everyone).mean(axis=1)
+    matters = (local + posterior.weight[0]) / 2
+    weighted = np.flatnonzero(matters)
+    if len(weighted) > count:
+        samples, sample = np.unique(_systematic(matters, count), return_inverse=True)
+        return samples, sample, matters[samples][sample]
+    extra = _systematic(matters[weighted], count - len(weighted))
+    sample = np.append(np.arange(len(weighted)), extra)
+    return weighted, sample, np.bincount(sample)[sample].astype(float)
+
+
+def _systematic(weight: Floats, count: int) -> Ints:
+    """The samples are already in random order, so evenly spaced picks need no more randomness."""
+    return np.searchsorted(np.cumsum(weight), (np.arange(count) + 0.5) / max(count, 1))

@@ -1,0 +1,77 @@
+"""The simulator's outputs at every combination of some sites and some samples."""
+
+from typing import cast
+
+import numpy as np
+
+from mmu_cli.bmars.ensemble import Ensemble
+from mmu_cli.bmars.separation import separate
+from mmu_cli.bmars.splines import Splines
+from mmu_cli.errors import BadInput
+from mmu_cli.methods.basis import regrid
+from mmu_cli.methods.emulator import Part, to_unit
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.methods.task import Task
+from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.problem.data import Sites
+from mmu_cli.problem.space import Space
+
+
+def by_part(task: Task, sites: Sites) -> list[tuple[Part, Ints]]:
+    """Each part of the emulator, with the sites that it serves."""
+    served = [(part, part.serves(task.space, sites)) for part in task.emulator.parts]
+    if sum(flags.sum() for _, flags in served) < len(sites):
+        raise BadInput("a point is in a group whose simulator does not give that output")
+    return [(part, np.flatnonzero(flags)) for part, flags in served if flags.any()]
+
+
+def emulator_mean(task: Task, sites: Sites, theta: Floats) -> Floats:
+    """The average of the emulator's draws: (sample, site)."""
+    mean = np.empty((len(theta), len(sites)))
+    for part, rows in by_part(task, sites):
+        settings, setting = np.unique(sites.x[rows], axis=0, return_inverse=True)
+        x, parameters = _seen_by(part, task.space, settings, theta)
+        basis = part.basis.at(sites.index[rows])
+        latent = sum(
+            vector * separate(ensemble, x.shape[1]).crossed(x, parameters).T[:, setting]
+            for ensemble, vector in zip(_ensembles(part), basis.vectors.T, strict=True)
+        )
+        mean[:, rows] = basis.mean + basis.scale * latent
+    return mean
+
+
+def emulator_draws(part: Part, space: Space, x: Floats, theta: Floats) -> Floats:
+    """Every draw of a part's latent weights at one setting: (draw, sample, component)."""
+    setting, parameters = _seen_by(part, space, x[None], theta)
+    points = np.hstack([np.repeat(setting, len(theta), axis=0), parameters])
+    return np.stack(np.broadcast_arrays(*(each.at(points) for each in _ensembles(part))), axis=-1)
+
+
+def simulated(task: Task, sites: Sites, theta: Floats, runtime: Runtime) -> Floats:
+    """The simulator itself: (sample, site)."""
+    if runtime.simulate is None:
+        raise BadInput(f"{task.method.name}: filter.through: simulator needs a model to run")
+    settings, setting = np.unique(sites.x, axis=0, return_inverse=True)
+    runs = runtime.simulate(
+        np.tile(settings, (len(theta), 1)), np.repeat(theta, len(settings), axis=0)
+    )
+    values = np.empty((len(theta), len(sites)))
+    for site, (output, index) in enumerate(zip(sites.output, sites.index, strict=True)):
+        response = runs.responses[output]
+        curves = response.values[setting[site] :: len(settings)]
+        blend = [regrid(response.grid, each, index[None])[0] for each in np.eye(len(response.grid))]
+        values[:, site] = curves @ blend
+    return values
+
+
+def _seen_by(part: Part, space: Space, x: Floats, theta: Floats) -> tuple[Floats, Floats]:
+    """The inputs and the parameters that a part takes, on the unit scale."""
+    inputs = len(space.inputs)
+    return (
+        to_unit(space.inputs, x)[:, part.columns[part.columns < inputs]],
+        to_unit(space.parameters, theta)[:, part.columns[part.columns >= inputs] - inputs],
+    )
+
+
+def _ensembles(part: Part) -> list[Ensemble]:
+    return [cast(Splines, surface).ensemble for surface in part.surfaces]

@@ -1,0 +1,52 @@
+"""From the emulator's draws and the measurements to a weight for each sample."""
+
+import math
+
+import numpy as np
+
+from mmu_cli.methods.bmars_options import FilterOptions
+from mmu_cli.problem.arrays import Flags, Floats
+
+
+def bins_for(options: FilterOptions, draws: int) -> int:
+    return options.bins or math.ceil(math.log2(draws)) + 1
+
+
+def histogram_density(draws: Floats, measured: float, bins: int) -> Floats:
+    """The height at the measurement of each sample's histogram of (draw, sample).
+
+    The bins are equal and span the draws. Draws that do not vary give no weight.
+    """
+    low, high = draws.min(axis=0), draws.max(axis=0)
+    density = np.zeros(len(low))
+    near = np.flatnonzero((low <= measured) & (measured <= high) & (low < high))
+    low, width = low[near], (high[near] - low[near]) / bins
+
+    def bin_of(values: Floats | float) -> Floats:
+        return np.minimum(np.floor((values - low) / width), bins - 1)
+
+    density[near] = (bin_of(draws[:, near]) == bin_of(measured)).mean(axis=0) / width
+    return density
+
+
+def merged(log_weight: Floats, options: FilterOptions, influence: Floats | None = None) -> Floats:
+    """Several log weights (row, sample) as one. Each row counts by its `influence`, at most 1."""
+    if influence is None:
+        influence = np.ones(len(log_weight))
+    counted = influence > 0
+    if options.combine == "product":
+        return influence[counted] @ log_weight[counted]
+    with np.errstate(divide="ignore"):
+        return np.log(influence @ np.exp(log_weight))
+
+
+def normalised(log_weight: Floats, physical: Flags, options: FilterOptions) -> Floats | None:
+    """The weights of the physical samples in the top share, summing to 1. None if all are zero."""
+    if options.combine == "unweighted":
+        return physical / physical.sum()
+    log_weight = np.where(physical, log_weight, -np.inf)
+    if np.isneginf(log_weight).all():
+        return None
+    weight = np.exp(log_weight - log_weight.max())
+    weight[np.argsort(-weight, kind="stable")[max(1, round(options.top * len(weight))) :]] = 0
+    return weight / weight.sum()

@@ -1,0 +1,136 @@
+"""How the weighting and filter came to its weights and its discrepancy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from mmu_cli.methods.filter.record import FilterPosterior, SplineDiscrepancy
+from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.space import Space, Variable
+from mmu_cli.report.canvas import FAINT, GREY, INK, Plate, label, name_axis, panels, say, short
+
+MOST_SETTINGS = 6
+
+
+def plates(
+    name: str, colour: str, space: Space, posterior: FilterPosterior, truth: Floats
+) -> Iterator[Plate]:
+    """`truth` is (group, parameter), with NaN where it is unknown."""
+    yield _one_weight(name, colour, space, posterior)
+    yield _weights_by_setting(name, space, posterior, truth)
+    if posterior.discrepancies and (space.inputs or any(each.index for each in space.outputs)):
+        yield _discrepancy_data(name, colour, space, posterior)
+
+
+def _one_weight(name: str, colour: str, space: Space, posterior: FilterPosterior) -> Plate:
+    example = posterior.example
+    figure, axes = panels(2, key={"measurement": Line2D([], [], color=INK)})
+    for ax, draws, title in zip(axes, example.draws, ("A light", "The heaviest"), strict=True):
+        ax.set_title(f"{title} sample")
+        if np.ptp(draws) <= 1e-12 * np.abs(draws).max():
+            say(ax, "The emulator's draws do not vary.")
+            continue
+        ax.stairs(*np.histogram(draws, example.bins, density=True), fill=True, color=colour)
+        ax.axvline(example.measured, color=INK)
+        ax.set(xlabel=label(space.outputs[example.output]), ylabel="density")
+    where = f" at {_setting(space, example.x)}" if space.inputs else ""
+    caption = (
+        f"The emulator's draws{where}, for two samples of the parameters. A sample's weight from a "
+        "measurement is the height of its histogram there."
+    )
+    return Plate(f"{name}: how a weight is assigned", caption, figure)
+
+
+def _weights_by_setting(
+    name: str, space: Space, posterior: FilterPosterior, truth: Floats
+) -> Plate:
+    count = len(posterior.settings)
+    shown = np.unique(np.linspace(0, count - 1, MOST_SETTINGS).round().astype(int))
+    key = {
+        "more weight": Line2D([], [], color="#440154", marker="o", linestyle=""),
+        "less": Line2D([], [], color="#b5de2b", marker="o", linestyle=""),
+        "unphysical": Line2D([], [], color=FAINT, marker="o", linestyle=""),
+        "true value": Line2D([], [], color=INK, marker="+", markersize=9, linestyle=""),
+    }
+    absent = {"unphysical": posterior.physical.all(), "true value": np.isnan(truth).all()}
+    figure, axes = panels(len(shown), key={k: v for k, v in key.items() if not absent.get(k)})
+    pair = _most_narrowed(posterior)
+    for ax, setting in zip(axes, shown, strict=True):
+        ax.set_title(short(_setting(space, posterior.settings[setting]), 36))
+        _weighted_samples(ax, space, posterior, posterior.log_weight[setting], pair)
+        if len(pair) == 2:
+            ax.plot(*truth[:, pair].T, "+", color=INK, markersize=9)
+        else:
+            ax.plot(truth[:, pair], np.zeros(len(truth)), "+", color=INK, markersize=9)
+    caption = (
+        "The weight that each measured setting alone gives the samples, its replicates together. "
+        "Samples with no weight are left out."
+        + (f" {len(shown)} of the {count} settings are shown." if count > len(shown) else "")
+        + (" The axes are the parameters that were narrowed most." * (len(space.parameters) > 2))
+    )
+    return Plate(f"{name}: weights at each setting", caption, figure)
+
+
+def _most_narrowed(posterior: FilterPosterior) -> list[int]:
+    """The two parameters whose spread the weights reduce most, or the only one."""
+    theta, weight = posterior.values[0], posterior.weight[0]
+    narrowed = weight @ (theta - weight @ theta) ** 2 / np.maximum(theta.var(axis=0), 1e-300)
+    return sorted(np.argsort(narrowed)[:2])
+
+
+def _weighted_samples(
+    ax: Axes, space: Space, posterior: FilterPosterior, log_weight: Floats, pair: list[int]
+) -> None:
+    weight = np.exp(log_weight - np.nan_to_num(log_weight.max(), neginf=0.0))
+    variables = [space.parameters[each] for each in pair]
+    places = [_spaced(space.parameters[each], posterior.values[0, :, each]) for each in pair]
+    x, y = [*places, weight][:2]
+    style = {"s": 7, "linewidths": 0, "rasterized": True}
+    ax.scatter(x[~posterior.physical], y[~posterior.physical], color=FAINT, **style)
+    order = [each for each in np.argsort(weight) if weight[each] > 0 and posterior.physical[each]]
+    ax.scatter(x[order], y[order], c=weight[order], cmap="viridis_r", vmin=0, vmax=1, **style)
+    ax.set_ylabel("relative weight")
+    for axis, limit, variable in zip(
+        (ax.xaxis, ax.yaxis), (ax.set_xlim, ax.set_ylim), variables, strict=False
+    ):
+        margin = 0.5 if variable.levels else 0.0
+        name_axis(axis, variable)
+        limit(variable.low - margin, variable.high + margin)
+
+
+def _spaced(variable: Variable, values: Floats) -> Floats:
+    """Samples at one level are spread out around it."""
+    return values + np.linspace(-0.3, 0.3, len(values)) if variable.levels else values
+
+
+def _discrepancy_data(name: str, colour: str, space: Space, posterior: FilterPosterior) -> Plate:
+    figure, axes = panels(len(posterior.discrepancies))
+    for ax, fit in zip(axes, posterior.discrepancies, strict=True):
+        _residuals(ax, colour, space, fit)
+    caption = (
+        "Each measurement less the weighted mean emulator: what the second BMARS is fitted to."
+    )
+    return Plate(f"{name}: the discrepancy's training data", caption, figure)
+
+
+def _residuals(ax: Axes, colour: str, space: Space, fit: SplineDiscrepancy) -> None:
+    left = fit.residuals
+    output = space.outputs[left.output[0]]
+    ax.axhline(0, color=GREY, linewidth=0.7)
+    ax.set_ylabel(label(output, "Δ "))
+    if output.index or not space.inputs:
+        ax.plot(np.nan_to_num(left.index), left.value, "o", color=colour)
+        ax.set_xlabel(short(output.index))
+        return
+    column = int(np.argmax([len(np.unique(each)) for each in left.x.T]))
+    ax.plot(left.x[:, column], left.value, "o", color=colour)
+    name_axis(ax.xaxis, space.inputs[column])
+
+
+def _setting(space: Space, x: Floats) -> str:
+    return ", ".join(
+        f"{each.name} = {each.levels[int(value)] if each.levels else f'{value:.4g}'}"
+        for each, value in zip(space.inputs, x, strict=True)
+    )
