@@ -62,18 +62,14 @@ def _filters_can_work(spec: "Spec") -> None:
     linked = [name for name, each in spec.parameters.items() if each.link != "identical"]
     tabled = any(each.table for each in spec.simulator.parts.values())
     for position, method in enumerate(spec.methods):
-        if not isinstance(method, Method):
+        if not isinstance(method, Method) or method.calibrator != "filter":
             continue
-        if method.calibrator != "filter":
-            if method.filter != type(method.filter)():
-                problem = f"the {method.calibrator} calibrator has no filter"
-                raise Misfit(problem, "methods", position, "filter")
-        elif linked:
+        if linked:
             problem = f"the filter cannot link {linked[0]!r} between groups; use preset: bmars"
             raise Misfit(problem, "methods", position)
-        elif method.discrepancy.basis:
+        if method.discrepancy.basis:
             problem = "a BMARS discrepancy takes a curve's index as an input, and no basis"
             raise Misfit(problem, "methods", position, "discrepancy", "basis")
-        elif method.filter.through == "simulator" and tabled:
+        if method.filter.through == "simulator" and tabled:
             problem = "a table of runs cannot be run again; use `through: emulator`"
             raise Misfit(problem, "methods", position, "filter", "through")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 from problems import (
@@ -17,8 +18,7 @@ from problems import (
 )
 
 from mmu_cli.methods.bayes import spline_source
-from mmu_cli.methods.bayes.component import Probe, new_component
-from mmu_cli.methods.bayes.model import refreshed
+from mmu_cli.methods.bayes.component import Probe, moments
 
 X = np.linspace(0.1, 0.9, 5)
 
@@ -39,14 +39,15 @@ def test_the_moments_are_those_of_the_draws_at_each_groups_parameters():
     splines = replace(splines, held_out_variance=splines.held_out_variance / 100)
     values, group = np.array([0.2, 0.7, 0.5, 1.0]), np.array([0, 1, 1, 0, 1])
     probe = Probe(np.pad(X[:, None], [(0, 0), (0, 2)]), group, np.array([[-1, 0, 2], [-1, 1, 2]]))
-    component = new_component(spline_source.spline_source(splines, probe), range(3), len(X))
-    slot = refreshed(component, values)
+    mean, covariance = np.empty(len(X)), np.empty((len(X), len(X)))
+    fill = numba.njit(lambda source, x, *out: moments(source, x, x, x, out[0], out[1], True))
+    fill(spline_source.spline_source(splines, probe), values, mean, covariance)
     draws = splines.ensemble.at(np.column_stack([X, values[group], np.full(len(X), 0.5)]))
     noise = splines.ensemble.noise_variance.mean() * np.eye(len(X))
     assert splines.inflation > 5
-    assert component.mean[slot] == pytest.approx(draws.mean(axis=0))
+    assert mean == pytest.approx(draws.mean(axis=0))
     expected = splines.inflation * (np.cov(draws.T, bias=True) + noise)
-    assert component.covariance[slot] == pytest.approx(expected)
+    assert covariance == pytest.approx(expected)
 
 
 def test_the_emulators_error_keeps_the_posterior_honest_under_precise_measurements():

@@ -169,7 +169,9 @@ def test_curves_levels_and_outputs_in_other_units_are_weighed_together():
         values = [*curve(1, 0.4, np.array([0.5, 1.0])), unit * (np.exp(0.4) + 1)]
         sites = {"output": np.array([0, 0, 1]), "index": np.array([0.5, 1, np.nan])}
         data = measured(np.zeros((3, 0)), values, experiment=0, **sites)
-        posterior, prediction = solve(task_of(chosen(discrepancy="bmars"), space, runs, data), data)
+        posterior, prediction = solve(
+            task_of(chosen(discrepancy="bmars", combine="product"), space, runs, data), data
+        )
         assert moments(prediction.of("reality"), prediction.weight)[0] == pytest.approx(
             values, 0.02
         )

@@ -16,7 +16,6 @@ LINKED = {
     ("method", "sections", "message"),
     [
         (FILTER, LINKED, "cannot link 'D' between groups; use preset: bmars"),
-        ({"preset": "gp", "filter": {"top": 0.1}}, {}, "the modular calibrator has no filter"),
         (FILTER | {"filter": {"combine": "unweighted", "top": 0.1}}, {}, "need weights"),
         (FILTER | {"emulator": {"degree": 7}}, {}, "emulator.degree"),
         (
