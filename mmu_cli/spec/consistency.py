@@ -1,5 +1,6 @@
 """Refusals of sections that are each valid, but make no sense together."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from mmu_cli.methods.options import Method
@@ -19,7 +20,11 @@ def check(spec: "Spec") -> None:
 
 def _names_differ(spec: "Spec") -> None:
     """Each name is a column of a table, and a keyword of a model."""
-    sections = {"inputs": spec.inputs, "parameters": spec.parameters, "outputs": spec.outputs}
+    sections: dict[str, Iterable[str]] = {
+        "inputs": spec.inputs,
+        "parameters": spec.parameters,
+        "outputs": spec.outputs,
+    }
     seen: dict[str, str] = {}
     for section, names in sections.items():
         for name in names:

@@ -46,7 +46,7 @@ class Spec(Options):
     """What is measured, and with what error."""
     simulator: Simulator
     """The imperfect model that is calibrated, and where it is run."""
-    methods: Methods = Field(["gp"], validate_default=True)  # type: ignore[assignment]
+    methods: Methods = Field(["gp"], validate_default=True)
     """The methods to try: each a preset's name, or a mapping."""
     trials: Trials = Field(default_factory=Trials)
     """How `mmu trials` repeats the study."""

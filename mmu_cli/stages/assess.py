@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmu_cli.methods.options import Method
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.scoring.assessment import Assessment, Scored
 from mmu_cli.scoring.scorecard import blank, parameter_scores, score
@@ -37,8 +36,7 @@ def assess(study: Study) -> Assessment:
 
 
 def _additions(study: Study) -> list[Artifact]:
-    built_in = [method for method in study.methods if isinstance(method, Method)]
-    artifacts = study.artifacts
+    artifacts, built_in = study.artifacts, study.built_in_methods
     return [*map(artifacts.sensitivity, built_in), *map(artifacts.cross_validation, study.methods)]
 
 

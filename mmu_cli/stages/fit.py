@@ -16,8 +16,7 @@ def fit(study: Study, kind: str) -> None:
 
 
 def methods_with(study: Study, kind: str) -> list[Method]:
-    built_in = (method for method in study.methods if isinstance(method, Method))
-    return [method for method in built_in if method.emulator.kind == kind]
+    return [method for method in study.built_in_methods if method.emulator.kind == kind]
 
 
 def _fit(study: Study, method: Method) -> None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mmu_cli.errors import BadInput
+from mmu_cli.methods.options import Method
 from mmu_cli.spec.faults import suggestion
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.study import Spec
@@ -34,6 +35,10 @@ class Study:
     @cached_property
     def artifacts(self) -> Artifacts:
         return Artifacts(self.spec, self.methods)
+
+    @property
+    def built_in_methods(self) -> list[Method]:
+        return [method for method in self.methods if isinstance(method, Method)]
 
     @property
     def left_out(self) -> set[str]:

@@ -12,12 +12,12 @@ def status(common: Common) -> None:
     """
     with opened_to_read(common) as study:
         from mmu_cli.stages.job_status import job_lines
-        from mmu_cli.stages.status import states
+        from mmu_cli.stages.status import further_states, states
 
         print_aligned(
             [
                 (artifact.command.split()[0], artifact.name, state.word, state.reason)
-                for artifact, state in states(study)
+                for artifact, state in (*states(study), *further_states(study))
             ]
         )
         for line in job_lines(study):
