@@ -4,7 +4,7 @@ BIN := .venv/bin
 MMU := $(BIN)/mmu
 THESIS := $(patsubst configs/thesis/%.yaml,runs/%/report.html,$(wildcard configs/thesis/*.yaml))
 
-.PHONY: study thesis test studies lint reference clean
+.PHONY: leaderboard study thesis test studies lint reference clean
 .DELETE_ON_ERROR:
 
 study: .venv/.installed  ## Run the slab study, and print where its report is
@@ -26,6 +26,9 @@ lint: .venv/.installed-lint  ## Check style and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+leaderboard: .venv/.installed  ## Try every preset on every universe; TRIALS=5 for a quick look
+	$(BIN)/python benchmarks/leaderboard.py $(if $(TRIALS),--trials $(TRIALS))
 
 reference: .venv/.installed  ## Rewrite the keys in docs/spec.md from the schema
 	$(BIN)/python docs/spec_reference.py

@@ -3,8 +3,8 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
 
+from mmu_cli.cli.printing import print_aligned
 from mmu_cli.report.answer import Answer, Table
 
 
@@ -23,14 +23,6 @@ def print_answer(answer: Answer) -> None:
 
 def print_table(table: Table) -> None:
     if table.rows:
-        print(table.title, *_aligned(table), sep="\n", end="\n\n")
-
-
-def _aligned(table: Table) -> Iterator[str]:
-    """No cell is cut or wrapped, so that a row can be found with grep."""
-    widths = [max(map(len, column)) for column in zip(table.headings, *table.rows, strict=True)]
-    for row in (table.headings, ["-" * width for width in widths], *table.rows):
-        yield "  ".join(
-            cell.ljust(width) if column < table.labels else cell.rjust(width)
-            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
+        print(table.title)
+        print_aligned([table.headings, *table.rows], table.labels)
+        print()

@@ -51,7 +51,11 @@ def percent(share: float, decimals: int = 0) -> str:
 
 
 def with_error(value: float, error: float) -> str:
-    return number(value) + ("" if math.isnan(error) else f" ± {number(error, 2)}")
+    """The value to as many figures as its error bears out, and at most three."""
+    if not error > 0:
+        return number(value)
+    known = math.floor(math.log10(abs(value) or error)) - math.floor(math.log10(error)) + 1
+    return f"{number(value, min(max(known, 1), 3))} ± {number(error, 1)}"
 
 
 def percent_with_error(share: float, error: float) -> str:

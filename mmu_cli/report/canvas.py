@@ -51,6 +51,9 @@ STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.5,
     "lines.markersize": 4,
     "legend.frameon": False,
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.5,
 }
 WIDTH = 9.6  # of a full row of panels; this and the margins are in inches
 LEFT, RIGHT, TOP, BOTTOM, KEY = 0.75, 0.15, 0.34, 0.5, 0.28
@@ -91,7 +94,7 @@ def panels(
     columns = columns or (2 if count == 4 else min(count, 3))
     rows = math.ceil(count / columns)
     cell = min(WIDTH / columns, 2 * WIDTH / 3)
-    across = max(1, int(cell * columns / (0.7 + 0.075 * max(map(len, key or [""])))))
+    across = _entries_across(list(key or [""]), cell * columns)
     header = KEY * math.ceil(len(key or ()) / across)
     size = cell * columns, header + rows * (TOP + height + BOTTOM)
     figure = Figure(figsize=size)
@@ -104,6 +107,12 @@ def panels(
     if key:
         figure.legend(key.values(), key.keys(), loc="upper center", ncols=across, borderaxespad=0)
     return figure, grid
+
+
+def _entries_across(labels: Sequence[str], width: float) -> int:
+    """All of a key's entries if they fit in a row, or as many as the longest leaves room for."""
+    widths = [0.5 + 0.07 * len(each) for each in labels]
+    return len(labels) if sum(widths) <= width else max(1, int(width / max(widths)))
 
 
 def _tidy(axes: Axes, left: float) -> Axes:

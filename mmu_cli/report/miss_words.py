@@ -10,12 +10,13 @@ from mmu_cli.problem.space import Variable
 from mmu_cli.report.answer import number
 from mmu_cli.scoring.misses import ABOVE, BELOW, SCORED_VALUES, bins
 
+NO_PATTERN = "Its misses do not gather in one place or on one side."
 MOSTLY = 0.8  # of the misses, for one side to be named
 CONCENTRATED = 2.0  # times the rate of misses elsewhere, for a place to be named
 
 
 def where_it_misses(directions: Sequence[Variable], misses: Floats) -> str:
-    """From one output's misses (direction, bin, side). Empty if they show no pattern."""
+    """From one output's misses (direction, bin, side)."""
     if not directions:
         return ""
     below, above = misses[..., BELOW].sum(), misses[..., ABOVE].sum()
@@ -27,7 +28,7 @@ def where_it_misses(directions: Sequence[Variable], misses: Floats) -> str:
     place = max(stretches, key=lambda each: each[0], default=(0, ""))[1]
     if place:
         return f"It misses most {place}{f', predicting {side}' if one_sided else ''}."
-    return f"Where it misses, it mostly predicts {side}." if one_sided else ""
+    return f"Where it misses, it mostly predicts {side}." if one_sided else NO_PATTERN
 
 
 def _stretches(variable: Variable, misses: Floats) -> Iterator[tuple[float, str]]:
