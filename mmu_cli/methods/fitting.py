@@ -28,12 +28,12 @@ def fit(
     parts = [
         _fit_part(method, space, own, output, group, rng, runtime)
         for output in range(len(space.outputs))
-        for group, own in _by_simulator(space, runs, output)
+        for group, own in by_simulator(space, runs, output)
     ]
     return Emulator(tuple(parts), runs.points)
 
 
-def _by_simulator(space: Space, runs: Runs, output: int) -> Iterator[tuple[int | None, Runs]]:
+def by_simulator(space: Space, runs: Runs, output: int) -> Iterator[tuple[int | None, Runs]]:
     """The runs that gave an output, in an order that does not depend on the one they came in."""
     values = runs.responses[output].values
     order = np.lexsort([values[:, 0], *runs.points.T[::-1]])

@@ -39,7 +39,7 @@ def emulator_plates(data: StudyData) -> Iterator[Plate]:
         "The emulator at the calibrated parameters, with no discrepancy added. Where it leaves the "
         "data, no setting of the parameters lets the simulator match reality."
     )
-    title = "The calibrated simulator's"
+    title = "The calibrated simulator of"
     return _plates(data, _discrepant(data), "emulator", title, caption, _reality(data))
 
 
@@ -95,6 +95,8 @@ def _plates(
             panel.set_ylabel(label(output, "Δ " * (quantity == "discrepancy")))
             if quantity == "discrepancy":
                 panel.axhline(0, **marks.GUIDE)
+            else:
+                panel.sharey(axes[0])
         yield Plate(f"{title} {output.name}", caption + _held_still(data, slices), figure)
 
 

@@ -21,7 +21,7 @@ from matplotlib.ticker import AutoLocator
 
 from mmu_cli.problem.space import Output, Variable
 
-INK, GREY, FAINT = "#1c2430", "#8b94a1", "#e4e7ec"
+INK, GREY, FAINT = "#1c2430", "#8b94a1", "#e9ebef"
 # Okabe and Ito's colours for the colour-blind, without the yellow, then three of Paul Tol's.
 COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
@@ -120,11 +120,11 @@ def _tidy(axes: Axes, left: float) -> Axes:
     box = axes.get_window_extent().transformed(axes.figure.dpi_scale_trans.inverted())
     for axis in (axes.xaxis, axes.yaxis):
         locator = AutoLocator()
-        locator.set_params(nbins=4 if box.width < 4 or axis is axes.yaxis else 7)
+        locator.set_params(nbins=5 if axis is axes.yaxis else max(3, round(1.6 * box.width)))
         axis.set_major_locator(locator)
     axes.xaxis.set_label_coords(0.5, -0.27 / box.height)
     axes.yaxis.set_label_coords(-(left - 0.2) / box.width, 0.5)
-    axes.yaxis.get_offset_text().set_horizontalalignment("right")
+    axes.yaxis.get_offset_text().set(horizontalalignment="right", x=-0.08 / box.width)
     return axes
 
 

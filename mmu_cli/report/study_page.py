@@ -10,6 +10,7 @@ from mmu_cli.report.answer import listed
 from mmu_cli.report.band_figures import discrepancy_plates, emulator_plates, prediction_plates
 from mmu_cli.report.chain_figures import noise_plates, trace_plates
 from mmu_cli.report.data_figures import data_plates
+from mmu_cli.report.emulator_figures import fit_plates
 from mmu_cli.report.error_figures import check_plates, error_plates, left_out_plates
 from mmu_cli.report.miss_figures import miss_plates
 from mmu_cli.report.page import Item, Section, write_page
@@ -103,6 +104,7 @@ def _emulators(data: StudyData) -> Iterator[Item]:
         for part in each.emulator.parts
     ]
     yield from data_plates(data)
+    yield from fit_plates(data)
     yield check_table("Runs that each emulator did not see", data.space, checks)
     yield from check_plates("Errors of the emulators of", data, checks)
     yield from similarity_plates(data)

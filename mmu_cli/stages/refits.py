@@ -6,6 +6,7 @@ import numpy as np
 
 from mmu_cli.methods import steps
 from mmu_cli.methods.emulator import Part, to_unit
+from mmu_cli.methods.fitting import by_simulator
 from mmu_cli.methods.options import Method
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.arrays import Floats
@@ -24,27 +25,25 @@ def refits(study: Study, method: Method) -> tuple[Refit, ...]:
     space, seed = study.spec.space, study.spec.seed
     runs = study.read(study.artifacts.simulations, Runs)
     fold_of = run_folds(runs.points, FOLDS, stream(seed, "folds"))
-    folds = fold_of.max() + 1
+    if fold_of.max() + 1 < FOLDS:
+        study.say(f"{method.name}: too few runs to refit the emulator without some")
+        return ()
     found = defaultdict(list)
-    for fold in range(folds):
-        study.progress(f"{method.name}: refitting the emulator", fold / folds)
-        kept, rng = runs.take(fold_of != fold), stream(seed, "refit", fold)
+    for fold in range(FOLDS):
+        study.progress(f"{method.name}: refitting the emulator", fold / FOLDS)
+        kept, unseen = runs.take(fold_of != fold), runs.take(fold_of == fold)
+        rng = stream(seed, "refit", fold)
         for part in steps.fit(method, space, kept, rng, Runtime(study.jobs)).parts:
-            found[part.output, part.group].append(_checked(space, part, runs.take(fold_of == fold)))
+            its_own = dict(by_simulator(space, unseen, part.output)).get(part.group)
+            if its_own is not None and len(its_own.x):
+                found[part.output, part.group].append(_checked(space, part, its_own))
     return tuple(
-        Refit(output, group, Check(f"{folds}-fold", *np.concatenate(pieces, axis=1)))
+        Refit(output, group, Check(f"{FOLDS}-fold", *np.concatenate(pieces, axis=1)))
         for (output, group), pieces in found.items()
     )
 
 
-def _checked(space: Space, part: Part, unseen: Runs) -> Floats:
-    """The actual values, the mean and the sd (3, run, index), of the runs that a part emulates."""
-    actual = unseen.responses[part.output].values
-    its_own = ~np.isnan(actual).any(axis=1)
-    if part.group is not None:
-        its_own &= unseen.x[:, space.group] == part.group
-    if not its_own.any():
-        return np.empty((3, 0, actual.shape[1]))
-    return np.array(
-        [actual[its_own], *part.predict(to_unit(space.variables, unseen.points[its_own]))]
-    )
+def _checked(space: Space, part: Part, runs: Runs) -> Floats:
+    """The actual values, the mean and the sd: (3, run, index)."""
+    predicted = part.predict(to_unit(space.variables, runs.points))
+    return np.array([runs.responses[part.output].values, *predicted])
