@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from specs import small_spec, write_spec
 from terminal import MMU
 
 from mmu_cli.cli import progress
@@ -17,18 +18,19 @@ from mmu_cli.problem.threads import LIMITS
 SLOW_TO_IMPORT = {"numba", "matplotlib", "scipy.stats", "scipy.linalg", "rich", "arviz_stats"}
 
 
-def after(arguments, expression, **environment):
-    """The value of an expression at the end of a command, in a new process."""
-    program = (
-        "import json, os, sys; from mmu_cli.cli.main import invoke\n"
-        "assert invoke(sys.argv[1:]) == 0\n"
-        f"print(json.dumps({expression}))"
-    )
-    inherited = {name: value for name, value in os.environ.items() if name not in LIMITS}
-    command = [sys.executable, "-c", program, *arguments.split()]
-    done = subprocess.run(command, capture_output=True, text=True, env=inherited | environment)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout.splitlines()[-1])
+MODULES_AFTER = """
+import json, sys
+from mmu_cli.cli.main import invoke
+
+assert invoke(sys.argv[1:]) == 0
+print(json.dumps(list(sys.modules)))
+"""
+
+
+def printed_by(program, *arguments):
+    environment = {name: value for name, value in os.environ.items() if name not in LIMITS}
+    command = [sys.executable, "-c", program, *arguments]
+    return json.loads(subprocess.check_output(command, env=environment).splitlines()[-1])
 
 
 @pytest.mark.parametrize(
@@ -40,28 +42,28 @@ def after(arguments, expression, **environment):
     ],
 )
 def test_a_quick_command_imports_nothing_slow(finished, arguments, unwanted):
-    assert unwanted.intersection(after(arguments, "list(sys.modules)")) == set()
+    assert unwanted.intersection(printed_by(MODULES_AFTER, *arguments.split())) == set()
+
+
+STEPS_AGAIN = """
+import json, os, threadpoolctl
+from mmu_cli.cli.main import invoke
+from mmu_cli.problem.threads import single_threaded_blas
+
+single_threaded_blas()
+from numba.core.event import install_recorder
+
+with install_recorder("numba:compile") as compiles:
+    for stage in ("fit-gp", "fit-bmars", "calibrate", "predict"):
+        assert invoke([stage, "spec.yaml", "--force"]) == 0
+compiled = {event.data["dispatcher"].py_func.__name__ for _, event in compiles.buffer}
+threads = {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
+print(json.dumps([sorted(compiled), sorted(threads), os.environ.get("OPENBLAS_NUM_THREADS")]))
+"""
 
 
 def test_a_second_process_compiles_nothing_and_blas_has_one_thread(finished):
-    (finished / "gp/emulator.h5").unlink()
-    (finished / "filter/emulator.h5").unlink()
-    for name in ("posterior", "predictions"):
-        for path in finished.glob(f"*/{name}.h5"):
-            path.unlink()
-    hits, misses, threads, leaked = after(
-        "run spec.yaml",
-        """[
-            *(sum(sum(getattr(each.stats, kind).values())
-                  for name, module in list(sys.modules.items()) if name.startswith("mmu_cli")
-                  for each in vars(module).values() if type(each).__name__ == "CPUDispatcher")
-              for kind in ("cache_hits", "cache_misses")),
-            [each["num_threads"] for each in __import__("threadpoolctl").threadpool_info()],
-            os.environ.get("OPENBLAS_NUM_THREADS"),
-        ]""",
-    )
-    assert hits > 0 and misses == 0
-    assert (set(threads), leaked) == ({1}, None)
+    assert printed_by(STEPS_AGAIN) == [[], [1], None]
 
 
 def test_compiled_code_has_somewhere_to_go_without_a_home(tmp_path, monkeypatch):
@@ -81,16 +83,14 @@ def test_a_closed_pipe_is_no_fault(finished):
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
-def test_a_table_is_utf8_in_any_locale(mmu, finished):
-    Path("spec.yaml").write_text(
-        Path("spec.yaml").read_text().replace("name: gp", "name: θ"), "utf-8"
-    )
-    (finished / "gp").rename(finished / "θ")
-    command = [*MMU, "export", "spec.yaml", "posterior", "--method", "θ"]
-    done = subprocess.run(
-        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
-    )
-    assert "\nθ,0,0," in done.stdout.decode()
+def test_a_table_is_utf8_in_any_locale(mmu):
+    Path("measured.csv").write_text("width,θ\n1,0.5\n", encoding="utf-8")
+    experiments = {"train": {"table": "measured.csv"}}
+    spec = write_spec(small_spec(outputs=["θ"], reality=None, experiments=experiments))
+    mmu("generate-experiments", spec).ok()
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    table = subprocess.check_output([*MMU, "export", spec, "experiments"], env=environment)
+    assert table.decode() == "width,θ\n1.0,0.5\n"
 
 
 def test_a_terminal_gets_a_bar(monkeypatch):

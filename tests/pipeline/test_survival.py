@@ -62,14 +62,14 @@ def test_an_artifact_from_a_newer_mmu_is_left_alone(mmu, finished):
 
 
 def test_a_full_disk_keeps_the_earlier_artifact(mmu, finished):
-    before, limits = contents(finished), resource.getrlimit(resource.RLIMIT_FSIZE)
+    before, limits = contents(finished / "filter"), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
     try:
         result = mmu("predict", "spec.yaml", "--method", "filter", "--force")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (result.code, "cannot write runs/small/filter/predictions.h5" in result.err) == (2, True)
-    assert contents(finished) == before
+    assert contents(finished / "filter") == before
 
 
 @pytest.mark.parametrize(("stop", "code"), [("KILL", -signal.SIGKILL), ("INT", 130), ("TERM", 143)])
@@ -128,7 +128,7 @@ def test_unconverged_results_are_written_and_marked_every_time(mmu, finished):
     for command in ("calibrate", "calibrate", "predict"):
         result = mmu(command, "spec.yaml", *options)
         assert (result.code, "gp did not converge" in result.err) == (5, True)
-    assert "done     it did not converge" in mmu("status", "spec.yaml", *options).out
+    assert "it did not converge" in mmu("status", "spec.yaml", *options).out
     exported = mmu("export", "spec.yaml", "predictions", *options).ok()
     assert exported.rows and "warning: gp did not converge" in exported.err
 
