@@ -1,4 +1,5 @@
 # At c = 0.2, no weight for a sample that reflects a negative current (thesis, 3.5).
+# `physical-alone` shows what that filter does without the weights.
 name: thesis-unphysical
 seed: 1
 
@@ -29,4 +30,5 @@ simulator:
 methods:
   - {name: filtered, preset: bmars-filter, emulator: {hinges: 2}}
   - {name: unfiltered, preset: bmars-filter, emulator: {hinges: 2}, filter: {physical: false}}
+  - {name: physical-alone, preset: bmars-filter, emulator: {hinges: 2}, filter: {combine: unweighted}}
   - gp
