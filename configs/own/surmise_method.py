@@ -1,7 +1,11 @@
 """surmise's PCGP emulator and Bayesian calibrator, for one scalar output with stated noise."""
 
+import warnings
+
 import numpy as np
 import surmise
+
+warnings.filterwarnings("ignore", "Use the same 'x'")  # about a coverage that is not asked for
 
 
 class UniformPrior:

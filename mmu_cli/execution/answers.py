@@ -90,10 +90,16 @@ def each_run(returned: object, outputs: Sequence[Output], count: int) -> list[Ma
     """A vectorised function's answer, run by run. Runs may share one grid."""
     given = by_name(returned, outputs)
     indices = {output.index for output in outputs} & given.keys()
-    shared = {name: given[name] for name in indices if np.ndim(given[name]) == 1}
-    columns = {}
-    for name in (indices - shared.keys()) | ({each.name for each in outputs} & given.keys()):
-        columns[name] = np.atleast_1d(np.asarray(given[name])).tolist()
-        if len(columns[name]) != count:
-            raise BadAnswer(f"gave {len(columns[name])} values of {name} for {count} runs")
-    return [shared | {name: each[at] for name, each in columns.items()} for at in range(count)]
+    names = indices | ({output.name for output in outputs} & given.keys())
+    columns = {name: _entries(given[name]) for name in names}
+    for name, entries in columns.items():
+        if name in indices and all(map(np.isscalar, entries)):
+            columns[name] = [entries] * count
+        elif len(entries) != count:
+            raise BadAnswer(f"gave {len(entries)} values of {name} for {count} runs")
+    return [{name: entries[at] for name, entries in columns.items()} for at in range(count)]
+
+
+def _entries(value: Any) -> Sequence[Any]:
+    """Runs' curves may differ in length, so a list is not made into an array."""
+    return value if isinstance(value, list | tuple) else np.atleast_1d(value).tolist()

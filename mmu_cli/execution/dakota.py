@@ -10,7 +10,7 @@ from mmu_cli.problem.space import Output
 
 NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)([ed][-+]?\d+|[-+]\d{3})?|nan|inf(inity)?)", re.I)
 FORTRAN_EXPONENT = re.compile(r"d|(?<=[\d.])(?=[-+])", re.I)  # 1.5D-03, and 1.5-103
-WIDTH = 42
+WIDTH = 43
 
 
 Functions = dict[str, list[str]]  # each output's, by name

@@ -14,6 +14,7 @@ SCRIPTS = (".py", ".sh", ".bash", ".csh", ".r", ".jl", ".m", ".pl", ".rb", ".js"
 LOGS = (".log", ".out")
 LONGEST_SCRIPT = 1 << 20  # bytes; anything longer is not searched for the scripts that it calls
 BETWEEN_WORDS = re.compile(r"""[\s'"`=,;()<>|&]+""")
+COMMENT = re.compile(r"(^|\s)#.*")
 REDIRECTION = re.compile(r">\s*\S+")
 
 
@@ -29,23 +30,24 @@ def program_sources(program: Model | OwnMethod, home: Path) -> dict[str, object]
     return sources | {"files": tracked_files(program, home)}
 
 
-def tracked_files(program: Program, home: Path) -> dict[str, Path]:
-    """Each file or folder, under a name that stays the same when the spec's folder is moved."""
+def tracked_files(program: Program, home: Path) -> list[tuple[str, Path]]:
+    """Each file or folder, with a name that stays the same when the spec's folder is moved."""
+    home = home.resolve()
     listed = [*program.depends_on, *_staged(program).values()]
     if program.python:
         listed.append(program.python.rpartition(":")[0])
     named = [home / name for name in listed] + list(_named_in(command_words(program, home), home))
-    skipped = {Path(os.path.normpath(home / name)) for name in program.untracked}
+    skipped = {(home / name).resolve() for name in program.untracked}
     found: set[Path] = set()
     while named:
-        path = Path(os.path.normpath(named.pop()))
+        path = named.pop().resolve()
         if path not in found and path not in skipped:
             found.add(path)
             named += _used_by(path, home)
-    return {
-        str(path.relative_to(home) if path.is_relative_to(home) else path.name): path
-        for path in sorted(found)
-    }
+    return sorted(
+        (str(path.relative_to(home)) if path.is_relative_to(home) else path.name, path)
+        for path in found
+    )
 
 
 def command_words(program: Program, home: Path) -> list[str]:
@@ -94,15 +96,18 @@ def _used_by(path: Path, home: Path) -> list[Path]:
     content = path.read_bytes() if os.access(path, os.R_OK) else b""
     if path.suffix.lower() not in SCRIPTS and not content.startswith(b"#!"):
         return []
-    names = set(BETWEEN_WORDS.split(os.fsdecode(content)))
+    names = set(BETWEEN_WORDS.split(COMMENT.sub("", os.fsdecode(content))))
     names |= {name.partition("/")[2] for name in names}  # as in $HERE/solver.py
     beside = [path.parent / name for name in names if name and not name.startswith("/")]
-    scripts = [each for each in beside if _is_file(each) and _is_code(each)]
+    scripts = [each for each in beside if _is_file(each) and _is_code(each, home)]
     return scripts + [each for each in _imported(content, path, home) if _is_file(each)]
 
 
-def _is_code(path: Path) -> bool:
-    return path.suffix.lower() in SCRIPTS or (not path.suffix and os.access(path, os.X_OK))
+def _is_code(path: Path, home: Path) -> bool:
+    """A program with no suffix counts only in the spec's folder, as /usr/bin is full of them."""
+    if path.suffix or not path.is_relative_to(home):
+        return path.suffix.lower() in SCRIPTS
+    return os.access(path, os.X_OK)
 
 
 def _imported(source: bytes, path: Path, home: Path) -> Iterator[Path]:

@@ -1,5 +1,6 @@
 """A forked process that works on one item at a time, and that never outlives its parent."""
 
+import atexit
 import contextlib
 import multiprocessing
 import os
@@ -45,6 +46,7 @@ class Worker:
         self._process = context.Process(target=_serve, args=(work, theirs), name=__name__)
         self._process.start()
         theirs.close()
+        atexit.register(self.stop)  # or else multiprocessing would wait for it
         self.position, self.since = 0, 0.0
 
     @property
@@ -73,6 +75,7 @@ class Worker:
     def stop(self) -> int:
         """Kill the worker and all that it started, and give its exit code."""
         if not self.connection.closed:
+            atexit.unregister(self.stop)
             self.connection.close()
             _kill_family(self._process.pid or 0)
             self._process.kill()  # it may be too young to lead a group

@@ -127,7 +127,8 @@ def _run(
     study: Study, works: Sequence[Work], chosen: Callable[[Run], bool], strict: bool = False
 ) -> None:
     """Every simulator has its turn before a failure is raised."""
-    _note_changes(study, works)
+    if not study.force:
+        _note_changes(study, works)
     complaints = []
     for work in works:
         with Journal(work.folder) as journal:

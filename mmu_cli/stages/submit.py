@@ -47,21 +47,21 @@ class Submission:
             yield f"{steps[-1].stage} is running already, and does all that is missing"
             return
         after: list[str] = []
+        resubmitted = False
         for step in steps:
-            kept = self._still_useful(active[step.stage], resubmitted="afterok" in "".join(after))
+            kept = self._cancel_waiting(active[step.stage]) if resubmitted else active[step.stage]
             waits = sorted({f"afterany:{task.number}" for task in kept})
             if kept:
                 yield f"{step.stage}: {len(kept):,} queued or running already"
             for job in self._jobs(step, kept):
                 number, line = self._send(job, step, after)
                 waits.append(f"afterok:{number}")
+                resubmitted = True
                 yield line
             after = waits or after
 
-    def _still_useful(self, active: list[Task], resubmitted: bool) -> list[Task]:
-        """Jobs that wait for work that is now submitted again would wait for the old, in vain."""
-        if not resubmitted:
-            return active
+    def _cancel_waiting(self, active: list[Task]) -> list[Task]:
+        """What is left, without the jobs that wait for work that has now been submitted anew."""
         running = {task.number for task in active if task.state == "running"}
         if not self.dry_run:
             slurm.cancel({task.number for task in active} - running)

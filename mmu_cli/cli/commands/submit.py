@@ -37,7 +37,11 @@ def submit(
         "partition": partition,
         "account": account,
     }
-    given = [f"cluster.{key}={json.dumps(it)}" for key, it in resources.items() if it is not None]
+    given = [
+        f"cluster.{key}={json.dumps(it, ensure_ascii=False)}"
+        for key, it in resources.items()
+        if it is not None
+    ]
     with opened_to_read(replace(common, settings=[*(common.settings or ()), *given])) as study:
         from mmu_cli.stages import submit as stage
 

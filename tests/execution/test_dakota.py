@@ -1,0 +1,92 @@
+"""`dakota_params.in` is the file that Dakota 6.24 wrote for the second of the points below."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mmu_cli.execution.answers import BadAnswer
+from mmu_cli.execution.dakota import read_results
+
+FUNCTIONS = {"z": ["z"], "a": ["a"]}
+DRIVER = """#!/bin/sh
+cmp $1 "$DAKOTA_PARAMETERS_FILE" || exit 1
+awk 'NR==2{k=$1} NR==3{c=$1} NR==4{x=$1} END{printf "%.15e first\\n%.15e\\n", k*x+c, sin(k)*x}' $1 >$2
+cmp $2 "$DAKOTA_RESULTS_FILE"
+"""
+
+
+@pytest.fixture
+def driver(project):
+    path = project.folder / "driver.sh"
+    path.touch(0o755)
+    return path
+
+
+def test_a_driver_sees_what_dakota_writes_and_gives_its_numbers(project, simulated, driver):
+    driver.write_text(DRIVER)
+    (project.folder / "points.csv").write_text("k,c,x\n0.3,1.7,2\n0.123456789012,-1e-5,3\n")
+    spec = project.spec(
+        None,
+        sections={
+            "parameters": {"k": {"range": [0, 1]}, "c": {"range": [-1, 2]}},
+            "outputs": ["z", "a"],
+        },
+        command="driver.sh",
+        protocol="dakota",
+        design={"table": "points.csv"},
+    )
+    assert simulated(spec, name="z") == pytest.approx([2.3, 0.370360367], abs=1e-9)
+    assert simulated(spec, name="a") == pytest.approx([0.5910404133, 0.3694302456], abs=1e-9)
+    (ours,) = Path("runs").rglob("run-2-*/params.in")
+    assert ours.read_bytes() == Path(__file__).with_name("dakota_params.in").read_bytes()
+
+
+def test_reordering_outputs_is_a_change_for_a_driver(project, simulated, driver):
+    driver.write_text("#!/bin/sh\necho 1 2 >$2")
+    for outputs, expected in [(["y", "z"], [1]), (["z", "y"], [2])]:
+        keys = {"command": "./driver.sh {params} {results}", "protocol": "dakota"}
+        assert simulated(project.spec(None, [1], {"outputs": outputs}, **keys)) == expected
+
+
+def test_a_curve_is_a_field_over_a_constant(mmu, project, simulated, driver):
+    driver.write_text("#!/bin/sh\ngrep -q ASV_3:y_3 $1 && echo 5 6 7 >$2")
+    sections, keys = (
+        {"outputs": {"y": {"index": "t"}}},
+        {"command": "driver.sh", "protocol": "dakota"},
+    )
+    assert "constants.t" in mmu("run-simulator", project.spec(None, [1], sections, **keys)).err
+    assert simulated(project.spec(None, [1], sections, constants={"t": [0, 1, 2]}, **keys)) == [
+        5,
+        6,
+        7,
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["0.0015 -2", "1.5D-03 f1\r\n-2. f2\r\n", " .15d-2\t-0.2E+01 last", "-2 a\n1.5-003 z"],
+)
+def test_results_as_drivers_write_them(text):
+    assert read_results(text, FUNCTIONS) == {"z": [0.0015], "a": [-2]}
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("FAIL 1 2", "reported"),
+        ("1", "1 numbers, not 2"),
+        ("1 2 3", "3 numbers"),
+        ("1,5 2,5", "0 n"),
+    ],
+)
+def test_results_that_are_failures(text, words):
+    with pytest.raises(BadAnswer, match=words):
+        read_results(text, FUNCTIONS)
+
+
+@given(st.floats(allow_nan=False), st.sampled_from("eEdD"))
+def test_any_number_is_read_exactly(value, letter):
+    text = f"{value:.17e}".replace("e", letter)
+    assert read_results(text, {"y": ["y"]}) == {"y": [value]}

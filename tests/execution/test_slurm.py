@@ -1,0 +1,95 @@
+"""Against the real Slurm that `.ci/slurm` starts, and never against a cluster of the user's."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+pytestmark = pytest.mark.skipif(
+    "MMU_TEST_SLURM" not in os.environ, reason="no Slurm here; run `.ci/slurm make test` as root"
+)
+
+METHOD = """
+import numpy as np
+def run(experiments, simulations, test, seed):
+    slope = np.mean(experiments["y"] / experiments["x"]) + 1e-3 * simulations["y"].mean()
+    return {"reality": np.random.default_rng(seed).normal(slope * test["x"], 0.1, (50, 2))}
+"""
+SECTIONS = {
+    "name": "100% it's $here",
+    "reality": {"python": "model.py:model", "constants": {"k": 2}},
+    "experiments": {"train": {"x": [5, 6]}, "test": {"x": [7, 8]}, "noise": {"sd": 0.1}},
+    "methods": [{"name": "mine", "python": "method.py:run"}],
+    "trials": {"count": 4},
+    "cluster": {"shards": 2, "time": 10, "memory": "1G", "options": ["--comment=it's #1"]},
+}
+
+
+def slurm(*words):
+    return subprocess.check_output(words, text=True)
+
+
+@pytest.fixture
+def spec(project):
+    """Its model waits in an array's second task, for as long as the file `hold` exists."""
+    project.model("""
+        while os.environ.get("SLURM_ARRAY_TASK_ID") == "2" and (HERE / "hold").exists():
+            (HERE / "held").touch()
+            time.sleep(0.1)
+        return k * x
+    """)
+    (project.folder / "method.py").write_text(METHOD)
+    yield project.spec(sections=SECTIONS)
+    slurm("scancel", "--me")
+
+
+@pytest.mark.parametrize(
+    ("options", "stage", "local", "tables"),
+    [
+        ([], "run-simulator", "run", ["simulations", "draws", "scores"]),
+        (["--trials"], "trials", "trials", ["trials"]),
+    ],
+)
+def test_a_cancelled_task_is_resubmitted_alone_and_equals_local_results(
+    mmu, project, spec, options, stage, local, tables
+):
+    if stage == "trials":
+        mmu("run-simulator", spec).ok()
+    (project.folder / "hold").touch()
+    array = re.match(
+        rf"{stage}: job (\d+), shards 1-2 of 2", mmu("submit", spec, *options).ok().out
+    )
+    project.until(lambda: f"{stage}: 1 done, 1 running" in mmu("status", spec).out)
+    project.until((project.folder / "held").exists)
+    assert "job" not in mmu("submit", spec, *options).ok().out
+
+    slurm("scancel", f"{array[1]}_2")
+    project.until(lambda: "1 done, 1 failed (shard 2: " in mmu("status", spec).out)
+    (project.folder / "hold").unlink()
+    assert "shards 2 of 2" in mmu("submit", spec, *options).ok().out
+    project.until(lambda: not slurm("squeue", "--noheader"))
+
+    lines = [line for line in mmu("status", spec).out.splitlines() if line.startswith("Slurm")]
+    assert [line.partition(": ")[2] for line in lines] == ["2 done", "1 done"]
+    assert "nothing is submitted" in mmu("submit", spec, *options).ok().err
+    if stage == "run-simulator":
+        assert [x for x in project.calls() if x < 5] == [1, 2, 2, 3, 4]
+    mmu(local, spec, "--run-dir", "local").ok()
+    for table in tables:
+        expected = mmu("export", spec, table, "--run-dir", "local").ok().out
+        assert mmu("export", spec, table).ok().out == expected
+
+
+def test_more_shards_than_an_array_may_hold(mmu, project, spec):
+    settings = ["simulator.design={grid: 35}", "cluster.options=[--hold]"]
+    options = [f"--set={each}" for each in settings]
+    lines = mmu("submit", spec, "--shards", 1200, *options).ok().out
+    assert re.findall(r"shards (\S+) of 1200", lines) == ["1-1000", "1001-1200"]
+    assert "run-simulator: 1,200 queued" in mmu("status", spec).out
+
+
+def test_a_refused_job_is_explained_and_not_recorded(mmu, spec):
+    result = mmu("submit", spec, "--partition", "absent")
+    assert (result.code, "invalid partition" in result.err) == (2, True)
+    assert "Slurm" not in mmu("status", spec).out
