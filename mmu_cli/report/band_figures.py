@@ -1,21 +1,24 @@
 """Each method's bands along the inputs: of reality, the emulator and the discrepancy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.report import marks
+from mmu_cli.report.answer import joined
 from mmu_cli.report.canvas import GREY, Plate, label, name_axis, panels, short
 from mmu_cli.report.slices import Slice, slices_of
 from mmu_cli.report.study_data import Outcome, StudyData
 
 INNER, OUTER = 0.3, 0.12  # the opacity of a quantity's band, and of the measurement's around it
+LONGEST_TITLE = 18
 MOST_PANELS = 12  # past this the methods share panels
 
 
@@ -30,7 +33,7 @@ class _Points:
 
 
 def prediction_plates(data: StudyData) -> Iterator[Plate]:
-    caption = "Each method's mean and 90% band for reality. The paler band adds measurement error."
+    caption = "Each method's mean and 90% band for reality. Any paler band adds measurement error."
     return _plates(data, data.outcomes, "reality", "Predictions of", caption, _reality(data))
 
 
@@ -75,29 +78,43 @@ def _plates(
     caption: str,
     points: Sequence[_Points],
 ) -> Iterator[Plate]:
-    space = data.space
-    for position, output in enumerate(space.outputs):
+    for position, output in enumerate(data.space.outputs):
         slices = slices_of(data, position)
-        shown = [each for each in outcomes if _reaches(each, slices, quantity)]
-        if not shown:
-            continue
-        apart = len(shown) * len(slices) <= MOST_PANELS
-        rows = [[each] for each in shown] if apart else [shown]
-        key = _key(data, slices, points, [] if apart else shown)
-        columns = len(slices) if len(rows) > 1 and 1 < len(slices) <= 4 else 0
-        figure, axes = panels(len(rows) * len(slices), columns, key=key)
-        for panel, (row, cut) in zip(axes, product(rows, slices), strict=True):
-            for outcome in row:
-                _bands(panel, cut, outcome, quantity, with_measurement=apart)
-            _overlay(panel, data, cut, points)
-            names = [row[0].name] * apart + [cut.title(space)]
-            panel.set_title(short(", ".join(filter(None, names)), 30))
-            panel.set_ylabel(label(output, "Δ " * (quantity == "discrepancy")))
-            if quantity == "discrepancy":
-                panel.axhline(0, **marks.GUIDE)
-            else:
-                panel.sharey(axes[0])
-        yield Plate(f"{title} {output.name}", caption + _held_still(data, slices), figure)
+        if shown := [each for each in outcomes if _reaches(each, slices, quantity)]:
+            figure = _figure(data, shown, slices, quantity, points)
+            yield Plate(f"{title} {output.name}", joined(caption, _legend(data, slices)), figure)
+
+
+def _figure(
+    data: StudyData,
+    outcomes: Sequence[Outcome],
+    slices: Sequence[Slice],
+    quantity: str,
+    points: Sequence[_Points],
+) -> Figure:
+    """A panel for each method and slice or, if those would be too many, for each slice."""
+    apart = len(outcomes) * len(slices) <= MOST_PANELS
+    rows = [[each] for each in outcomes] if apart else [outcomes]
+    layers = {quantity: INNER if apart else OUTER}
+    if apart and quantity == "reality":
+        layers["measurement"] = OUTER
+    key = _key(data, slices, points, [] if apart else outcomes)
+    columns = len(slices) if len(rows) > 1 and 1 < len(slices) <= 4 else 0
+    figure, axes = panels(len(rows) * len(slices), columns, key=key)
+    cuts = list(zip(slices, _names(data, slices), strict=True))
+    for panel, (row, (cut, name)) in zip(axes, product(rows, cuts), strict=True):
+        for position, outcome in enumerate(row):
+            shift = 0.12 * (position - (len(row) - 1) / 2) * bool(cut.along.levels)
+            _bands(panel, cut, outcome, quantity, layers, shift)
+        _overlay(panel, data, cut, points)
+        panel.set_title(", ".join(filter(None, [apart * short(row[0].name, 28 - len(name)), name])))
+        output = data.space.outputs[cut.output]
+        panel.set_ylabel(label(output, "Δ " * (quantity == "discrepancy")))
+        if quantity == "discrepancy":
+            panel.axhline(0, **marks.GUIDE)
+        else:
+            panel.sharey(axes[0])
+    return figure
 
 
 def _reaches(outcome: Outcome, slices: Sequence[Slice], quantity: str) -> bool:
@@ -117,21 +134,27 @@ def _key(
     return key
 
 
-def _bands(axes: Axes, cut: Slice, outcome: Outcome, quantity: str, with_measurement: bool) -> None:
+def _bands(
+    axes: Axes,
+    cut: Slice,
+    outcome: Outcome,
+    quantity: str,
+    layers: Mapping[str, float],
+    shift: float,
+) -> None:
     """Filled where predictions are dense, and as bars at levels or at scattered sites."""
     forecast = cut.forecast(outcome)
-    places = cut.places(forecast.sites)
+    places = cut.places(forecast.sites) + shift
     order = np.argsort(places)[: np.count_nonzero(~np.isnan(places))]
     dense = not cut.along.levels and (cut.column is None or forecast is not outcome.test)
-    layers = {"measurement": OUTER} if quantity == "reality" and with_measurement else {}
-    for name, alpha in (layers | {quantity: INNER}).items():
+    for name, alpha in layers.items():
         _, low, high = forecast.band(name)[:, order]
         style = {"color": outcome.colour, "alpha": alpha}
         if dense:
             axes.fill_between(places[order], low, high, linewidth=0, **style)
         else:
-            marks.bars(axes, places[order], low, high, linewidth=9, **style)
-    joining = {} if dense else {"linestyle": "", "marker": "_", "markersize": 12}
+            marks.bars(axes, places[order], low, high, linewidth=6, **style)
+    joining = {} if dense else {"linestyle": "", "marker": "_", "markersize": 8}
     axes.plot(places[order], forecast.band(quantity)[0, order], color=outcome.colour, **joining)
 
 
@@ -142,11 +165,20 @@ def _overlay(axes: Axes, data: StudyData, cut: Slice, points: Sequence[_Points])
     name_axis(axes.xaxis, cut.along)
 
 
-def _held_still(data: StudyData, slices: Sequence[Slice]) -> str:
-    free = len(data.space.inputs) - (data.space.group is not None)
-    if free < 2 or slices[0].column is None:
-        return ""
-    return (
-        " In each panel the other inputs are held at their median measured value or first level, "
-        "and only the data that lie on that line are shown."
-    )
+def _names(data: StudyData, slices: Sequence[Slice]) -> list[str]:
+    """Titles too long for a panel become numbers, which the caption explains."""
+    titles = [cut.title(data.space) for cut in slices]
+    if max(map(len, titles)) <= LONGEST_TITLE:
+        return titles
+    return [f"setting {list(dict.fromkeys(titles)).index(each) + 1}" for each in titles]
+
+
+def _legend(data: StudyData, slices: Sequence[Slice]) -> str:
+    titles = dict(zip(_names(data, slices), (cut.title(data.space) for cut in slices), strict=True))
+    sentences = [f"At {name}, {title}." for name, title in titles.items() if name != title]
+    if slices[0].column is not None and len(data.space.inputs) > 1 + (data.space.group is not None):
+        sentences.append(
+            "In each panel the other inputs are held at their median measured value or first "
+            "level, and only the data that lie on that line are shown."
+        )
+    return joined(*sentences)

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -40,8 +41,6 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 9.5,
     "axes.titleweight": "bold",
     "axes.titley": 1.0,  # fixed, which spares a search for a free place
-    "axes.formatter.limits": (-3, 5),
-    "axes.formatter.offset_threshold": 5,
     "xtick.color": GREY,
     "ytick.color": GREY,
     "xtick.labelcolor": INK,
@@ -122,10 +121,19 @@ def _tidy(axes: Axes, left: float) -> Axes:
         locator = AutoLocator()
         locator.set_params(nbins=5 if axis is axes.yaxis else max(3, round(1.6 * box.width)))
         axis.set_major_locator(locator)
+        axis.set_major_formatter(lambda value, position: _tick(value))
     axes.xaxis.set_label_coords(0.5, -0.27 / box.height)
     axes.yaxis.set_label_coords(-(left - 0.2) / box.width, 0.5)
-    axes.yaxis.get_offset_text().set(horizontalalignment="right", x=-0.08 / box.width)
     return axes
+
+
+def _tick(value: float) -> str:
+    """Each tick carries its own power of ten, since one set in a corner is easily missed."""
+    value = float(f"{value:.10g}")
+    if value == 0 or 1e-3 <= abs(value) < 1e5:
+        return np.format_float_positional(value + 0.0, trim="-").replace("-", "−")
+    text = np.format_float_scientific(value, trim="-", exp_digits=1)
+    return text.replace("+", "").replace("-", "−")
 
 
 def short(text: str, length: int = 30) -> str:

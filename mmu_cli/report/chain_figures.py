@@ -47,7 +47,7 @@ def noise_plates(data: StudyData) -> Iterator[Plate]:
         return
     figure, axes = panels(2 * len(noises), 2, height=1.1, key={"prior": Patch(color=FAINT)})
     for (outcome, column, prior), left, right in zip(noises, axes[::2], axes[1::2], strict=True):
-        name = f"log₁₀ {short(outcome.posterior.unknowns[column].name, 24)}"
+        name = f"log₁₀ {short(outcome.posterior.unknowns[column].name, 36)}"
         draws, prior = _log(outcome.posterior.values[..., column]), _log(prior)
         ends = np.quantile(prior, [0.005, 0.995])
         edges = np.histogram_bin_edges([*ends, draws.min(), draws.max()], BINS)
@@ -66,11 +66,11 @@ def noise_plates(data: StudyData) -> Iterator[Plate]:
 
 
 def _on_a_fit_scale(outcome: Outcome, column: int) -> tuple[str, Floats]:
-    """An unknown's name and draws (chain, draw), as logarithms if they span decades."""
-    name, draws = outcome.posterior.unknowns[column].name, outcome.posterior.values[..., column]
-    if 0 < 100 * draws.min() < draws.max():
-        return f"log₁₀ {name}", _log(draws)
-    return name, draws
+    """An unknown's name and draws (chain, draw), as logarithms if it is a scale that spans decades."""
+    unknown, draws = outcome.posterior.unknowns[column], outcome.posterior.values[..., column]
+    if unknown.parameter is None and 0 < 100 * draws.min() < draws.max():
+        return f"log₁₀ {unknown.name}", _log(draws)
+    return unknown.name, draws
 
 
 def _log(values: Floats) -> Floats:

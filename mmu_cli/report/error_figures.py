@@ -1,6 +1,7 @@
 """Errors against the intervals that should hold them, at a scale where small ones can be seen."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -82,7 +83,7 @@ def _plates(
                 places = band[0]
                 panel.set_xlabel(label(output, "predicted "))
             _errors(panel, places, band, targets[:, rows], outcome.colour)
-            panel.set(title=short(outcome.name), ylabel=label(output, "error in "))
+            panel.set(title=short(outcome.name), ylabel=label(replace(output, name="error")))
         yield Plate(f"{title} {output.name}", HOW_TO_READ, figure)
 
 

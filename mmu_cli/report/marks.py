@@ -20,7 +20,14 @@ UNSEEN: Style = _DOT | {"color": INK, "markersize": 4.5, "markerfacecolor": "whi
 FRESH: Style = _DOT | {"color": GREY, "markersize": 2.5, "zorder": 3}
 RUN: Style = _DOT | {"color": "#b9c0ca", "markersize": 3, "markeredgewidth": 0}
 MISSED: Style = {"linestyle": "", "marker": "x", "color": INK, "markersize": 5, "zorder": 6}
-TRUE_POINT: Style = {"linestyle": "", "marker": "+", "color": INK, "markersize": 11, "zorder": 6}
+TRUE_POINT: Style = {
+    "linestyle": "",
+    "marker": "P",
+    "color": INK,
+    "markersize": 9,
+    "markeredgecolor": "white",
+    "zorder": 6,
+}
 TRUE_LINE: Style = {"color": INK, "linewidth": 1, "linestyle": (0, (4, 2)), "zorder": 4}
 GUIDE: Style = {"color": GREY, "linewidth": 0.7, "zorder": 1}
 

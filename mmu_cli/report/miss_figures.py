@@ -37,10 +37,11 @@ def _plate(title: str, directions: Sequence[Variable], misses: Mapping[str, Floa
     """From each method's misses (direction, bin, side)."""
     names = [f"{low:.0%} to {high:.0%}" for low, high in pairwise(STEPS)]
     key = {name: Patch(color=shade) for name, shade in zip(names, SHADES, strict=True)}
-    shown = directions[:MOST_DIRECTIONS]
+    used = np.flatnonzero(np.any(list(misses.values()), axis=(0, 2, 3)))
+    shown = {position: directions[position] for position in used[:MOST_DIRECTIONS]}
     height = max(0.6, 0.27 * len(misses))
     figure, axes = panels(len(shown), min(2, len(shown)), height, key, left=1.25)
-    for position, (panel, variable) in enumerate(zip(axes, shown, strict=True)):
+    for panel, (position, variable) in zip(axes, shown.items(), strict=True):
         _map(
             panel,
             variable,

@@ -12,7 +12,6 @@ from mmu_cli.scoring.misses import ABOVE, BELOW, SCORED_VALUES, bins
 
 NO_PATTERN = "Its misses do not gather in one place or on one side."
 MOSTLY = 0.8  # of the misses, for one side to be named
-CONCENTRATED = 2.0  # times the rate of misses elsewhere, for a place to be named
 
 
 def where_it_misses(directions: Sequence[Variable], misses: Floats) -> str:
@@ -25,21 +24,23 @@ def where_it_misses(directions: Sequence[Variable], misses: Floats) -> str:
     stretches = [
         each for pair in zip(directions, misses, strict=True) for each in _stretches(*pair)
     ]
-    place = max(stretches, key=lambda each: each[0], default=(0, ""))[1]
-    if place:
+    excess, place = max(stretches, key=lambda each: each[0], default=(0, ""))
+    by_chance = np.sqrt(2 * np.log(max(len(stretches) / 2, 2)))  # the largest of so many normals
+    if excess > by_chance:
         return f"It misses most {place}{f', predicting {side}' if one_sided else ''}."
     return f"Where it misses, it mostly predicts {side}." if one_sided else NO_PATTERN
 
 
 def _stretches(variable: Variable, misses: Floats) -> Iterator[tuple[float, str]]:
-    """Levels or runs of bins in which misses gather, each with their excess over an even spread."""
+    """Each level or run of bins, and by how many sds its misses exceed an even spread of them."""
     filled = np.flatnonzero(misses[:, SCORED_VALUES])
     scored, missed = misses[filled, SCORED_VALUES], misses[filled][:, [BELOW, ABOVE]].sum(axis=1)
-    ends = range(len(filled) + 1)
+    total, ends = scored.sum(), range(len(filled) + 1)
     for start, stop in pairwise(ends) if variable.levels else combinations(ends, 2):
-        inside, hits = scored[start:stop].sum(), missed[start:stop].sum()
-        if hits * (scored.sum() - inside) > CONCENTRATED * (missed.sum() - hits) * inside:
-            excess = hits - inside * missed.sum() / scored.sum()
+        inside, rate = scored[start:stop].sum(), missed.sum() / total
+        variance = rate * (1 - rate) * inside * (total - inside) / max(total - 1, 1)
+        if variance:
+            excess = (missed[start:stop].sum() - rate * inside) / np.sqrt(variance)
             yield excess, _place(variable, filled[start], filled[stop - 1] + 1)
 
 

@@ -55,9 +55,10 @@ def marginal_plates(data: StudyData) -> Iterator[Plate]:
     caption += " Bars are the probabilities of levels." * any(
         each.variable.levels for each in parameters
     )
+    height = max(1.1, len(outcomes) * (0.5 if len(parameters) <= 3 else 0.28))
     for start in range(0, len(parameters), MOST_PANELS):
         page = parameters[start : start + MOST_PANELS]
-        figure, axes = panels(len(page), 4 * (len(page) > 9), 1.5 if len(page) < 5 else 1.1, key)
+        figure, axes = panels(len(page), 4 * (len(page) > 9), height, key)
         for panel, parameter in zip(axes, page, strict=True):
             having = [each for each in outcomes if each.name in parameter.draws]
             (_levels if parameter.variable.levels else _densities)(panel, parameter, having)
@@ -74,14 +75,15 @@ def outline(draws: Floats, edges: Floats, weight: Floats | None = None) -> Float
 
 
 def _densities(axes: Axes, parameter: Calibrated, outcomes: Sequence[Outcome]) -> None:
-    """A true value outside the range widens the axis, since that is worth seeing."""
+    """A strip for each method, so that none hides another."""
     variable = parameter.variable
     edges = np.linspace(variable.low, variable.high, BINS + 1)
-    axes.stairs(outline(quantile(variable, EVEN), edges), edges, fill=True, color=FAINT)
-    for each in outcomes:
-        heights = outline(parameter.draws[each.name], edges, each.posterior.weight.ravel())
-        axes.stairs(heights, edges, color=each.colour, linewidth=1.4)
-    axes.set(yticks=[], ylim=(0, 1.06))
+    prior = outline(quantile(variable, EVEN), edges)
+    for floor, each in enumerate(reversed(outcomes)):
+        posterior = outline(parameter.draws[each.name], edges, each.posterior.weight.ravel())
+        for heights, colour in ((prior, FAINT), (posterior, each.colour)):
+            axes.stairs(floor + 0.88 * heights, edges, baseline=floor, fill=True, color=colour)
+    axes.set(yticks=[], ylim=(0, len(outcomes)))
     axes.spines["left"].set_visible(False)
 
 

@@ -12,7 +12,7 @@ from mmu_cli.report.canvas import INK, Plate, label, name_ticks, panels, short
 from mmu_cli.report.study_data import Outcome, StudyData
 from mmu_cli.report.validation_tables import part_name
 
-MOST_PANELS, MOST_NUMBERED_LEVELS = 12, 6
+MOST_PANELS, MOST_NUMBERED_LEVELS = 12, 5
 
 
 def similarity_plates(data: StudyData) -> Iterator[Plate]:
@@ -28,7 +28,7 @@ def similarity_plates(data: StudyData) -> Iterator[Plate]:
         name_ticks(panel.yaxis, variable.levels)
         if len(matrix) <= MOST_NUMBERED_LEVELS:
             for (row, column), value in np.ndenumerate(matrix):
-                panel.text(column, row, f"{value:.2f}", color=INK, size=8, ha="center", va="center")
+                panel.text(column, row, f"{value:.3f}", color=INK, size=8, ha="center", va="center")
     caption = (
         "The correlation that the emulator has learned between runs that differ only in the level. "
         "Near 1, runs at one level tell much about the other. For a curve it is that of the first "

@@ -1,15 +1,18 @@
 """What one study shows, in plain words."""
 
 import numpy as np
+from scipy.special import bdtr
 
+from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space
 from mmu_cli.report.answer import Answer, Judgement, Table, joined, listed, number, percent
 from mmu_cli.report.miss_words import where_it_misses
 from mmu_cli.scoring.assessment import Assessment, Scored
-from mmu_cli.scoring.metrics import COVERAGE, CRPS, INTERVAL_SCORE, RMSE, WIDTH
+from mmu_cli.scoring.metrics import CLAIM, COVERAGE, CRPS, INTERVAL_SCORE, RMSE, WIDTH
 from mmu_cli.scoring.scorecard import Scorecard, scored_cells
 
 POOR_COVERAGE = 0.7  # below this, one study is reason enough to doubt 90% intervals
+UNLIKELY = 0.05  # the chance of so few hits among independent points, for it to be called a miss
 MUCH_WIDER = 3.0
 
 ONE_STUDY = (
@@ -48,7 +51,7 @@ def score_table(title: str, assessment: Assessment) -> Table:
     return Table(title, headings, rows, labels=3, caption=SCORE_NOTES)
 
 
-def _counts(assessment: Assessment) -> np.ndarray:
+def _counts(assessment: Assessment) -> Floats:
     return np.max([each.card.count for each in assessment.methods], axis=0)
 
 
@@ -61,12 +64,13 @@ def _headline(assessment: Assessment, judgements: list[Judgement]) -> str:
         if judgement.tone == "good"
     ]
     missing = [each.method for each in judgements if each.tone == "bad"]
+    failing = f"The intervals of {listed(missing)} missed too often." if missing else ""
     if not sound:
-        return "No method can be trusted on the evidence of this study."
+        return joined("This study gives no method a clear pass.", failing)
     best = sound[_most_accurate([each.card for each in sound])].method
     found = f"The intervals of {listed([each.method for each in sound])} mostly held here"
     found += f", and {best} predicted best." if len(sound) > 1 else "."
-    return joined(found, f"Those of {listed(missing)} did not." if missing else "")
+    return joined(found, failing)
 
 
 def _most_accurate(cards: list[Scorecard]) -> int:
@@ -79,20 +83,33 @@ def _most_accurate(cards: list[Scorecard]) -> int:
 def _judgement(assessment: Assessment, scored: Scored) -> Judgement:
     card, method = scored.card, scored.method
     if not card.count.any():
-        return Judgement(method, "not scored", "open", "It predicts nothing that was measured.")
+        return Judgement(method, "not scored", "open", "It gives no draws of what is known here.")
     coverage = card.predictions[..., COVERAGE]
     held = _held(card)
     if not scored.converged:
         words = joined("Its chains did not converge, so do not rely on its numbers.", held)
         return Judgement(method, "not converged", "caution", words)
     if np.nanmin(coverage) < POOR_COVERAGE:
-        quantity, output = np.unravel_index(np.nanargmin(coverage), coverage.shape)
-        place = where_it_misses(card.directions, card.misses[quantity, output])
-        words = joined(held, _worst_output(assessment.space, int(output)), place)
-        return Judgement(method, "misses", "bad", words)
+        return _poor(assessment.space, scored)
     if not assessment.held_out:
         return Judgement(method, "fits", "open", held)
     return Judgement(method, "covers", "good", joined(held, _excess_width(assessment, card)))
+
+
+def _poor(space: Space, scored: Scored) -> Judgement:
+    """By the output and quantity whose misses would be hardest to explain by chance."""
+    card = scored.card
+    coverage = card.predictions[..., COVERAGE]
+    hits = np.round(np.nan_to_num(coverage) * card.count)
+    chance = np.where(coverage < POOR_COVERAGE, bdtr(hits, card.count.astype(int), CLAIM / 100), 1)
+    at = np.unravel_index(chance.argmin(), chance.shape)
+    worst = f"Of {space.outputs[at[1]].name} they held only {percent(coverage[at])}."
+    words = joined(_held(card), worst if len(space.outputs) > 1 else "")
+    if chance[at] > UNLIKELY:
+        doubt = "That is low, but with so few points it could be chance."
+        return Judgement(scored.method, "unclear", "open", joined(words, doubt))
+    place = where_it_misses(card.directions, card.misses[at])
+    return Judgement(scored.method, "misses", "bad", joined(words, place))
 
 
 def _held(card: Scorecard) -> str:
@@ -100,10 +117,6 @@ def _held(card: Scorecard) -> str:
     counts = zip(hits, card.count.sum(axis=1), ("true values", "measurements"), strict=True)
     parts = [f"{hit:,.0f} of {count:,.0f} {what}" for hit, count, what in counts if count]
     return f"Its 90% intervals held {listed(parts)}."
-
-
-def _worst_output(space: Space, output: int) -> str:
-    return f"It is worst on {space.outputs[output].name}." if len(space.outputs) > 1 else ""
 
 
 def _excess_width(assessment: Assessment, card: Scorecard) -> str:
