@@ -108,3 +108,18 @@ def _contract(
             there = features[f, start:]
             for i in range(size):
                 out[f, start + i] = weighted_slope(kernel, f, there[i], there, weights[i])
+
+
+def leave_level_out(solver: Solver, factor: int) -> tuple[Floats, Floats]:
+    """As `leave_one_out`, but without any run that shares the run's row of one factor."""
+    vectors, scale = _eigenvectors(solver), solver.scale
+    same = [np.eye(len(each)) for each in vectors]
+
+    def along(own: Floats, others: list[Floats]) -> list[Floats]:
+        return [*others[:factor], own, *others[factor + 1 :]]
+
+    alpha = _rotate_back(along(vectors[factor], same), solver.weights * scale)
+    precision = _rotate_back(along(vectors[factor] ** 2, same), scale**2)
+    miss = _rotate_back(along(same[factor], vectors), alpha / precision)
+    variance = _rotate_back(along(same[factor], [each**2 for each in vectors]), 1 / precision)
+    return solver.values - miss, variance

@@ -12,8 +12,17 @@ from mmu_cli.gp.solver import Solver, factorise, new_solver
 from mmu_cli.problem.arrays import Floats
 
 STEP = 1e-5  # of the differences that carry derivatives through the warps
-RATE_SD, BEND_SD, POSITION_SD, LINK_SD = 2.0, 2.0, 1.0, 4.0  # of the normal penalties
+RATE_SD, POSITION_SD, LINK_SD = 2.0, 1.0, 4.0  # of the normal penalties
 ROUNDING = 1e-14  # a run: the least nugget, as a share of the variance, that keeps K positive
+
+
+@dataclass(frozen=True)
+class Freedom:
+    """How far a fit may go: in bending the output, in bending the inputs, and in interpolating."""
+
+    linked: bool
+    bend_sd: float
+    least_nugget: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,7 @@ class Shape:
     kernel: Kernel
     log_nugget: float
     amount: float
+    freedom: Freedom
 
     def flat(self) -> Floats:
         kernel = self.kernel
@@ -36,9 +46,9 @@ class Shape:
             bends=flat[count : 3 * count].reshape(count, 2).copy(),
             positions=flat[3 * count : -2].reshape(self.kernel.positions.shape).copy(),
         )
-        return Shape(kernel, flat[-2], flat[-1])
+        return Shape(kernel, flat[-2], flat[-1], self.freedom)
 
-    def bounds(self, runs: int, linked: bool) -> Floats:
+    def bounds(self, runs: int) -> Floats:
         """(number, 2). What a feature's family does not use is held at 0."""
         family, levels = self.kernel.family, self.kernel.positions.shape[1]
         reach = np.concatenate(
@@ -46,16 +56,16 @@ class Shape:
                 np.full(len(family), 7.0),
                 np.repeat(12.0 * (family < LEVEL), 2),
                 np.repeat(5.0 * (family == PLACED), levels),
-                [0.0, 20.0 * linked],
+                [0.0, 20.0 * self.freedom.linked],
             ]
         )
         bounds = np.column_stack([-reach, reach])
-        bounds[-2] = np.log(ROUNDING * runs), 5.0
+        bounds[-2] = np.log(max(ROUNDING * runs, self.freedom.least_nugget)), 5.0
         return bounds
 
     def penalty_precisions(self) -> Floats:
         kernel = self.kernel
-        sds = [RATE_SD, BEND_SD, POSITION_SD, np.inf, LINK_SD]
+        sds = [RATE_SD, self.freedom.bend_sd, POSITION_SD, np.inf, LINK_SD]
         counts = [kernel.rate.size, kernel.bends.size, kernel.positions.size, 1, 1]
         return np.repeat(sds, counts) ** -2.0
 

@@ -16,6 +16,7 @@ from mmu_cli.gp.shape import ROUNDING, Shape, solve
 from mmu_cli.problem.arrays import Floats, Ints
 
 EXACT_UP_TO = 1500
+MOST_RUNS = 20_000
 KEPT = 800
 
 

@@ -136,7 +136,7 @@ def assemble(
         measured.reduction.spare,
         np.array(matrices).reshape(len(matrices), len(x), len(x)),
         np.array([(*terms[t].entries, terms[t].role, terms[t].reach == "smooth") for t in order]),
-        np.array([terms[t].power for t in order]),
+        np.array([terms[t].power for t in order], dtype=float),
     )
     group = group_of(space, settings) * (len(theta) > 1)
     return Assembly(model, rows, _probe(points, group, theta, model.part.columns))
