@@ -8,7 +8,7 @@ import numpy as np
 
 from mmu_cli.gp.warp import warp
 from mmu_cli.problem.arrays import Flags, Floats, Ints
-from mmu_cli.problem.compiled import compiled, lean
+from mmu_cli.problem.compiled import compiled_in_place, lean
 
 # With d the distance between two points' features, a feature's correlation is:
 GAUSSIAN = 0  # exp(-d²)
@@ -65,7 +65,7 @@ def correlation(kernel: Kernel, left: Floats, right: Floats) -> Floats:
     return out
 
 
-@compiled
+@compiled_in_place
 def _correlate_all(
     kernel: Kernel, used: Flags, left: Floats, right: Floats, start: int, out: Floats
 ) -> None:
@@ -83,7 +83,7 @@ def set_rates(kernel: Kernel, values: Floats, entries: Ints) -> None:
         )
 
 
-@compiled
+@compiled_in_place
 def place(kernel: Kernel, used: Flags, points: Floats, features: Floats) -> None:
     """Fill the used rows of `features` (feature, point) from `points` (point, column)."""
     for f in range(len(used)):

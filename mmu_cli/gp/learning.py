@@ -34,7 +34,10 @@ def learn_process(
     if largest <= SEARCH_RUNS:
         best = Search(whole, values).best(kernel)
     else:
-        few, more = (Search(uncrossed(points[mixed[:n]]), values[mixed[:n]]) for n in (SEARCH_RUNS, EXACT_UP_TO))
+        few, more = (
+            Search(uncrossed(points[mixed[:n]]), values[mixed[:n]])
+            for n in (SEARCH_RUNS, EXACT_UP_TO)
+        )
         more = Search(whole, values) if largest <= EXACT_UP_TO else more
         best = more.judge(more.tune(few.best(kernel).shape, 30)[1])
     noisy = len(np.unique(points, axis=0)) < len(np.unique(np.c_[points, values], axis=0))

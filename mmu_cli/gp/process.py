@@ -19,7 +19,7 @@ from mmu_cli.gp.solver import (
     whitened_size,
 )
 from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import compiled
+from mmu_cli.problem.compiled import compiled_in_place
 
 ANCHORS = 400  # points at which a sampled function is exact
 BATCH = 2_000_000  # numbers in one batch of cross-correlations
@@ -148,7 +148,7 @@ class GaussianProcess:
         return from_latent(self.link, mean), slope_of(self.link, mean) ** 2 * variance
 
 
-@compiled
+@compiled_in_place
 def _condition(
     solver: Solver,
     variance: float,

@@ -28,10 +28,14 @@ class Search:
     def best(self, kernel: Kernel) -> Validated:
         """The kernel's Matérn 5/2 features are those whose smoothness is to be chosen."""
         free = np.flatnonzero(kernel.family == MATERN_5_2)
-        shapes = (each for freedom in self._freedoms() for each in self._fits(kernel, freedom, free))
+        shapes = (
+            each for freedom in self._freedoms() for each in self._fits(kernel, freedom, free)
+        )
         best = min(map(self.judge, shapes), key=attrgetter("error"))
         for f in free if len(free) > 1 else []:
-            rival = self.judge(self.tune(_with_family(best.shape, [f], _next_family(best.shape, f)), 12)[1])
+            rival = self.judge(
+                self.tune(_with_family(best.shape, [f], _next_family(best.shape, f)), 12)[1]
+            )
             best = rival if rival.error < 0.95 * best.error else best
         return best
 

@@ -13,7 +13,7 @@ from mmu_cli.gp import lapack
 from mmu_cli.gp.crossing import Crossing
 from mmu_cli.gp.kernel import Kernel, correlate, correlate_among, place
 from mmu_cli.problem.arrays import Flags, Floats, Ints
-from mmu_cli.problem.compiled import compiled, lean
+from mmu_cli.problem.compiled import compiled_in_place, lean
 
 
 class Solver(NamedTuple):
@@ -50,7 +50,7 @@ def new_solver(kernel: Kernel, crossing: Crossing, values: Floats) -> Solver:
     )
 
 
-@compiled
+@compiled_in_place
 def factorise(solver: Solver, variance: float, nugget: float) -> float:
     """Return the runs' log-likelihood without its 2π terms, or -inf if K is not positive."""
     for f in range(len(solver.owns)):

@@ -63,9 +63,7 @@ def _fit_part(
     levels = np.array([len(space.variables[column].levels) for column in columns])
     basis, weights = reduce(response.grid, response.values, name, method.emulator)
     surfaces = []
-    for k, (values, vector) in enumerate(
-        zip(weights.T.copy(), basis.vectors.T, strict=True)
-    ):
+    for k, (values, vector) in enumerate(zip(weights.T.copy(), basis.vectors.T, strict=True)):
         runtime.progress(f"fitting {name}", k / weights.shape[1])
         surfaces.append(_fit_surface(method, points, levels, values, vector, rng, runtime))
     mean, variance = np.stack([surface.held_out() for surface in surfaces], axis=-1)

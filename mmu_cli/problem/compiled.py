@@ -19,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be reordered, which lets them vectorise. Infinities and NaN keep their meaning.
 OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+COUNTED, UNCOUNTED = OPTIONS | {"_nrt": True}, OPTIONS | {"_nrt": False}  # references to arrays
 
 
 @functools.cache
@@ -46,7 +47,7 @@ def compiled(function: Function, **options: bool) -> Function:
     theirs = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(cache_folder())
     try:
-        jit = numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS, **options)
+        jit = numba.njit(cache=True, no_cfunc_wrapper=True, **COUNTED | options)
         return cast(Function, jit(function))
     finally:
         numba.config.CACHE_DIR = theirs
@@ -62,7 +63,7 @@ def inner(function: Function) -> Function:
 
     Called from Python, it runs as plain Python.
     """
-    return cast(Function, numba.extending.register_jitable(**OPTIONS)(function))
+    return cast(Function, numba.extending.register_jitable(**COUNTED)(function))
 
 
 def inlined(function: Function) -> Function:
@@ -76,17 +77,17 @@ def lean(function: Function) -> Function:
     It keeps no reference counts, which otherwise cost more than the arithmetic of a small model.
     """
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(_nrt=False, **wrappers, **OPTIONS)(function))
+    return cast(Function, numba.njit(**wrappers, **UNCOUNTED)(function))
 
 
 def implements(generic: Callable[..., object], record: type) -> Callable[[Function], Function]:
-    """Make compiled calls of `generic` run this function when their first argument is a `record`.
+    """Make compiled calls of `generic` run this function when their first argument holds a `record`.
 
-    Unlike a function passed as an argument, this leaves the caller cacheable.
+    Unlike a function passed as an argument, this leaves the caller cacheable. It is `lean`.
     """
 
     def register(function: Function) -> Function:
-        @numba.extending.overload(generic, jit_options=OPTIONS, strict=False)
+        @numba.extending.overload(generic, jit_options=UNCOUNTED, strict=False)
         def choose(first: object, *rest: object) -> Function | None:
             return function if getattr(first, "instance_class", None) is record else None
 

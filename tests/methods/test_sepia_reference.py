@@ -45,7 +45,9 @@ def sepia_task(noise_precision=1.0, **keys):
     )
     runs = np.random.default_rng(1).permutation(runs)
     observations = measured(data[:, 0], data[:, 1], sd=0.02 / np.sqrt(noise_precision))
-    return task_of(method("sepia", **keys), SPACE, runs_of(SPACE, runs[:, :3], runs[:, 3]), observations)
+    return task_of(
+        method("sepia", **keys), SPACE, runs_of(SPACE, runs[:, :3], runs[:, 3]), observations
+    )
 
 
 def values_at(layout, point):
@@ -89,7 +91,9 @@ def test_prediction_at_fixed_hyperparameters(case):
         prior_draws=values[None],
         best_fit=calibration.best_fit,
     )
-    reality = steps.predict(task, posterior, TEST, np.random.default_rng(0), Runtime()).of("reality")
+    reality = steps.predict(task, posterior, TEST, np.random.default_rng(0), Runtime()).of(
+        "reality"
+    )
     sd = np.array(case["sepia_reality_sd"])
     assert np.abs((reality.mean(axis=0) - case["sepia_reality_mean"]) / sd).max() < 4 / count**0.5
     assert np.abs(reality.std(axis=0) / sd - 1).max() < 4 / (2 * count) ** 0.5

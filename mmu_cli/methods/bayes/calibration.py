@@ -16,7 +16,7 @@ from mmu_cli.methods.bayes.gp_source import GpSource, flops
 from mmu_cli.methods.bayes.joint import joint_model
 from mmu_cli.methods.bayes.joint_priors import priors_of
 from mmu_cli.methods.bayes.layout import Layout
-from mmu_cli.methods.bayes.model import Model, typed_list
+from mmu_cli.methods.bayes.model import Model
 from mmu_cli.methods.bayes.parameters import Parameters, add_parameters, unit_ends
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.bayes.subject import subjects_of
@@ -24,6 +24,7 @@ from mmu_cli.methods.bayes.terms import PartModel
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.records_by_address import Records
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.sampling.priors import draw_values, table_of, uniform
 from mmu_cli.sampling.sampler import Goal, sample
@@ -118,13 +119,14 @@ def _work(assemblies: list[Assembly]) -> Floats:
     for assembly in assemblies:
         total[1] += 10 * len(assembly.rows.data) ** 2 + len(assembly.rows.data) ** 3 / 3
         for component in assembly.new_components():
-            total += flops(component.source) if isinstance(component.source, GpSource) else (0, 1e6)
+            (source,) = component.source.items
+            total += flops(source) if isinstance(source, GpSource) else (0, 1e6)
     return total
 
 
 def _new_model(
     calibration: Calibration, assemblies: list[Assembly], frozen: list[Floats] | None = None
-) -> Model:
+) -> Records:
     """With `frozen` covariances, one for each component, θ changes only the mean."""
     components = [assembly.new_components() for assembly in assemblies]
     for component, covariance in zip(chain(*components), frozen or [], strict=False):
@@ -137,20 +139,22 @@ def _model_of(
     assemblies: list[Assembly],
     components: list[list[Component]],
     exact: bool,
-) -> Model:
+) -> Records:
     blocks, first = [], 0
     for assembly, own in zip(assemblies, components, strict=True):
         watched = [entry for each in own for entry in each.memo.entries if exact]
         blocks.append(assembly.new_block(first, watched))
         first += len(own)
     priors = table_of(calibration.layout.priors)
-    lists = typed_list(blocks), typed_list(list(chain(*components)))
-    return Model(priors, np.ones(len(priors) + 1), calibration.parameters, *lists, exact)
+    parts = len(blocks), Records(blocks), Records(list(chain(*components)))
+    return Records(
+        [Model(priors, np.ones(len(priors) + 1), calibration.parameters, *parts, int(exact))]
+    )
 
 
 def _screen(
     calibration: Calibration, assemblies: list[Assembly], typical: Floats
-) -> Callable[[], Model]:
+) -> Callable[[], Records]:
     """Models whose emulator covariances are held at their average over the typical points."""
     components = [assembly.new_components() for assembly in assemblies]
     model = _model_of(calibration, assemblies, components, exact=True)

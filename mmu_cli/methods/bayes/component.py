@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.problem.records_by_address import Records
 from mmu_cli.sampling.memo import Memo, new_memo
 
 
@@ -20,7 +21,7 @@ class Probe(NamedTuple):
 class Component(NamedTuple):
     """A source of moments, and two slots for them."""
 
-    source: Any
+    source: Any  # `Records` of one
     memo: Memo
     mean: Floats  # (slot, setting)
     covariance: Floats  # (slot, setting, setting)
@@ -29,11 +30,11 @@ class Component(NamedTuple):
 
 def new_component(source: Any, entries: Iterable[int], settings: int) -> Component:
     mean, covariance = np.zeros((2, settings)), np.zeros((2, settings, settings))
-    return Component(source, new_memo(entries), mean, covariance, np.zeros(2))
+    return Component(Records([source]), new_memo(entries), mean, covariance, np.zeros(2))
 
 
 def moments(
-    source: Any,
+    sources: Any,
     x: Floats,
     current: Floats,
     values: Floats,

@@ -27,9 +27,10 @@ from mmu_cli.problem.compiled import compiled, lean
 
 @compiled
 def draw_conditionally(
-    block: Block, components: Any, draws: Floats, rng: np.random.Generator, out: Floats
+    blocks: Any, components: Any, draws: Floats, rng: np.random.Generator, out: Floats
 ) -> None:
     """Fill `out` (role, draw, new site), for each row of values in `draws`."""
+    block = blocks[0]
     rows, size, roles = block.rows, len(block.residual), len(out)
     covariances, paths = np.empty((roles, size, size)), np.empty((roles, size))
     root, work, pivots = np.empty((size, size)), np.empty(2 * size), np.empty(size + 1, np.int32)
@@ -41,7 +42,7 @@ def draw_conditionally(
             for r in range(size):
                 paths[role, r] = 0.0
         for k in range(len(rows.loadings)):
-            component = components.getitem_unchecked(k)
+            component = components[k]
             slot = refresh(component, values, values, values, size > 0)
             add_mean(rows, k, component.mean[slot], 1.0, paths[EMULATOR])
             add_covariance(rows, k, component.covariance[slot], covariances[EMULATOR])

@@ -25,7 +25,7 @@ def response(subject: Subject, sites: Sites, theta: Floats, shift: Floats | None
     x = x if shift is None else x + shift[:, None, :]
     points = np.concatenate([x, np.repeat(theta[:, None], len(settings), axis=1)], axis=2)
     points = points.reshape(-1, points.shape[2]).take(part.columns, axis=1)
-    weights = np.array([surface.predict(points)[0] for surface in part.surfaces])
+    weights = np.array([surface.mean(points) for surface in part.surfaces])
     weights = weights.reshape(len(weights), len(theta), len(settings))[..., setting]
     return np.einsum("kcs,sk->cs", weights, part.basis.at(sites.index).vectors)
 

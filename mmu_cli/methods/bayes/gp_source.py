@@ -4,7 +4,7 @@ The kernel is a product, so the inputs' share of each correlation is kept while 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -112,7 +112,7 @@ def flops(source: GpSource) -> tuple[float, float]:
 
 @implements(moments, GpSource)
 def _moments(
-    source: GpSource,
+    sources: Any,
     x: Floats,
     current: Floats,
     values: Floats,
@@ -120,6 +120,7 @@ def _moments(
     covariance: Floats,
     fully: bool,
 ) -> float:
+    source = sources[0]
     slot, stale = look_up(source.memo, x, current)
     solver, state, thetas = source.solvers[slot], source.state[slot], source.thetas
     if stale and len(source.sampled.betas):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from mmu_cli.methods.options import Method
 from mmu_cli.sampling.priors import Prior, correlation, gamma, normal, uniform
 
-
 VAGUE = gamma(1, 1e-3)
 
 

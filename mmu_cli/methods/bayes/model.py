@@ -4,7 +4,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.typed import List
 
 from mmu_cli.gp import lapack
 from mmu_cli.methods.bayes.block import (
@@ -30,33 +29,15 @@ class Model(NamedTuple):
     priors: Floats
     values: Floats  # of each entry, and then 1
     parameters: Parameters
-    blocks: Any  # typed lists, since a tuple would compile anew for each length
+    block_count: int
+    blocks: Any  # `Records`, as are the components
     components: Any
-    exact: bool
-
-
-def typed_list(items: list[Any]) -> Any:
-    """As `List(items)`, which would compile in every process."""
-    listed = _list_of(items[0])
-    for item in items[1:]:
-        _append(listed, item)
-    return listed
-
-
-@compiled
-def _list_of(item: Any) -> Any:
-    listed = List()
-    listed.append(item)
-    return listed
-
-
-@compiled
-def _append(listed: Any, item: Any) -> None:
-    listed.append(item)
+    exact: int
 
 
 @implements(chain.log_density, Model)
-def _log_density(model: Model, x: Floats, current: Floats) -> float:
+def _log_density(models: Any, x: Floats, current: Floats) -> float:
+    model = models[0]
     values, parameters = model.values, model.parameters
     total = decode(model.priors, x, values)
     if total == -math.inf:
@@ -64,8 +45,8 @@ def _log_density(model: Model, x: Floats, current: Floats) -> float:
     if len(parameters.constraints) and not meets_constraints(parameters, values):
         return -math.inf
     total += log_hierarchy(parameters.members, model.priors, x, values)
-    for b in range(len(model.blocks)):
-        block = model.blocks.getitem_unchecked(b)
+    for b in range(model.block_count):
+        block = model.blocks[b]
         rows, residual = block.rows, block.residual
         slot, stale = look_up(block.memo, x, current)
         factor = block.factor[slot]
@@ -75,8 +56,8 @@ def _log_density(model: Model, x: Floats, current: Floats) -> float:
         for r in range(len(residual)):
             residual[r] = rows.data[r]
         for k in range(len(rows.loadings)):
-            component = model.components.getitem_unchecked(block.first + k)
-            held = refresh(component, x, current, values, model.exact)
+            component = model.components[block.first + k]
+            held = refresh(component, x, current, values, model.exact > 0)
             total += component.evidence[held]
             add_mean(rows, k, component.mean[held], -1.0, residual)
             if stale:

@@ -9,7 +9,7 @@ from mmu_cli.methods.bayes.layout import Layout, tagged
 from mmu_cli.methods.emulator import from_unit
 from mmu_cli.methods.parameter_priors import unit_prior
 from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import inner, lean
+from mmu_cli.problem.compiled import compiled, lean
 from mmu_cli.problem.results import Unknown
 from mmu_cli.problem.space import Space
 from mmu_cli.sampling.constraints import program_of, satisfies
@@ -71,7 +71,7 @@ def log_hierarchy(members: Ints, table: Floats, x: Floats, values: Floats) -> fl
     return total
 
 
-@inner
+@compiled
 def meets_constraints(parameters: Parameters, values: Floats) -> bool:
     low, high = parameters.ends[0], parameters.ends[1]
     theta = np.empty(len(low))

@@ -8,7 +8,6 @@ from mmu_cli.errors import BadInput
 from mmu_cli.methods.bayes.assembly import Measured, assemble, unmeasured
 from mmu_cli.methods.bayes.calibration import Calibration, set_up
 from mmu_cli.methods.bayes.conditional import draw_conditionally
-from mmu_cli.methods.bayes.model import typed_list
 from mmu_cli.methods.bayes.parameters import unit_ends
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.bayes.terms import DISCREPANCY, EMULATOR, ERROR, PartModel, Term
@@ -18,6 +17,7 @@ from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Sites
+from mmu_cli.problem.records_by_address import Records
 from mmu_cli.problem.results import QUANTITIES, Prediction
 
 JOINTLY = 100  # sites of one output that are drawn together; more are drawn in batches
@@ -84,8 +84,8 @@ def _draw(
     new = unmeasured(model, sites)
     assembly = assemble(calibration.task, model, calibration.parameters.entries, measured, new)
     roles = np.empty((3, len(values), len(sites)))
-    components = typed_list(assembly.new_components())
-    draw_conditionally(assembly.new_block(0, []), components, values, rng, roles)
+    block, components = Records([assembly.new_block(0, [])]), Records(assembly.new_components())
+    draw_conditionally(block, components, values, rng, roles)
     basis = model.part.basis.at(sites.index)
     roles[EMULATOR] += _own_sd(new.terms, EMULATOR, values) * rng.standard_normal(roles.shape[1:])
     emulator = basis.mean + basis.scale * roles[EMULATOR]

@@ -5,7 +5,7 @@ the surface missed the runs that were held out. A function's factors in the inpu
 once.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,7 +66,7 @@ def spline_source(splines: Splines, probe: Probe) -> SplineSource:
 
 @implements(moments, SplineSource)
 def _moments(
-    source: SplineSource,
+    sources: Any,
     x: Floats,
     current: Floats,
     values: Floats,
@@ -74,6 +74,7 @@ def _moments(
     covariance: Floats,
     fully: bool,
 ) -> float:
+    source = sources[0]
     _evaluate_at_theta(source, values)
     for s in range(len(mean)):
         mean[s] = dot(source.loadings[s], source.at_theta[source.group[s]])
