@@ -46,7 +46,8 @@ def submit(folder: Path, job: Job, script: str) -> str:
 def latest_tasks(folder: Path) -> dict[str, list[Task]]:
     """Each stage's tasks, as each was last submitted. Another count of shards starts afresh."""
     latest: dict[str, dict[int, Job]] = {}
-    for job in map(_read, sorted(folder.glob("*.json"))):
+    submitted = map(_read, folder.glob("*.json"))
+    for job in sorted(submitted, key=lambda job: job.name.rpartition("-")[2]):
         earlier = latest.get(job.stage, {})
         kept = {shard: each for shard, each in earlier.items() if each.count == job.count}
         latest[job.stage] = kept | dict.fromkeys(job.shards or (1,), job)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+from mmu_cli.errors import BadInput
 from mmu_cli.spec.cluster import Cluster
 from mmu_cli.store.files import SIGNATURE
 
@@ -14,7 +15,8 @@ from mmu_cli.store.files import SIGNATURE
 class Job:
     """One `mmu` command, or an array of some of its `count` shards.
 
-    `name` is unique, since Slurm reuses its numbers. A task's index is its shard less `offset`.
+    `name` ends in the time of submission, and is unique, as Slurm's numbers are not. A task's index
+    is its shard less `offset`.
     """
 
     name: str
@@ -46,7 +48,7 @@ def script(
     lines = [
         "#!/bin/bash",
         f"# {SIGNATURE}",
-        *(f"#SBATCH {shlex.quote(each)}" for each in _options(job, cluster, after)),
+        *(f"#SBATCH {shlex.quote(each)}" for each in _options(job, cluster, after, folder)),
         "set -e",
         f"cd {shlex.quote(str(Path.cwd()))}",
         *cluster.setup,
@@ -59,11 +61,14 @@ def script(
     return "\n".join(lines) + "\n"
 
 
-def _options(job: Job, cluster: Cluster, after: Sequence[str]) -> list[str]:
+def _options(job: Job, cluster: Cluster, after: Sequence[str], folder: Path) -> list[str]:
+    if "\\" in str(folder) or not str(folder).isprintable():
+        raise BadInput(f"Slurm cannot write logs in {str(folder)!r}; choose another --run-dir")
+    log = str(folder / job.name).replace("%", "%%")
     indices = ranges([shard - job.offset for shard in job.shards])
     options = {
         "job-name": job.name,
-        "output": f"{job.name}.%a.log" if job.shards else f"{job.name}.log",
+        "output": f"{log}.%a.log" if job.shards else f"{log}.log",
         "array": indices and indices + (f"%{cluster.at_once}" if cluster.at_once else ""),
         "dependency": ",".join(after),
         "kill-on-invalid-dep": after and "yes",

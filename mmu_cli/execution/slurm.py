@@ -34,8 +34,8 @@ def longest_array() -> int:
 
 
 def sbatch(script: Path) -> str:
-    """The new job's number. It starts in the script's folder, and so its logs are written there."""
-    answer = _call("sbatch", "--parsable", script.name, folder=script.parent)
+    """The new job's number."""
+    answer = _call("sbatch", "--parsable", str(script))
     return answer.strip().rpartition("\n")[2].partition(";")[0]
 
 
@@ -58,14 +58,12 @@ def cancel(jobs: Collection[str]) -> None:
         _call("scancel", *jobs)
 
 
-def _call(*words: str, folder: Path | None = None) -> str:
+def _call(*words: str) -> str:
     """A user's own defaults for squeue would hide jobs from us."""
     environment = {key: text for key, text in os.environ.items() if not key.startswith("SQUEUE_")}
     if not shutil.which(words[0]):
         raise BadInput(f"{words[0]} is not on PATH; run this on a Slurm cluster's login node")
-    done = subprocess.run(
-        words, cwd=folder, env=environment, capture_output=True, text=True, errors="replace"
-    )
+    done = subprocess.run(words, env=environment, capture_output=True, text=True, errors="replace")
     if done.returncode:
         raise BadInput(f"{words[0]} failed: {done.stderr.strip()}")
     return done.stdout

@@ -87,7 +87,7 @@ def _posterior(returned: Mapping[str, Any], space: Space) -> Posterior:
     if not columns:
         return Posterior((), np.empty((1, 1, 0)), np.ones((1, 1)))
     count = _one_count({unknown.name: len(each) for unknown, each in columns.items()})
-    shared = returned.get("weight") if np.size(returned.get("weight")) == count else None
+    shared = returned.get("weight") if np.shape(returned.get("weight", ())) == (count,) else None
     weight = _weights("parameters_weight", returned.get("parameters_weight", shared), count)
     return Posterior(tuple(columns), np.column_stack(list(columns.values()))[None], weight[None])
 

@@ -1,7 +1,6 @@
 """The `submit` stage: what is missing of a study, or of its trials, as a chain of Slurm jobs."""
 
 import re
-import secrets
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -103,9 +102,9 @@ class Submission:
         return spec.cluster.model_copy(update={"cores": cores})
 
     def _name(self, step: Step) -> str:
-        """Names sort in the order of submission, and hold nothing that Slurm would expand."""
-        study = re.sub(r"[^A-Za-z0-9_-]", "_", self.study.spec.name)[:20]
-        return f"{datetime.now(UTC):%y%m%d%H%M%S%f}{secrets.token_hex(1)}-{study}-{step.stage}"
+        """It holds nothing that Slurm would expand or split."""
+        study = re.sub(r"[^A-Za-z0-9]", "_", self.study.spec.name)[:20]
+        return f"{study}-{step.stage}-{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
 
 
 def submit(study: Study, trials: bool, options: Sequence[str], dry_run: bool) -> Iterator[str]:

@@ -61,7 +61,7 @@ class Project:
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, "it never happened"
-            time.sleep(0.1)
+            time.sleep(0.25)
 
     def until_dead(self, pid):
         def is_dead():

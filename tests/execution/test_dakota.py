@@ -12,7 +12,8 @@ from mmu_cli.execution.dakota import read_results
 FUNCTIONS = {"z": ["z"], "a": ["a"]}
 DRIVER = """#!/bin/sh
 cmp $1 "$DAKOTA_PARAMETERS_FILE" || exit 1
-awk 'NR==2{k=$1} NR==3{c=$1} NR==4{x=$1} END{printf "%.15e first\\n%.15e\\n", k*x+c, sin(k)*x}' $1 >$2
+awk 'NR==2{k=$1} NR==3{c=$1} NR==4{x=$1}
+    END{printf "%.15e first\\n%.15e\\n", k*x+c, sin(k)*x}' $1 >$2
 cmp $2 "$DAKOTA_RESULTS_FILE"
 """
 

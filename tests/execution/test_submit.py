@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmu_cli.execution.job_scripts import in_arrays, ranges
+from mmu_cli.store.files import safe_name
 
 
 @given(st.sets(st.integers(1, 60)), st.integers(1, 25))
@@ -39,9 +40,10 @@ def test_names_in_a_script_stay_text(mmu, project):
     spec = project.spec(sections={"name": name})
     options = ["--set", f"inputs.x.unit={name}", "--shards", 4]
     script = mmu("submit", spec, "--dry-run", *options).ok().out.split("#!/bin/bash")[1]
-    (Path("runs") / name / "slurm").mkdir(parents=True)
+    folder = Path("runs") / safe_name(name) / "slurm"
+    folder.mkdir(parents=True)
     subprocess.run(["bash", "-c", f"SLURM_ARRAY_TASK_ID=3\n{script}"], check=True)
-    (code,) = (Path("runs") / name / "slurm").glob("*.3.exit")
+    (code,) = folder.glob("*.3.exit")
     assert (code.read_text(), project.calls(), Path("hit").exists()) == ("0\n", [3], False)
 
 
@@ -51,6 +53,7 @@ def test_names_in_a_script_stay_text(mmu, project):
         (["--partition", "a\nrm x"], "cluster.partition"),
         (["--memory", "4"], "such as 4G"),
         (["--shards", "0"], "cluster.shards"),
+        (["--dry-run", "--run-dir", "a\nb"], "cannot write logs"),
         ([], "is not on PATH"),
     ],
 )
