@@ -10,8 +10,9 @@ from mmu_cli.methods.filter.record import FilterPosterior, SplineDiscrepancy
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.report.canvas import FAINT, GREY, INK, Plate, label, name_axis, panels, say, short
+from mmu_cli.report.slices import value_of
 
-MOST_SETTINGS = 6
+MOST_SETTINGS, STEPS = 6, 60
 
 
 def plates(
@@ -110,27 +111,33 @@ def _discrepancy_data(name: str, colour: str, space: Space, posterior: FilterPos
     for ax, fit in zip(axes, posterior.discrepancies, strict=True):
         _residuals(ax, colour, space, fit)
     caption = (
-        "Each measurement less the weighted mean emulator: what the second BMARS is fitted to."
+        "Each measurement less the weighted mean emulator, which is what the second BMARS is "
+        "fitted to. Where it depends on one variable, its mean and 90% band are drawn too."
     )
-    return Plate(f"{name}: the discrepancy's training data", caption, figure)
+    return Plate(f"{name}: the second BMARS", caption, figure)
 
 
 def _residuals(ax: Axes, colour: str, space: Space, fit: SplineDiscrepancy) -> None:
     left = fit.residuals
     output = space.outputs[left.output[0]]
-    ax.axhline(0, color=GREY, linewidth=0.7)
-    ax.set_ylabel(label(output, "Δ "))
     if output.index or not space.inputs:
-        ax.plot(np.nan_to_num(left.index), left.value, "o", color=colour)
-        ax.set_xlabel(short(output.index))
-        return
-    column = int(np.argmax([len(np.unique(each)) for each in left.x.T]))
-    ax.plot(left.x[:, column], left.value, "o", color=colour)
-    name_axis(ax.xaxis, space.inputs[column])
+        along, places = Variable(output.index, 0, 1), np.nan_to_num(left.index)
+    else:
+        column = int(np.argmax([len(np.unique(each)) for each in left.x.T]))
+        along, places = space.inputs[column], left.x[:, column]
+    knots = fit.ensemble.knots
+    if len(knots) == 1 and not along.levels:
+        draws = fit.ensemble.at(np.linspace(knots.min(), knots.max(), STEPS)[:, None])
+        grid = np.linspace(places.min(), places.max(), STEPS)
+        band = np.quantile(draws, (0.05, 0.95), axis=0)
+        ax.fill_between(grid, *band, color=colour, alpha=0.3, linewidth=0)
+        ax.plot(grid, draws.mean(axis=0), color=colour)
+    ax.axhline(0, color=GREY, linewidth=0.7)
+    ax.plot(places, left.value, "o", color=INK)
+    ax.set_ylabel(label(output, "Δ "))
+    name_axis(ax.xaxis, along)
 
 
 def _setting(space: Space, x: Floats) -> str:
-    return ", ".join(
-        f"{each.name} = {each.levels[int(value)] if each.levels else f'{value:.4g}'}"
-        for each, value in zip(space.inputs, x, strict=True)
-    )
+    pairs = zip(space.inputs, x, strict=True)
+    return ", ".join(f"{each.name} = {value_of(each, value)}" for each, value in pairs)
