@@ -20,7 +20,9 @@ def counted_line(x, offset, calls):
     return line(x, offset)
 
 
-def estimate(experiments, test, spread=1.0, calls=None, fails_above=None, unless=None):
+def estimate(
+    experiments, test, spread=1.0, measures=False, calls=None, fails_above=None, unless=None
+):
     if calls:
         with Path(calls).open("a") as file:
             file.write("call\n")
@@ -29,7 +31,11 @@ def estimate(experiments, test, spread=1.0, calls=None, fails_above=None, unless
         raise ValueError("too high for me")
     normal = ndtri((np.arange(200) + 0.5) / 200)
     offset = residuals.mean() + spread * noise / np.sqrt(len(residuals)) * normal
-    return {"reality": offset[:, None] + test["x"], "parameters": {"offset": offset}}
+    draws = {"reality": offset[:, None] + test["x"], "parameters": {"offset": offset}}
+    if measures:
+        widened = offset.mean() + np.hypot(offset.std(), noise) * normal
+        draws["measurement"] = widened[:, None] + test["x"]
+    return draws
 
 
 def method(name="exact", **options):

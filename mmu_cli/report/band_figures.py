@@ -14,7 +14,7 @@ from mmu_cli.problem.arrays import Floats
 from mmu_cli.report import marks
 from mmu_cli.report.answer import joined
 from mmu_cli.report.canvas import GREY, Plate, label, name_axis, panels, short
-from mmu_cli.report.slices import Slice, slices_of
+from mmu_cli.report.slices import MOST_SLICES, Slice, slices_of
 from mmu_cli.report.study_data import Outcome, StudyData
 
 INNER, OUTER = 0.3, 0.12  # the opacity of a quantity's band, and of the measurement's around it
@@ -149,12 +149,12 @@ def _bands(
     dense = not cut.along.levels and (cut.column is None or forecast is not outcome.test)
     for name, alpha in layers.items():
         _, low, high = forecast.band(name)[:, order]
-        style = {"color": outcome.colour, "alpha": alpha}
+        style: marks.Style = {"color": outcome.colour, "alpha": alpha}
         if dense:
             axes.fill_between(places[order], low, high, linewidth=0, **style)
         else:
             marks.bars(axes, places[order], low, high, linewidth=6, **style)
-    joining = {} if dense else {"linestyle": "", "marker": "_", "markersize": 8}
+    joining: marks.Style = {} if dense else {"linestyle": "", "marker": "_", "markersize": 8}
     axes.plot(places[order], forecast.band(quantity)[0, order], color=outcome.colour, **joining)
 
 
@@ -181,4 +181,6 @@ def _legend(data: StudyData, slices: Sequence[Slice]) -> str:
             "In each panel the other inputs are held at their median measured value or first "
             "level, and only the data that lie on that line are shown."
         )
+    if len(slices) == MOST_SLICES:
+        sentences.append(f"No more than {MOST_SLICES} such lines are drawn.")
     return joined(*sentences)

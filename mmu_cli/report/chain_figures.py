@@ -66,7 +66,7 @@ def noise_plates(data: StudyData) -> Iterator[Plate]:
 
 
 def _on_a_fit_scale(outcome: Outcome, column: int) -> tuple[str, Floats]:
-    """An unknown's name and draws (chain, draw), as logarithms if it is a scale that spans decades."""
+    """An unknown's name and draws (chain, draw), as logarithms for a scale of many decades."""
     unknown, draws = outcome.posterior.unknowns[column], outcome.posterior.values[..., column]
     if unknown.parameter is None and 0 < 100 * draws.min() < draws.max():
         return f"log₁₀ {unknown.name}", _log(draws)

@@ -28,12 +28,20 @@ def error_plates(data: StudyData) -> Iterator[Plate]:
     at_test = [(each, each.test) for each in data.outcomes]
     if not np.isnan(truth.test).all():
         yield from _plates(data.space, "Errors in", at_test, "reality", truth.test[None])
-    if not data.assessment.held_out:
+    if np.isnan(truth.measured).all():
         fits = [(each, each.training) for each in data.outcomes]
         yield from _plates(data.space, "The fit to", fits, "measurement", observations.value[None])
     elif not np.allclose(truth.measured, truth.test, rtol=1e-12, atol=0):
-        title = "Errors in unseen measurements of"
+        title = "Errors in unseen measurements of" if data.evidence.held_out else "The fit to"
         yield from _plates(data.space, title, at_test, "measurement", truth.measured)
+
+
+def discrepancy_error_plates(data: StudyData) -> Iterator[Plate]:
+    """Along a single input the bands show this already."""
+    if data.true_discrepancy and len(data.space.inputs) != 1:
+        at_test = [(each, each.test) for each in data.outcomes if each.has_discrepancy]
+        title, true = "The true discrepancy less the estimated, in", data.true_discrepancy.test
+        yield from _plates(data.space, title, at_test, "discrepancy", true[None])
 
 
 def left_out_plates(data: StudyData) -> Iterator[Plate]:
@@ -81,7 +89,7 @@ def _plates(
                 name_axis(panel.xaxis, space.inputs[0])
             else:
                 places = band[0]
-                panel.set_xlabel(label(output, "predicted "))
+                panel.set_xlabel(label(output, "predicted " + "Δ " * (quantity == "discrepancy")))
             _errors(panel, places, band, targets[:, rows], outcome.colour)
             panel.set(title=short(outcome.name), ylabel=label(replace(output, name="error")))
         yield Plate(f"{title} {output.name}", HOW_TO_READ, figure)

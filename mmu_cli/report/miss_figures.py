@@ -62,7 +62,10 @@ def _map(axes: Axes, variable: Variable, counts: Floats) -> None:
     margin = 0.5 if variable.levels else 0.0
     edges = np.linspace(variable.low - margin, variable.high + margin, bins(variable) + 1)
     rows = np.arange(len(counts) + 1) - 0.5
-    shading = {"cmap": ListedColormap(SHADES), "norm": BoundaryNorm(STEPS, len(SHADES))}
+    shading: marks.Style = {
+        "cmap": ListedColormap(SHADES),
+        "norm": BoundaryNorm(STEPS, len(SHADES)),
+    }
     axes.pcolormesh(edges, rows, share, edgecolors="white", linewidth=1, **shading)
     centres = (edges[:-1] + edges[1:]) / 2
     for side, marker in ((below, "^"), (above, "v")):

@@ -30,7 +30,8 @@ class Calibrated:
 
 
 def calibrated(data: StudyData) -> list[Calibrated]:
-    space, found = data.space, {}
+    space = data.space
+    found: dict[str, Calibrated] = {}
     for outcome in data.outcomes:
         for column, unknown in enumerate(outcome.posterior.unknowns):
             if unknown.parameter is None:

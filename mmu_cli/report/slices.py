@@ -11,7 +11,7 @@ from mmu_cli.problem.space import Space, Variable
 from mmu_cli.report.answer import number
 from mmu_cli.report.study_data import Forecast, Outcome, StudyData
 
-MOST_SLICES, CURVES_SHOWN = 6, 3
+MOST_SLICES, CURVES_SHOWN = 12, 3
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _of_a_scalar(data: StudyData, output: int) -> Iterator[Slice]:
     for column, profile in profiles.items():
         if column == space.group and len(space.inputs) > 1:
             continue
-        settings = profile.sites.x.copy()
+        settings = profile.sites.x[profile.sites.output == output]
         settings[:, column] = 0
         for setting in np.unique(settings, axis=0):
             yield Slice(output, column, space.inputs[column], setting)

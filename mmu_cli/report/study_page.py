@@ -1,7 +1,6 @@
 """The report of one study: what its sections hold, and in what order."""
 
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 from mmu_cli.methods.filter.record import FilterPosterior
@@ -11,7 +10,12 @@ from mmu_cli.report.band_figures import discrepancy_plates, emulator_plates, pre
 from mmu_cli.report.chain_figures import noise_plates, trace_plates
 from mmu_cli.report.data_figures import data_plates
 from mmu_cli.report.emulator_figures import fit_plates
-from mmu_cli.report.error_figures import check_plates, error_plates, left_out_plates
+from mmu_cli.report.error_figures import (
+    check_plates,
+    discrepancy_error_plates,
+    error_plates,
+    left_out_plates,
+)
 from mmu_cli.report.miss_figures import miss_plates
 from mmu_cli.report.page import Item, Section, write_page
 from mmu_cli.report.parameter_figures import marginal_plates, pair_plates
@@ -19,7 +23,12 @@ from mmu_cli.report.provenance import Provenance
 from mmu_cli.report.similarity_figures import similarity_plates
 from mmu_cli.report.study_answer import study_answer
 from mmu_cli.report.study_data import StudyData
-from mmu_cli.report.study_tables import convergence_table, parameter_table, prediction_table
+from mmu_cli.report.study_tables import (
+    convergence_table,
+    parameter_table,
+    prediction_table,
+    unknown_table,
+)
 from mmu_cli.report.validation_tables import check_table, refitted, validation_tables
 
 PARTLY_IDENTIFIED = (
@@ -37,7 +46,7 @@ NO_DISCREPANCY = (
 def write_study_report(path: Path, data: StudyData, provenance: Provenance) -> None:
     answer = study_answer(data.assessment)
     sections = [
-        Section(answer.scores.title, chain([answer.scores], _notes(data))),
+        Section(answer.scores.title, [answer.scores, *_notes(data)]),
         Section("Predictions", _predictions(data)),
         Section("Cross-validation", _cross_validation(data)),
         Section("Parameters", _parameters(data)),
@@ -45,7 +54,7 @@ def write_study_report(path: Path, data: StudyData, provenance: Provenance) -> N
         Section("Weighting and filter", _filters(data)),
         Section("Emulators", _emulators(data)),
         Section("Sensitivity", _sensitivity(data)),
-        Section("Convergence", chain([convergence_table(data)], trace_plates(data))),
+        Section("Convergence", _convergence(data)),
     ]
     write_page(path, "one study", answer, sections, provenance)
 
@@ -68,7 +77,9 @@ def _cross_validation(data: StudyData) -> Iterator[Item]:
     results = {each.name: each.cross_validation for each in data.outcomes if each.cross_validation}
     if results:
         experiments, emulators = validation_tables(data.space, results)
-        yield from (experiments, *left_out_plates(data), emulators)
+        yield experiments
+        yield from left_out_plates(data)
+        yield emulators
         yield from check_plates("Refitted emulators of", data, refitted(results))
 
 
@@ -84,7 +95,8 @@ def _parameters(data: StudyData) -> Iterator[Item]:
 
 
 def _discrepancy(data: StudyData) -> Iterator[Item]:
-    return chain(emulator_plates(data), discrepancy_plates(data), noise_plates(data))
+    for plates in (emulator_plates, discrepancy_plates, discrepancy_error_plates, noise_plates):
+        yield from plates(data)
 
 
 def _filters(data: StudyData) -> Iterator[Item]:
@@ -108,6 +120,12 @@ def _emulators(data: StudyData) -> Iterator[Item]:
     yield check_table("Runs that each emulator did not see", data.space, checks)
     yield from check_plates("Errors of the emulators of", data, checks)
     yield from similarity_plates(data)
+
+
+def _convergence(data: StudyData) -> Iterator[Item]:
+    yield convergence_table(data)
+    yield from trace_plates(data)
+    yield unknown_table(data)
 
 
 def _sensitivity(data: StudyData) -> Iterator[Item]:

@@ -42,7 +42,11 @@ def _estimate(variable: Variable, draws: Floats, weight: Floats) -> list[str]:
     if variable.levels:
         shares = np.bincount(draws.astype(int), weight.ravel())
         return [f"{variable.levels[shares.argmax()]} ({percent(shares.max())})", "–"]
-    column = draws[:, None], weight.reshape(-1, 1)
+    return _summary(draws, weight)
+
+
+def _summary(draws: Floats, weight: Floats) -> list[str]:
+    column = draws.reshape(-1, 1), weight.reshape(-1, 1)
     return _interval(moments(*column)[0][0], *quantiles(*column, (0.05, 0.95))[:, 0])
 
 
@@ -83,6 +87,23 @@ def convergence_table(data: StudyData) -> Table:
     )
     rows = [[each.name, *_sampling(each)] for each in data.outcomes if each.posterior.unknowns]
     return Table("Convergence", headings, rows, 2, caption)
+
+
+def unknown_table(data: StudyData) -> Table:
+    """The groups' mean and spread, the discrepancy's scales, the noise, and the like."""
+    rows = [
+        [
+            *(each.name, unknown.name),
+            *_summary(each.posterior.values[..., column], each.posterior.weight),
+            *(f"{found.rhat[column]:.3f}", f"{found.ess[column]:,.0f}"),
+        ]
+        for each in data.outcomes
+        if (found := each.posterior.convergence)
+        for column, unknown in enumerate(each.posterior.unknowns)
+        if unknown.parameter is None
+    ]
+    headings = "method", "unknown", "mean", "90% interval", "R-hat", "effective sample"
+    return Table("Everything else that was sampled", headings, rows, 2, folded=True)
 
 
 def _sampling(outcome: Outcome) -> list[str]:

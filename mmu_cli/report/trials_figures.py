@@ -53,9 +53,10 @@ def sweep_plates(combinations: Sequence[Combination], colour: Colour) -> Iterato
         figure, axes = panels(len(shown), key=_key(combinations, colour))
         for position, method in enumerate(methods):
             found = np.array([_estimated(each, method, output, quantity) for each in combinations])
-            places = np.arange(len(names)) + 0.04 * (position - (len(methods) - 1) / 2)
+            places = np.arange(len(names), dtype=float) + 0.04 * (position - (len(methods) - 1) / 2)
             for panel, metric in zip(axes, shown, strict=True):
-                _estimates(panel, places, *found[..., metric].T, colour(method))
+                mean, error = found[..., metric].T
+                _estimates(panel, places, mean, error, colour(method))
         axes[0].axhline(NOMINAL, **marks.TRUE_LINE)
         for panel, title in zip(axes, shown.values(), strict=True):
             panel.set(title=title, xlabel=short(", ".join(first.values), 36))

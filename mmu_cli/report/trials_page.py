@@ -75,7 +75,7 @@ def _differences(combination: Combination) -> Iterator[list[str]]:
     for output, quantity, at in scored_cells(combination.space, combination.count):
         logs = combination.by_method.items()
         scores = {name: log.predictions[:, *at] for name, log in logs if log.count[:, *at].any()}
-        crps = {name: np.nanmean(each[:, CRPS]) for name, each in scores.items()}
+        crps = {name: float(np.nanmean(each[:, CRPS])) for name, each in scores.items()}
         best = min(crps, key=crps.__getitem__)
         for name in (each for each in scores if each != best):
             mean, error = estimate(scores[name] - scores[best])

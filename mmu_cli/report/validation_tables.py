@@ -54,5 +54,5 @@ def _figures(check: Check) -> list[str]:
         return [number(np.nan)] * 3
     errors = (check.mean - check.actual)[known]
     rmse, spread = np.sqrt(np.mean(errors**2)), np.sqrt(check.actual.var(axis=0).mean())
-    covered = np.mean(np.abs(errors) <= Z90 * check.sd[known])
+    covered = float(np.mean(np.abs(errors) <= Z90 * check.sd[known]))
     return [percent(covered), number(rmse), f"{number(100 * rmse / spread, 2)}%" if spread else "–"]

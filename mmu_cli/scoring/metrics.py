@@ -70,7 +70,7 @@ def _at_site(draws: Floats, weight: Floats, targets: Floats) -> tuple[Floats, in
         [
             (errors @ shares) ** 2,
             2 * (((errors > 0) - positions) * errors) @ shares,
-            ~(below | above),
+            (lower <= targets) & (targets <= upper),
             width,
             width + 2 / _OUTSIDE * overshoot,
         ]

@@ -40,8 +40,8 @@ def count_misses(space: Space, sites: Sites, tallied: Mapping[str, Tally]) -> Fl
         rows = np.column_stack([each.count, each.below, each.above])
         for direction, (variable, values) in enumerate(zip(along, places, strict=True)):
             known = ~np.isnan(values)
-            cells = sites.output[known], direction, _bin_of(variable, values[known])
-            np.add.at(counts[SCORED.index(quantity)], cells, rows[known])
+            cells = sites.output[known], _bin_of(variable, values[known])
+            np.add.at(counts[SCORED.index(quantity), :, direction], cells, rows[known])
     return counts
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import fields
 from functools import cache
+from typing import cast
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def _predicted(
     from mmu_cli.stages.attempt import FAILURES, attempt
 
     runs = cache(lambda: study.read(study.artifacts.simulations, Runs))
-    emulator = cache(lambda: study.read(study.artifacts.emulator(method), Emulator))
+    emulator = cache(lambda: study.read(study.artifacts.emulator(cast(Method, method)), Emulator))
 
     def without(fold: int) -> tuple[Prediction, bool] | Lost:
         kept, sites = observations.take(fold_of != fold), _unmeasured(observations, fold_of == fold)

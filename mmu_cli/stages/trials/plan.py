@@ -75,7 +75,10 @@ def plan_of(study: Study) -> Plan:
                 "measurements, run `mmu cross-validate`"
             )
         texts = {key: _as_text(value) for key, value in values.items()}
-        variants.append(Variant(texts, spec, tuple(_cases(study, spec))))
+        if cases := tuple(_cases(study, spec)):
+            variants.append(Variant(texts, spec, cases))
+    if not variants:
+        raise BadInput("trials.sweep replaces every method that --method chose")
     return Plan(study.spec.trials.count, tuple(variants))
 
 
@@ -84,8 +87,9 @@ def _cases(study: Study, spec: Spec) -> Iterator[Case]:
     runs = fingerprint(sources.of_simulations(spec))
     for method in spec.methods:
         if method.name not in study.left_out:
-            built_in = isinstance(method, Method)
-            emulator = fingerprint(runs, sources.of_emulator(spec, method)) if built_in else ""
+            emulator = ""
+            if isinstance(method, Method):
+                emulator = fingerprint(runs, sources.of_emulator(spec, method))
             key = fingerprint(experiments, runs, emulator, sources.of_method(spec, method))
             yield Case(spec, method, experiments, runs, emulator, key)
 
