@@ -11,7 +11,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mmu_cli.report.answer import Answer, Table
-from mmu_cli.report.canvas import Plate, colour_of, house_style
+from mmu_cli.report.figures.canvas import Plate, colour_of, house_style
 from mmu_cli.report.provenance import Provenance, figure_folder
 from mmu_cli.store.files import SIGNATURE, is_foreign, write_file
 

@@ -4,23 +4,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mmu_cli.methods.filter.record import FilterPosterior
-from mmu_cli.report import filter_figures, sensitivity_figures
 from mmu_cli.report.answer import listed
-from mmu_cli.report.band_figures import discrepancy_plates, emulator_plates, prediction_plates
-from mmu_cli.report.chain_figures import noise_plates, trace_plates
-from mmu_cli.report.data_figures import data_plates
-from mmu_cli.report.emulator_figures import fit_plates
-from mmu_cli.report.error_figures import (
+from mmu_cli.report.figures import sensitivity, weights
+from mmu_cli.report.figures.bands import discrepancy_plates, emulator_plates, prediction_plates
+from mmu_cli.report.figures.chains import noise_plates, trace_plates
+from mmu_cli.report.figures.emulators import fit_plates
+from mmu_cli.report.figures.errors import (
     check_plates,
     discrepancy_error_plates,
     error_plates,
     left_out_plates,
 )
-from mmu_cli.report.miss_figures import miss_plates
+from mmu_cli.report.figures.given_data import data_plates
+from mmu_cli.report.figures.misses import miss_plates
+from mmu_cli.report.figures.parameters import marginal_plates, pair_plates
+from mmu_cli.report.figures.similarity import similarity_plates
 from mmu_cli.report.page import Item, Section, write_page
-from mmu_cli.report.parameter_figures import marginal_plates, pair_plates
 from mmu_cli.report.provenance import Provenance
-from mmu_cli.report.similarity_figures import similarity_plates
 from mmu_cli.report.study_answer import study_answer
 from mmu_cli.report.study_data import StudyData
 from mmu_cli.report.study_tables import (
@@ -103,9 +103,7 @@ def _filters(data: StudyData) -> Iterator[Item]:
     for each in data.outcomes:
         if isinstance(each.posterior, FilterPosterior):
             truth = data.truth.parameters
-            yield from filter_figures.plates(
-                each.name, each.colour, data.space, each.posterior, truth
-            )
+            yield from weights.plates(each.name, each.colour, data.space, each.posterior, truth)
 
 
 def _emulators(data: StudyData) -> Iterator[Item]:
@@ -131,6 +129,4 @@ def _convergence(data: StudyData) -> Iterator[Item]:
 def _sensitivity(data: StudyData) -> Iterator[Item]:
     for each in data.outcomes:
         if each.sensitivity:
-            yield from sensitivity_figures.plates(
-                each.name, each.colour, data.space, each.sensitivity
-            )
+            yield from sensitivity.plates(each.name, each.colour, data.space, each.sensitivity)

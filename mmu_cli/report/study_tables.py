@@ -5,8 +5,8 @@ import numpy as np
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Variable
 from mmu_cli.report.answer import Table, number, percent
-from mmu_cli.report.parameter_figures import calibrated
-from mmu_cli.report.slices import value_of
+from mmu_cli.report.figures.parameters import calibrated
+from mmu_cli.report.figures.slices import value_of
 from mmu_cli.report.study_data import Outcome, StudyData
 from mmu_cli.scoring.summaries import moments, quantiles
 

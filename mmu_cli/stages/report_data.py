@@ -5,7 +5,7 @@ from mmu_cli.methods.options import Method
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.sensitivity import Sensitivity
-from mmu_cli.report.canvas import colour_of
+from mmu_cli.report.figures.canvas import colour_of
 from mmu_cli.report.study_data import Forecast, Outcome, StudyData
 from mmu_cli.scoring.assessment import Assessment, CrossValidation
 from mmu_cli.scoring.summaries import summarise

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mmu_cli.problem.arrays import Floats
-from mmu_cli.report import marks
 from mmu_cli.report.answer import joined
-from mmu_cli.report.canvas import GREY, Plate, label, name_axis, panels, short
-from mmu_cli.report.slices import MOST_SLICES, Slice, slices_of
+from mmu_cli.report.figures import marks
+from mmu_cli.report.figures.canvas import GREY, Plate, label, name_axis, panels, short
+from mmu_cli.report.figures.slices import MOST_SLICES, Slice, slices_of
 from mmu_cli.report.study_data import Outcome, StudyData
 
 INNER, OUTER = 0.3, 0.12  # the opacity of a quantity's band, and of the measurement's around it

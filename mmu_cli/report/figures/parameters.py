@@ -12,8 +12,8 @@ from matplotlib.patches import Patch
 from mmu_cli.methods.parameter_priors import quantile
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Variable
-from mmu_cli.report import marks
-from mmu_cli.report.canvas import FAINT, Plate, name_axis, panels, short
+from mmu_cli.report.figures import marks
+from mmu_cli.report.figures.canvas import FAINT, Plate, name_axis, panels, short
 from mmu_cli.report.study_data import Outcome, StudyData
 
 BINS, MOST_PANELS, MOST_PAIRS = 40, 24, 3

@@ -10,8 +10,8 @@ from matplotlib.patches import Patch
 
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space, Variable
-from mmu_cli.report import marks
-from mmu_cli.report.canvas import INK, Plate, name_axis, panels, short
+from mmu_cli.report.figures import marks
+from mmu_cli.report.figures.canvas import INK, Plate, name_axis, panels, short
 from mmu_cli.report.miss_words import MOSTLY
 from mmu_cli.scoring.metrics import SCORED
 from mmu_cli.scoring.misses import ABOVE, BELOW, SCORED_VALUES, bins

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from mmu_cli.problem.arrays import Floats
-from mmu_cli.report.canvas import GREY, INK, short
+from mmu_cli.report.figures.canvas import GREY, INK, short
 
 MOST_MARKS = 2000  # in one panel; more would only overlap, and swell the PDF
 

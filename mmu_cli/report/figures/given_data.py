@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from mmu_cli.problem.data import Observations, Runs
 from mmu_cli.problem.space import Space
-from mmu_cli.report import marks
-from mmu_cli.report.canvas import Plate, label, name_axis, panels, short
+from mmu_cli.report.figures import marks
+from mmu_cli.report.figures.canvas import Plate, label, name_axis, panels, short
 from mmu_cli.report.study_data import StudyData
 
 MOST_INPUTS, MOST_CURVES = 9, 150

@@ -9,8 +9,18 @@ from matplotlib.lines import Line2D
 from mmu_cli.methods.filter.record import FilterPosterior, SplineDiscrepancy
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space, Variable
-from mmu_cli.report.canvas import FAINT, GREY, INK, Plate, label, name_axis, panels, say, short
-from mmu_cli.report.slices import value_of
+from mmu_cli.report.figures.canvas import (
+    FAINT,
+    GREY,
+    INK,
+    Plate,
+    label,
+    name_axis,
+    panels,
+    say,
+    short,
+)
+from mmu_cli.report.figures.slices import value_of
 
 MOST_SETTINGS, STEPS = 6, 60
 
@@ -139,5 +149,6 @@ def _residuals(ax: Axes, colour: str, space: Space, fit: SplineDiscrepancy) -> N
 
 
 def _setting(space: Space, x: Floats) -> str:
+    pairs = zip(space.inputs, x, strict=True)
     pairs = zip(space.inputs, x, strict=True)
     return ", ".join(f"{each.name} = {value_of(each, value)}" for each, value in pairs)

@@ -8,9 +8,9 @@ from matplotlib.patches import Patch
 
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.problem.arrays import Floats
-from mmu_cli.report import marks
-from mmu_cli.report.canvas import FAINT, Plate, panels, short
-from mmu_cli.report.parameter_figures import BINS, outline
+from mmu_cli.report.figures import marks
+from mmu_cli.report.figures.canvas import FAINT, Plate, panels, short
+from mmu_cli.report.figures.parameters import BINS, outline
 from mmu_cli.report.study_data import Outcome, StudyData
 
 NOISE = ("noise_precision", "scatter_sd")  # how the names of the noise's unknowns begin

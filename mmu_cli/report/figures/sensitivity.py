@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.sensitivity import Influence, Sensitivity
 from mmu_cli.problem.space import Space
-from mmu_cli.report.canvas import GREY, INK, Plate, label, name_axis, panels, say, short
+from mmu_cli.report.figures.canvas import GREY, INK, Plate, label, name_axis, panels, say, short
 
 MOST_BARS, MOST_CURVES = 12, 6
 LEAST_INTERACTION = 0.001

@@ -10,8 +10,8 @@ from mmu_cli.methods.emulator import Part, to_unit
 from mmu_cli.methods.fitting import by_simulator
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.space import Space
-from mmu_cli.report import marks
-from mmu_cli.report.canvas import GREY, Plate, label, name_axis, panels, short
+from mmu_cli.report.figures import marks
+from mmu_cli.report.figures.canvas import GREY, Plate, label, name_axis, panels, short
 from mmu_cli.report.study_data import Outcome, StudyData
 from mmu_cli.report.validation_tables import Z90, part_name
 

@@ -9,8 +9,8 @@ from matplotlib.patches import Patch
 from scipy.stats import binom
 
 from mmu_cli.problem.arrays import Floats
-from mmu_cli.report import marks
-from mmu_cli.report.canvas import FAINT, Plate, name_ticks, panels, short
+from mmu_cli.report.figures import marks
+from mmu_cli.report.figures.canvas import FAINT, Plate, name_ticks, panels, short
 from mmu_cli.scoring.findings import RANK_BINS, rank_shares
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, LEVELS, METRICS, WIDTH
 from mmu_cli.scoring.scorecard import RANK, named_parameters, scored_cells

@@ -9,8 +9,8 @@ from matplotlib.patches import Patch
 
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space
-from mmu_cli.report import marks
-from mmu_cli.report.canvas import GREY, Plate, label, name_axis, panels, short
+from mmu_cli.report.figures import marks
+from mmu_cli.report.figures.canvas import GREY, Plate, label, name_axis, panels, short
 from mmu_cli.report.study_data import Forecast, Outcome, StudyData
 from mmu_cli.report.validation_tables import Z90, Checked, part_name
 

@@ -1,0 +1,1 @@
+"""Every figure. This is the only package that plots."""
