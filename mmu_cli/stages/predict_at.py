@@ -1,6 +1,7 @@
 """`predict --at`: a table of predictions at any number of points, in bounded memory."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
@@ -67,7 +68,8 @@ def _chunks(study: Study, method: AnyMethod, sites: Sites) -> Iterator[tuple[sli
     if not isinstance(method, Method):
         yield slice(None), own_results(study, method, sites)[1]
         return
-    at, size = predictor(study, method), DRAWS_IN_A_CHUNK // method.draws
+    at = predictor(replace(study, progress=lambda activity, share: None), method)
+    size = DRAWS_IN_A_CHUNK // method.draws
     for start in range(0, len(sites), size):
         study.progress(f"{method.name}: predicting", start / len(sites))
         rows = slice(start, start + size)

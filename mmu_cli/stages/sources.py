@@ -74,7 +74,8 @@ def of_method(spec: Spec, method: AnyMethod) -> Sources:
         return sources | {"method": program_sources(method, spec.folder)}
     if method.filter.through == "simulator":
         sources["simulator"] = of_simulations(spec)
-    return sources | {key: value for key, value in method if key != "name"}
+    unused = ("name",) if method.calibrator == "filter" else ("name", "filter")
+    return sources | {key: value for key, value in method if key not in unused}
 
 
 def of_assessment(spec: Spec, methods: Sequence[AnyMethod]) -> Sources:
