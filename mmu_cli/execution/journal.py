@@ -13,6 +13,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from mmu_cli.errors import BadInput
 from mmu_cli.execution.answers import Answer
 from mmu_cli.execution.failures import Failure
 from mmu_cli.execution.runs import Run
@@ -69,12 +70,17 @@ class Journal(ExitStack):
             self._append(self._runs, json.dumps({"run": run.key, "gave": outcome}))
 
     def _append(self, path: Path, line: str) -> None:
+        try:
+            self._write(path, f"{line}\n".encode(errors="backslashreplace"))
+        except OSError as error:
+            raise BadInput(f"cannot save a run in {path}: {error.strerror}") from None
+
+    def _write(self, path: Path, content: bytes) -> None:
         if path not in self._open:
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._open[path] = self.enter_context(path.open("xb"))
-        file = self._open[path]
-        file.write(f"{line}\n".encode(errors="backslashreplace"))
-        file.flush()
+            self._open[path] = self.enter_context(path.open("xb", buffering=0))
+        while content:
+            content = content[self._open[path].write(content) :]
         if time.monotonic() - self._synced >= SECONDS_BETWEEN_SYNCS:
-            os.fsync(file.fileno())
+            os.fsync(self._open[path].fileno())
             self._synced = time.monotonic()

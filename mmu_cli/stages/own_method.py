@@ -39,7 +39,8 @@ def run_own_method(
         "simulations": simulations_rows(spec, runs),
         "test": _test_table(spec, rows),
     }
-    brief = Brief(tables, _problem(spec.space), int(rng.integers(2**31)))
+    problem = _problem(spec.space) | {"test_rows": len(rows.firsts)}
+    brief = Brief(tables, problem, int(rng.integers(2**31)))
     with scratch_folder() as folder:
 
         def work(_: None) -> tuple[Posterior, Prediction] | Failure:

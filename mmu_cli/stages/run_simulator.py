@@ -24,6 +24,7 @@ class Work:
     """A batch, the folder of its model, and the answers so far, to which each new one is added."""
 
     batch: Batch
+    trial: int | None
     folder: Path
     answers: dict[str, Answer]
 
@@ -39,13 +40,12 @@ def run_simulator(study: Study) -> None:
         study.write(study.artifacts.simulations, all_runs(study))
 
 
-def all_runs(study: Study) -> Runs:
-    """The saved runs, with the missing ones made now."""
-    works = _works(study)
+def all_runs(study: Study, trial: int | None = None) -> Runs:
+    """The saved runs of the study's design, or of one trial's, with the missing ones made now."""
+    works = _works(study, trial)
     _run(study, works, lambda run: True)
-    return with_tables(
-        study.spec, {each.batch.group: each.batch.record(each.answers) for each in works}
-    )
+    made = {work.batch.group: work.batch.record(work.answers) for work in works}
+    return with_tables(study.spec, made)
 
 
 def run_shard(study: Study, shard: Shard) -> None:
@@ -94,11 +94,11 @@ def missing(study: Study) -> list[int]:
     return [run.number - 1 for work in _works(study) for run in work.missing]
 
 
-def _works(study: Study) -> list[Work]:
+def _works(study: Study, trial: int | None = None) -> list[Work]:
     """A saved answer that lacks an output which the spec now lists does not count."""
     works = []
-    for batch in batches_of(study.spec):
-        folder = journal_folder(study, batch.simulator)
+    for batch in batches_of(study.spec, trial):
+        folder = journal_folder(study, batch.simulator, trial)
         found, _ = saved(folder)
         answers = {
             run.key: answer
@@ -106,7 +106,7 @@ def _works(study: Study) -> list[Work]:
             if run.key in found
             and not isinstance(answer := batch.harness.answer(found[run.key], run.values), Failure)
         }
-        works.append(Work(batch, folder, answers))
+        works.append(Work(batch, trial, folder, answers))
     return works
 
 
@@ -153,7 +153,7 @@ def _run_work(
     if work.answers:
         study.say(f"{len(work.answers):,} of the {len(batch.runs):,} runs were saved earlier")
     study.progress(activity, 0.0)
-    keep = batch.simulator.keep_folders
+    keep = batch.simulator.keep_folders and work.trial is None
     with closing(outcomes(batch.harness, runs, study.jobs, work.folder, keep)) as ended:
         for count, (run, outcome) in enumerate(ended, 1):
             journal.add(run, outcome)
@@ -162,7 +162,7 @@ def _run_work(
             else:
                 work.answers[run.key] = outcome
             study.progress(activity, count / len(runs))
-    if runs and journal_folder(study, batch.simulator) != work.folder:
+    if runs and journal_folder(study, batch.simulator, work.trial) != work.folder:
         study.warn(
             f"a file of {batch.title} changed while it ran, so a rerun will not reuse these runs. "
             "If the command itself writes a file that it names, list that file under `untracked`"

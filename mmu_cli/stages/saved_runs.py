@@ -10,9 +10,10 @@ from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.run_directory import State
 
 
-def journal_folder(study: Study, simulator: Simulator) -> Path:
+def journal_folder(study: Study, simulator: Simulator, trial: int | None = None) -> Path:
     """Each version of a model has its own, so an edit loses no run, and undoing it finds them."""
-    return study.folder / "simulator" / fingerprint(of_model(study.spec, simulator))[:12]
+    folder = study.folder / "simulator" / fingerprint(of_model(study.spec, simulator))[:12]
+    return folder if trial is None else folder / "trials" / str(trial)
 
 
 def simulations_state(study: Study) -> State:

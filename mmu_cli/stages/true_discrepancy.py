@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from mmu_cli.errors import ModelFailed
+from mmu_cli.errors import BadInput
 from mmu_cli.methods.basis import regrid
 from mmu_cli.methods.emulator import Emulator, to_unit
 from mmu_cli.problem.arrays import Floats
@@ -40,7 +40,7 @@ def true_discrepancy(
 
     try:
         train, test = at(evidence.observations), at(evidence.test)
-    except ModelFailed:  # at true values that lie outside what it takes
+    except BadInput:  # at true values that lie outside what it takes
         return None
     return TrueDiscrepancy(truth.train - train, truth.test - test, source)
 

@@ -1,6 +1,7 @@
 """No finished run is lost or repeated, and a failed one costs only itself."""
 
 import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 from terminal import MMU
 
 from mmu_cli.execution.journal import saved
+from mmu_cli.execution.pool import in_parallel
 
 both_kinds = pytest.mark.parametrize("kind", ["python", "command"])
 
@@ -172,3 +174,36 @@ def test_a_dry_run_touches_nothing_and_only_makes_the_first_missing_runs(mmu, pr
     mmu("run-simulator", spec, "--only", 2).ok()
     assert project.calls() == [1, 2, 3]
     assert (simulated(spec), project.calls()) == ([2, 4, 6, 8], [1, 2, 3, 4])
+
+
+def test_a_full_disk_is_named_and_costs_only_the_run_in_hand(mmu, project, simulated):
+    project.model()
+    spec = project.spec(xs=range(1, 41))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def with_little_room(_):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+        return mmu("run-simulator", spec, "--jobs", 1)
+
+    [(_, result)] = in_parallel(with_little_room, [0], 1)
+    assert (result.code, "cannot save a run in runs/own/simulator" in result.err) == (2, True)
+    assert (len(simulated(spec)), len(project.calls())) == (40, 41)
+
+
+def test_a_programs_runs_in_a_failed_trial_are_not_repeated(mmu, project):
+    project.model("assert x < 50 or (HERE / 'mended').exists()\nreturn k * x")
+    (project.folder / "more.py").write_text(
+        "def reality(x): return x\ndef method(test): return {'reality': [test['x']] * 2}"
+    )
+    sections = {
+        "reality": {"python": "more.py:reality"},
+        "experiments": {"train": {"grid": 3}},
+        "methods": [{"name": "mine", "python": "more.py:method"}],
+        "trials": {"count": 2},
+    }
+    spec = project.spec("command", sections=sections, design={"lhs": 4})
+    assert mmu("trials", spec, "--shard", "1/1").code == 4
+    (project.folder / "mended").touch()
+    mmu("trials", spec, "--shard", "1/1").ok()
+    calls = project.calls()
+    assert [calls.count(x) for x in sorted(set(calls))] == [1] * 4 + [2] * 4

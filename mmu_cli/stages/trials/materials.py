@@ -43,10 +43,13 @@ class Materials:
                 self.emulator(case, case.method)
 
     def runs(self, case: Case) -> Runs:
-        """A fixed design's runs are saved one by one, and shared with `run-simulator`."""
-        make = partial(make_runs, case.spec, self.trial, self.study.jobs)
+        """Those of a fixed design, or of a program, are also saved one by one as they end."""
+        study = replace(self.study, spec=case.spec)
+        make = partial(make_runs, case.spec, self.trial, study.jobs)
         if self.trial is None:
-            make = partial(all_runs, replace(self.study, spec=case.spec))
+            make = partial(all_runs, study)
+        elif any(part.command for part in case.spec.simulator.parts.values()):
+            make = partial(all_runs, Study(case.spec, study.folder, ()), self.trial)  # in silence
         return self._once(case.runs_key, Runs, make, lambda: Artifacts(case.spec, ()).simulations)
 
     def emulator(self, case: Case, method: Method) -> Emulator:
