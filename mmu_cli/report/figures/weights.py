@@ -20,6 +20,7 @@ from mmu_cli.report.figures.canvas import (
     say,
     short,
 )
+from mmu_cli.report.figures.marks import Style
 from mmu_cli.report.figures.slices import value_of
 
 MOST_SETTINGS, STEPS = 6, 60
@@ -98,17 +99,17 @@ def _weighted_samples(
     variables = [space.parameters[each] for each in pair]
     places = [_spaced(space.parameters[each], posterior.values[0, :, each]) for each in pair]
     x, y = [*places, weight][:2]
-    style = {"s": 7, "linewidths": 0, "rasterized": True}
+    style: Style = {"s": 7, "linewidths": 0, "rasterized": True}
     ax.scatter(x[~posterior.physical], y[~posterior.physical], color=FAINT, **style)
     order = [each for each in np.argsort(weight) if weight[each] > 0 and posterior.physical[each]]
     ax.scatter(x[order], y[order], c=weight[order], cmap="viridis_r", vmin=0, vmax=1, **style)
     ax.set_ylabel("relative weight")
-    for axis, limit, variable in zip(
-        (ax.xaxis, ax.yaxis), (ax.set_xlim, ax.set_ylim), variables, strict=False
+    for axis, limits, variable in zip(
+        (ax.xaxis, ax.yaxis), ("xlim", "ylim"), variables, strict=False
     ):
         margin = 0.5 if variable.levels else 0.0
         name_axis(axis, variable)
-        limit(variable.low - margin, variable.high + margin)
+        ax.set(**{limits: (variable.low - margin, variable.high + margin)})
 
 
 def _spaced(variable: Variable, values: Floats) -> Floats:
