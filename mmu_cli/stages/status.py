@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from mmu_cli.stages.saved_runs import simulations_state
 from mmu_cli.stages.study import Study
-from mmu_cli.stages.trials.plan import plan_of
 from mmu_cli.store.run_directory import Artifact, State
 
 
@@ -21,9 +20,6 @@ def states(study: Study) -> Iterator[tuple[Artifact, State]]:
         artifacts.assessment,
     ):
         yield artifact, directory.state(artifact)
-    if study.spec.reality and (study.folder / "trials").exists():
-        trials = plan_of(study).artifact
-        yield trials, directory.state(trials)
 
 
 def further_states(study: Study) -> list[tuple[Artifact, State]]:
