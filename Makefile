@@ -4,7 +4,7 @@ BIN := .venv/bin
 MMU := $(BIN)/mmu
 THESIS := $(patsubst configs/thesis/%.yaml,runs/%/report.html,$(wildcard configs/thesis/*.yaml))
 
-.PHONY: leaderboard study thesis test studies lint reference clean
+.PHONY: leaderboard study thesis test studies lint reference release-run clean
 .DELETE_ON_ERROR:
 
 study: .venv/.installed  ## Run the slab study, and print where its report is
@@ -32,6 +32,9 @@ leaderboard: .venv/.installed  ## Try every preset on every universe; TRIALS=5 f
 
 reference: .venv/.installed  ## Rewrite the keys in docs/spec.md from the schema
 	$(BIN)/python docs/spec_reference.py
+
+release-run: .venv/.installed  ## Remake the run directory that later releases must open
+	tests/release/remake $(MMU)
 
 clean:  ## Remove the environment. Results in runs/ are kept
 	rm -rf .venv

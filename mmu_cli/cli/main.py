@@ -23,8 +23,8 @@ from mmu_cli.cli.commands.run_simulator import run_simulator
 from mmu_cli.cli.commands.schema import schema
 from mmu_cli.cli.commands.sensitivity import sensitivity
 from mmu_cli.cli.commands.status import status
-from mmu_cli.cli.commands.trials import trials
 from mmu_cli.cli.commands.submit import submit
+from mmu_cli.cli.commands.trials import trials
 from mmu_cli.cli.options import with_common_options
 from mmu_cli.errors import BadInput, UserError
 
@@ -55,7 +55,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in COMMANDS:
-    app.command()(with_common_options(command))
+    app.command(short_help=str(command.__doc__).partition("\n")[0])(with_common_options(command))
 
 
 def _show_version(asked: bool) -> None:
@@ -101,6 +101,7 @@ def _refused(error: UserError) -> int:
 def main() -> None:
     gc.set_threshold(20_000)  # imports make many objects and no garbage
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    sys.stdout = sys.stdout or io.StringIO()  # a daemon may start us with none
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     code = invoke(sys.argv[1:])

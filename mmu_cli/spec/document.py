@@ -48,7 +48,7 @@ def parse(text: str, origin: str, under: Keys = ()) -> Document:
         )
     text = text.replace("\N{NO-BREAK SPACE}", " ")  # as in a spec pasted from a web page
     try:
-        builder = _Builder(yaml.parse(text, yaml.SafeLoader), origin)
+        builder = _Builder(_events(text), origin)
         return Document(origin, builder.document(under), builder.places)
     except yaml.MarkedYAMLError as error:
         raise BadInput(_syntax_fault(error, origin)) from None
@@ -73,6 +73,14 @@ def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
 
 
 _Dumper.add_representer(str, _represent_text)
+
+
+def _events(text: str) -> Iterator[yaml.Event]:
+    for event in yaml.parse(text, yaml.SafeLoader):
+        if re.search(r"[\0\ud800-\udfff]", getattr(event, "value", "")):
+            problem = "a backslash in double quotes gives an invalid character; use single quotes"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+        yield event
 
 
 def _syntax_fault(error: yaml.MarkedYAMLError, origin: str) -> str:

@@ -68,6 +68,8 @@ def _written_keys(detail: ErrorDetails, data: Any) -> Keys:
 
 def _problem(detail: ErrorDetails, keys: Keys, model: type[BaseModel]) -> str:
     given, context = detail["input"], detail.get("ctx", {})
+    if given is None and keys and ":" in str(keys[-1]):
+        return "put a space after the colon"
     match detail["type"]:
         case "extra_forbidden":
             return _unknown_key(str(detail["loc"][-1]), keys, model)
@@ -89,8 +91,6 @@ def _problem(detail: ErrorDetails, keys: Keys, model: type[BaseModel]) -> str:
 
 
 def _unknown_key(key: str, keys: Keys, model: type[BaseModel]) -> str:
-    if ":" in key:
-        return "unknown key; put a space after the colon"
     if key.isdigit():
         return "unknown key; write decimals with a point, not a comma"
     schema = model.model_json_schema()

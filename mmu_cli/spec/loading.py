@@ -18,7 +18,7 @@ def load_spec(path: Path, settings: Iterable[str] = ()) -> Spec:
     document = parse(_text(path), str(path))
     if not isinstance(document.data, dict):
         raise BadInput(f"{path} is not a spec: it holds no keys. `mmu init` writes an example")
-    written = {key: value for key, value in document.data.items() if value is not None}
+    written = _filled(document.data)
     source = path.parent.resolve() / str(written.get("source", path.name))
     defaults = {"name": path.stem, "seed": 0, "methods": ["gp"]}
     defaults = {key: value for key, value in defaults.items() if key not in written}
@@ -37,6 +37,11 @@ def changed(spec: Spec, values: Mapping[str, object]) -> Spec:
     return _checked(document)
 
 
+def _filled(sections: Mapping[str, object]) -> dict[str, object]:
+    """A section with nothing under it, as when its lines are commented out, is left out."""
+    return {key: value for key, value in sections.items() if value is not None}
+
+
 def _text(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
@@ -49,7 +54,7 @@ def _text(path: Path) -> str:
 
 def _checked(document: Document) -> Spec:
     try:
-        spec = Spec.model_validate(document.data)
+        spec = Spec.model_validate(_filled(document.data))
     except ValidationError as error:
         raise BadInput(explain(error, document, Spec)) from None
     spec._document = document

@@ -17,7 +17,7 @@ LONGEST_NAME = 80  # bytes; escaped, it must still fit a file's name
 
 
 def fit_for_a_name(text: str) -> str:
-    if not text or text != text.strip() or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", text):
+    if not text or text != text.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", text):
         raise ValueError("a name must be printable text, with no space at either end")
     if len(text.encode()) > LONGEST_NAME:
         raise ValueError(f"a name may be up to {LONGEST_NAME} bytes long")

@@ -53,6 +53,7 @@ CHAIN = "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in rang
         ("a: &a [*a]", "names no finished &a"),
         ("a: 1\n---\nb: 2", "line 2: a second YAML document"),
         ("a: \x07", "unacceptable character"),
+        (r'table: "data\01.csv"', "use single quotes"),
         ("command: {spec_dir}/run.sh", "in quotes"),
         ("[" * 5000, "limit of 40 levels"),
         (CHAIN, "limit of 40 levels"),
@@ -66,7 +67,11 @@ def test_bad_yaml_is_refused_by_line(text, message):
         parse(text, "s.yaml")
 
 
-TEXTS = st.text() | st.text("0123456789.eED+-_") | st.sampled_from(["tRue", "nUll", ".iNf"])
+TEXTS = (
+    st.text(st.characters(codec="utf-8", min_codepoint=1))
+    | st.text("0123456789.eED+-_")
+    | st.sampled_from(["tRue", "nUll", ".iNf"])
+)
 DATA = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | TEXTS,
     lambda inner: st.lists(inner) | st.dictionaries(st.text("ab1. "), inner),
