@@ -44,11 +44,21 @@ def moments(draws: Floats, weight: Floats) -> tuple[Floats, Floats]:
 
 def quantiles(draws: Floats, weight: Floats, probabilities: Sequence[float] | Floats) -> Floats:
     """Weighted percentiles of draws (draw, site), as (probability, site)."""
+    if weight.size and (weight == weight[0]).all():
+        return _evenly_weighted(draws, np.asarray(probabilities))
     result = np.empty((len(probabilities), draws.shape[1]))
     for site, column in enumerate(zip(draws.T, weight.T, strict=True)):
         values, _, positions = ranked(*column)
         result[:, site] = np.interp(probabilities, positions, values)
     return result
+
+
+def _evenly_weighted(draws: Floats, probabilities: Floats) -> Floats:
+    """The same percentiles from one sort of all the sites, which is several times quicker."""
+    ordered = np.sort(draws.T.copy()).T
+    places = np.clip(probabilities * len(ordered) - 0.5, 0, len(ordered) - 1)
+    low, high = (ordered[whole(places).astype(int)] for whole in (np.floor, np.ceil))
+    return low + (places % 1)[:, None] * (high - low)
 
 
 def ranked(draws: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:

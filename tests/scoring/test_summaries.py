@@ -25,6 +25,8 @@ def test_equal_weights_give_hazens_percentiles(values):
     found = quantiles(column(values), np.full((len(values), 1), 1 / len(values)), PROBABILITIES)
     expected = np.quantile(values, PROBABILITIES, method="hazen")
     assert found.ravel() == pytest.approx(expected, abs=1e-4)
+    uneven = column([1 / len(values)] * len(values) + [0])
+    assert quantiles(column([*values, 0]), uneven, PROBABILITIES) == pytest.approx(found, abs=1e-4)
 
 
 @pytest.mark.parametrize("ignored", [-1e9, 2.5, np.nan])
