@@ -7,7 +7,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from mmu_cli.designs.limits import MAX_POINTS
+from mmu_cli.designs.limits import MAX_POINTS, check_size
 from mmu_cli.designs.sets import PointSet, cross, take
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.arrays import Flags, Floats
@@ -18,6 +18,7 @@ RandomDesign = Callable[[Sequence[Variable], int, np.random.Generator], PointSet
 
 def grid(variables: Sequence[Variable], count: int) -> PointSet:
     """`count` values of each range, ends included, and every level. One value is the middle."""
+    check_size(math.prod(len(each.levels) or count for each in variables))
     return cross([{each.name: _axis(each, count)} for each in variables])
 
 

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, JsonValue, Tag, model_validator
 
 from mmu_cli.problem.options import Options
 from mmu_cli.spec.distributions import Distribution
@@ -81,7 +81,7 @@ class Experiments(Options):
     or a distribution that each measurement draws from."""
     hidden_samples: int = Field(128, ge=2, le=100_000)
     """Values of the drawn hidden variables that the truth is averaged over."""
-    group_constants: dict[str, dict[str, Scalar]] = Field(default={})
+    group_constants: dict[str, dict[str, JsonValue]] = Field(default={})
     """Reality's constants that differ between groups: `{GROUP: {CONSTANT: VALUE}}`."""
 
     def noise_of(self, output: str) -> Noise:

@@ -61,7 +61,7 @@ def _misfit(value: Scalar, variable: Variable | None, anywhere: bool) -> str:
     if variable and variable.levels:
         if level_position(variable.levels, value) is None:
             return f"is not a level{suggestion(str(value), variable.levels)}"
-    elif isinstance(value, str):
+    elif isinstance(value, str | bool):
         return "is not a number"
     elif variable and not anywhere and is_far_outside(variable, value):
         return out_of_range(variable)

@@ -1,5 +1,6 @@
 """Points, which are written one way wherever a spec needs them."""
 
+import sys
 from collections.abc import Iterator
 from typing import Annotated, Self
 
@@ -10,16 +11,17 @@ from mmu_cli.problem.options import Options
 
 KINDS = ("table", "grid", "lhs", "sobol", "cross", "join")
 
-Scalar = int | float | str
+Scalar = bool | int | float | str
 Headings = dict[str, str | Annotated[int, Field(ge=1)]]
-Count = Annotated[int, Field(ge=1, le=MAX_POINTS, strict=True)]
+Count = Annotated[int, Field(ge=1, le=MAX_POINTS)]
 
 
 def _as_list(values: object) -> object:
     listed = values if isinstance(values, list | tuple) else [values]
-    listed = [str(value).lower() if isinstance(value, bool) else value for value in listed]
-    if not listed or any(type(value) not in (int, float, str) for value in listed):
+    if not listed or not all(isinstance(value, Scalar) for value in listed):
         raise ValueError("expected a list of numbers or of levels, such as [1, 2, 4]")
+    if not all(isinstance(value, str) or abs(value) <= sys.float_info.max for value in listed):
+        raise ValueError("expected finite numbers")
     return listed
 
 

@@ -73,6 +73,11 @@ def test_every_shape_of_noise_has_the_sd_asked_for(spec_of, shape, exact):
     assert stats.kstest(errors(spec) / 0.5, exact.cdf).pvalue > 0.001
 
 
+def test_a_hidden_switch_reaches_reality_as_a_boolean(spec_of):
+    _, truth = make_experiments(spec_of({"hidden": {"h": [False, True]}}, "square"))
+    assert (table(truth)["h"], table(truth)["y"]) == (["False", "True"] * 2, [1, 2, 2, 3])
+
+
 def test_a_swept_sd_keeps_the_draws_and_a_new_trial_does_not(spec_of):
     small, large = (spec_of({"noise": {"sd": sd}}) for sd in (0.1, 0.5))
     assert errors(large, 3) == pytest.approx(5 * errors(small, 3))

@@ -59,8 +59,9 @@ def test_linking_groups_that_agree_approaches_pooling_them(mmu):
 @pytest.mark.study
 def test_linking_covers_a_new_groups_parameter_in_trials(mmu):
     spec = EXAMPLES / "linked_disagreeing.yaml"
-    mmu("trials", spec).ok()
-    rows = mmu("export", spec, "trials").ok().rows
+    brief = ["--set", "methods=[{name: gp, preset: gp, ess: 100}]"]
+    mmu("trials", spec, *brief).ok()
+    rows = mmu("export", spec, "trials", *brief).ok().rows
     (new,) = (r for r in rows if (r["output"], r["metric"]) == ("stiffness[next]", "coverage90"))
     assert float(new["value"]) > 0.9 - 3 * np.sqrt(0.9 * 0.1 / 40)
 

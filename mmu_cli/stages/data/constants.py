@@ -1,5 +1,7 @@
 """Reality's constants in each group and trial, and the true parameters that follow from them."""
 
+from typing import Any
+
 import numpy as np
 
 from mmu_cli.problem.arrays import Floats
@@ -10,7 +12,7 @@ from mmu_cli.spec.study import Spec
 from mmu_cli.spec.variables import level_position
 from mmu_cli.stages.data.hidden import quantiles
 
-Constants = dict[str, Scalar]
+Constants = dict[str, Any]
 
 
 def varied_constants(spec: Spec, trial: int | None) -> list[Constants]:

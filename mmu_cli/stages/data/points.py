@@ -1,5 +1,6 @@
 """Turn a spec's points into columns of numbers."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from mmu_cli.designs import filling, sets
+from mmu_cli.designs.limits import check_size
 from mmu_cli.designs.sets import PointSet
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.arrays import Flags, Floats
@@ -59,7 +61,7 @@ class Resolver:
         if points.cross:
             return self._cross(points.cross, left)
         if points.join:
-            return self._join([self._part(part, left) for part in points.join])
+            return self._join(points.join, left)
         over = [each for each in left if points.over is None or each.name in points.over]
         if taken := set(points.over or ()) - {each.name for each in over}:
             raise BadInput(f"two parts of `cross` both set {', '.join(sorted(taken))}")
@@ -82,14 +84,19 @@ class Resolver:
         is_open = [any(each.fills and not each.over for each in part.walk()) for part in parts]
         for position in np.argsort(is_open, kind="stable"):
             found[position] = self._part(parts[position], left)
+            check_size(math.prod(map(sets.size, found.values())))
             left = [each for each in left if each.name not in found[position]]
         return sets.cross([found[position] for position in range(len(parts))])
 
-    def _join(self, parts: Sequence[PointSet]) -> PointSet:
+    def _join(self, parts: Sequence[Points], left: Sequence[Variable]) -> PointSet:
         """Each part must set the same variables, but need not have the same outputs."""
-        optional = set().union(*parts) - {each.name for each in self.space.variables}
-        blanks = [dict.fromkeys(optional, np.full(sets.size(part), np.nan)) for part in parts]
-        return sets.join([blank | part for blank, part in zip(blanks, parts, strict=True)])
+        found: list[PointSet] = []
+        for part in parts:
+            found.append(self._part(part, left))
+            check_size(sum(map(sets.size, found)))
+        optional = set().union(*found) - {each.name for each in self.space.variables}
+        blanks = [dict.fromkeys(optional, np.full(sets.size(each), np.nan)) for each in found]
+        return sets.join([blank | each for blank, each in zip(blanks, found, strict=True)])
 
     def _table(self, path: str, points: Points, over: Sequence[Variable]) -> PointSet:
         table = open_table(self.folder / path, points.columns, self.space)

@@ -35,7 +35,7 @@ def _hidden_levels(spec: Spec) -> dict[str, tuple[str, ...]]:
     return {
         name: tuple(map(str, values))
         for name, values in listed.items()
-        if any(isinstance(value, str) for value in values)
+        if any(isinstance(value, str | bool) for value in values)
     }
 
 
