@@ -45,6 +45,7 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m compileall -q mmu_cli
 	@touch $@
 
 .venv/.installed-%: .venv/.installed

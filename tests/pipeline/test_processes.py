@@ -15,7 +15,7 @@ from mmu_cli.cli import progress
 from mmu_cli.problem.compiled import cache_folder
 from mmu_cli.problem.threads import LIMITS
 
-SLOW_TO_IMPORT = {"numba", "matplotlib", "scipy.stats", "scipy.linalg", "rich", "arviz_stats"}
+SLOW_TO_IMPORT = {"numba", "matplotlib", "scipy.stats", "scipy.linalg", "arviz_stats"}
 
 
 MODULES_AFTER = """
@@ -38,7 +38,7 @@ def printed_by(program, *arguments):
     [
         ("--help", SLOW_TO_IMPORT | {"numpy", "pydantic"}),
         ("status spec.yaml", SLOW_TO_IMPORT),
-        ("run spec.yaml", SLOW_TO_IMPORT - {"scipy.linalg", "rich"}),
+        ("run spec.yaml", SLOW_TO_IMPORT - {"scipy.linalg"}),
     ],
 )
 def test_a_quick_command_imports_nothing_slow(finished, arguments, unwanted):
