@@ -88,35 +88,40 @@ def theirs(folder, points, values, fresh, python):
 
 
 def compare(folder, problem, options):
+    """A row of the table for each length of our chains."""
     function, variables, rows, noise = problem
     rng = np.random.default_rng(options.seed)
     points, fresh = rng.random((rows, variables)), rng.random((FRESH_POINTS, variables))
     data = points, function(points) + noise * rng.standard_normal(rows), fresh
-    results = [ours(folder, *data, options.chains, options.iterations)]
-    if options.peers:
-        results.append(theirs(folder, *data, options.peers))
-    cells = [f"{function.__name__}, noise {noise:g}", f"{rows:,}"]
-    for seconds, mean in results:
-        cells += [f"{1e6 * seconds:.3g}", f"{np.sqrt(np.mean((mean - function(fresh)) ** 2)):.2g}"]
-    return cells + ([f"{results[1][0] / results[0][0]:.0f}x"] if options.peers else [""] * 3)
+    peer = theirs(folder, *data, options.peers) if options.peers else None
+
+    def figures(seconds, mean):
+        return [f"{1e6 * seconds:.3g}", f"{np.sqrt(np.mean((mean - function(fresh)) ** 2)):.2g}"]
+
+    for iterations in options.iterations:
+        own = ours(folder, *data, options.chains, iterations)
+        against = [*figures(*peer), f"{peer[0] / own[0]:.0f}x"] if peer else [""] * 3
+        name = f"{function.__name__}, noise {noise:g}"
+        yield [name, f"{rows:,}", f"{options.chains} × {iterations:,}", *figures(*own), *against]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", metavar="PYTHON", help="an interpreter that imports pyBASS")
     parser.add_argument("--chains", type=int, default=20)
-    parser.add_argument("--iterations", type=int, default=20_000)
+    parser.add_argument("--iterations", type=int, nargs="+", default=[20_000, 100_000])
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     if not options.peers:
         print("No --peers was given, so pyBASS is not measured.\n")
-    print("| problem | rows | mmu, µs | its RMSE | pyBASS, µs | its RMSE | speed-up |")
-    print("|---|---|---|---|---|---|---|")
+    print("| problem | rows | chains | mmu, µs | its RMSE | pyBASS, µs | its RMSE | speed-up |")
+    print("|---|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
         folder, some = Path(name), np.random.default_rng(0).random((20, 5))
         ours(folder, some, friedman(some), some, 1, 100)  # compiles, if that is still to do
         for problem in PROBLEMS:
-            print("|", " | ".join(compare(folder, problem, options)), "|", flush=True)
+            for cells in compare(folder, problem, options):
+                print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 from mmu_cli.bmars.ensemble import Ensemble
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.bmars.gaps import gap_variance
+from mmu_cli.problem.arrays import Floats, Ints
 
 FOLDS = 5
 
@@ -18,6 +19,7 @@ class Splines:
     scheme: ClassVar[str] = f"{FOLDS}-fold"
 
     ensemble: Ensemble
+    levels: Annotated[Ints, "column"]
     values: Annotated[Floats, "run"]
     held_out_mean: Annotated[Floats, "run"]
     held_out_variance: Annotated[Floats, "run"]
@@ -34,7 +36,8 @@ class Splines:
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of a new run at each of (point, column)."""
-        return self.ensemble.moments(points)
+        mean, variance = self.ensemble.moments(points)
+        return mean, variance + gap_variance(self.ensemble, self.levels, points)
 
     def sample(self, points: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Whole splines from the posterior: (draw, point)."""

@@ -36,7 +36,7 @@ def fit_surface(
         checking = _reporting(runtime, each)
         blind = fit_ensemble(points[seen], levels, values[seen], brief, rng, checking)
         mean[held], variance[held] = blind.moments(points[held])
-    return Splines(ensemble, values, mean, variance)
+    return Splines(ensemble, levels, values, mean, variance)
 
 
 def fit_ensemble(

@@ -123,6 +123,15 @@ def test_few_runs_leave_a_surface_less_sure_than_many():
     assert variance(6) > 10 * variance(60)
 
 
+def test_between_the_values_of_a_grid_the_variance_covers_the_curvature():
+    runs = np.column_stack([np.repeat(np.linspace(0, 1, 5), 12), np.tile(np.linspace(0, 1, 12), 5)])
+    splines = fit(runs, runs[:, 0] ** 2 + runs[:, 1], **BRIEF)
+    x = np.array([0.0, 0.1, 0.375, 0.5, 0.8, 1.0])
+    mean, variance = splines.predict(np.column_stack([x, np.full(6, 0.4)]))
+    assert mean[2] - 0.4 - x[2] ** 2 == pytest.approx(1 / 64, rel=0.01)
+    assert np.sqrt(variance) == pytest.approx(mean - 0.4 - x**2, abs=1e-3)
+
+
 def test_the_options_shape_the_functions():
     points = cube(100, 5)
     options = {"hinges": 1, "degree": 3, "max_functions": 4}

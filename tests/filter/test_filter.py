@@ -9,6 +9,7 @@ from problems import latin, measured, method, runs_of, sites_at, solve, task_of,
 from mmu_cli.errors import BadInput
 from mmu_cli.methods import steps
 from mmu_cli.methods.filter.record import FilterPosterior
+from mmu_cli.methods.filter.responses import simulated
 from mmu_cli.methods.filter.samples import in_hull
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.space import Output, Prior, Variable
@@ -132,6 +133,22 @@ def test_predictions_can_go_through_the_simulator(task):
     prediction = steps.predict(task, posterior, sites_at(X[::-1]), rng, Runtime(simulate=simulate))
     mean, _ = moments(prediction.of("reality"), prediction.weight)
     assert mean == pytest.approx(simulator(X[::-1], 0.3) + 10, abs=0.02)
+
+
+def test_a_simulated_curve_is_interpolated_to_each_site(task):
+    def simulate(x, theta):
+        grid = np.array([0.0, 1.0, 3.0])
+        return runs_of(task.space, np.hstack([x, theta]), x + theta * grid, grid=grid)
+
+    sites, theta = sites_at([0.7, 0.2, 0.7], index=np.array([3, 0.25, 2])), np.array([[0.5], [1]])
+    values = simulated(task, sites, theta, Runtime(simulate=simulate))
+    assert values == pytest.approx(sites.x[:, 0] + theta * sites.index)
+
+
+def test_too_many_weights_are_refused(task):
+    many = measured(np.zeros(101), np.zeros(101))
+    with pytest.raises(BadInput, match=r"lower filter\.samples"):
+        solve(replace(task, method=chosen(samples=10**6), observations=many), sites_at([0.5]))
 
 
 def test_samples_follow_the_prior_the_constraints_and_the_hull():

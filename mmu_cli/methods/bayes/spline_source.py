@@ -1,8 +1,8 @@
 """A BMARS surface's moments at the measured settings, as θ changes.
 
 The covariance is that of some of the drawn splines, plus their noise, and is widened by as much as
-the surface missed the runs that were held out. A function's factors in the inputs are evaluated
-once.
+the surface missed the runs that were held out. The error in the gaps of a grid of runs is added.
+A function's factors in the inputs are evaluated once.
 """
 
 from typing import Any, NamedTuple
@@ -10,14 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmu_cli.bmars.factors import evaluate
+from mmu_cli.bmars.gaps import gap_variance
 from mmu_cli.bmars.separation import separate
 from mmu_cli.bmars.splines import Splines
 from mmu_cli.gp.lapack import dot
 from mmu_cli.methods.bayes.component import Probe, moments
 from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.compiled import implements, lean
+from mmu_cli.problem.streams import stream
 
 DRAWS = 40  # splines whose spread gives the covariance
+GAP_POINTS = 8
 
 
 class SplineSource(NamedTuple):
@@ -32,7 +35,7 @@ class SplineSource(NamedTuple):
     term_draw: Ints
     term_loadings: Floats  # (term, setting)
     inflation: float
-    noise_variance: float
+    own_variance: Floats  # (setting,)
     theta: Floats  # (θ's column, group); this and the rest are room to work
     one_function: Floats  # (group,)
     at_theta: Floats  # (group, function)
@@ -56,12 +59,21 @@ def spline_source(splines: Splines, probe: Probe) -> SplineSource:
         np.searchsorted(chosen, ensemble.term_draw[terms]),
         ensemble.coefficients[terms, None] * separated.left_values(settings)[left],
         splines.inflation,
-        float(ensemble.noise_variance.mean()),
+        splines.inflation * ensemble.noise_variance.mean() + _typical_gap(splines, settings),
         np.empty(entries.shape),
         np.empty(len(probe.entries)),
         np.empty((len(probe.entries), len(separated.right))),
         np.empty((len(chosen), len(settings))),
     )
+
+
+def _typical_gap(splines: Splines, settings: Floats) -> Floats:
+    """The variance between a grid's values at each setting, averaged over some fixed θ."""
+    levels = splines.levels[settings.shape[1] :]
+    cube = stream(0, "typical gap").random((GAP_POINTS, len(levels)))
+    theta = np.tile(np.where(levels > 0, np.floor(cube * levels), cube), (len(settings), 1))
+    points = np.hstack([np.repeat(settings, GAP_POINTS, axis=0), theta])
+    return gap_variance(splines.ensemble, splines.levels, points).reshape(-1, GAP_POINTS).mean(1)
 
 
 @implements(moments, SplineSource)
@@ -112,7 +124,7 @@ def _fill_covariance(source: SplineSource, out: Floats) -> None:
     for s in range(len(out)):
         for t in range(len(out)):
             out[s, t] = 0.0
-        out[s, s] = source.inflation * source.noise_variance
+        out[s, s] = source.own_variance[s]
         for draw in range(len(source.draws)):
             share = source.inflation * source.draws[draw, s] / len(source.draws)
             for t in range(len(out)):

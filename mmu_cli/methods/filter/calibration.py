@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mmu_cli.errors import BadInput
 from mmu_cli.methods.filter.discrepancy import fit_discrepancies
 from mmu_cli.methods.filter.record import Example, FilterPosterior
 from mmu_cli.methods.filter.responses import by_part, emulator_draws, emulator_mean
@@ -18,6 +19,7 @@ from mmu_cli.problem.results import Unknown
 
 BATCH = 512  # samples whose emulator draws are held at a time
 FEW_SAMPLES = 20
+MOST_WEIGHTS = 100_000_000
 NONE_PHYSICAL = (
     "Every sample gives an output past its min or max at some measurement, so the filter on "
     "unphysical output was not applied."
@@ -34,6 +36,11 @@ FEW_COUNT = (
 
 def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> FilterPosterior:
     options = task.method.filter
+    if options.samples * len(task.observations) > MOST_WEIGHTS:
+        raise BadInput(
+            f"{task.method.name}: {options.samples:,} samples for {len(task.observations):,} "
+            f"measurements are past the limit of {MOST_WEIGHTS:,} weights; lower filter.samples"
+        )
     theta = draw_samples(task, rng)
     settings, log_weight = _weigh_settings(task, theta, runtime)
     physical, notes = _physical(task, theta), []

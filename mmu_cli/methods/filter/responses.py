@@ -56,11 +56,14 @@ def simulated(task: Task, sites: Sites, theta: Floats, runtime: Runtime) -> Floa
         np.tile(settings, (len(theta), 1)), np.repeat(theta, len(settings), axis=0)
     )
     values = np.empty((len(theta), len(sites)))
-    for site, (output, index) in enumerate(zip(sites.output, sites.index, strict=True)):
-        response = runs.responses[output]
-        curves = response.values[setting[site] :: len(settings)]
-        blend = [regrid(response.grid, each, index[None])[0] for each in np.eye(len(response.grid))]
-        values[:, site] = curves @ blend
+    for output in np.unique(sites.output):
+        rows, response = np.flatnonzero(sites.output == output), runs.responses[output]
+        curves = response.values.reshape(len(theta), len(settings), -1)
+        position = regrid(response.grid, np.arange(curves.shape[2], dtype=float), sites.index[rows])
+        below, above = (
+            curves[:, setting[rows], side(position).astype(int)] for side in (np.floor, np.ceil)
+        )
+        values[:, rows] = below + position % 1 * (above - below)
     return values
 
 

@@ -48,5 +48,6 @@ def normalised(log_weight: Floats, physical: Flags, options: FilterOptions) -> F
     if np.isneginf(log_weight).all():
         return None
     weight = np.exp(log_weight - log_weight.max())
-    weight[np.argsort(-weight, kind="stable")[max(1, round(options.top * len(weight))) :]] = 0
+    if options.top < 1:
+        weight[np.argsort(-weight, kind="stable")[max(1, round(options.top * len(weight))) :]] = 0
     return weight / weight.sum()
