@@ -11,6 +11,7 @@ from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Observations, Response, Runs, Sites
 from mmu_cli.problem.space import Output, Space, Variable
+from mmu_cli.sampling.plan import Plan
 
 
 def method(preset, **keys):
@@ -63,3 +64,14 @@ def solve(task, sites, seed=0):
 
 def draws_of(posterior, name):
     return posterior.values[..., [unknown.name for unknown in posterior.unknowns].index(name)]
+
+
+def break_the_sampler(monkeypatch):
+    """Leave the Hastings ratio out of every guided proposal."""
+    right = Plan.proposals
+
+    def wrong(*arguments):
+        proposals = right(*arguments)
+        return proposals._replace(inverse_root=0 * proposals.inverse_root)
+
+    monkeypatch.setattr(Plan, "proposals", wrong)

@@ -1,5 +1,7 @@
 """Fit a non-stationary process: a warp and a smoothness for each column, and a link."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mmu_cli.errors import BadInput
@@ -20,7 +22,10 @@ SEARCH_RUNS = 250  # of a larger design, on which shapes are compared; the winne
 def learn_process(
     points: Floats, levels: Ints, values: Floats, power: float | None, rng: np.random.Generator
 ) -> GaussianProcess:
-    """`levels` counts each column's levels, or is 0. A `power` fixes the family."""
+    """`levels` counts each column's levels, or is 0. A `power` fixes the family.
+
+    Repeated points are taken for the runs of a noisy simulator.
+    """
     kernel, whole = _first_kernel(levels, power, rng), find_crossing(points)
     largest, mixed = whole.sizes.max(), _shuffled(values, rng)
     if largest > EXACT_UP_TO and len(values) > MOST_RUNS:
@@ -31,19 +36,28 @@ def learn_process(
     if np.ptp(values) == 0:
         link = np.array(Link(low=values[0]))
         return GaussianProcess(points, values, *kernel, 1e-20, 1e-24, link)
-    if largest <= SEARCH_RUNS:
+    distinct, run = np.unique(points, axis=0, return_inverse=True)
+    noisy = len(distinct) < len(points)
+    if largest <= SEARCH_RUNS and not noisy:
         best = Search(whole, values).best(kernel)
     else:
-        few, more = (
-            Search(uncrossed(points[mixed[:n]]), values[mixed[:n]])
-            for n in (SEARCH_RUNS, EXACT_UP_TO)
+        means = np.bincount(run, values) / np.bincount(run)  # a repeat would give itself away
+        few = _some(distinct, means, _shuffled(means, rng)[:SEARCH_RUNS])
+        more = (
+            Search(whole, values)
+            if largest <= EXACT_UP_TO
+            else _some(points, values, mixed[:EXACT_UP_TO])
         )
-        more = Search(whole, values) if largest <= EXACT_UP_TO else more
-        best = more.judge(more.tune(few.best(kernel).shape, 30)[1])
-    noisy = len(np.unique(points, axis=0)) < len(np.unique(np.c_[points, values], axis=0))
+        start = few.best(kernel).shape
+        start = replace(start, log_nugget=max(start.log_nugget, -8)) if noisy else start
+        best = more.judge(more.tune(start, 30)[1])
     if largest > EXACT_UP_TO:
         return thinned(best.shape, points, values, noisy, mixed)
     return _conditioned(best, whole, points, values, noisy)
+
+
+def _some(points: Floats, values: Floats, rows: Ints) -> Search:
+    return Search(uncrossed(points[rows]), values[rows])
 
 
 def _shuffled(values: Floats, rng: np.random.Generator) -> Ints:

@@ -26,7 +26,7 @@ def fit(
     method: Method, space: Space, runs: Runs, rng: np.random.Generator, runtime: Runtime
 ) -> Emulator:
     parts = [
-        _fit_part(method, space, own, output, group, rng, runtime)
+        _fit_part(method, space, _informative(method, own, output), output, group, rng, runtime)
         for output in range(len(space.outputs))
         for group, own in by_simulator(space, runs, output)
     ]
@@ -43,6 +43,14 @@ def by_simulator(space: Space, runs: Runs, output: int) -> Iterator[tuple[int | 
         return
     for group in np.unique(runs.x[:, space.group]):
         yield int(group), runs.take(runs.x[:, space.group] == group)
+
+
+def _informative(method: Method, runs: Runs, output: int) -> Runs:
+    """An exact repeat tells nothing, and would flatter a check. GPM/SA counts it all the same."""
+    if method.calibrator == "joint":
+        return runs
+    rows = np.nan_to_num(np.hstack([runs.points, runs.responses[output].values]))
+    return runs.take(np.sort(np.unique(rows, axis=0, return_index=True)[1]))
 
 
 def _fit_part(

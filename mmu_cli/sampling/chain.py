@@ -14,6 +14,7 @@ from mmu_cli.sampling.proposals import (
     Proposals,
     guided,
     new_scratch,
+    scatter,
     wander,
 )
 
@@ -97,8 +98,10 @@ def _move(
     for move in order:
         block, kind, ratio = schedule.block[move], schedule.kind[move], 0.0
         _copy(x, new)
-        if kind >= WANDER:
-            wander(proposals, block, kind == SCATTER, new, rng)
+        if kind == WANDER:
+            wander(proposals, block, new, rng)
+        elif kind == SCATTER:
+            scatter(proposals, block, new, rng)
         else:
             step = min(1.0, schedule.steps[block] * (0.5 + rng.random()))
             jump = kind == JUMP

@@ -8,7 +8,7 @@ from mmu_cli.problem.arrays import Floats, Ints
 
 MOST_GAUSSIANS = 8
 MOST_POINTS = 2000
-WIDE_WEIGHT, WIDE_VARIANCE = 0.1, 2.0  # of the one Gaussian that covers the tails
+WIDE_WEIGHT, WIDE_VARIANCE = 0.05, 1.5  # of the one Gaussian that covers the tails
 
 
 @dataclass(frozen=True)

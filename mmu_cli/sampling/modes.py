@@ -5,8 +5,8 @@ that holds nearly all the mass.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,19 +22,18 @@ RIVAL = 12.0  # an optimum this far below the best, in log density, may yet hold
 Density = Callable[[Floats], Floats]
 
 
-@dataclass(frozen=True)
-class Box:
-    """Each entry's bounds, a little inside the true ones, and its prior's width."""
+class Box(NamedTuple):
+    """The width of each entry's prior, and its bounds, a little inside the true ones."""
 
+    spread: Floats
     lower: Floats
     upper: Floats
-    spread: Floats
 
 
 def box_of(priors: tuple[Prior, ...]) -> Box:
     spread = np.array([np.ptp(quantiles(prior, np.array([0.16, 0.84]))) / 2 for prior in priors])
     lower, upper = np.array([(prior.lower, prior.upper) for prior in priors]).T
-    return Box(lower + 1e-6 * spread, upper - 1e-6 * spread, spread)
+    return Box(spread, lower + 1e-9 * spread, upper - 1e-9 * spread)
 
 
 def find_optima(target: Target, density: Density, box: Box, rng: np.random.Generator) -> Floats:
@@ -53,7 +52,7 @@ def find_optima(target: Target, density: Density, box: Box, rng: np.random.Gener
 
 
 def _starts(target: Target, density: Density, box: Box, rng: np.random.Generator) -> list[Floats]:
-    """Each is the best of a few random points, and the first few hold the guessed parameters."""
+    """Every other one is the best of a few random points, and the first few hold the guessed parameters."""
     guess = np.full(len(target.priors), np.nan) if target.guess is None else target.guess
     starts: list[Floats] = []
     for _ in range(200):  # constraints may leave little room
@@ -66,6 +65,8 @@ def _starts(target: Target, density: Density, box: Box, rng: np.random.Generator
         points = points.clip(box.lower, box.upper)
         heights = np.nan_to_num(density(points), nan=-np.inf, neginf=-np.inf)
         best = heights.reshape(SEARCHES, -1).argmax(axis=1) + CANDIDATES * np.arange(SEARCHES)
+        blind = best - best % CANDIDATES  # a narrow mode is seldom the best of a few
+        best[1::2] = np.where(np.isfinite(heights[blind]), blind, best)[1::2]
         starts += list(points[best[np.isfinite(heights[best])]])
         if len(starts) >= SEARCHES // 2:
             break

@@ -33,14 +33,16 @@ class Plan:
     cheap: int
     repeats: int
 
-    def schedule(self, steps: Floats, screened: bool) -> Schedule:
+    def schedule(self, steps: Floats, screened: bool, exploring: bool) -> Schedule:
+        """While exploring, a chain scatters more often, to find modes that the searches missed."""
         moves = [(b, kind) for b, block in enumerate(self.blocks) for kind in block.moves]
         cheap = [move for move in moves if move[0] < self.cheap]
         exact = [(0, STEP)] if screened else moves[len(cheap) :]
+        cheap += [move for move in cheap if move[1] == SCATTER] * (7 * exploring // self.repeats)
         block, kind = np.array(cheap * self.repeats + exact, dtype=np.int64).T.copy()
         return Schedule(block, kind, screened * self.repeats * len(cheap), steps)
 
-    def proposals(self, mixtures: list[Mixture], spread: Floats) -> Proposals:
+    def proposals(self, mixtures: list[Mixture], box: Floats) -> Proposals:
         orders = [np.concatenate([block.given, block.moved]) for block in self.blocks]
         sizes = np.array([len(order) for order in orders])
         counts = np.array([len(mixtures[block.mixture].weight) for block in self.blocks])
@@ -65,7 +67,7 @@ class Plan:
             log_root[b, :k] = np.column_stack([logs[:, : len(block.given)].sum(1), logs.sum(1)])
         moved = np.array([len(block.moved) for block in self.blocks])
         return Proposals(
-            entries, sizes, moved, counts, log_weight, mean, root, inverse, log_root, spread
+            entries, sizes, moved, counts, log_weight, mean, root, inverse, log_root, box
         )
 
 

@@ -1,8 +1,9 @@
-"""Propose new values for a block of entries, guided by a Gaussian mixture q near the posterior.
+"""Propose new values for a block of entries, guided by a mixture q near the posterior.
 
-A STEP is Crank–Nicolson within one Gaussian: a random walk when short, a fresh draw when 1 long.
+q's components are Student's t, whose heavy tails lead chains past where they have been. A STEP is
+Crank–Nicolson within one component: a random walk when short, a fresh draw when 1 long.
 A JUMP draws the block from q given the other entries, so it crosses between modes. Both leave q
-invariant. A WANDER ignores q, and so reaches whatever q has missed.
+invariant. A WANDER or a SCATTER ignores q, and so reaches whatever q has missed.
 """
 
 import math
@@ -23,19 +24,19 @@ class Proposals(NamedTuple):
     entries: Ints  # (block, entry)
     size: Ints
     moved: Ints
-    count: Ints  # of Gaussians
-    log_weight: Floats  # (block, Gaussian)
-    mean: Floats  # (block, Gaussian, entry)
-    root: Floats  # (block, Gaussian, entry, entry): the covariance's Cholesky factor
+    count: Ints  # of components
+    log_weight: Floats  # (block, component)
+    mean: Floats  # (block, component, entry)
+    root: Floats  # (block, component, entry, entry): the covariance's Cholesky factor
     inverse_root: Floats
-    log_root: Floats  # (block, Gaussian, 2): log determinants, of the unmoved corner and of all
-    spread: Floats  # (entry of the whole vector,): the prior's width
+    log_root: Floats  # (block, component, 2): log determinants, of the unmoved corner and of all
+    box: Floats  # (3, entry of the whole vector): the prior's width, and its bounds
 
 
 class Scratch(NamedTuple):
     centred: Floats
-    white: Floats  # (Gaussian, entry)
-    shares: Floats  # (Gaussian,)
+    white: Floats  # (component, entry)
+    shares: Floats  # (component,)
     marginal: Floats
 
 
@@ -63,6 +64,8 @@ def guided(
         _normalise(scratch.marginal[:count])
     chosen = _choose(scratch.marginal[:count] if jump else scratch.shares[:count], rng.random())
     white, keep = scratch.white[chosen], math.sqrt(1 - step * step)
+    given = size - proposals.moved[block] if jump else size
+    step *= _scale(white[:given], _freedom(size), rng)
     for i in range(size - proposals.moved[block], size):
         white[i] = keep * white[i] + step * rng.standard_normal()
         offset = dot(white[: i + 1], proposals.root[block, chosen, i])
@@ -71,24 +74,26 @@ def guided(
 
 
 @lean
-def wander(
-    proposals: Proposals, block: int, whole: bool, new: Floats, rng: np.random.Generator
-) -> None:
-    """Move one entry of the block, or all, by anything from the prior's width to 1/30 of it."""
-    size = proposals.size[block]
-    first = size - proposals.moved[block]
-    if not whole:
-        first += int(rng.random() * (size - first))
-        size = first + 1
-    reach = 1.0 if whole else 30.0 ** -(rng.random() ** 2)
-    for i in range(first, size):
+def wander(proposals: Proposals, block: int, new: Floats, rng: np.random.Generator) -> None:
+    """Move one entry of the block, by anything from its prior's width to 1/30 of that."""
+    last = proposals.size[block] - 1
+    entry = proposals.entries[block, last - int(rng.random() * proposals.moved[block])]
+    new[entry] += 30.0 ** -(rng.random() ** 2) * proposals.box[0, entry] * rng.standard_normal()
+
+
+@lean
+def scatter(proposals: Proposals, block: int, new: Floats, rng: np.random.Generator) -> None:
+    """Put each bounded entry of the block anywhere between its bounds."""
+    for i in range(proposals.size[block] - proposals.moved[block], proposals.size[block]):
         entry = proposals.entries[block, i]
-        new[entry] += reach * proposals.spread[entry] * rng.standard_normal()
+        lower, upper = proposals.box[1, entry], proposals.box[2, entry]
+        if upper - lower < 10 * proposals.box[0, entry]:
+            new[entry] = lower + (upper - lower) * rng.random()
 
 
 @lean
 def _log_mixture(proposals: Proposals, block: int, x: Floats, scratch: Scratch) -> float:
-    """log q(x). It leaves x whitened by each Gaussian, and each one's share, in the scratch."""
+    """log q(x). It leaves x whitened by each component, and their shares, in the scratch."""
     size, count = proposals.size[block], proposals.count[block]
     unmoved, centred = size - proposals.moved[block], scratch.centred
     for k in range(count):
@@ -98,9 +103,26 @@ def _log_mixture(proposals: Proposals, block: int, x: Floats, scratch: Scratch) 
         for i in range(size):
             white[i] = dot(centred[:size], rows[i])
         weight, log_root = proposals.log_weight[block, k], proposals.log_root[block, k]
-        scratch.marginal[k] = weight - log_root[0] - dot(white[:unmoved], white) / 2
-        scratch.shares[k] = weight - log_root[1] - dot(white[:size], white) / 2
+        scratch.marginal[k] = weight - log_root[0] + _log_t(white[:unmoved], _freedom(size))
+        scratch.shares[k] = weight - log_root[1] + _log_t(white[:size], _freedom(size))
     return _normalise(scratch.shares[:count])
+
+
+@lean
+def _freedom(size: int) -> int:
+    """More in many dimensions, where a heavy tail wastes more proposals."""
+    return 3 + size
+
+
+@lean
+def _log_t(white: Floats, freedom: int) -> float:
+    return -(freedom + len(white)) / 2 * math.log(1 + dot(white, white) / freedom)
+
+
+@lean
+def _scale(white: Floats, freedom: int, rng: np.random.Generator) -> float:
+    """A t is a Gaussian of random scale. Draw that scale, given some whitened entries."""
+    return math.sqrt((freedom + dot(white, white)) / rng.chisquare(freedom + len(white)))
 
 
 @lean

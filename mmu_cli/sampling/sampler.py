@@ -90,8 +90,8 @@ class Chains:
 
     def advance(self, state: Checkpoint, count: int, keep: int) -> Checkpoint:
         """Draw `count` more from each chain, and keep that many of its latest earlier draws."""
-        proposals = self.plan.proposals(self._mixtures(state), self.box.spread)
-        schedule = self.plan.schedule(state.steps, state.screened)
+        proposals = self.plan.proposals(self._mixtures(state), np.array(self.box))
+        schedule = self.plan.schedule(state.steps, state.screened, state.rounds < len(WARM_UP))
         new_screen = self._screen_maker(state)
         draws = np.empty((CHAINS, count, state.draws.shape[2]))
         points = state.draws[:, -1].copy()

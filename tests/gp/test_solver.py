@@ -1,0 +1,107 @@
+import numpy as np
+import oracles
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from problems import crossed
+from scipy.optimize import approx_fprime
+
+from mmu_cli.gp import evidence
+from mmu_cli.gp.crossing import find_crossing, uncrossed
+from mmu_cli.gp.kernel import LEVEL, PLACED, Kernel, correlation
+from mmu_cli.gp.process import GaussianProcess
+from mmu_cli.gp.shape import Freedom, Shape, loss
+from mmu_cli.gp.solver import factorise, new_solver
+from mmu_cli.gp.warp import warp
+
+seeds = st.integers(0, 2**32)
+
+
+def random_case(seed):
+    """A shuffled design of three factors, one of them categorical, and any kernel on it."""
+    rng = np.random.default_rng(seed)
+    points = rng.permutation(crossed(rng.random((5, 2)), rng.random(4), np.arange(3)))
+    family = np.array([*rng.integers(4, size=3), LEVEL, PLACED])
+    bends = rng.normal(size=(5, 2)) * (family < LEVEL)[:, None]
+    positions = rng.normal(size=(5, 3)) * (family == PLACED)[:, None]
+    kernel = Kernel(
+        np.array([0, 1, 2, 3, 3]), family, rng.uniform(0.5, 3, 5), bends, positions, 1.5
+    )
+    return points, rng.normal(size=len(points)), kernel
+
+
+def covariance_of(kernel, points):
+    return 2 * oracles.correlation(kernel, points, points) + 0.01 * np.eye(len(points))
+
+
+@settings(max_examples=15)
+@given(seeds)
+def test_both_solvers_give_the_plain_likelihood(seed):
+    points, values, kernel = random_case(seed)
+    assert correlation(kernel, points, points) == pytest.approx(
+        oracles.correlation(kernel, points, points)
+    )
+    expected = oracles.log_normal(values, covariance_of(kernel, points))
+    assert sorted(find_crossing(points).sizes) == [3, 4, 5]
+    for crossing in (find_crossing(points), uncrossed(points)):
+        found = factorise(new_solver(kernel, crossing, values), 2.0, 0.01)
+        assert found == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("runs", [60, 59])
+def test_predictions_and_held_out_runs(runs):
+    points, values, kernel = random_case(runs)
+    points, values, new = points[:runs], values[:runs], random_case(0)[0][:7] * [1.3, 1, 1, 1]
+    process = GaussianProcess(points, values, *kernel, 2.0, 0.01, np.array([0, 1, 0, 0.0]))
+    mean, covariance, _ = oracles.process_moments(process, new)
+    assert np.array(process.predict(new)) == pytest.approx(np.array([mean, np.diag(covariance)]))
+    draws = process.sample(new, 20_000, np.random.default_rng(0))
+    assert np.cov(draws.T) == pytest.approx(covariance, abs=0.05 * covariance.max())
+    last = oracles.condition(covariance_of(kernel, points), runs - 1, values[:-1])
+    assert np.array(process.held_out())[:, -1] == pytest.approx([last[0].item(), last[1].item()])
+
+
+def test_leaving_out_a_row_of_a_factor():
+    points, values, kernel = random_case(1)
+    crossing = find_crossing(points)
+    solver = new_solver(kernel, crossing, values)
+    factorise(solver, 2.0, 0.01)
+    points, values = points[crossing.order], values[crossing.order]
+    out = points[:, 2] == points[0, 2]
+    order = np.argsort(out, kind="stable")
+    mean, covariance = oracles.condition(covariance_of(kernel, points[order]), 45, values[~out])
+    found = np.array(evidence.leave_level_out(solver, crossing.factor_of_column[2]))
+    assert found[:, out] == pytest.approx(np.array([mean, np.diag(covariance)]))
+
+
+@settings(max_examples=10)
+@given(seeds, st.sampled_from([find_crossing, uncrossed]))
+def test_the_gradient_is_that_of_the_loss(seed, arrange):
+    points, values, kernel = random_case(seed)
+    shape, crossing = Shape(kernel, -3.0, 1.5, Freedom(True, 2.0)), arrange(points)
+    expected = approx_fprime(
+        shape.flat(), lambda at: loss(shape.with_flat(at), crossing, values)[0], 1e-7
+    )
+    assert loss(shape, crossing, values)[1] == pytest.approx(expected, rel=2e-3, abs=2e-3)
+
+
+@given(seeds, st.lists(st.tuples(st.integers(2, 4), st.integers(1, 3)), min_size=2, max_size=4))
+def test_any_crossing_is_found_in_any_order(seed, shapes):
+    rng = np.random.default_rng(seed)
+    points = crossed(*(rng.random(shape) for shape in shapes))
+    points = rng.permutation(rng.permutation(points), axis=1)
+    assert sorted(find_crossing(points).sizes) == sorted(rows for rows, _ in shapes)
+    for broken in (points[1:], np.vstack([points[1:], points[1]])):
+        assert len(find_crossing(broken).sizes) == 1
+
+
+def test_columns_that_cross_only_in_pairs_are_one_factor():
+    half_fraction = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
+    assert sorted(find_crossing(crossed(half_fraction, [0, 0.5, 1])).sizes) == [3, 4]
+
+
+@given(st.floats(-12, 12), st.floats(-12, 12))
+def test_a_warp_rises_and_keeps_its_ends(first, second):
+    warped = np.array([warp(u, first, second) for u in np.linspace(-1, 2, 61)])
+    assert (np.diff(warped) > 0).all()
+    assert warped[[20, 40]] == pytest.approx([0, 1], abs=1e-6)

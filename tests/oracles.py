@@ -1,0 +1,111 @@
+"""Slow and obvious twins of the compiled maths."""
+
+import numpy as np
+
+from mmu_cli.gp import kernel as families
+from mmu_cli.gp.link import from_latent, slope_of, to_latent
+from mmu_cli.gp.warp import warp
+from mmu_cli.methods.bayes.layout import ONE
+from mmu_cli.methods.bayes.subject import subjects_of
+from mmu_cli.methods.emulator import group_of, to_unit
+
+
+def correlation(kernel, left, right):
+    product = np.ones((len(left), len(right)))
+    for f, (column, family, rate) in enumerate(zip(*kernel[:3], strict=True)):
+        a, b = left[:, column], right[:, column]
+        if family == families.PLACED:
+            a, b = (kernel.positions[f, each.astype(int)] for each in (a, b))
+        elif family != families.LEVEL:
+            a, b = (np.array([warp(u, *kernel.bends[f]) for u in each]) for each in (a, b))
+        d = rate * np.abs(a[:, None] - b)
+        product *= {
+            families.GAUSSIAN: np.exp(-(d**2)),
+            families.PLACED: np.exp(-(d**2)),
+            families.MATERN_5_2: (1 + 10**0.5 * d + 10 * d**2 / 3) * np.exp(-(10**0.5) * d),
+            families.MATERN_3_2: (1 + 6**0.5 * d) * np.exp(-(6**0.5) * d),
+            families.POWER: np.exp(-(d**kernel.power)),
+            families.LEVEL: np.where(d > 0, np.exp(-(rate**2) / 2), 1),
+        }[family]
+    return product
+
+
+def log_normal(values, covariance):
+    """Without the 2π terms."""
+    return -(np.linalg.slogdet(covariance)[1] + values @ np.linalg.solve(covariance, values)) / 2
+
+
+def condition(covariance, known, values):
+    """The mean and covariance of the entries after the first `known`, given those."""
+    gain = np.linalg.solve(covariance[:known, :known], covariance[:known, known:]).T
+    return gain @ values, covariance[known:, known:] - gain @ covariance[:known, known:]
+
+
+def process_moments(process, points, kernel=None, variance=None, nugget=None):
+    """Mean and covariance at the points, and the runs' log-likelihood."""
+    runs, both = len(process.values), np.vstack([process.points, points])
+    covariance = (variance or process.variance) * correlation(kernel or process.kernel, both, both)
+    covariance[range(runs), range(runs)] += nugget or process.nugget
+    latent = to_latent(process.link, process.values)
+    mean, left = condition(covariance, runs, latent)
+    left = process.inflation * left + process.roughness * (points[:, None] == points).all(axis=2)
+    slope = slope_of(process.link, mean)
+    evidence = log_normal(latent, covariance[:runs, :runs])
+    return from_latent(process.link, mean), slope[:, None] * left * slope, evidence
+
+
+def part_moments(calibration, model, sites, values):
+    """Standardised mean, each role's covariance, and the runs' log-likelihood, over all sites."""
+    space, entries = calibration.task.space, calibration.parameters.entries
+    values, x, group = (
+        np.append(values, 1),
+        to_unit(space.inputs, sites.x),
+        group_of(space, sites.x),
+    )
+    points = np.hstack([x, values[entries[group * (len(entries) > 1)]]])[:, model.part.columns]
+    vectors = model.part.basis.at(sites.index).vectors
+    mean, roles, total = np.zeros(len(x)), np.zeros((3, len(x), len(x))), 0.0
+    for process, sampled, vector in zip(model.part.surfaces, model.sampled, vectors.T, strict=True):
+        chosen = ()
+        if sampled.entries:
+            nugget = sampled.nugget_weights @ (1 / values[sampled.nugget_precisions])
+            kernel = families.with_betas(process.kernel, values[sampled.betas])
+            chosen = kernel, 1 / values[sampled.precision], nugget
+        own, covariance, evidence = process_moments(process, points, *chosen)
+        mean, total = mean + vector * own, total + evidence * bool(chosen)
+        roles[0] += np.outer(vector, vector) * covariance
+    together = sites.experiment[:, None] == sites.experiment
+    apart = group * calibration.task.method.discrepancy.per_group
+    along = np.eye(len(x))
+    if sites.correlation_length.any():
+        along = together * np.exp(
+            -np.abs(sites.index[:, None] - sites.index) / sites.correlation_length
+        )
+    reach = {"site": along, "experiment": together, "all": 1.0}
+    reach["smooth"] = _smoothness(model.smoothness, x, values) * (apart[:, None] == apart)
+    for term in model.terms(sites, True):
+        roles[term.role] += (
+            term.variance(values) * term.loadings @ term.loadings.T * reach[term.reach]
+        )
+    return mean, roles, total
+
+
+def _smoothness(smoothness, x, values):
+    kernel = families.with_betas(smoothness.kernel, values[smoothness.betas])
+    bends, family = kernel.bends.copy(), kernel.family.copy()
+    bends[:, 0] = smoothness.bent + values[smoothness.bends] * (smoothness.bends != ONE)
+    if smoothness.family != ONE:
+        family[family != families.LEVEL] = values[smoothness.family]
+    return correlation(kernel._replace(bends=bends, family=family), x, x)
+
+
+def log_likelihood(calibration, values):
+    """Of every measurement, with nothing reduced and nothing kept."""
+    total = 0.0
+    for (model, _), subject in zip(calibration.parts, subjects_of(calibration.task), strict=True):
+        observations = subject.observations
+        basis = model.part.basis.at(observations.index)
+        mean, roles, evidence = part_moments(calibration, model, observations, values)
+        miss = (observations.value - basis.mean) / basis.scale - mean
+        total += evidence + log_normal(miss, roles.sum(axis=0))
+    return total

@@ -1,0 +1,135 @@
+"""One harness for every kind of move: known distributions, and errors scaled by Monte Carlo error."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import pytest
+from arviz_stats.base import array_stats
+from problems import break_the_sampler
+from scipy import integrate, stats
+
+from mmu_cli.problem.compiled import implements
+from mmu_cli.sampling import chain, priors
+from mmu_cli.sampling.sampler import Goal, sample
+from mmu_cli.sampling.target import Target
+
+PRIOR, RIDGE, BANANA, MODES = range(4)
+
+
+class Toy(NamedTuple):
+    shape: int
+    softness: float
+    table: np.ndarray
+    values: np.ndarray
+
+
+@implements(chain.log_density, Toy)
+def toy_density(toy, x, current):
+    total, a, b = priors.decode(toy.table, x, toy.values), x[0], x[1]
+    if toy.shape == RIDGE:
+        total -= ((a - b) / 1e-4) ** 2 / 2
+    elif toy.shape == BANANA:
+        total -= ((b - a * a) / (0.03 * toy.softness)) ** 2 / 2
+    elif toy.shape == MODES:
+        narrow = 0.8 * math.exp(-((a - 0.2) ** 2 + (b - 0.2) ** 2) / 2e-4) / 1e-4
+        wide = 0.2 * math.exp(-((a - 0.7) ** 2 + (b - 0.7) ** 2) / 5e-3) / 2.5e-3
+        total += math.log(narrow + wide)
+    return total
+
+
+EVALUATE, SWEEP = (numba.njit(nogil=True)(each) for each in (chain.evaluate, chain.sweep))
+
+
+def target(shape, *each, **keys):
+    def new_model(softness=1.0):
+        return Toy(shape, softness, priors.table_of(each), np.zeros(len(each)))
+
+    if keys.pop("screened", False):
+        keys["new_screen"] = lambda typical: lambda: new_model(1.5)
+    return Target(each, new_model, EVALUATE, SWEEP, **{"parameters": np.arange(len(each))} | keys)
+
+
+def worst_error(chosen, expectations, seed=1):
+    """In Monte Carlo standard errors."""
+    values, convergence = sample(chosen, Goal(ess=2000, max_iterations=20_000), seed)
+    found = [
+        (statistic(*values.transpose(2, 0, 1)) * 1.0, true) for statistic, true in expectations
+    ]
+    errors = [abs(draws.mean() - true) / array_stats.mcse(draws) for draws, true in found]
+    return max(errors) if convergence.converged else np.inf
+
+
+UNIT, WIDE = priors.uniform(), priors.uniform(-1, 2)
+BANANA_MOMENTS = [
+    (lambda a, b: a, 0),
+    (lambda a, b: a**2, 1 / 3),
+    (lambda a, b: (b - a * a) ** 2, 0.03**2),
+    (lambda a, b: a > 0.9, 0.05),
+]
+CASES = {
+    "ridge": (
+        target(RIDGE, UNIT, UNIT),
+        [(lambda a, b: a < 0.1, 0.1), (lambda a, b: (a - b) ** 2, 1e-8)],
+    ),
+    "banana": (target(BANANA, priors.uniform(-1, 1), WIDE), BANANA_MOMENTS),
+    "screened": (target(BANANA, priors.uniform(-1, 1), WIDE, screened=True), BANANA_MOMENTS),
+    "modes": (target(MODES, UNIT, UNIT), [(lambda a, b: a < 0.4, 0.8)]),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("seed", range(3))
+def test_known_distributions(name, seed):
+    assert worst_error(*CASES[name], seed) < 4
+
+
+def test_the_harness_fails_a_broken_sampler(monkeypatch):
+    break_the_sampler(monkeypatch)
+    assert worst_error(*CASES["banana"]) > 4
+
+
+def test_each_kind_of_prior_in_each_kind_of_block():
+    def capped(rho):
+        return (1 - min(rho, 0.999)) ** -0.9
+
+    cut = stats.gamma(3, scale=1 / 0.003)
+    chosen = target(
+        PRIOR,
+        priors.level(3),
+        priors.log_normal(2, 0.5),
+        priors.gamma(3, 0.003, 600, 2000),
+        priors.correlation(1, 0.2),
+        priors.correlation(1, 0.1, flat_above=0.999),
+        parameters=np.array([0, 1]),
+        nuisances=(np.array([2, 3]),),
+        costly=(np.array([4]),),
+        guess=np.array([np.nan] * 4 + [1.0]),
+    )
+    whole = integrate.quad(capped, 0, 1, points=[0.999])[0]
+    expectations = [
+        (lambda *v: v[0] == 2, 1 / 3),
+        (lambda *v: v[1], 2 * math.exp(0.125)),
+        (lambda *v: v[2], cut.expect(lb=600, ub=2000, conditional=True)),
+        (lambda *v: np.exp(-v[3] / 4), 1 / 1.2),
+        (lambda *v: np.exp(-v[4] / 4) > 0.999, 0.001 * capped(1) / whole),
+    ]
+    assert worst_error(chosen, expectations) < 4
+
+
+def test_threads_and_resuming_change_nothing():
+    chosen, states = CASES["screened"][0], []
+    whole, _ = sample(chosen, Goal(ess=1500), 3, on_round=lambda state, _: states.append(state))
+    assert len(states) > 4
+    assert np.array_equal(whole, sample(chosen, Goal(ess=1500), 3, jobs=2)[0])
+    for state in (states[0], states[-1]):
+        assert np.array_equal(whole, sample(chosen, Goal(ess=1500), 3, resume=state)[0])
+
+
+def test_the_cap_ends_a_run_that_has_not_converged():
+    goal = replace(Goal(max_iterations=700), ess=50_000)
+    _, convergence = sample(CASES["banana"][0], goal, 1)
+    assert not convergence.converged
+    assert 700 <= convergence.iterations <= 725
