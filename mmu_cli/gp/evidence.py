@@ -1,4 +1,4 @@
-"""Derivatives of the runs' log-likelihood, and leave-one-out predictions, from a factored solver."""
+"""From a factored solver: the log-likelihood's derivatives, and predictions of left-out runs."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -37,7 +37,7 @@ def slopes(solver: Solver, variance: float, nugget: float, stretch: float = 1.0)
         _contract(
             solver.kernel, solver.owns[f], solver.features, solver.bounds[f], sensitivity, features
         )
-    log_nugget = nugget * (alpha @ alpha / stretch - trace) / 2
+    log_nugget = nugget * (float(alpha @ alpha) / stretch - trace) / 2
     log_variance = (misfit(solver) / stretch - len(alpha)) / 2 - log_nugget
     log_rate = (features * solver.features).sum(axis=1)
     return Slopes(features, log_rate, log_variance, log_nugget, -alpha / stretch)

@@ -3,7 +3,6 @@
 Matrices are in C order and symmetric ones keep their lower triangle, which Fortran calls upper.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
@@ -17,7 +16,7 @@ from mmu_cli.problem.compiled import lean
 LEFT, NORMAL, TRANSPOSED, UPPER, VECTORS = map(ord, "LNTUV")
 
 
-def _routine(library: str, name: str) -> Callable[[tuple[Any, ...]], int]:
+def _routine(library: str, name: str) -> Any:
     """A Fortran routine as a function of one tuple. It returns the last integer, LAPACK's info."""
     symbol = f"mmu_{name}"
     binding.add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))

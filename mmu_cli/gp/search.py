@@ -13,7 +13,7 @@ from mmu_cli.gp.link import link_for, slope_of, to_latent
 from mmu_cli.gp.shape import Freedom, Shape, loss
 from mmu_cli.gp.validation import Validated, validate
 from mmu_cli.gp.warp import bend
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.problem.arrays import Floats
 
 BOLD, TIMID = 2.0, 0.5  # sds of the bends
 COARSE = 1e-4  # a nugget under which the faint patterns of a crossed design no longer count
@@ -27,7 +27,7 @@ class Search:
 
     def best(self, kernel: Kernel) -> Validated:
         """The kernel's Matérn 5/2 features are those whose smoothness is to be chosen."""
-        free = np.flatnonzero(kernel.family == MATERN_5_2)
+        free = np.flatnonzero(kernel.family == MATERN_5_2).tolist()
         shapes = (
             each for freedom in self._freedoms() for each in self._fits(kernel, freedom, free)
         )
@@ -40,7 +40,7 @@ class Search:
         return best
 
     def judge(self, shape: Shape) -> Validated:
-        """A nugget that was only held up for the sake of tuning is let down again, if that helps."""
+        """A nugget that was held up for the sake of tuning is let down again, if that helps."""
         options = [shape]
         if shape.freedom.least_nugget:
             options.append(replace(shape, log_nugget=shape.log_nugget + np.log(COARSE)))
@@ -62,7 +62,7 @@ class Search:
         return result.fun, start.with_flat(result.x)
 
     def _freedoms(self) -> list[Freedom]:
-        """Ties at an end of the outputs' range would reward a link for stretching it without limit."""
+        """Ties at an end of the outputs' range would reward a link that stretches it for ever."""
         values = self.values
         ties = max((values == values.min()).sum(), (values == values.max()).sum())
         linked = bool(len(values) >= 15 and ties <= max(2, len(values) // 50))
@@ -72,7 +72,7 @@ class Search:
             choices = [(linked, BOLD, 0.0), (linked, TIMID, 0.0), (False, BOLD, 0.0)]
         return [Freedom(*each) for each in dict.fromkeys(choices)]
 
-    def _fits(self, kernel: Kernel, freedom: Freedom, free: Ints) -> Iterator[Shape]:
+    def _fits(self, kernel: Kernel, freedom: Freedom, free: list[int]) -> Iterator[Shape]:
         """Tuned from two starts: nothing bent, and all bent so as to look even."""
         amount = min(AMOUNTS, key=self._abnormality) if freedom.linked else 0.0
         evened = kernel._replace(bends=self._evening_bends(kernel), rate=2 * kernel.rate)
@@ -80,7 +80,7 @@ class Search:
         _, shape = min((self.tune(start, 50) for start in starts), key=lambda fit: fit[0])
         yield shape
         for family in (GAUSSIAN, MATERN_3_2) if len(free) else ():
-            yield self.tune(_with_family(shape, list(free), family), 40)[1]
+            yield self.tune(_with_family(shape, free, family), 40)[1]
 
     def _abnormality(self, amount: float) -> float:
         link = link_for(self.values, amount)

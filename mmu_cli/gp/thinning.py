@@ -31,7 +31,7 @@ def thinned(
     nugget = variance * np.exp(shape.log_nugget)
     mean, spread = evidence.leave_one_out(solver)
     spread = variance * spread
-    surprise = max(1.0, np.mean((solver.values - mean) ** 2 / spread))
+    surprise = max(1.0, float(np.mean((solver.values - mean) ** 2 / spread)))
     thinning = Thinning(
         KEPT, solver.weights / variance, np.array([mean, surprise * spread])[:, np.argsort(mixed)]
     )

@@ -32,8 +32,8 @@ def validate(shape: Shape, crossing: Crossing, values: Floats) -> Validated:
     if not np.isfinite(likelihood):
         return Validated(shape, np.inf, 1.0)
     continuous = (solver.owns & (shape.kernel.family < LEVEL)).any(axis=1)
-    factors = np.flatnonzero(continuous & (crossing.sizes > 2)) if len(continuous) > 1 else []
-    folds = [evidence.leave_level_out(solver, factor) for factor in factors]
+    factors = np.flatnonzero(continuous & (crossing.sizes > 2) & (len(solver.owns) > 1))
+    folds = [evidence.leave_level_out(solver, factor) for factor in factors.tolist()]
     error, surprises = 0.0, []
     for mean, variance in folds or [evidence.leave_one_out(solver)]:
         surprises.append(np.mean((mean - solver.values) ** 2 / variance) + 1e-300)

@@ -37,7 +37,7 @@ def by_simulator(space: Space, runs: Runs, output: int) -> Iterator[tuple[int | 
     """The runs that gave an output, in an order that does not depend on the one they came in."""
     values = runs.responses[output].values
     order = np.lexsort([values[:, 0], *runs.points.T[::-1]])
-    runs = runs.take(order[np.isfinite(values).all(axis=1)[order]])
+    runs = runs.take(order[np.isfinite(values[order]).all(axis=1)])
     if space.group is None or np.isnan(runs.x[:, space.group]).all():
         yield None, runs
         return
@@ -66,7 +66,7 @@ def _fit_part(
     if len(runs.x) < FEWEST_RUNS:
         raise BadInput(f"{len(runs.x)} runs gave {name}; an emulator needs at least {FEWEST_RUNS}")
     taken = np.isfinite(runs.points).all(axis=0)
-    columns = np.flatnonzero(taken & (np.arange(len(taken)) != space.group))
+    columns = np.flatnonzero(taken & (np.arange(len(space.variables)) != space.group))
     points = to_unit(space.variables, runs.points).take(columns, axis=1)
     levels = np.array([len(space.variables[column].levels) for column in columns])
     basis, weights = reduce(response.grid, response.values, name, method.emulator)
@@ -92,5 +92,5 @@ def _fit_surface(
     if options.kind == "bmars":
         return fit_surface(points, levels, values, options, rng, runtime)
     if method.calibrator == "joint":
-        return fit_stationary(points, levels, values, 1 / (vector @ vector), method)
+        return fit_stationary(points, levels, values, 1 / float(vector @ vector), method)
     return learn_process(rounded(points), levels, rounded(values), options.power, rng)

@@ -10,7 +10,7 @@ import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from platformdirs import user_cache_path
@@ -18,7 +18,11 @@ from platformdirs import user_cache_path
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be reordered, which lets them vectorise. Infinities and NaN keep their meaning.
-OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},
+}
 COUNTED, UNCOUNTED = OPTIONS | {"_nrt": True}, OPTIONS | {"_nrt": False}  # references to arrays
 
 
@@ -44,13 +48,13 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 
 def compiled(function: Function, **options: bool) -> Function:
     """Compile a function that Python calls, and keep the machine code for later processes."""
-    theirs = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder())
+    config: Any = numba.config
+    theirs, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder())
     try:
         jit = numba.njit(cache=True, no_cfunc_wrapper=True, **COUNTED | options)
         return cast(Function, jit(function))
     finally:
-        numba.config.CACHE_DIR = theirs
+        config.CACHE_DIR = theirs
 
 
 def compiled_in_place(function: Function) -> Function:

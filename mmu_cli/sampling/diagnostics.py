@@ -8,7 +8,7 @@ MOST_RHAT = 1.01
 
 
 def diagnose(chains: Floats) -> tuple[Floats, Floats]:
-    """R-hat and ESS of (chain, draw, quantity). A quantity that never varies has 1 and all draws."""
+    """R-hat and ESS of (chain, draw, quantity). One that never varies has 1, and all draws."""
     from arviz_stats.base import array_stats
 
     varies = np.ptp(chains, axis=(0, 1)) > 0

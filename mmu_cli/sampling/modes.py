@@ -52,7 +52,7 @@ def find_optima(target: Target, density: Density, box: Box, rng: np.random.Gener
 
 
 def _starts(target: Target, density: Density, box: Box, rng: np.random.Generator) -> list[Floats]:
-    """Every other one is the best of a few random points, and the first few hold the guessed parameters."""
+    """Every other one is the best of a few random points. The first few hold the guessed θ."""
     guess = np.full(len(target.priors), np.nan) if target.guess is None else target.guess
     starts: list[Floats] = []
     for _ in range(200):  # constraints may leave little room

@@ -24,7 +24,7 @@ class Proposals(NamedTuple):
     entries: Ints  # (block, entry)
     size: Ints
     moved: Ints
-    count: Ints  # of components
+    components: Ints
     log_weight: Floats  # (block, component)
     mean: Floats  # (block, component, entry)
     root: Floats  # (block, component, entry, entry): the covariance's Cholesky factor
@@ -58,7 +58,7 @@ def guided(
     scratch: Scratch,
 ) -> float:
     """Change the block in `new`, a copy of x, and return the log of the Hastings ratio."""
-    size, count = proposals.size[block], proposals.count[block]
+    size, count = proposals.size[block], proposals.components[block]
     before = _log_mixture(proposals, block, x, scratch)
     if jump:
         _normalise(scratch.marginal[:count])
@@ -94,7 +94,7 @@ def scatter(proposals: Proposals, block: int, new: Floats, rng: np.random.Genera
 @lean
 def _log_mixture(proposals: Proposals, block: int, x: Floats, scratch: Scratch) -> float:
     """log q(x). It leaves x whitened by each component, and their shares, in the scratch."""
-    size, count = proposals.size[block], proposals.count[block]
+    size, count = proposals.size[block], proposals.components[block]
     unmoved, centred = size - proposals.moved[block], scratch.centred
     for k in range(count):
         white, rows = scratch.white[k], proposals.inverse_root[block, k]

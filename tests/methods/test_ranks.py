@@ -1,4 +1,4 @@
-"""Simulation-based calibration: with data from a calibrator's own prior, true values rank uniformly."""
+"""Simulation-based calibration: with data from its own prior, the truth's rank is uniform."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""One harness for every kind of move: known distributions, and errors scaled by Monte Carlo error."""
+"""One harness for every kind of move: known distributions, within Monte Carlo error."""
 
 import math
 from dataclasses import replace

@@ -6,8 +6,6 @@ Its rows are the reduced measurements and then, when predicting, the sites to pr
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from mmu_cli.gp import lapack
 from mmu_cli.gp.kernel import MATERN_3_2, correlate_among, place, set_rates
 from mmu_cli.methods.bayes.layout import ONE
@@ -63,7 +61,7 @@ def set_hyperparameters(block: Block, values: Floats) -> None:
             kernel.family[f] = int(values[smoothness.family])
     set_rates(kernel, values, smoothness.betas)
     place(kernel, block.used, block.rows.points, block.features)
-    correlate_among(kernel, block.used, block.features, np.int64(0), block.correlation)
+    correlate_among(kernel, block.used, block.features, 0, block.correlation)
 
 
 @lean

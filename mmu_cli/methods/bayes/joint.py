@@ -16,6 +16,7 @@ from mmu_cli.methods.bayes.terms import (
     EMULATOR,
     ERROR,
     PartModel,
+    Reach,
     Smoothness,
     Term,
     constant_smoothness,
@@ -39,8 +40,10 @@ def joint_model(layout: Layout, subject: Subject) -> PartModel:
     noise = ONE
     if not stated or "noise_precision" in layout.overrides:
         noise = layout.hyperparameter("noise_precision", subject.tags, priors.noise_precision)
-        if priors is SEPIA and table:
+        if priors is SEPIA and table and subject.is_curve:
             _add_to_gamma(layout, noise, _unidentified_weights(subject, table) / 2, 0.0)
+
+    nugget_reach: Reach = "experiment" if subject.is_curve else "site"
 
     def terms(sites: Sites, measured: bool) -> list[Term]:
         here = basis.at(sites.index)
@@ -52,8 +55,7 @@ def joint_model(layout: Layout, subject: Subject) -> PartModel:
             found.append(Term(DISCREPANCY, "smooth", _at(table, sites.index), (precision, ONE), -1))
         for k, each in enumerate(sampled):
             for shared in each.nugget_precisions[1:]:
-                reach = "experiment" if subject.is_curve else "site"
-                found.append(Term(EMULATOR, reach, here.vectors[:, [k]], (shared, ONE), -1))
+                found.append(Term(EMULATOR, nugget_reach, here.vectors[:, [k]], (shared, ONE), -1))
         return found if measured else [*found, Term(EMULATOR, "site", here.missed[:, None])]
 
     return PartModel(subject.part, terms, smoothness, sampled, layout.since(first), costly, stated)
@@ -146,8 +148,8 @@ def _unidentified_weights(subject: Subject, table: BasisTable) -> int:
     """SEPIA gives each weight that an experiment cannot tell from the others a variance of its
     own, in proportion to the noise's. That raises the shape of the noise precision's prior."""
     observations = subject.observations
-    if not subject.is_curve or not len(observations):
-        return len(observations)
+    if not len(observations):
+        return 0
     both = np.hstack(
         [_at(table, observations.index), subject.part.basis.at(observations.index).vectors]
     )

@@ -3,8 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from mmu_cli.gp import lapack
 from mmu_cli.methods.bayes.block import (
     EVERY_ROLE,
@@ -52,7 +50,7 @@ def _log_density(models: Any, x: Floats, current: Floats) -> float:
         factor = block.factor[slot]
         if stale:
             set_hyperparameters(block, values)
-            fill_with_terms(block, np.int64(EVERY_ROLE), factor)
+            fill_with_terms(block, EVERY_ROLE, factor)
         for r in range(len(residual)):
             residual[r] = rows.data[r]
         for k in range(len(rows.loadings)):

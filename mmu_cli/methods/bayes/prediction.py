@@ -2,9 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+from typing import cast
+
 import numpy as np
 
 from mmu_cli.errors import BadInput
+from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.bayes.assembly import Measured, assemble, unmeasured
 from mmu_cli.methods.bayes.calibration import Calibration, set_up
 from mmu_cli.methods.bayes.conditional import draw_conditionally
@@ -63,7 +66,7 @@ def _batches(model: PartModel, measured: Measured, sites: Sites, rows: Ints) -> 
     """As large as makes the work that each batch repeats about half of the whole."""
     if len(rows) <= JOINTLY:
         return [rows] if len(rows) else []
-    surface = model.part.surfaces[0]
+    surface = cast(GaussianProcess, model.part.surfaces[0])
     refactored = np.diff(surface.solver.bounds).max() // 2 if model.costly else 0
     size = max(24, len(measured.data), min(refactored, 300))
     if np.isnan(sites.index[rows]).all():

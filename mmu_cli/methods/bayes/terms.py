@@ -14,6 +14,7 @@ from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Sites
 
 EMULATOR, DISCREPANCY, ERROR = range(3)
+Reach = Literal["site", "experiment", "all", "smooth"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Term:
     """
 
     role: int
-    reach: Literal["site", "experiment", "all", "smooth"]
+    reach: Reach
     loadings: Floats  # (site, vector)
     entries: tuple[int, int] = (ONE, ONE)
     power: float = 2.0
