@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Any
 
 import h5py
@@ -45,9 +46,19 @@ def _dataset(group: h5py.Group, name: str, array: Labelled) -> h5py.Dataset:
 
 def _scale(group: h5py.Group, name: str, length: int, used: list[h5py.Dataset]) -> h5py.Dataset:
     """The dimension of that name and length. A name that is taken gains an underscore."""
-    if name not in group:
+    if name not in group and not _means_otherwise_above(group, name, length):
         group.create_dataset(name, (length,), "f4").make_scale(f"{NO_COORDINATE}{length:10}")
-    found = group[name]
-    if getattr(found, "is_scale", False) and len(found) == length and found not in used:
+    found = group.get(name)
+    if _length(found) == length and found not in used:
         return found
     return _scale(group, f"{name}_", length, used)
+
+
+def _means_otherwise_above(group: h5py.Group, name: str, length: int) -> bool:
+    """In xarray, a group inherits the dimensions of those that hold it."""
+    above = (group.get(str(path / name)) for path in PurePosixPath(group.name).parents)
+    return any(_length(each) not in (None, length) for each in above)
+
+
+def _length(entry: Any) -> int | None:
+    return len(entry) if getattr(entry, "is_scale", False) else None

@@ -37,9 +37,9 @@ def write(
     with h5py.File(image, "w") as file:
         file.attrs["creator"] = np.bytes_(SIGNATURE)  # of fixed length, so kept at the file's head
         file.attrs.update(format_version=FORMAT_VERSION, package_version=__version__, **attributes)
-        write_record(file.create_group("record") if view else file, record)
         for name, arrays in (view or {}).items():
             write_arrays(file.require_group(name), arrays)
+        write_record(file.create_group("record") if view else file, record)
     write_file(path, image.getbuffer())
 
 

@@ -33,7 +33,8 @@ def read_record(group: h5py.Group, kind: Any) -> Any:
 
 
 def _write_entries(group: h5py.Group, entries: Mapping[str, tuple[Any, Any]]) -> None:
-    arrays = {}
+    """A group's own arrays come first, so that their dimensions keep their plain names."""
+    arrays, nested = {}, []
     for name, (value, hint) in entries.items():
         if value is None:
             continue
@@ -41,17 +42,19 @@ def _write_entries(group: h5py.Group, entries: Mapping[str, tuple[Any, Any]]) ->
         if hint in SCALARS:
             group.attrs[name] = hint(value)
         elif not _holds_arrays(hint):
-            group.attrs[name] = (
-                _json(hint).dump_json((value,), warnings=False, fallback=_number)[1:-1].decode()
-            )
-        elif is_dataclass(value):
-            write_record(group.create_group(name), value)
-        elif get_origin(given) is tuple:
-            _write_tuple(group.create_group(name), value, given)
+            listed = _json(hint).dump_json((value,), warnings=False, fallback=_number)
+            group.attrs[name] = listed[1:-1].decode()
+        elif is_dataclass(value) or get_origin(given) is tuple:
+            nested.append((group.create_group(name), value, given))
         else:
             named = getattr(given, "__metadata__", None)
             arrays[name] = Labelled(named or ("axis",) * np.ndim(value), value)
     write_arrays(group, arrays)
+    for child, value, given in nested:
+        if is_dataclass(value):
+            write_record(child, value)
+        else:
+            _write_tuple(child, value, given)
 
 
 def _write_tuple(group: h5py.Group, items: tuple[Any, ...], hint: Any) -> None:

@@ -25,7 +25,7 @@ class Square:
 
 @dataclass(frozen=True)
 class Line:
-    row: Annotated[Ints, "row"]
+    count: Annotated[Ints, "row"]
     flags: Annotated[Flags, "row"]
 
 
@@ -47,7 +47,7 @@ class Everything:
     shapes: tuple[Square | Line, ...]
     maybe: Line | None
     pair: tuple[Annotated[Floats, "a"], Annotated[Floats, "a"]]
-    optional: Annotated[Floats, "b"] | None
+    optional: Annotated[Floats, "row"] | None
     empty: Annotated[Floats, "none", "b"]
 
 
@@ -83,13 +83,15 @@ def test_a_record_comes_back_as_it_was(path):
 
 
 def test_a_subclass_reads_as_itself_or_as_its_base(tmp_path):
-    hdf5.write(tmp_path / "longer.h5", Longer(LINE.row, LINE.flags, 2.5), {})
+    hdf5.write(tmp_path / "longer.h5", Longer(LINE.count, LINE.flags, 2.5), {})
     assert type(hdf5.read(tmp_path / "longer.h5", Line)) is Line
     assert hdf5.read(tmp_path / "longer.h5", Line | Longer).more == 2.5
 
 
 def test_every_axis_has_a_name_in_xarray(path):
-    assert xarray.load_dataset(path)["empty"].dims == ("none", "b")
+    with xarray.open_datatree(path) as tree:
+        assert tree["empty"].dims == ("none", "b")
+        assert (tree["optional"].dims, tree["shapes/1/flags"].dims) == (("row",), ("row_",))
     assert xarray.load_dataset(path, group="shapes/0")["similarity"].dims == ("level_", "level__")
 
 
