@@ -20,7 +20,8 @@ def _as_list(values: object) -> object:
     listed = values if isinstance(values, list | tuple) else [values]
     if not listed or not all(isinstance(value, Scalar) for value in listed):
         raise ValueError("expected a list of numbers or of levels, such as [1, 2, 4]")
-    if not all(isinstance(value, str) or abs(value) <= sys.float_info.max for value in listed):
+    numbers = (value for value in listed if isinstance(value, int | float))
+    if not all(abs(number) <= sys.float_info.max for number in numbers):
         raise ValueError("expected finite numbers")
     return listed
 
