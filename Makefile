@@ -4,7 +4,7 @@ BIN := .venv/bin
 MMU := $(BIN)/mmu
 THESIS := $(patsubst configs/thesis/%.yaml,runs/%/report.html,$(wildcard configs/thesis/*.yaml))
 
-.PHONY: leaderboard study thesis test studies lint reference release-run clean
+.PHONY: study thesis test studies lint benchmark leaderboard reference release-run clean
 .DELETE_ON_ERROR:
 
 study: .venv/.installed  ## Run the slab study, and print where its report is
@@ -26,6 +26,11 @@ lint: .venv/.installed-lint  ## Check style and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+benchmark: .venv/.installed  ## Time every feature; PEERS names a Python that has SEPIA and pyBASS
+	$(BIN)/python benchmarks/gp.py $(if $(PEERS),--peers '$(PEERS)')
+	$(BIN)/python benchmarks/bmars.py $(if $(PEERS),--peers '$(PEERS)')
+	$(BIN)/python benchmarks/scale.py
 
 leaderboard: .venv/.installed  ## Try every preset on every universe; TRIALS=5 for a quick look
 	$(BIN)/python benchmarks/leaderboard.py $(if $(TRIALS),--trials $(TRIALS))

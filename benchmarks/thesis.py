@@ -1,6 +1,6 @@
 """Measure the figures of docs/thesis.md: each method's, in each study, over some seeds.
 
-    python benchmarks/thesis.py [--seeds 1 2 3] [--method gp] [STUDY ...]
+python benchmarks/thesis.py [--seeds 1 2 3] [--method gp] [STUDY ...]
 """
 
 import argparse
@@ -78,12 +78,14 @@ class Outcome:
 
     def _parameters(self):
         names = [each.name for each in self.posterior.unknowns]
-        values, weight = self.posterior.values.reshape(-1, len(names)), self.posterior.weight.ravel()
+        values = self.posterior.values.reshape(-1, len(names))
+        weight = self.posterior.weight.ravel()
         draws = dict(zip(names, values.T, strict=True))
         draws["D sigma_a"] = draws["D"] * draws["sigma_a"]
         figures = {}
         for name in ("D", "sigma_a", "D sigma_a"):
-            [figures[name]], [figures[f"sd of {name}"]] = moments(draws[name][:, None], weight[:, None])
+            [mean], [sd] = moments(draws[name][:, None], weight[:, None])
+            figures |= {name: mean, f"sd of {name}": sd}
         if "noise_precision" in draws:
             figures["noise precision"] = np.median(draws["noise_precision"])
         if self.posterior.convergence:

@@ -45,8 +45,9 @@ class Sites:
     `index` is NaN for a scalar output. `sd` is the stated sd of a measurement's own error, and
     `bias_sd` that of an error shared by all of that output's measurements; NaN where not stated.
     Rows with one `experiment` number were measured together. The errors of one such curve have the
-    correlation exp(-|i - i'| / `correlation_length`), or none where that is 0. Where noise is stated
-    as a share of the value, `relative_sd` is that share, and `sd` is NaN until the site is measured.
+    correlation exp(-|i - i'| / `correlation_length`), or none where that is 0. Where noise is
+    stated as a share of the value, `relative_sd` is that share, and `sd` is NaN until the site is
+    measured.
     """
 
     x: Annotated[Floats, "site", "input"]

@@ -19,6 +19,7 @@ from problems import (
 
 from mmu_cli.methods.bayes import spline_source
 from mmu_cli.methods.bayes.component import Probe, moments
+from mmu_cli.problem.records_by_address import Records
 
 X = np.linspace(0.1, 0.9, 5)
 
@@ -41,7 +42,7 @@ def test_the_moments_are_those_of_the_draws_at_each_groups_parameters():
     probe = Probe(np.pad(X[:, None], [(0, 0), (0, 2)]), group, np.array([[-1, 0, 2], [-1, 1, 2]]))
     mean, covariance = np.empty(len(X)), np.empty((len(X), len(X)))
     fill = numba.njit(lambda source, x, *out: moments(source, x, x, x, out[0], out[1], True))
-    fill((spline_source.spline_source(splines, probe),), values, mean, covariance)
+    fill(Records([spline_source.spline_source(splines, probe)]), values, mean, covariance)
     draws = splines.ensemble.at(np.column_stack([X, values[group], np.full(len(X), 0.5)]))
     noise = splines.ensemble.noise_variance.mean() * np.eye(len(X))
     assert splines.inflation > 5

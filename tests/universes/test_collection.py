@@ -36,7 +36,7 @@ def fall_time(acceleration, height):
 def test_a_universe_has_a_modest_budget_and_runs_that_reach_its_reality(path):
     spec = load_spec(path)
     evidence, truth = make_experiments(spec, trial=0)
-    simulated = make_runs(spec, trial=0).responses[0].values
+    simulated = make_runs(spec, trial=0, jobs=1).responses[0].values
     assert 6 <= len(evidence.observations) <= 16
     assert 60 <= len(simulated) <= 200
     assert len(evidence.test) >= 20

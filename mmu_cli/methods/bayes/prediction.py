@@ -1,7 +1,6 @@
 """Predict from a Bayesian posterior: one conditional draw for each of its draws."""
 
 from concurrent.futures import ThreadPoolExecutor
-
 from typing import cast
 
 import numpy as np

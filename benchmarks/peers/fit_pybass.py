@@ -1,4 +1,4 @@
-"""The peer's side of bmars.py, for the interpreter that has pyBASS: PROBLEM.npz ANSWER.npz."""
+"""Fit pyBASS with its defaults, and predict: PROBLEM.npz ANSWER.npz."""
 
 import sys
 import time
