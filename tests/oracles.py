@@ -10,15 +10,23 @@ from mmu_cli.methods.bayes.subject import subjects_of
 from mmu_cli.methods.emulator import group_of, to_unit
 
 
+def _features(kernel, points):
+    columns = []
+    for f, (column, family) in enumerate(zip(kernel.column, kernel.family, strict=True)):
+        values = points[:, column]
+        if family == families.PLACED:
+            values = kernel.positions[f, values.astype(int)]
+        elif family != families.LEVEL:
+            values = [warp(u, *kernel.bends[f]) for u in values]
+        columns.append(values)
+    return kernel.rate[:, None] * (columns + kernel.shear @ columns)
+
+
 def correlation(kernel, left, right):
     product = np.ones((len(left), len(right)))
-    for f, (column, family, rate) in enumerate(zip(*kernel[:3], strict=True)):
-        a, b = left[:, column], right[:, column]
-        if family == families.PLACED:
-            a, b = (kernel.positions[f, each.astype(int)] for each in (a, b))
-        elif family != families.LEVEL:
-            a, b = (np.array([warp(u, *kernel.bends[f]) for u in each]) for each in (a, b))
-        d = rate * np.abs(a[:, None] - b)
+    both = _features(kernel, left), _features(kernel, right)
+    for family, rate, a, b in zip(kernel.family, kernel.rate, *both, strict=True):
+        d = np.abs(a[:, None] - b)
         product *= {
             families.GAUSSIAN: np.exp(-(d**2)),
             families.PLACED: np.exp(-(d**2)),

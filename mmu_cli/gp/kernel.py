@@ -1,4 +1,4 @@
-"""Correlation as a product over features. A feature is one column, warped and scaled."""
+"""Correlation as a product over features. A feature is one column, warped, sheared and scaled."""
 
 import math
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mmu_cli.gp.decay import FARTHEST, decay
 from mmu_cli.gp.warp import warp
 from mmu_cli.problem.arrays import Flags, Floats, Ints
 from mmu_cli.problem.compiled import compiled_in_place, lean
@@ -29,6 +30,7 @@ class Kernel(NamedTuple):
     rate: Floats
     bends: Floats  # (feature, 2), the two numbers of `warp`
     positions: Floats  # (feature, level)
+    shear: Floats  # (feature, feature): how much of each other warped column a feature takes in
     power: float
 
     @property
@@ -42,9 +44,8 @@ def plain_kernel(columns: Sequence[int], levels: Ints, power: float | None = Non
     count = len(columns)
     family = np.where(levels > 0, LEVEL, smooth).astype(np.int64)
     column = np.array(columns, dtype=np.int64)
-    return Kernel(
-        column, family, np.ones(count), np.zeros((count, 2)), np.zeros((count, 0)), power or 2.0
-    )
+    bends, positions, shear = (np.zeros((count, width)) for width in (2, 0, count))
+    return Kernel(column, family, np.ones(count), bends, positions, shear, power or 2.0)
 
 
 def with_betas(kernel: Kernel, betas: Floats) -> Kernel:
@@ -89,12 +90,20 @@ def place(kernel: Kernel, used: Flags, points: Floats, features: Floats) -> None
     for f in range(len(used)):
         if used[f]:
             for i in range(len(points)):
-                value = points[i, kernel.column[f]]
-                if kernel.family[f] == PLACED:
-                    value = kernel.positions[f, int(value)]
-                elif kernel.family[f] != LEVEL:
-                    value = warp(value, kernel.bends[f, 0], kernel.bends[f, 1])
-                features[f, i] = kernel.rate[f] * value
+                features[f, i] = 0.0
+            for g in range(len(used)):
+                weight = kernel.rate[f] * (1.0 if g == f else kernel.shear[f, g])
+                for i in range(len(points) if weight else 0):
+                    features[f, i] += weight * _warped(kernel, g, points[i, kernel.column[g]])
+
+
+@lean
+def _warped(kernel: Kernel, f: int, value: float) -> float:
+    if kernel.family[f] == PLACED:
+        return kernel.positions[f, int(value)]
+    if kernel.family[f] == LEVEL:
+        return value
+    return warp(value, kernel.bends[f, 0], kernel.bends[f, 1])
 
 
 @lean
@@ -109,14 +118,14 @@ def correlate(
             out[j] = 1.0
         return
     for j in range(len(out)):
-        out[j] = math.exp(-min(out[j], 200.0))  # smaller numbers are slow to multiply
+        out[j] = decay(out[j])
     for f in range(len(used)):
         family = kernel.family[f]
         if used[f] and (family == MATERN_5_2 or family == MATERN_3_2):
             here, there = left[f, i], right[f, start:]
             root, square = (ROOT_10, 1 / 3) if family == MATERN_5_2 else (ROOT_6, 0.0)
             for j in range(len(out)):
-                r = min(root * abs(here - there[j]), 200.0)
+                r = min(root * abs(here - there[j]), FARTHEST)
                 out[j] *= 1 + r * (1 + square * r)
 
 

@@ -38,8 +38,9 @@ def learn_process(
         return GaussianProcess(points, values, *kernel, 1e-20, 1e-24, link)
     distinct, run = np.unique(points, axis=0, return_inverse=True)
     noisy = len(distinct) < len(points)
+    may_shear = len(whole.sizes) == 1  # a shear would tie the factors together
     if largest <= SEARCH_RUNS and not noisy:
-        best = Search(whole, values).best(kernel)
+        best = Search(whole, values).best(kernel, may_shear)
     else:
         means = np.bincount(run, values) / np.bincount(run)  # a repeat would give itself away
         few = _some(distinct, means, _shuffled(means, rng)[:SEARCH_RUNS])
@@ -48,7 +49,7 @@ def learn_process(
             if largest <= EXACT_UP_TO
             else _some(points, values, mixed[:EXACT_UP_TO])
         )
-        start = few.best(kernel).shape
+        start = few.best(kernel, may_shear).shape
         start = replace(start, log_nugget=max(start.log_nugget, -8)) if noisy else start
         best = more.judge(more.tune(start, 30)[1])
     if largest > EXACT_UP_TO:

@@ -51,6 +51,7 @@ class GaussianProcess:
     rate: Annotated[Floats, "feature"]
     bends: Annotated[Floats, "feature", "bend"]
     positions: Annotated[Floats, "feature", "level"]
+    shear: Annotated[Floats, "feature", "other_feature"]
     power: float
     variance: float
     nugget: float
@@ -61,7 +62,7 @@ class GaussianProcess:
 
     @property
     def kernel(self) -> Kernel:
-        return Kernel(self.column, self.family, self.rate, self.bends, self.positions, self.power)
+        return Kernel(*(getattr(self, name) for name in Kernel._fields))
 
     @property
     def betas(self) -> Floats:

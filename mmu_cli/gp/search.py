@@ -25,13 +25,15 @@ class Search:
     crossing: Crossing
     values: Floats
 
-    def best(self, kernel: Kernel) -> Validated:
+    def best(self, kernel: Kernel, may_shear: bool) -> Validated:
         """The kernel's Matérn 5/2 features are those whose smoothness is to be chosen."""
         free = np.flatnonzero(kernel.family == MATERN_5_2).tolist()
         shapes = (
             each for freedom in self._freedoms() for each in self._fits(kernel, freedom, free)
         )
         best = min(map(self.judge, shapes), key=attrgetter("error"))
+        if len(free) > 1 and may_shear:
+            best = self._sheared(best, free)
         for f in free if len(free) > 1 else []:
             rival = self.judge(
                 self.tune(_with_family(best.shape, [f], _next_family(best.shape, f)), 12)[1]
@@ -60,6 +62,25 @@ class Search:
             options={"maxiter": steps, "maxfun": 2 * steps, "ftol": 1e-6, "maxcor": 30, "maxls": 8},
         )
         return result.fun, start.with_flat(result.x)
+
+    def _sheared(self, plain: Validated, free: list[int]) -> Validated:
+        """The liveliest feature takes in the others, if that predicts clearly better."""
+        lead = free[int(plain.shape.kernel.rate[free].argmax())]
+        rivals = (
+            each
+            for start in _shear_starts(plain.shape, lead, free)
+            for each in self._front_fits(start, lead, free)
+        )
+        rival = min(map(self.judge, rivals), key=attrgetter("error"))
+        return rival if rival.error < 0.8 * plain.error else plain
+
+    def _front_fits(self, start: Shape, lead: int, free: list[int]) -> Iterator[Shape]:
+        """Along a front a response is often smooth, however rough it is across."""
+        _, shape = self.tune(start, 50)
+        yield shape
+        smooth = replace(_with_family(shape, free, GAUSSIAN), log_nugget=max(shape.log_nugget, -14))
+        for family in (MATERN_5_2, MATERN_3_2):
+            yield self.tune(_with_family(smooth, [lead], family), 50)[1]
 
     def _freedoms(self) -> list[Freedom]:
         """Ties at an end of the outputs' range would reward a link that stretches it for ever."""
@@ -94,6 +115,21 @@ class Search:
             even = np.linspace(0, 1, len(run))
             bends[f, 0] = mild[np.argmin([np.var(bend(run, a) - even) + 1e-5 * a**2 for a in mild])]
         return bends
+
+
+def _shear_starts(plain: Shape, lead: int, free: list[int]) -> list[Shape]:
+    """The plain shape's bends may only have mimicked a shear, so one start forgets them.
+
+    In that one the lead is near its logarithm, which turns a product of columns into a sum.
+    """
+    bends = np.zeros_like(plain.kernel.bends)
+    bends[lead, 0] = 2.5
+    afresh = Shape(
+        plain.kernel._replace(bends=bends), -12.0, 0.0, Freedom(False, BOLD, sheared=lead)
+    )
+    freed = replace(plain.freedom, sheared=lead)
+    onward = replace(plain, freedom=freed, log_nugget=max(plain.log_nugget, -14))
+    return [onward, _with_family(afresh, free, MATERN_5_2)]
 
 
 def _with_family(shape: Shape, features: list[int], family: int) -> Shape:

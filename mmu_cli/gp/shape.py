@@ -9,20 +9,24 @@ from mmu_cli.gp.crossing import Crossing
 from mmu_cli.gp.kernel import LEVEL, PLACED, Kernel, features_of
 from mmu_cli.gp.link import Link, link_for, slope_of, to_latent
 from mmu_cli.gp.solver import Solver, factorise, new_solver
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.arrays import Flags, Floats
 
 STEP = 1e-5  # of the differences that carry derivatives through the warps
-RATE_SD, POSITION_SD, LINK_SD = 2.0, 1.0, 4.0  # of the normal penalties
+RATE_SD, POSITION_SD, SHEAR_SD, LINK_SD = 2.0, 1.0, 0.5, 4.0  # of the normal penalties
 ROUNDING = 1e-14  # a run: the least nugget, as a share of the variance, that keeps K positive
 
 
 @dataclass(frozen=True)
 class Freedom:
-    """How far a fit may go: in bending the output, in bending the inputs, and in interpolating."""
+    """How far a fit may go: in bending the output, in bending the inputs, and in interpolating.
+
+    The `sheared` feature may take in the others, and so follow a front that runs across columns.
+    """
 
     linked: bool
     bend_sd: float
     least_nugget: float = 0.0
+    sheared: int | None = None
 
 
 @dataclass(frozen=True)
@@ -35,16 +39,25 @@ class Shape:
     freedom: Freedom
 
     def flat(self) -> Floats:
-        kernel = self.kernel
-        ends = [self.log_nugget, self.amount]
-        return np.concatenate([np.log(kernel.rate), *kernel.bends, *kernel.positions, ends])
+        kernel, ends = self.kernel, [self.log_nugget, self.amount]
+        rows = *kernel.bends, *kernel.positions, kernel.shear[self.free_shear]
+        return np.concatenate([np.log(kernel.rate), *rows, ends])
+
+    @property
+    def free_shear(self) -> Flags:
+        count = len(self.kernel.rate)
+        sheared = np.arange(count)[:, None] == self.freedom.sheared
+        return sheared & (self.kernel.family < LEVEL) & ~np.eye(count, dtype=bool)
 
     def with_flat(self, flat: Floats) -> "Shape":
-        count = len(self.kernel.rate)
+        count, shear = len(self.kernel.rate), np.zeros_like(self.kernel.shear)
+        placed = 3 * count + self.kernel.positions.size
+        shear[self.free_shear] = flat[placed:-2]
         kernel = self.kernel._replace(
             rate=np.exp(flat[:count]),
             bends=flat[count : 3 * count].reshape(count, 2).copy(),
-            positions=flat[3 * count : -2].reshape(self.kernel.positions.shape).copy(),
+            positions=flat[3 * count : placed].reshape(self.kernel.positions.shape).copy(),
+            shear=shear,
         )
         return Shape(kernel, flat[-2], flat[-1], self.freedom)
 
@@ -56,6 +69,7 @@ class Shape:
                 np.full(len(family), 7.0),
                 np.repeat(12.0 * (family < LEVEL), 2),
                 np.repeat(5.0 * (family == PLACED), levels),
+                np.full(self.free_shear.sum(), 5.0),
                 [0.0, 20.0 * self.freedom.linked],
             ]
         )
@@ -65,9 +79,9 @@ class Shape:
 
     def penalty_precisions(self) -> Floats:
         kernel = self.kernel
-        sds = [RATE_SD, self.freedom.bend_sd, POSITION_SD, np.inf, LINK_SD]
-        counts = [kernel.rate.size, kernel.bends.size, kernel.positions.size, 1, 1]
-        return np.repeat(sds, counts) ** -2.0
+        sds = [RATE_SD, self.freedom.bend_sd, POSITION_SD, SHEAR_SD, np.inf, LINK_SD]
+        counts = [kernel.rate.size, kernel.bends.size, kernel.positions.size]
+        return np.repeat(sds, [*counts, self.free_shear.sum(), 1, 1]) ** -2.0
 
 
 def solve(shape: Shape, crossing: Crossing, values: Floats) -> tuple[Solver, Link, float]:
@@ -91,11 +105,13 @@ def loss(shape: Shape, crossing: Crossing, values: Floats) -> tuple[float, Float
     jacobian = _log_jacobian(link, ordered)
     moved = slopes.values @ (to_latent(nudged, ordered) - solver.values)
     by_amount = (moved + _log_jacobian(nudged, ordered) - jacobian) / STEP
+    by_bends, by_shear = _by_bends_and_shear(solver, slopes.features)
     gradient = np.concatenate(
         [
             slopes.log_rate,
-            *_by_bends(solver, slopes.features),
+            *by_bends,
             *_by_positions(solver, slopes.features),
+            by_shear[shape.free_shear],
             [slopes.log_nugget, by_amount],
         ]
     )
@@ -106,11 +122,16 @@ def _log_jacobian(link: Link, values: Floats) -> float:
     return -np.log(slope_of(link, to_latent(link, values))).sum()
 
 
-def _by_bends(solver: Solver, by_features: Floats) -> Floats:
+def _by_bends_and_shear(solver: Solver, by_features: Floats) -> tuple[Floats, Floats]:
     kernel = solver.kernel
-    nudged = (kernel._replace(bends=kernel.bends + step) for step in STEP * np.eye(2))
-    moved = np.array([features_of(each, solver.points) - solver.features for each in nudged])
-    return (moved * by_features).sum(axis=2).T / STEP
+    bare = kernel._replace(rate=np.ones_like(kernel.rate), shear=np.zeros_like(kernel.shear))
+    warped, *nudged = (
+        features_of(bare._replace(bends=kernel.bends + step), solver.points)
+        for step in ([0, 0], [STEP, 0], [0, STEP])
+    )
+    by_sheared = kernel.rate[:, None] * by_features
+    by_warped = by_sheared + kernel.shear.T @ by_sheared
+    return ((nudged - warped) * by_warped).sum(axis=2).T / STEP, by_sheared @ warped.T
 
 
 def _by_positions(solver: Solver, by_features: Floats) -> Floats:

@@ -85,7 +85,7 @@ def lean(function: Function) -> Function:
 
 
 def implements(generic: Callable[..., object], record: type) -> Callable[[Function], Function]:
-    """Make compiled calls of `generic` run this function when their first argument holds a `record`.
+    """Make compiled calls of `generic` run this function if their first argument is a `record`.
 
     Unlike a function passed as an argument, this leaves the caller cacheable. It is `lean`.
     """

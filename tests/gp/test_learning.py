@@ -43,6 +43,23 @@ def test_a_warp_is_found_between_the_levels_of_a_crossed_design(rng):
     assert np.mean(np.abs(miss) < 1.645 * sd) > 0.85
 
 
+def test_a_kink_whose_place_depends_on_a_parameter_is_followed(rng):
+    def kinked(u):
+        return np.minimum(u[:, 0], 0.3 + 0.4 * u[:, 1]) * (1 + u[:, 2])
+
+    points = latin(100, 3, rng)
+    process = learn(points, kinked(points))
+    miss, _ = errors(process, kinked, rng.random((500, 3)))
+    assert process.shear.any()
+    assert np.abs(miss).mean() < 0.002
+
+
+def test_a_large_crossed_design_is_not_sheared(rng, monkeypatch):
+    monkeypatch.setattr(learning, "SEARCH_RUNS", 40)
+    points = crossed(rng.random(5), latin(45, 2, rng))
+    assert not learn(points, np.abs(points[:, 0] - points[:, 1]) + points[:, 2]).shear.any()
+
+
 def test_few_runs_are_less_sure_than_many_and_far_points_than_near(rng):
     new = rng.random((100, 2))
     few, many = (learn(points, wavy(points)) for points in (latin(6, 2, rng), latin(60, 2, rng)))

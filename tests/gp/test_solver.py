@@ -8,6 +8,7 @@ from scipy.optimize import approx_fprime
 
 from mmu_cli.gp import evidence
 from mmu_cli.gp.crossing import find_crossing, uncrossed
+from mmu_cli.gp.decay import decay
 from mmu_cli.gp.kernel import LEVEL, PLACED, Kernel, correlation
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.gp.shape import Freedom, Shape, loss
@@ -24,9 +25,9 @@ def random_case(seed):
     family = np.array([*rng.integers(4, size=3), LEVEL, PLACED])
     bends = rng.normal(size=(5, 2)) * (family < LEVEL)[:, None]
     positions = rng.normal(size=(5, 3)) * (family == PLACED)[:, None]
-    kernel = Kernel(
-        np.array([0, 1, 2, 3, 3]), family, rng.uniform(0.5, 3, 5), bends, positions, 1.5
-    )
+    shear, rate = np.zeros((5, 5)), rng.uniform(0.5, 3, 5)
+    shear[0, 1] = rng.normal()  # within one factor
+    kernel = Kernel(np.array([0, 1, 2, 3, 3]), family, rate, bends, positions, shear, 1.5)
     return points, rng.normal(size=len(points)), kernel
 
 
@@ -78,11 +79,13 @@ def test_leaving_out_a_row_of_a_factor():
 @given(seeds, st.sampled_from([find_crossing, uncrossed]))
 def test_the_gradient_is_that_of_the_loss(seed, arrange):
     points, values, kernel = random_case(seed)
-    shape, crossing = Shape(kernel, -3.0, 1.5, Freedom(True, 2.0)), arrange(points)
+    shape, crossing = Shape(kernel, -3.0, 1.5, Freedom(True, 2.0, sheared=0)), arrange(points)
     expected = approx_fprime(
         shape.flat(), lambda at: loss(shape.with_flat(at), crossing, values)[0], 1e-7
     )
-    assert loss(shape, crossing, values)[1] == pytest.approx(expected, rel=2e-3, abs=2e-3)
+    found = loss(shape, crossing, values)[1]
+    kept = np.arange(len(found)) != len(found) - 3  # the last shear would cross two factors
+    assert found[kept] == pytest.approx(expected[kept], rel=2e-3, abs=2e-3)
 
 
 @given(seeds, st.lists(st.tuples(st.integers(2, 4), st.integers(1, 3)), min_size=2, max_size=4))
@@ -98,6 +101,11 @@ def test_any_crossing_is_found_in_any_order(seed, shapes):
 def test_columns_that_cross_only_in_pairs_are_one_factor():
     half_fraction = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
     assert sorted(find_crossing(crossed(half_fraction, [0, 0.5, 1])).sizes) == [3, 4]
+
+
+@given(st.floats(0, 200))
+def test_decay_is_the_exponential(x):
+    assert decay(x) == pytest.approx(np.exp(-x), rel=1e-15 * (1 + x), abs=0)
 
 
 @given(st.floats(-12, 12), st.floats(-12, 12))

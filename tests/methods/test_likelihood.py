@@ -59,6 +59,13 @@ def grouped(rng):
     return space, runs, measured(x, rng.normal(size=8))
 
 
+def fronted(rng):
+    """A front whose place depends on θ, which `gp` follows with a shear."""
+    space, points = unit_space(1, 2), latin(60, 3, rng)
+    values = np.abs(points[:, 0] - 0.3 - 0.4 * points[:, 1]) + points[:, 2]
+    return space, runs_of(space, points, values), measured(rng.random(6), rng.random(6), sd=0.1)
+
+
 @cache
 def calibration_of(problem, preset):
     return set_up(task_of(method(preset, draws=20_000), *problem(np.random.default_rng(2))))
@@ -80,8 +87,12 @@ def log_prior(calibration, x, values):
     return total
 
 
-every_case = pytest.mark.parametrize("problem", [replicated, curves, grouped])
+every_case = pytest.mark.parametrize("problem", [replicated, curves, grouped, fronted])
 every_preset = pytest.mark.parametrize("preset", ["gp", "gpmsa", "sepia"])
+
+
+def test_the_front_is_sheared():
+    assert calibration_of(fronted, "gp").task.emulator.parts[0].surfaces[0].shear.any()
 
 
 @every_case

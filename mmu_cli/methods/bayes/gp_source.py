@@ -1,6 +1,7 @@
 """A Gaussian process's moments at the measured settings, as θ and its hyperparameters change.
 
-The kernel is a product, so the inputs' share of each correlation is kept while θ moves.
+The kernel is a product, so the inputs' share of each correlation is kept while θ moves, unless
+a shear has mixed θ into it.
 """
 
 import math
@@ -44,8 +45,10 @@ FIXED = Sampled(np.zeros(0, np.int64), 0, np.zeros(0, np.int64), np.zeros(0))
 
 
 class Side(NamedTuple):
-    """Points that vary in the inputs alone or in θ alone, and their correlations in those."""
+    """The features that need the inputs, or those that do not, and the correlations in them."""
 
+    moves: int  # 1 if it needs θ
+    entries: Ints  # (point, column): θ's entry of the sampled vector, or -1 for an input
     used: Flags  # (feature,)
     used_by_factor: Flags
     points: Floats
@@ -60,7 +63,6 @@ class GpSource(NamedTuple):
     memo: Memo
     state: Floats  # (slot, 2): the variance, and the runs' log-likelihood
     group: Ints
-    entries: Ints
     inputs: Side
     thetas: Side
     cross: Floats
@@ -78,11 +80,14 @@ def gp_source(process: GaussianProcess, probe: Probe, sampled: Sampled) -> GpSou
     else:
         first = second = process.solver
     is_theta, settings = probe.entries[0, process.column] >= 0, len(probe.settings)
+    takes = (process.shear != 0) | np.eye(len(is_theta), dtype=bool)
+    needs_inputs = takes @ ~is_theta
 
-    def side(used: Flags, points: Floats) -> Side:
-        count = len(points)
+    def side(used: Flags, points: Floats, entries: Ints) -> Side:
+        count, moves = len(points), int((takes @ is_theta)[used].any())
         with_runs, among = np.empty((2, count, len(first.points))), np.empty((2, count, count))
-        return Side(used, first.owns & used, points, np.empty((len(used), count)), with_runs, among)
+        features = np.empty((len(used), count))
+        return Side(moves, entries, used, first.owns & used, points, features, with_runs, among)
 
     return GpSource(
         (first, second),
@@ -90,9 +95,8 @@ def gp_source(process: GaussianProcess, probe: Probe, sampled: Sampled) -> GpSou
         new_memo(sampled.entries),
         np.tile([process.variance, 0.0], (2, 1)),
         probe.group,
-        probe.entries,
-        side(~is_theta, probe.settings),
-        side(is_theta, np.zeros(probe.entries.shape)),
+        side(needs_inputs, probe.settings.copy(), probe.entries[probe.group]),
+        side(~needs_inputs, np.zeros(probe.entries.shape), probe.entries),
         np.empty((settings, len(first.points))),
         np.empty((settings, whitened_size(first))),
         np.empty(settings),
@@ -129,10 +133,9 @@ def _moments(
         state[1] = factorise(solver, state[0], _nugget(source.sampled, values))
     if state[1] == -math.inf:
         return -math.inf
-    if stale:
-        _correlate_side(solver, source.inputs, slot)
-    _gather(source.entries, values, thetas.points)
-    _correlate_side(solver, thetas, slot)
+    if stale or source.inputs.moves:
+        _correlate_side(solver, source.inputs, values, slot)
+    _correlate_side(solver, thetas, values, slot)
     _multiply(source.inputs.with_runs[slot], thetas.with_runs[slot], source.group, source.cross)
     condition(solver, state[0], source.cross, mean, source.explained, fully)
     if fully:
@@ -156,14 +159,11 @@ def _nugget(sampled: Sampled, values: Floats) -> float:
 
 
 @lean
-def _gather(entries: Ints, values: Floats, points: Floats) -> None:
-    for group in range(len(entries)):
-        for column in range(entries.shape[1]):
-            points[group, column] = values[entries[group, column]]
-
-
-@lean
-def _correlate_side(solver: Solver, side: Side, slot: int) -> None:
+def _correlate_side(solver: Solver, side: Side, values: Floats, slot: int) -> None:
+    for point in range(len(side.points)):
+        for column in range(side.points.shape[1]):
+            if side.entries[point, column] >= 0:
+                side.points[point, column] = values[side.entries[point, column]]
     place(solver.kernel, side.used, side.points, side.features)
     correlate_with_runs(solver, side.used_by_factor, side.features, side.with_runs[slot])
     correlate_among(solver.kernel, side.used, side.features, solver.bounds[0], side.among[slot])
