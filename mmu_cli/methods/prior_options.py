@@ -47,7 +47,18 @@ class BetaPrior(Options):
     """The power of 1 - ρ, plus 1."""
 
 
-HyperPrior = Annotated[GammaPrior | LogNormalPrior | BetaPrior, Field(discriminator="distribution")]
+class NormalPrior(Options):
+    distribution: Literal["normal"]
+    """For a bend, which has either sign."""
+    mean: float = Field(0.0, ge=-8, le=8)
+    """Above 0, the low end of an input's range is stretched."""
+    sd: float = Field(gt=0)
+    """The sd before the cut at ±8."""
+
+
+HyperPrior = Annotated[
+    GammaPrior | LogNormalPrior | BetaPrior | NormalPrior, Field(discriminator="distribution")
+]
 
 _SHARED = ("discrepancy_beta", "group_precision")
 HYPERPARAMETERS = {
@@ -55,7 +66,7 @@ HYPERPARAMETERS = {
         *("emulator_beta", "emulator_precision", "run_nugget_precision", "shared_nugget_precision"),
         *("discrepancy_precision", "noise_precision", *_SHARED),
     ),
-    "modular": ("discrepancy_sd", "discrepancy_share", "scatter_sd", *_SHARED),
+    "modular": ("discrepancy_sd", "discrepancy_share", "discrepancy_bend", "scatter_sd", *_SHARED),
     "filter": (),
 }
 
@@ -66,5 +77,7 @@ def check_priors(priors: dict[str, HyperPrior], calibrator: str) -> None:
         if name not in known:
             choices = f"; it has {', '.join(known)}" if known else ""
             raise ValueError(f"priors: the {calibrator} calibrator has no {name!r}{choices}")
-        if prior.distribution == "beta" and not name.endswith("_beta"):
-            raise ValueError(f"priors: {name} takes a gamma or a log-normal prior")
+        fitting = ["gamma", "log-normal"] + ["beta"] * name.endswith("_beta")
+        fitting = ["normal"] if name.endswith("_bend") else fitting
+        if prior.distribution not in fitting:
+            raise ValueError(f"priors: {name} takes a {' or a '.join(fitting)} prior")

@@ -36,8 +36,13 @@ def box_of(priors: tuple[Prior, ...]) -> Box:
     return Box(spread, lower + 1e-9 * spread, upper - 1e-9 * spread)
 
 
-def find_optima(target: Target, density: Density, box: Box, rng: np.random.Generator) -> Floats:
-    """The best local optima, best first: (optimum, entry). All share their costly entries."""
+def find_optima(
+    target: Target, density: Density, judge: Density, box: Box, rng: np.random.Generator
+) -> Floats:
+    """The best local optima, best first: (optimum, entry). All share their costly entries.
+
+    They are sought on `density`, which may be a cheap likeness of the `judge` that ranks them.
+    """
     free = np.concatenate([target.parameters, *target.nuisances])
     smooth = np.array([entry for entry in free if target.priors[entry].kind != LEVEL], dtype=int)
     points = np.array(
@@ -46,7 +51,7 @@ def find_optima(target: Target, density: Density, box: Box, rng: np.random.Gener
     for entries in target.costly:
         best = points[density(points).argmax()]
         points[:, entries] = _climb(density, best, entries, box)[entries]
-    heights = density(points)
+    heights = judge(points)
     order = np.argsort(-heights, kind="stable")
     return points[order[heights[order] > heights.max() - RIVAL]]
 

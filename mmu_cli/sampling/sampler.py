@@ -21,7 +21,7 @@ from mmu_cli.sampling.diagnostics import MOST_RHAT, diagnose
 from mmu_cli.sampling.mixture import Mixture, around, fit_mixture
 from mmu_cli.sampling.modes import box_of, find_optima, laplace_covariance
 from mmu_cli.sampling.plan import plan_for
-from mmu_cli.sampling.priors import table_of, values_of
+from mmu_cli.sampling.priors import quantiles, table_of, values_of
 from mmu_cli.sampling.target import Target
 
 CHAINS = 4
@@ -81,9 +81,14 @@ class Chains:
     def start(self) -> Checkpoint:
         """The chains begin at optima that range from the best to the last of its rivals."""
         target, model = self.target, self.models[0]
-        density = partial(target.evaluate, model)
-        optima = find_optima(target, density, self.box, stream(self.seed, "optima"))
-        laplace = laplace_covariance(target, density, optima[0], self.box)
+        exact = rough = partial(target.evaluate, model)
+        if target.new_screen and target.guess is not None:
+            medians = [quantiles(prior, np.array([0.5]))[0] for prior in target.priors]
+            likely = np.where(np.isnan(target.guess), medians, target.guess)
+            if np.isfinite(exact(likely[None])[0]):
+                rough = partial(target.evaluate, target.new_screen(likely[None])())
+        optima = find_optima(target, rough, exact, self.box, stream(self.seed, "optima"))
+        laplace = laplace_covariance(target, rough, optima[0], self.box)
         starts = optima[np.linspace(0, len(optima) - 1, CHAINS).round().astype(int)]
         steps = np.full(len(self.plan.blocks), 0.5)
         return Checkpoint(0, 0, 1, starts[:, None], steps, laplace, target.new_screen is not None)

@@ -1,7 +1,7 @@
 """The shapes that a simulator's error tends to take, read off its response near the best fit.
 
 An error may be the same size everywhere, grow with the response's distance from either extreme,
-or act as if an input were misread or a parameter drifted. The data weigh these against each other.
+or act as if a parameter drifted. The data weigh these against each other.
 """
 
 import numpy as np
@@ -17,12 +17,11 @@ NUDGE = 0.01  # on the unit scale
 SEARCHED_SITES = 60
 
 
-def response(subject: Subject, sites: Sites, theta: Floats, shift: Floats | None = None) -> Floats:
-    """The emulator's standardised mean, (case, site), for each row of θ and shift of the inputs."""
+def response(subject: Subject, sites: Sites, theta: Floats) -> Floats:
+    """The emulator's standardised mean, (case, site), for each row of θ."""
     part, inputs = subject.part, subject.task.space.inputs
     settings, setting = np.unique(sites.x, axis=0, return_inverse=True)
     x = rounded(to_unit(inputs, settings)) + np.zeros((len(theta), 1, 1))
-    x = x if shift is None else x + shift[:, None, :]
     points = np.concatenate([x, np.repeat(theta[:, None], len(settings), axis=1)], axis=2)
     points = points.reshape(-1, points.shape[2]).take(part.columns, axis=1)
     weights = np.array([surface.mean(points) for surface in part.surfaces])
@@ -63,12 +62,9 @@ def envelopes(subject: Subject, sites: Sites, theta: Floats) -> dict[str, Floats
     """Each shape's loadings (site, vector), not yet scaled."""
     space, part = subject.task.space, subject.part
     varied = [column for column in part.columns if not space.variables[column].levels]
-    nudges = NUDGE * np.eye(len(space.variables))[varied]
-    nudges = np.vstack([np.zeros(len(space.variables)), nudges, -nudges])
-    shift, drift = np.split(nudges, [len(space.inputs)], axis=1)
-    fitted = response(subject, sites, theta + drift, shift)
-    slopes = np.subtract(*np.split(fitted[1:], 2)).T / (2 * NUDGE)
-    is_input = np.array(varied, dtype=int) < len(space.inputs)
+    nudges = NUDGE * np.eye(len(space.variables))[varied, len(space.inputs) :]
+    nudges = nudges[nudges.any(axis=1)]
+    fitted = response(subject, sites, np.vstack([theta, theta + nudges, theta - nudges]))
     basis = part.basis.at(sites.index)
     low, high = (
         rounded((extreme - basis.mean) / basis.scale)
@@ -78,6 +74,5 @@ def envelopes(subject: Subject, sites: Sites, theta: Floats) -> dict[str, Floats
         "constant": np.ones((len(sites), 1)),
         "rise": (fitted[0] - low)[:, None],
         "fall": (high - fitted[0])[:, None],
-        "shift": slopes[:, is_input],
-        "drift": slopes[:, ~is_input],
+        "drift": np.subtract(*np.split(fitted[1:], 2)).T / (2 * NUDGE),
     }

@@ -12,6 +12,7 @@ from mmu_cli.sampling import priors
 from mmu_cli.sampling.priors import Prior
 
 ONE = -1  # the entry after the sampled ones, whose value is always 1
+MOST_BEND = 8.0
 
 
 class Layout:
@@ -43,6 +44,8 @@ class Layout:
             return default
         if given.distribution == "beta":
             return priors.correlation(given.a, given.b)
+        if given.distribution == "normal":
+            return priors.normal(given.mean, given.sd, -MOST_BEND, MOST_BEND)
         if given.distribution == "gamma":
             return priors.gamma(given.shape, given.rate, given.min, given.max or math.inf)
         return priors.log_normal(given.median, given.sd, given.min, given.max or math.inf)

@@ -1,13 +1,13 @@
-"""The modular calibrator's model of a part: a fixed emulator, and a discrepancy of several shapes."""
+"""The modular calibrator's model of a part: a fixed emulator, and errors of several shapes."""
 
 import numpy as np
 
-from mmu_cli.gp.kernel import MATERN_5_2, plain_kernel
+from mmu_cli.gp.kernel import GAUSSIAN, MATERN_5_2, plain_kernel
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.basis import vectors_at
 from mmu_cli.methods.bayes.envelopes import envelopes
 from mmu_cli.methods.bayes.gp_source import FIXED
-from mmu_cli.methods.bayes.layout import ONE, Layout
+from mmu_cli.methods.bayes.layout import MOST_BEND, ONE, Layout
 from mmu_cli.methods.bayes.subject import Subject
 from mmu_cli.methods.bayes.terms import (
     DISCREPANCY,
@@ -20,50 +20,36 @@ from mmu_cli.methods.bayes.terms import (
 )
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.data import Sites
-from mmu_cli.sampling.priors import level, log_normal, normal
+from mmu_cli.sampling.priors import Prior, level, log_normal, normal
 
 # Sds are shares of the runs' sd, and the spread between groups is a share of the range.
-DISCREPANCY_SD = log_normal(0.02, 2.0)
-DISCREPANCY_SHARE = log_normal(1.0, 1.5)
-DISCREPANCY_BETA = log_normal(1.0, 1.5)
-DISCREPANCY_BEND = normal(0.0, 1.5, -8.0, 8.0)
+DISCREPANCY_SD = log_normal(0.007, 1.5)
+DISCREPANCY_SHARE = log_normal(1.0, 2.5)  # so wide that one or two shapes usually carry it all
+DISCREPANCY_BETA = log_normal(0.2, 2.0)
+DISCREPANCY_BEND = normal(0.0, 2.0, -MOST_BEND, MOST_BEND)
 SCATTER_SD = log_normal(0.01, 2.5)
 GROUP_PRECISION = log_normal(0.07**-2, 3.0)
-LEAST_SD = 1e-7  # of a measurement, so that a stated 0 leaves no covariance singular
-DISCREPANCY_SHAPES = ("constant", "rise", "fall", "shift", "drift")
+
+DISCREPANCY_SHAPES = ("constant", "rise", "fall", "drift")
 SCATTER_SHAPES = ("constant", "rise", "fall")
+INHERITED_BEND = 0.5  # the share of the emulator's bend about which the discrepancy's is drawn
+LEAST_SD = 1e-7  # of a measurement, so that a stated 0 leaves no covariance singular
 CURVE_DEGREE = 7
-SHARE = 1.0
-FAMILY = True
 
 
 def modular_model(layout: Layout, subject: Subject, best: Floats) -> PartModel:
     """`best` is a θ that fits well, at which the shapes are taken."""
-    first, tags, observations = len(layout), subject.tags, subject.observations
-    sizes = {}
-    if len(observations):
-        shapes = envelopes(subject, observations, best)
-        sizes = {name: np.sqrt((each**2).sum(axis=1).mean()) for name, each in shapes.items()}
-    sizes = {name: size for name, size in sizes.items() if size > 1e-6} | {"constant": 1.0}
-    if len(np.unique(observations.x, axis=0)) < 2 and not subject.is_curve:
-        sizes = {"constant": 1.0}  # at one setting all shapes are the same
+    first, tags, sizes = len(layout), subject.tags, _sizes(subject, best)
 
-    def add(name: str, names: tuple[str, ...], prior: object) -> dict[str, int]:
-        return {n: layout.hyperparameter(name, (*tags, n), prior) for n in names if n in sizes}
+    def add(name: str, shapes: tuple[str, ...], prior: Prior) -> dict[str, int]:
+        return {n: layout.hyperparameter(name, (*tags, n), prior) for n in shapes if n in sizes}
 
     smoothness, overall, shares = constant_smoothness(), ONE, {}
     if subject.task.method.discrepancy.kind == "gp":
         overall = layout.hyperparameter("discrepancy_sd", tags, DISCREPANCY_SD)
         shares = add("discrepancy_share", DISCREPANCY_SHAPES, DISCREPANCY_SHARE)
         smoothness = _add_smoothness(layout, subject)
-    replicated = _is_replicated(subject)
-    unstated = not len(observations) or np.isnan(observations.sd).any()
-    exact = subject.task.method.discrepancy.kind == "none" and not np.nansum(observations.sd)
-    scatters, between = {}, {}
-    if replicated or unstated or exact or subject.is_curve:
-        scatters = add("scatter_sd", SCATTER_SHAPES[: 1 if subject.is_curve else None], SCATTER_SD)
-    if replicated and subject.is_curve:
-        between = add("scatter_sd", SCATTER_SHAPES[1:], SCATTER_SD)
+    scatters, between = (add("scatter_sd", each, SCATTER_SD) for each in _scatter_shapes(subject))
 
     def terms(sites: Sites, measured: bool) -> list[Term]:
         shapes = envelopes(subject, sites, best) if len(sites) else {}
@@ -73,7 +59,7 @@ def modular_model(layout: Layout, subject: Subject, best: Floats) -> PartModel:
             Term(ERROR, "site", np.hypot(subject.stated_sd(sites), LEAST_SD)),
             Term(EMULATOR, "site", subject.part.basis.at(sites.index).missed[:, None]),
         ]
-        if np.nansum(observations.bias_sd) > 0:
+        if np.nansum(subject.observations.bias_sd) > 0:
             found.append(Term(ERROR, "all", subject.standardised(sites.bias_sd)))
         found += [Term(ERROR, "site", shape[n], (entry, ONE)) for n, entry in scatters.items()]
         for name, entry in between.items():
@@ -88,8 +74,28 @@ def modular_model(layout: Layout, subject: Subject, best: Floats) -> PartModel:
     return PartModel(subject.part, terms, smoothness, fixed, layout.since(first))
 
 
+def _sizes(subject: Subject, best: Floats) -> dict[str, float]:
+    """Each shape's root mean square over the measurements. At one setting all are the same."""
+    observations = subject.observations
+    varied = subject.is_curve or len(np.unique(observations.x, axis=0)) > 1
+    shapes = envelopes(subject, observations, best) if varied and len(observations) else {}
+    sizes = {name: np.sqrt((each**2).sum(axis=1).mean()) for name, each in shapes.items()}
+    return {name: size for name, size in sizes.items() if size > 1e-6} | {"constant": 1.0}
+
+
+def _scatter_shapes(subject: Subject) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Of the scatter that the data can reveal: that of each value, and that of each whole curve."""
+    observations = subject.observations
+    replicated = len(np.unique(observations.x, axis=0)) < len(np.unique(observations.experiment))
+    if subject.is_curve:
+        return SCATTER_SHAPES[:1], SCATTER_SHAPES[1:] if replicated else ()
+    unstated = not len(observations) or np.isnan(observations.sd).any()
+    exact = subject.task.method.discrepancy.kind == "none" and not np.nansum(observations.sd)
+    return SCATTER_SHAPES if replicated or unstated or exact else (), ()
+
+
 def _add_smoothness(layout: Layout, subject: Subject) -> Smoothness:
-    """Each input's warp is drawn about the emulator's own, where that has one."""
+    """Each input's warp leans towards the emulator's own, where that has one."""
     kernel = plain_kernel(subject.inputs, subject.levels)
     surface, columns = subject.part.surfaces[0], list(subject.part.columns)
     betas, bends = [], []
@@ -100,19 +106,13 @@ def _add_smoothness(layout: Layout, subject: Subject) -> Smoothness:
             layout.hyperparameter("discrepancy_bend", tags, DISCREPANCY_BEND) if continuous else ONE
         )
         if continuous and isinstance(surface, GaussianProcess) and column in columns:
-            kernel.bends[f] = SHARE * surface.bends[columns.index(column)]
+            kernel.bends[f] = INHERITED_BEND * surface.bends[columns.index(column)]
     family = ONE
-    kernel.family[kernel.family == 0] = MATERN_5_2
-    if FAMILY and (subject.levels == 0).any():
+    kernel.family[kernel.family == GAUSSIAN] = MATERN_5_2
+    if (subject.levels == 0).any():
         family = layout.hyperparameter("discrepancy_roughness", subject.tags, level(3))
     entries = np.array(betas, dtype=int), np.array(bends, dtype=int)
     return Smoothness(kernel, *entries, kernel.bends[:, 0].copy(), family)
-
-
-def _is_replicated(subject: Subject) -> bool:
-    observations = subject.observations
-    settings = len(np.unique(observations.x, axis=0))
-    return settings < len(np.unique(observations.experiment))
 
 
 def _curve_vectors(subject: Subject, sites: Sites) -> Floats:
