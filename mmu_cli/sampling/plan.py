@@ -12,6 +12,7 @@ from mmu_cli.sampling.proposals import JUMP, SCATTER, STEP, WANDER, Proposals
 from mmu_cli.sampling.target import Target
 
 NOTHING = np.zeros(0, dtype=np.int64)
+FEW_ENTRIES = 16
 
 
 @dataclass(frozen=True)
@@ -75,14 +76,16 @@ def plan_for(target: Target) -> Plan:
     parameters, nuisances = target.parameters, [each for each in target.nuisances if len(each)]
     others = np.concatenate([NOTHING, *nuisances])
     cheap = np.sort(np.concatenate([parameters, others]))
-    blocks = [Block(0, NOTHING, cheap, (STEP, JUMP))] if len(cheap) else []
+    # In few dimensions a fresh draw is often taken, and is worth more than any other move.
+    bold = len(cheap) <= FEW_ENTRIES and not target.costly
+    together = (JUMP, STEP, JUMP) * 2 if bold else (STEP, JUMP)
+    blocks = [Block(0, NOTHING, cheap, together)] if len(cheap) else []
     if len(parameters):
-        moves = (STEP,) * math.ceil(len(parameters) / 2) + (JUMP, WANDER, SCATTER)
-        blocks.append(Block(0, others, parameters, moves))
+        moves = (STEP,) * math.ceil(len(parameters) / 2) + (JUMP,) * (not bold)
+        blocks.append(Block(0, others, parameters, (*moves, WANDER, SCATTER)))
     for entries in nuisances:
-        blocks.append(
-            Block(0, parameters, entries, (STEP, JUMP) + (WANDER,) * (1 + len(entries) // 4))
-        )
+        moves = (STEP, JUMP) + (JUMP,) * bold + (WANDER,) * (1 + len(entries) // 4)
+        blocks.append(Block(0, parameters, entries, moves))
     scopes, count = [cheap] if len(cheap) else [], len(blocks)
     for entries in target.costly:
         blocks.append(Block(len(scopes), NOTHING, entries, (STEP, WANDER, STEP, STEP)))

@@ -37,13 +37,12 @@ class Scratch(NamedTuple):
     centred: Floats
     white: Floats  # (component, entry)
     shares: Floats  # (component,)
-    marginal: Floats
 
 
 @inner
 def new_scratch(proposals: Proposals) -> Scratch:
     _, count, size = proposals.mean.shape
-    return Scratch(np.empty(size), np.empty((count, size)), np.empty(count), np.empty(count))
+    return Scratch(np.empty(size), np.empty((count, size)), np.empty(count))
 
 
 @lean
@@ -60,11 +59,11 @@ def guided(
     """Change the block in `new`, a copy of x, and return the log of the Hastings ratio."""
     size, count = proposals.size[block], proposals.components[block]
     before = _log_mixture(proposals, block, x, scratch)
-    if jump:
-        _normalise(scratch.marginal[:count])
-    chosen = _choose(scratch.marginal[:count] if jump else scratch.shares[:count], rng.random())
-    white, keep = scratch.white[chosen], math.sqrt(1 - step * step)
     given = size - proposals.moved[block] if jump else size
+    if jump:
+        _share_out(proposals, block, given, scratch)
+    chosen = _choose(scratch.shares[:count], rng.random())
+    white, keep = scratch.white[chosen], math.sqrt(1 - step * step)
     step *= _scale(white[:given], _freedom(size), rng)
     for i in range(size - proposals.moved[block], size):
         white[i] = keep * white[i] + step * rng.standard_normal()
@@ -95,16 +94,21 @@ def scatter(proposals: Proposals, block: int, new: Floats, rng: np.random.Genera
 def _log_mixture(proposals: Proposals, block: int, x: Floats, scratch: Scratch) -> float:
     """log q(x). It leaves x whitened by each component, and their shares, in the scratch."""
     size, count = proposals.size[block], proposals.components[block]
-    unmoved, centred = size - proposals.moved[block], scratch.centred
+    centred = scratch.centred
     for k in range(count):
-        white, rows = scratch.white[k], proposals.inverse_root[block, k]
         for i in range(size):
             centred[i] = x[proposals.entries[block, i]] - proposals.mean[block, k, i]
-        for i in range(size):
-            white[i] = dot(centred[:size], rows[i])
-        weight, log_root = proposals.log_weight[block, k], proposals.log_root[block, k]
-        scratch.marginal[k] = weight - log_root[0] + _log_t(white[:unmoved], _freedom(size))
-        scratch.shares[k] = weight - log_root[1] + _log_t(white[:size], _freedom(size))
+            scratch.white[k, i] = dot(centred[: i + 1], proposals.inverse_root[block, k, i])
+    return _share_out(proposals, block, size, scratch)
+
+
+@lean
+def _share_out(proposals: Proposals, block: int, given: int, scratch: Scratch) -> float:
+    """The components' shares given the unmoved entries, or all; and those entries' log density."""
+    size, count = proposals.size[block], proposals.components[block]
+    for k in range(count):
+        weight = proposals.log_weight[block, k] - proposals.log_root[block, k, int(given == size)]
+        scratch.shares[k] = weight + _log_t(scratch.white[k, :given], _freedom(size))
     return _normalise(scratch.shares[:count])
 
 
