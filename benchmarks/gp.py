@@ -85,12 +85,12 @@ def slab(runs, rng, iterations, crossed=False):
 def thesis_design(rng):
     levels = np.linspace(0, 1, 5)[:, None]
     runs = crossing((2.0 ** np.arange(6)[:, None] - 1) / 31, crossing(levels, levels))
-    return slab(runs, rng, (500, 6000), crossed=True)
+    return slab(runs, rng, (1000, 6000), crossed=True)
 
 
 def large_crossed_design(rng):
     runs = crossing(np.linspace(0, 1, 37)[:, None], latin(100, 2, rng))
-    return slab(runs, rng, (300, 1200), crossed=True)
+    return slab(runs, rng, (400, 1200), crossed=True)
 
 
 def ball_drop(rng):
@@ -100,14 +100,14 @@ def ball_drop(rng):
     drops = [balls["with_viscosity"](radius) for (radius,) in 0.02 + 0.04 * x]
     y = [np.interp(index, each["height"], each["time"]) for each in drops]
     outputs, y = np.array([each["time"] for each in curves]), rng.normal(y, 0.01)
-    return Problem(runs, outputs, x, y, 0.01, (500, 6000), False, curves[0]["height"], index)
+    return Problem(runs, outputs, x, y, 0.01, (1000, 6000), False, curves[0]["height"], index)
 
 
 PROBLEMS = {
     "crossed, 150 runs": thesis_design,
-    "Latin hypercube, 60 runs": lambda rng: slab(latin(60, 3, rng), rng, (500, 6000)),
-    "Latin hypercube, 150 runs": lambda rng: slab(latin(150, 3, rng), rng, (500, 4000)),
-    "Latin hypercube, 600 runs": lambda rng: slab(latin(600, 3, rng), rng, (200, 600)),
+    "Latin hypercube, 60 runs": lambda rng: slab(latin(60, 3, rng), rng, (1000, 6000)),
+    "Latin hypercube, 150 runs": lambda rng: slab(latin(150, 3, rng), rng, (1000, 4000)),
+    "Latin hypercube, 600 runs": lambda rng: slab(latin(600, 3, rng), rng, (300, 600)),
     "crossed, 37 × 100 runs": large_crossed_design,
     "curves, 25 runs": ball_drop,
 }

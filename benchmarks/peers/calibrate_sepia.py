@@ -62,7 +62,7 @@ np.random.seed(int(problem["seed"]))  # noqa: NPY002  SEPIA draws from the globa
 modes = [False] * (len(problem["runs"]) <= 1000) + [True] * bool(problem["crossed"])
 model = model_of(min(modes, key=lambda mode: pace(model_of(mode))) if len(modes) > 1 else modes[0])
 tuning, iterations = problem["iterations"]
-seconds = seconds_of(lambda: model.tune_step_sizes(tuning // 10, 10, prog=False, verbose=False))
+seconds = seconds_of(lambda: model.tune_step_sizes(tuning // 20, 20, prog=False, verbose=False))
 seconds += seconds_of(lambda: model.do_mcmc(iterations, prog=False))
 samples = model.get_samples(nburn=iterations // 10)
 answer = {"seconds": seconds, **samples}
