@@ -20,7 +20,7 @@ from mmu_cli.spec.study import Spec
 
 BLOCK = 1024  # runs in one call of a vectorised function
 
-Outcome = tuple[Run, Answer | Failure]
+Ended = tuple[Run, Answer | Failure]
 
 
 def evaluate(
@@ -70,7 +70,7 @@ def scratch_folder() -> Iterator[Path]:
 
 def outcomes(
     harness: Harness, runs: Sequence[Run], jobs: int, workspace: Path, keep: bool
-) -> Generator[Outcome]:
+) -> Generator[Ended]:
     """Each run's answer as it ends, or its failure once it has had all its tries.
 
     A command runs in a new folder under `workspace`, which stays if it fails or if `keep`. The runs
@@ -101,7 +101,7 @@ def _one_try(
     jobs: int,
     folder_of: Callable[[Run], Path | None],
     keep: bool,
-) -> Generator[Outcome]:
+) -> Generator[Ended]:
     def call(block: Sequence[Run]) -> list[Answer | Failure]:
         return harness.call(block, folder_of(block[0]))
 

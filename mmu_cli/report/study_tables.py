@@ -5,8 +5,8 @@ import numpy as np
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Variable
 from mmu_cli.report.answer import Table, number, percent
-from mmu_cli.report.figures.parameters import calibrated
-from mmu_cli.report.figures.slices import value_of
+from mmu_cli.report.calibrated import calibrated
+from mmu_cli.report.names import value_of, with_unit
 from mmu_cli.report.study_data import Outcome, StudyData
 from mmu_cli.scoring.summaries import moments, quantiles
 
@@ -18,7 +18,7 @@ def parameter_table(data: StudyData) -> Table:
     known = any(len(each.truths) for each in parameters)
     rows = [
         [
-            _with_unit(parameter.variable),
+            with_unit(parameter.variable),
             each.name,
             *_estimate(parameter.variable, parameter.draws[each.name], each.posterior.weight),
             *[", ".join(value_of(parameter.variable, it) for it in parameter.truths)] * known,
@@ -32,10 +32,6 @@ def parameter_table(data: StudyData) -> Table:
         "The estimate is the posterior's mean, or its likeliest level with that level's share."
     )
     return Table("Estimates", headings, rows, 2, caption, folded=len(rows) > MOST_UNFOLDED)
-
-
-def _with_unit(variable: Variable) -> str:
-    return f"{variable.name} ({variable.unit})" if variable.unit else variable.name
 
 
 def _estimate(variable: Variable, draws: Floats, weight: Floats) -> list[str]:
@@ -60,7 +56,7 @@ def _interval(mean: float, low: float, high: float) -> list[str]:
 def prediction_table(data: StudyData) -> Table:
     space, sites = data.space, data.evidence.test
     has_index = any(each.index for each in space.outputs)
-    labels = ["method", "output", *map(_with_unit, space.inputs), *["index"] * has_index]
+    labels = ["method", "output", *map(with_unit, space.inputs), *["index"] * has_index]
     shown = range(min(len(sites), MOST_PREDICTIONS // len(data.outcomes)))
     bands = {each.name: each.test.band("reality") for each in data.outcomes}
     rows = [
@@ -108,13 +104,9 @@ def unknown_table(data: StudyData) -> Table:
 
 def _sampling(outcome: Outcome) -> list[str]:
     found = outcome.posterior.convergence
+    if not outcome.emulator:
+        return ["its own, unchecked", "–", "–", "–"]
     if found is None:
-        effective = f"{1 / np.sum(outcome.posterior.weight**2):,.0f}" if outcome.emulator else "–"
-        return [
-            "weighted samples" if outcome.emulator else "its own, unchecked",
-            "–",
-            "–",
-            effective,
-        ]
+        return ["weighted samples", "–", "–", f"{1 / np.sum(outcome.posterior.weight**2):,.0f}"]
     word = "converged" if found.converged else "NOT CONVERGED"
     return [word, f"{found.iterations:,}", f"{found.rhat.max():.3f}", f"{found.ess.min():,.0f}"]

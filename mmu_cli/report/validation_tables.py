@@ -7,10 +7,10 @@ import numpy as np
 from mmu_cli.problem.results import Check
 from mmu_cli.problem.space import Space
 from mmu_cli.report.answer import Table, number, percent
+from mmu_cli.report.names import part_name
 from mmu_cli.report.study_answer import score_table
 from mmu_cli.scoring.assessment import Assessment, CrossValidation, Scored
-
-Z90 = 1.6448536269514722  # sds on either side of a normal's mean that hold 90%
+from mmu_cli.scoring.metrics import Z90
 
 Checked = tuple[str, int, int | None, Check]  # the method, the output and the group
 
@@ -42,10 +42,6 @@ def check_table(title: str, space: Space, checks: Iterable[Checked]) -> Table:
     )
     headings = "method", "output", "scheme", "coverage", "RMSE", "relative error"
     return Table(title, headings, rows, 3, caption)
-
-
-def part_name(space: Space, output: int, group: int | None) -> str:
-    return space.outputs[output].name + ("" if group is None else f"[{space.groups[group]}]")
 
 
 def _figures(check: Check) -> list[str]:

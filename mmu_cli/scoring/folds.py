@@ -19,10 +19,8 @@ def experiment_folds(observations: Observations) -> tuple[str, Ints]:
     """
     what, fold_of = "each experiment with its replicates", _distinct(observations.x)
     if not fold_of.any():
-        what, fold_of = (
-            "each measurement of the one setting",
-            _distinct(observations.experiment[:, None]),
-        )
+        what = "each measurement of the one setting"
+        fold_of = _distinct(observations.experiment[:, None])
     if fold_of.max() >= MOST_FOLDS:
         return f"{what}, in {MOST_FOLDS} batches", fold_of % MOST_FOLDS
     return what, fold_of

@@ -4,6 +4,7 @@ CRPS and the interval score are those of Gneiting and Raftery (2007). Smaller is
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Annotated
 
 import numpy as np
@@ -14,6 +15,7 @@ from mmu_cli.scoring.summaries import ranked
 SCORED = ("reality", "measurement")
 LEVELS = (20, 50, 70, 80, 90, 95)  # of the central intervals, in percent
 CLAIM = 90  # the level that figures show and verdicts judge
+Z90 = NormalDist().inv_cdf(0.95)  # sds on either side of a normal's mean that hold 90%
 METRICS = (
     "rmse",
     "crps",

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from mmu_cli.errors import NotConverged, NotReady
+from mmu_cli.errors import NotReady
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.options import Method
 from mmu_cli.problem.results import Posterior
@@ -42,29 +42,6 @@ def _record_type(method: AnyMethod) -> type[Posterior]:
     return FilterPosterior
 
 
-def require_convergence(study: Study) -> None:
-    """Called last by a command that makes or shows a posterior's numbers."""
-    faults = [fault for method in study.methods if (fault := unconverged(study, method))]
-    if faults:
-        raise NotConverged("\n".join(faults))
-
-
-def unconverged(study: Study, method: AnyMethod) -> str:
-    """What went wrong with a method's chains, if anything."""
-    posterior = study.read(study.artifacts.posterior(method), Posterior)
-    found = posterior.convergence
-    if found is None or found.converged:
-        return ""
-    worst, fewest = (
-        posterior.unknowns[at].name for at in (found.rhat.argmax(), found.ess.argmin())
-    )
-    return (
-        f"{method.name} did not converge in {found.iterations:,} iterations: R-hat is "
-        f"{found.rhat.max():.3f} for {worst}, and the effective sample size {found.ess.min():.0f} "
-        f"for {fewest}. Its results are written, but do not rely on them; raise its max_iterations"
-    )
-
-
 def _calibrate(study: Study, method: Method) -> None:
     from mmu_cli.methods import steps
     from mmu_cli.stages.tasks import runtime_of, task_of
@@ -89,11 +66,11 @@ def _calibrate(study: Study, method: Method) -> None:
 
 def _resumed(study: Study, artifact: Artifact) -> Checkpoint | None:
     """A checkpoint that is stale or damaged is simply not used."""
+    if study.force:
+        return None
     try:
         checkpoint = study.read(artifact, Checkpoint)
     except NotReady:
-        return None
-    if study.force:
         return None
     study.say(f"resuming from {study.directory.path(artifact)}")
     return checkpoint

@@ -8,8 +8,8 @@ from mmu_cli.problem.data import Runs
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.spec.faults import suggestion
 from mmu_cli.stages import score_tables
-from mmu_cli.stages.calibrate import unconverged
 from mmu_cli.stages.columns import Columns
+from mmu_cli.stages.convergence import convergence_fault
 from mmu_cli.stages.data_tables import experiments_rows, simulations_rows
 from mmu_cli.stages.result_tables import draws_table, posterior_table, predictions_table
 from mmu_cli.stages.sensitivity import sensitivity_table
@@ -54,5 +54,5 @@ def export(study: Study, table: str, stream: TextIO) -> None:
         raise BadInput(f"there is no table {table!r}{suggestion(table, TABLES)}")
     write_chunks(stream, TABLES[table](study))
     for method in study.methods if table in FROM_POSTERIORS else ():
-        if fault := unconverged(study, method):
+        if fault := convergence_fault(study, method):
             study.warn(fault)

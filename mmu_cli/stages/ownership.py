@@ -58,7 +58,6 @@ def _rivals(owner: Path, spec: Spec) -> bool:
         theirs = load_spec(owner)
     except BadInput:
         return True
-    same = theirs.folder.samefile(spec.folder) and dict(theirs) | {"source": spec.source} == dict(
-        spec
-    )
-    return theirs.name == spec.name and not same
+    same_keys = dict(theirs) | {"source": spec.source} == dict(spec)
+    is_a_copy = same_keys and theirs.folder.samefile(spec.folder)
+    return theirs.name == spec.name and not is_a_copy

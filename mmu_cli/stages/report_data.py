@@ -20,10 +20,8 @@ from mmu_cli.store.run_directory import Artifact
 
 def study_data(study: Study, assessment: Assessment) -> StudyData:
     artifacts = study.artifacts
-    evidence, truth = (
-        study.read(artifacts.experiments, Evidence),
-        study.read(artifacts.truth, Truth),
-    )
+    evidence = study.read(artifacts.experiments, Evidence)
+    truth = study.read(artifacts.truth, Truth)
     outcomes = tuple(_outcome(study, method, evidence) for method in study.methods)
     true = true_discrepancy(study.spec, evidence, truth, outcomes)
     runs = study.read(artifacts.simulations, Runs)
@@ -33,11 +31,8 @@ def study_data(study: Study, assessment: Assessment) -> StudyData:
 def _outcome(study: Study, method: AnyMethod, evidence: Evidence) -> Outcome:
     artifacts = study.artifacts
     predictions = study.read(artifacts.predictions(method), Predictions)
-    emulator, sensitivity, has_discrepancy = (
-        None,
-        None,
-        "discrepancy" in predictions.test.quantities,
-    )
+    emulator, sensitivity = None, None
+    has_discrepancy = "discrepancy" in predictions.test.quantities
     if isinstance(method, Method):
         emulator = study.read(artifacts.emulator(method), Emulator)
         sensitivity = _if_current(study, artifacts.sensitivity(method), Sensitivity)

@@ -87,7 +87,7 @@ def dry_run(study: Study) -> Iterator[str]:
             yield from (f"\n--- {name}\n{text.rstrip()}" for name, text in first.files.items())
 
 
-def missing(study: Study) -> list[int]:
+def missing_runs(study: Study) -> list[int]:
     """The runs that are not saved, as positions in the list that shards divide."""
     if study.is_current(study.artifacts.simulations):
         return []

@@ -12,10 +12,9 @@ from mmu_cli.stages.study import Study
 
 
 def sensitivity(study: Study) -> None:
-    methods = _with_emulators(study)
-    if not methods:
+    if not study.built_in_methods:
         study.say("nothing to do: no method has an emulator of ours")
-    for method in methods:
+    for method in study.built_in_methods:
         if study.is_due(study.artifacts.sensitivity(method)):
             _analyse(study, method)
 
@@ -24,7 +23,7 @@ def findings(study: Study) -> dict[str, Sensitivity]:
     """Each method's results, by its name."""
     return {
         method.name: study.read(study.artifacts.sensitivity(method), Sensitivity)
-        for method in _with_emulators(study)
+        for method in study.built_in_methods
     }
 
 
@@ -42,10 +41,6 @@ def sensitivity_table(study: Study) -> Iterator[Columns]:
                 "kind": np.repeat(["main", "total"], len(names)),
                 **dict(zip(STATISTICS, indices, strict=True)),
             }
-
-
-def _with_emulators(study: Study) -> list[Method]:
-    return [method for method in study.methods if isinstance(method, Method)]
 
 
 def _analyse(study: Study, method: Method) -> None:

@@ -11,9 +11,9 @@ from mmu_cli.execution import job_ledger, slurm
 from mmu_cli.execution.job_ledger import Task
 from mmu_cli.execution.job_scripts import Job, in_arrays, ranges, script
 from mmu_cli.spec.cluster import Cluster
-from mmu_cli.stages import run_simulator
 from mmu_cli.stages.job_status import jobs_folder
 from mmu_cli.stages.ownership import claim
+from mmu_cli.stages.run_simulator import missing_runs
 from mmu_cli.stages.simulation import design_is_random
 from mmu_cli.stages.status import states
 from mmu_cli.stages.study import Study
@@ -128,9 +128,9 @@ def _study_steps(study: Study) -> list[Step]:
 def _trial_steps(study: Study) -> list[Step]:
     """Runs that all trials share are made first, so that each shard need not make them all."""
     from mmu_cli.stages.trials.plan import plan_of
-    from mmu_cli.stages.trials.stage import missing
+    from mmu_cli.stages.trials.stage import missing_trials
 
-    unfinished = missing(study)
+    unfinished = missing_trials(study)
     if not unfinished and study.is_current(plan_of(study).artifact):
         return []
     shared = [_simulator_step(study)] if unfinished and not design_is_random(study.spec) else []
@@ -138,4 +138,4 @@ def _trial_steps(study: Study) -> list[Step]:
 
 
 def _simulator_step(study: Study) -> Step:
-    return Step("run-simulator", "run-simulator", run_simulator.missing(study))
+    return Step("run-simulator", "run-simulator", missing_runs(study))

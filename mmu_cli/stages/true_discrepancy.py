@@ -1,13 +1,13 @@
 """Reality less the simulator at the true parameters, which a report draws beside each estimate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.basis import regrid
-from mmu_cli.methods.emulator import Emulator, to_unit
+from mmu_cli.methods.emulator import Emulator, group_of, to_unit
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.experiments import Evidence, Truth
@@ -15,8 +15,6 @@ from mmu_cli.problem.space import Space
 from mmu_cli.report.study_data import Outcome, TrueDiscrepancy
 from mmu_cli.spec.study import Spec
 from mmu_cli.stages.simulation import simulate
-
-Simulated = Callable[[Sites, Floats], Floats]  # from sites and each one's parameters
 
 
 def true_discrepancy(
@@ -35,8 +33,7 @@ def true_discrepancy(
         return None
 
     def at(sites: Sites) -> Floats:
-        groups = np.zeros(len(sites)) if spec.groups is None else sites.x[:, spec.space.group]
-        return simulated(sites, truth.parameters[groups.astype(int)])
+        return simulated(sites, truth.parameters[group_of(spec.space, sites.x)])
 
     try:
         train, test = at(evidence.observations), at(evidence.test)
@@ -69,8 +66,7 @@ def _emulated(space: Space, emulator: Emulator, sites: Sites, theta: Floats) -> 
     values = np.full(len(sites), np.nan)
     unit = to_unit(space.variables, np.hstack([sites.x, theta]))
     for part in emulator.parts:
-        in_group = True if part.group is None else sites.x[:, space.group] == part.group
-        rows = np.flatnonzero((sites.output == part.output) & in_group)
+        rows = np.flatnonzero(part.serves(space, sites))
         for row, curve in zip(rows, part.predict(unit[rows])[0] if len(rows) else (), strict=True):
             values[row] = _at_index(part.basis.grid, curve, sites.index[row])
     return values

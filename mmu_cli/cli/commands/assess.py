@@ -15,7 +15,7 @@ def assess(common: Common) -> None:
     Example: mmu assess slab.yaml
     """
     with opened(common) as study:
-        from mmu_cli.stages.calibrate import require_convergence
+        from mmu_cli.stages.convergence import require_convergence
 
         assess_and_print(study)
         require_convergence(study)

@@ -13,6 +13,7 @@ def calibrate(common: Common) -> None:
     """
     with opened(common) as study:
         from mmu_cli.stages import calibrate as stage
+        from mmu_cli.stages.convergence import require_convergence
 
         stage.calibrate(study)
-        stage.require_convergence(study)
+        require_convergence(study)

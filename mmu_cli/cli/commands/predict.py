@@ -21,7 +21,7 @@ def predict(common: Common, at: Annotated[Path | None, At] = None) -> None:
     single_threaded_blas()
     with opened_to_read(common) if at else opened(common) as study:
         from mmu_cli.stages import predict as stage
-        from mmu_cli.stages.calibrate import require_convergence
+        from mmu_cli.stages.convergence import require_convergence
 
         if at:
             from mmu_cli.stages.predict_at import predict_at

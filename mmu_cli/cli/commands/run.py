@@ -11,7 +11,7 @@ def run(common: Common) -> None:
     Example: mmu run slab.yaml --set experiments.noise.sd=0.05
     """
     with opened(common) as study:
-        from mmu_cli.stages.calibrate import require_convergence
+        from mmu_cli.stages.convergence import require_convergence
         from mmu_cli.stages.run import run_to_predictions
 
         run_to_predictions(study)

@@ -12,8 +12,9 @@ from mmu_cli.problem.data import Runs
 from mmu_cli.problem.space import Space
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import GREY, Plate, label, name_axis, panels, short
+from mmu_cli.report.names import part_name
 from mmu_cli.report.study_data import Outcome, StudyData
-from mmu_cli.report.validation_tables import Z90, part_name
+from mmu_cli.scoring.metrics import Z90
 
 POINTS_ON_A_LINE = 80
 RUNS_SHOWN = (0.2, 0.6, 1.0)  # by their rank in the output

@@ -11,8 +11,10 @@ from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import GREY, Plate, label, name_axis, panels, short
+from mmu_cli.report.names import part_name
 from mmu_cli.report.study_data import Forecast, Outcome, StudyData
-from mmu_cli.report.validation_tables import Z90, Checked, part_name
+from mmu_cli.report.validation_tables import Checked
+from mmu_cli.scoring.metrics import Z90
 
 HOW_TO_READ = (
     "Each value less its prediction, over the 90% interval that should hold it. About one in ten "

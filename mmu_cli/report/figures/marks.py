@@ -17,7 +17,6 @@ Style = dict[str, Any]
 _DOT: Style = {"linestyle": "", "marker": "o"}
 MEASURED: Style = _DOT | {"color": INK, "markersize": 3.5, "zorder": 4}
 UNSEEN: Style = _DOT | {"color": INK, "markersize": 4.5, "markerfacecolor": "white", "zorder": 5}
-FRESH: Style = _DOT | {"color": GREY, "markersize": 2.5, "zorder": 3}
 RUN: Style = _DOT | {"color": "#b9c0ca", "markersize": 3, "markeredgewidth": 0}
 MISSED: Style = {"linestyle": "", "marker": "x", "color": INK, "markersize": 5, "zorder": 6}
 TRUE_POINT: Style = {

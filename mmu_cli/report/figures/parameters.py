@@ -1,7 +1,6 @@
 """The calibrated parameters, alone and in pairs, against their priors and true values."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import combinations, product
 
 import numpy as np
@@ -11,38 +10,13 @@ from matplotlib.patches import Patch
 
 from mmu_cli.methods.parameter_priors import quantile
 from mmu_cli.problem.arrays import Floats
-from mmu_cli.problem.space import Variable
+from mmu_cli.report.calibrated import Calibrated, calibrated
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import FAINT, Plate, name_axis, panels, short
 from mmu_cli.report.study_data import Outcome, StudyData
 
 BINS, MOST_PANELS, MOST_PAIRS = 40, 24, 3
 EVEN = (np.arange(20_000) + 0.5) / 20_000
-
-
-@dataclass(frozen=True)
-class Calibrated:
-    """A parameter, or its value in one group, with the draws of each method that has it."""
-
-    variable: Variable
-    truths: Floats
-    draws: dict[str, Floats]
-
-
-def calibrated(data: StudyData) -> list[Calibrated]:
-    space = data.space
-    found: dict[str, Calibrated] = {}
-    for outcome in data.outcomes:
-        for column, unknown in enumerate(outcome.posterior.unknowns):
-            if unknown.parameter is None:
-                continue
-            groups = slice(None) if unknown.group is None else [unknown.group]
-            truths = np.unique(data.truth.parameters[groups, unknown.parameter])
-            variable = replace(space.parameters[unknown.parameter], name=unknown.name)
-            entry = Calibrated(variable, truths[~np.isnan(truths)], {})
-            draws = outcome.posterior.values[..., column].ravel()
-            found.setdefault(unknown.name, entry).draws[outcome.name] = draws
-    return list(found.values())
 
 
 def marginal_plates(data: StudyData) -> Iterator[Plate]:

@@ -48,35 +48,35 @@ def _indices(title: str, colour: str, space: Space, influence: Influence) -> Pla
     return Plate(title, caption, figure)
 
 
-def _bars(ax: Axes, statistics: Floats, offset: float, height: float, colour: str) -> None:
+def _bars(panel: Axes, statistics: Floats, offset: float, height: float, colour: str) -> None:
     mean, low, high = statistics
     places = np.arange(len(mean)) + offset
-    ax.barh(places, mean, height, color=colour)
-    ax.hlines(places, low, high, color=INK, linewidth=1)
+    panel.barh(places, mean, height, color=colour)
+    panel.hlines(places, low, high, color=INK, linewidth=1)
 
 
-def _name_bars(ax: Axes, title: str, names: list[str], room: int) -> None:
-    ax.set_yticks(range(len(names)), names)
-    ax.set(title=title, xlabel="share of the variance", ylim=(room - 0.5, -0.5), xlim=(0, None))
+def _name_bars(panel: Axes, title: str, names: list[str], room: int) -> None:
+    panel.set_yticks(range(len(names)), names)
+    panel.set(title=title, xlabel="share of the variance", ylim=(room - 0.5, -0.5), xlim=(0, None))
 
 
 def _effects(title: str, colour: str, space: Space, influence: Influence) -> Plate:
     ranked = influence.ranking[:MOST_CURVES]
     figure, axes = panels(len(ranked), height=1.5)
     output = space.outputs[influence.output]
-    for ax, column in zip(axes, ranked, strict=True):
+    for panel, column in zip(axes, ranked, strict=True):
         variable = space.variables[column]
         grid, steps = np.unique(influence.grids[column], return_index=True)
         mean, low, high = influence.effects[:, column, steps]
         if variable.levels:
-            ax.vlines(grid, low, high, color=colour)
-            ax.plot(grid, mean, "o", color=colour)
+            panel.vlines(grid, low, high, color=colour)
+            panel.plot(grid, mean, "o", color=colour)
         else:
-            ax.fill_between(grid, low, high, color=colour, alpha=0.25, linewidth=0)
-            ax.plot(grid, mean, color=colour)
-        ax.sharey(axes[0])
-        ax.set_ylabel(label(output))
-        name_axis(ax.xaxis, variable)
+            panel.fill_between(grid, low, high, color=colour, alpha=0.25, linewidth=0)
+            panel.plot(grid, mean, color=colour)
+        panel.sharey(axes[0])
+        panel.set_ylabel(label(output))
+        name_axis(panel.xaxis, variable)
     along = f", and along {output.index}" if output.index else ""
     caption = (
         f"The emulator with one variable held, averaged over the others{along}, with its 90% band. "

@@ -9,8 +9,8 @@ from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Variable
 from mmu_cli.report.figures.canvas import INK, Plate, label, name_ticks, panels, short
+from mmu_cli.report.names import part_name
 from mmu_cli.report.study_data import Outcome, StudyData
-from mmu_cli.report.validation_tables import part_name
 
 MOST_PANELS, MOST_NUMBERED_LEVELS = 12, 5
 

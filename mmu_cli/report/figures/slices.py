@@ -8,7 +8,7 @@ import numpy as np
 from mmu_cli.problem.arrays import Flags, Floats
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Space, Variable
-from mmu_cli.report.answer import number
+from mmu_cli.report.names import setting_of
 from mmu_cli.report.study_data import Forecast, Outcome, StudyData
 
 MOST_SLICES, CURVES_SHOWN = 12, 3
@@ -44,9 +44,7 @@ class Slice:
     def title(self, space: Space) -> str:
         """What tells this slice from the others: a curve's setting, or the group."""
         named = range(len(space.inputs)) if self.column is None else {space.group} - {self.column}
-        return ", ".join(
-            _held(space.inputs[at], self.setting[at]) for at in named if at is not None
-        )
+        return setting_of(space, self.setting, (at for at in named if at is not None))
 
 
 def slices_of(data: StudyData, output: int) -> list[Slice]:
@@ -76,11 +74,3 @@ def _of_a_scalar(data: StudyData, output: int) -> Iterator[Slice]:
         settings[:, column] = 0
         for setting in np.unique(settings, axis=0):
             yield Slice(output, column, space.inputs[column], setting)
-
-
-def _held(variable: Variable, value: float) -> str:
-    return f"{variable.name} = {value_of(variable, value)}"
-
-
-def value_of(variable: Variable, value: float) -> str:
-    return variable.levels[int(value)] if variable.levels else number(value, 4)

@@ -21,7 +21,7 @@ from mmu_cli.report.figures.canvas import (
     short,
 )
 from mmu_cli.report.figures.marks import Style
-from mmu_cli.report.figures.slices import value_of
+from mmu_cli.report.names import setting_of
 
 MOST_SETTINGS, STEPS = 6, 60
 
@@ -39,15 +39,15 @@ def plates(
 def _one_weight(name: str, colour: str, space: Space, posterior: FilterPosterior) -> Plate:
     example = posterior.example
     figure, axes = panels(2, key={"measurement": Line2D([], [], color=INK)})
-    for ax, draws, title in zip(axes, example.draws, ("A light", "The heaviest"), strict=True):
-        ax.set_title(f"{title} sample")
+    for panel, draws, title in zip(axes, example.draws, ("A light", "The heaviest"), strict=True):
+        panel.set_title(f"{title} sample")
         if np.ptp(draws) <= 1e-12 * np.abs(draws).max():
-            say(ax, "The emulator's draws do not vary.")
+            say(panel, "The emulator's draws do not vary.")
             continue
-        ax.stairs(*np.histogram(draws, example.bins, density=True), fill=True, color=colour)
-        ax.axvline(example.measured, color=INK)
-        ax.set(xlabel=label(space.outputs[example.output]), ylabel="density")
-    where = f" at {_setting(space, example.x)}" if space.inputs else ""
+        panel.stairs(*np.histogram(draws, example.bins, density=True), fill=True, color=colour)
+        panel.axvline(example.measured, color=INK)
+        panel.set(xlabel=label(space.outputs[example.output]), ylabel="density")
+    where = f" at {setting_of(space, example.x)}" if space.inputs else ""
     caption = (
         f"The emulator's draws{where}, for two samples of the parameters. A sample's weight from a "
         "measurement is the height of its histogram there."
@@ -69,13 +69,13 @@ def _weights_by_setting(
     absent = {"unphysical": posterior.physical.all(), "true value": np.isnan(truth).all()}
     figure, axes = panels(len(shown), key={k: v for k, v in key.items() if not absent.get(k)})
     pair = _most_narrowed(posterior)
-    for ax, setting in zip(axes, shown, strict=True):
-        ax.set_title(short(_setting(space, posterior.settings[setting]), 36))
-        _weighted_samples(ax, space, posterior, posterior.log_weight[setting], pair)
+    for panel, setting in zip(axes, shown, strict=True):
+        panel.set_title(short(setting_of(space, posterior.settings[setting]), 36))
+        _weighted_samples(panel, space, posterior, posterior.log_weight[setting], pair)
         if len(pair) == 2:
-            ax.plot(*truth[:, pair].T, "+", color=INK, markersize=9)
+            panel.plot(*truth[:, pair].T, "+", color=INK, markersize=9)
         else:
-            ax.plot(truth[:, pair], np.zeros(len(truth)), "+", color=INK, markersize=9)
+            panel.plot(truth[:, pair], np.zeros(len(truth)), "+", color=INK, markersize=9)
     caption = (
         "The weight that each measured setting alone gives the samples, its replicates together. "
         "Samples with no weight are left out."
@@ -93,23 +93,23 @@ def _most_narrowed(posterior: FilterPosterior) -> list[int]:
 
 
 def _weighted_samples(
-    ax: Axes, space: Space, posterior: FilterPosterior, log_weight: Floats, pair: list[int]
+    panel: Axes, space: Space, posterior: FilterPosterior, log_weight: Floats, pair: list[int]
 ) -> None:
     weight = np.exp(log_weight - np.nan_to_num(log_weight.max(), neginf=0.0))
     variables = [space.parameters[each] for each in pair]
     places = [_spaced(space.parameters[each], posterior.values[0, :, each]) for each in pair]
     x, y = [*places, weight][:2]
     style: Style = {"s": 7, "linewidths": 0, "rasterized": True}
-    ax.scatter(x[~posterior.physical], y[~posterior.physical], color=FAINT, **style)
+    panel.scatter(x[~posterior.physical], y[~posterior.physical], color=FAINT, **style)
     order = [each for each in np.argsort(weight) if weight[each] > 0 and posterior.physical[each]]
-    ax.scatter(x[order], y[order], c=weight[order], cmap="viridis_r", vmin=0, vmax=1, **style)
-    ax.set_ylabel("relative weight")
+    panel.scatter(x[order], y[order], c=weight[order], cmap="viridis_r", vmin=0, vmax=1, **style)
+    panel.set_ylabel("relative weight")
     for axis, limits, variable in zip(
-        (ax.xaxis, ax.yaxis), ("xlim", "ylim"), variables, strict=False
+        (panel.xaxis, panel.yaxis), ("xlim", "ylim"), variables, strict=False
     ):
         margin = 0.5 if variable.levels else 0.0
         name_axis(axis, variable)
-        ax.set(**{limits: (variable.low - margin, variable.high + margin)})
+        panel.set(**{limits: (variable.low - margin, variable.high + margin)})
 
 
 def _spaced(variable: Variable, values: Floats) -> Floats:
@@ -119,8 +119,8 @@ def _spaced(variable: Variable, values: Floats) -> Floats:
 
 def _discrepancy_data(name: str, colour: str, space: Space, posterior: FilterPosterior) -> Plate:
     figure, axes = panels(len(posterior.discrepancies))
-    for ax, fit in zip(axes, posterior.discrepancies, strict=True):
-        _residuals(ax, colour, space, fit)
+    for panel, fit in zip(axes, posterior.discrepancies, strict=True):
+        _residuals(panel, colour, space, fit)
     caption = (
         "Each measurement less the weighted mean emulator, which is what the second BMARS is "
         "fitted to. Where it depends on one variable, its mean and 90% band are drawn too."
@@ -128,7 +128,7 @@ def _discrepancy_data(name: str, colour: str, space: Space, posterior: FilterPos
     return Plate(f"{name}: the second BMARS", caption, figure)
 
 
-def _residuals(ax: Axes, colour: str, space: Space, fit: SplineDiscrepancy) -> None:
+def _residuals(panel: Axes, colour: str, space: Space, fit: SplineDiscrepancy) -> None:
     left = fit.residuals
     output = space.outputs[left.output[0]]
     if output.index or not space.inputs:
@@ -141,15 +141,9 @@ def _residuals(ax: Axes, colour: str, space: Space, fit: SplineDiscrepancy) -> N
         draws = fit.ensemble.at(np.linspace(knots.min(), knots.max(), STEPS)[:, None])
         grid = np.linspace(places.min(), places.max(), STEPS)
         band = np.quantile(draws, (0.05, 0.95), axis=0)
-        ax.fill_between(grid, *band, color=colour, alpha=0.3, linewidth=0)
-        ax.plot(grid, draws.mean(axis=0), color=colour)
-    ax.axhline(0, color=GREY, linewidth=0.7)
-    ax.plot(places, left.value, "o", color=INK)
-    ax.set_ylabel(label(output, "Δ "))
-    name_axis(ax.xaxis, along)
-
-
-def _setting(space: Space, x: Floats) -> str:
-    pairs = zip(space.inputs, x, strict=True)
-    pairs = zip(space.inputs, x, strict=True)
-    return ", ".join(f"{each.name} = {value_of(each, value)}" for each, value in pairs)
+        panel.fill_between(grid, *band, color=colour, alpha=0.3, linewidth=0)
+        panel.plot(grid, draws.mean(axis=0), color=colour)
+    panel.axhline(0, color=GREY, linewidth=0.7)
+    panel.plot(places, left.value, "o", color=INK)
+    panel.set_ylabel(label(output, "Δ "))
+    name_axis(panel.xaxis, along)

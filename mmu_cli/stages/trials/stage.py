@@ -47,7 +47,7 @@ def run_shard(study: Study, shard: Shard) -> None:
     study.say(f"shard {shard} is done; the same command without --shard gathers the shards")
 
 
-def missing(study: Study) -> list[int]:
+def missing_trials(study: Study) -> list[int]:
     """The trials that are not finished, as positions in the list that shards divide."""
     plan = plan_of(study)
     return list(unfinished(study, plan, range(plan.count)))
