@@ -58,7 +58,7 @@ def write_page(
         answer=answer,
         sections=[(title, items) for title, items in drawn if items],
         provenance=provenance,
-        command=shlex.join(provenance.command),
+        commands="\n".join(map(shlex.join, provenance.commands)),
         colour=lambda method: method_colour(provenance, method),
         figures=gallery.folder.relative_to(path.parent),
         signature=SIGNATURE,

@@ -10,7 +10,7 @@ class Provenance:
     """`methods` are all of the spec's, whose order gives their colours. `spec` is its YAML."""
 
     name: str
-    command: Sequence[str]
+    commands: Sequence[Sequence[str]]
     spec: str
     versions: Mapping[str, str]
     methods: tuple[str, ...]

@@ -25,9 +25,9 @@ NOTHING_HELD_OUT = (
 )
 SCORE_NOTES = (
     "Coverage is the share of values inside the 90% intervals, and width is those intervals' mean "
-    "width. RMSE is the error of the mean. CRPS and the interval score charge for both error and "
-    "width; smaller is better. Reality is scored against the noise-free truth, and measurement "
-    "against measurements, with their error."
+    "width. RMSE is the error of the mean. {proper} for both error and width; smaller is better. "
+    "All but coverage are in the output's units. Reality is scored against the noise-free truth, "
+    "and measurement against measurements, with their error."
 )
 
 
@@ -35,7 +35,9 @@ def study_answer(assessment: Assessment) -> Answer:
     judgements = [_judgement(assessment, each) for each in assessment.methods]
     caveat = ONE_STUDY if assessment.held_out else NOTHING_HELD_OUT
     title = "Scores" if assessment.held_out else "Scores of the fit"
-    headline = _headline(assessment, judgements)
+    unconverged = [each.method for each in assessment.methods if not each.converged]
+    doubt = f"The chains of {listed(unconverged)} did not converge." if unconverged else ""
+    headline = joined(_headline(assessment, judgements), doubt)
     return Answer(headline, judgements, [caveat], score_table(title, assessment))
 
 
@@ -48,7 +50,8 @@ def score_table(title: str, assessment: Assessment) -> Table:
         for each in assessment.methods
         if each.card.count[at]
     ]
-    return Table(title, headings, rows, labels=3, caption=SCORE_NOTES)
+    caption = SCORE_NOTES.format(proper="CRPS and the interval score charge")
+    return Table(title, headings, rows, labels=3, caption=caption)
 
 
 def _counts(assessment: Assessment) -> Floats:

@@ -18,6 +18,7 @@ from mmu_cli.report.figures.errors import (
 from mmu_cli.report.figures.given_data import data_plates
 from mmu_cli.report.figures.misses import miss_plates
 from mmu_cli.report.figures.parameters import marginal_plates, pair_plates
+from mmu_cli.report.figures.parity import parity_plates
 from mmu_cli.report.figures.similarity import similarity_plates
 from mmu_cli.report.page import Item, Section, write_page
 from mmu_cli.report.provenance import Provenance
@@ -65,6 +66,7 @@ def _notes(data: StudyData) -> Iterator[str]:
 
 def _predictions(data: StudyData) -> Iterator[Item]:
     yield from prediction_plates(data)
+    yield from parity_plates(data)
     yield from error_plates(data)
     cards = {each.method: each.card for each in data.assessment.methods}
     directions = max((card.directions for card in cards.values()), key=len)

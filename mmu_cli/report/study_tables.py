@@ -61,7 +61,7 @@ def prediction_table(data: StudyData) -> Table:
     bands = {each.name: each.test.band("reality") for each in data.outcomes}
     rows = [
         [
-            *(name, space.outputs[sites.output[site]].name),
+            *(name, with_unit(space.outputs[sites.output[site]])),
             *map(value_of, space.inputs, sites.x[site]),
             *[number(sites.index[site], 4)] * has_index,
             *_interval(*band[:, site]),

@@ -94,10 +94,10 @@ def _evidence(space: Space, log: TrialLog, cells: list[tuple[int, int]], verdict
 
 def _mishaps(log: TrialLog) -> str:
     failed, unconverged = len(log.failures), int((~log.converged).sum())
+    scored = f"{counted(unconverged, 'trial')} did not converge, scored all the same."
     return joined(
         f"{failed:,} of {counted(len(log.trial), 'trial')} failed." if failed else "",
-        f"{counted(unconverged, 'trial')} did not converge, scored all the same."
-        * bool(unconverged),
+        scored if unconverged else "",
     )
 
 
@@ -124,7 +124,8 @@ def _scores(results: TrialResults) -> Table:
     keys = list(results.combinations[0].values)
     labels = [*keys, "method", "output", "quantity", "verdict"]
     rows = [row for each in results.combinations for row in _score_rows(each)]
-    caption = f"Means over trials, ± their standard errors. {SCORE_NOTES}"
+    notes = SCORE_NOTES.format(proper="CRPS charges")
+    caption = f"Means over trials, ± their standard errors. {notes}"
     headings = [*labels, "coverage", "width", "RMSE", "CRPS"]
     return Table("Scores", headings, rows, len(labels), caption)
 

@@ -86,7 +86,7 @@ def _differences(combination: Combination) -> Iterator[list[str]]:
 
 def _parameters(combinations: Sequence[Combination], colour: Colour) -> Iterator[Item]:
     caption = "For a parameter with levels, coverage is the posterior's share on the true level."
-    labels, figures = ("parameter", "method"), ("90% coverage", "width", "mean error")
+    labels, figures = ("parameter", "method"), ("90% coverage", "width", "mean absolute error")
     table = _table("True parameters", labels, figures, _parameter_rows, combinations, caption)
     if table.rows:
         yield from (PARTLY_IDENTIFIED, table)

@@ -23,21 +23,36 @@ def assess(study: Study) -> Assessment:
     if study.is_due(artifact):
         study.write(artifact, _assessment(study))
     assessment = study.read(artifact, Assessment)
-    stamped = stamp(study, [artifact, *filter(study.is_current, _additions(study))])
+    additions = _additions(study)
+    stamped = stamp(study, [artifact, *(each for _, each in additions)])
     if not report_is_current(study, REPORT, stamped):
         from mmu_cli.report.study_page import write_study_report
         from mmu_cli.stages.report_data import study_data
 
         study.progress("drawing the report", 0.0)
         data = study_data(study, assessment)
-        write_study_report(study.folder / REPORT, data, provenance(study, "run", stamped))
+        origin = provenance(study, _commands(study, additions), stamped)
+        write_study_report(study.folder / REPORT, data, origin)
         study.say(f"wrote {study.folder / REPORT}")
     return assessment
 
 
-def _additions(study: Study) -> list[Artifact]:
-    artifacts, built_in = study.artifacts, study.built_in_methods
-    return [*map(artifacts.sensitivity, built_in), *map(artifacts.cross_validation, study.methods)]
+def _additions(study: Study) -> list[tuple[AnyMethod, Artifact]]:
+    """The current results of other commands, which the report shows too."""
+    possible = [
+        *((each, study.artifacts.sensitivity(each)) for each in study.built_in_methods),
+        *((each, study.artifacts.cross_validation(each)) for each in study.methods),
+    ]
+    return [(method, artifact) for method, artifact in possible if study.is_current(artifact)]
+
+
+def _commands(
+    study: Study, additions: list[tuple[AnyMethod, Artifact]]
+) -> dict[str, list[AnyMethod]]:
+    commands = {"run": list(study.methods)}
+    for method, artifact in additions:
+        commands.setdefault(artifact.command, []).append(method)
+    return commands | {"assess": list(study.methods)} if additions else commands
 
 
 def _assessment(study: Study) -> Assessment:

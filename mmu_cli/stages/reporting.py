@@ -1,12 +1,14 @@
 """What the stages that write a report share: where it came from, and whether it is current."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
 from mmu_cli import __version__
 from mmu_cli.report.provenance import Provenance, figure_folder
 from mmu_cli.spec.document import as_yaml
+from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.spec.study import Spec
 from mmu_cli.stages.study import Study
 from mmu_cli.store.files import SIGNED_WITHIN, refuse_foreign
 from mmu_cli.store.fingerprint import fingerprint
@@ -29,18 +31,25 @@ def report_is_current(study: Study, name: str, expected: str) -> bool:
         return expected.encode() in file.read(SIGNED_WITHIN)
 
 
-def provenance(study: Study, command: str, stamped: str) -> Provenance:
+def provenance(
+    study: Study, commands: Mapping[str, Sequence[AnyMethod]], stamped: str
+) -> Provenance:
+    """`commands` are those that make the report, in order, each with the methods that it takes."""
     spec = study.spec
     versions = {"mmu": __version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in LIBRARIES}
     written = {key: value for key, value in spec.document.data.items() if key != "source"}
-    chosen = [] if study.methods == spec.methods else [each.name for each in study.methods]
-    options = [word for name in chosen for word in ("--method", name)]
     return Provenance(
         spec.name,
-        ["mmu", command, spec.source.name, *options],
+        [_command_line(spec, *each) for each in commands.items()],
         as_yaml(written),
         versions,
         tuple(method.name for method in spec.methods),
         stamped,
     )
+
+
+def _command_line(spec: Spec, command: str, methods: Sequence[AnyMethod]) -> list[str]:
+    chosen = () if tuple(methods) == spec.methods else methods
+    options = [word for each in chosen for word in ("--method", each.name)]
+    return ["mmu", command, spec.source.name, *options]

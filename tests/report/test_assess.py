@@ -43,6 +43,13 @@ def test_scores_agree_with_the_exported_predictions_and_truth(mmu):
     assert mmu("export", spec, "scores", "--set", "seed=2").code == 3
 
 
+def test_the_headline_names_chains_that_did_not_converge(mmu):
+    hasty = {"name": "hasty", "preset": "gp", "ess": 5000, "max_iterations": 100, "draws": 50}
+    result = mmu("run", write_spec(known_spec(method("wide", spread=20), hasty)))
+    assert result.code == 5
+    assert "wide mostly held here. The chains of hasty did not converge." in result.out
+
+
 def test_assess_needs_the_truth(mmu):
     spec = write_spec(known_spec())
     mmu("run", spec).ok()

@@ -78,6 +78,23 @@ def test_a_report_is_self_contained_and_its_figures_are_also_files(slab):
     assert all(path.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for path in pngs)
 
 
+def test_the_commands_to_reproduce_a_report_include_those_that_added_to_it(slab):
+    added = [f"mmu {each} slab.yaml --method gpmsa" for each in ("sensitivity", "cross-validate")]
+    commands = "\n".join(["mmu run slab.yaml", *added, "mmu assess slab.yaml"])
+    assert commands in Page(slab[0] / "report.html").text
+
+
+def test_scattered_test_points_are_drawn_against_the_truth(mmu):
+    spec = known_spec(method("wide", spread=20))
+    spec["inputs"]["bend"] = {"range": [0, 1e-6], "unit": "1/m"}
+    spec["experiments"] |= {"train": {"lhs": 4}, "test": {"lhs": 5}}
+    mmu("run", write_spec(spec)).ok()
+    page = Page("runs/known/report.html")
+    assert "Predicted against true y" in page.figures
+    assert "No method's 90% intervals missed y (reality)." in page.text
+    assert not [title for title in page.figures if title.startswith("Misses")]
+
+
 def test_refits_are_checked_on_runs_that_they_did_not_see(slab):
     [relative] = re.findall(r"gpmsa +reflected +5-fold .* (\S+)%$", slab[2].out, re.MULTILINE)
     assert 0.5 < float(relative) < 50

@@ -11,14 +11,16 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mmu_cli.problem.arrays import Floats
+from mmu_cli.problem.space import Space
 from mmu_cli.report.answer import joined
 from mmu_cli.report.figures import marks
-from mmu_cli.report.figures.canvas import GREY, Plate, label, name_axis, panels, short
+from mmu_cli.report.figures.canvas import GREY, Plate, label, name_axis, name_panel, panels
 from mmu_cli.report.figures.slices import MOST_SLICES, Slice, slices_of
+from mmu_cli.report.names import setting_of
 from mmu_cli.report.study_data import Outcome, StudyData
 
 INNER, OUTER = 0.3, 0.12  # the opacity of a quantity's band, and of the measurement's around it
-LONGEST_TITLE = 18
+LONGEST_TITLE = 30
 MOST_PANELS = 12  # past this the methods share panels
 
 
@@ -33,7 +35,7 @@ class _Points:
 
 
 def prediction_plates(data: StudyData) -> Iterator[Plate]:
-    caption = "Each method's mean and 90% band for reality. Any paler band adds measurement error."
+    caption = "Each method's mean and 90% band for reality."
     return _plates(data, data.outcomes, "reality", "Predictions of", caption, _reality(data))
 
 
@@ -82,7 +84,10 @@ def _plates(
         slices = slices_of(data, position)
         if shown := [each for each in outcomes if _reaches(each, slices, quantity)]:
             figure = _figure(data, shown, slices, quantity, points)
-            yield Plate(f"{title} {output.name}", joined(caption, _legend(data, slices)), figure)
+            has_outer = quantity == "reality" and _are_apart(shown, slices)
+            outer = "Any paler band adds measurement error." if has_outer else ""
+            words = joined(caption, outer, _legend(data, slices))
+            yield Plate(f"{title} {output.name}", words, figure)
 
 
 def _figure(
@@ -93,7 +98,7 @@ def _figure(
     points: Sequence[_Points],
 ) -> Figure:
     """A panel for each method and slice or, if those would be too many, for each slice."""
-    apart = len(outcomes) * len(slices) <= MOST_PANELS
+    apart = _are_apart(outcomes, slices)
     rows = [[each] for each in outcomes] if apart else [outcomes]
     layers = {quantity: INNER if apart else OUTER}
     if apart and quantity == "reality":
@@ -107,7 +112,7 @@ def _figure(
             shift = 0.12 * (position - (len(row) - 1) / 2) * bool(cut.along.levels)
             _bands(panel, cut, outcome, quantity, layers, shift)
         _overlay(panel, data, cut, points)
-        panel.set_title(", ".join(filter(None, [apart * short(row[0].name, 28 - len(name)), name])))
+        name_panel(panel, ", ".join(filter(None, [row[0].name if apart else "", name])))
         output = data.space.outputs[cut.output]
         panel.set_ylabel(label(output, "Δ " * (quantity == "discrepancy")))
         if quantity == "discrepancy":
@@ -115,6 +120,10 @@ def _figure(
         else:
             panel.sharey(axes[0])
     return figure
+
+
+def _are_apart(outcomes: Sequence[Outcome], slices: Sequence[Slice]) -> bool:
+    return len(outcomes) * len(slices) <= MOST_PANELS
 
 
 def _reaches(outcome: Outcome, slices: Sequence[Slice], quantity: str) -> bool:
@@ -178,9 +187,20 @@ def _legend(data: StudyData, slices: Sequence[Slice]) -> str:
     sentences = [f"At {name}, {title}." for name, title in titles.items() if name != title]
     if slices[0].column is not None and len(data.space.inputs) > 1 + (data.space.group is not None):
         sentences.append(
-            "In each panel the other inputs are held at their median measured value or first "
-            "level, and only the data that lie on that line are shown."
+            f"In each panel the other inputs are held at {_held(data.space, slices)}. Only data "
+            "that lie on that line are shown."
         )
     if len(slices) == MOST_SLICES:
         sentences.append(f"No more than {MOST_SLICES} such lines are drawn.")
     return joined(*sentences)
+
+
+def _held(space: Space, slices: Sequence[Slice]) -> str:
+    """Each input's value in a slice that runs along another."""
+    held = {
+        at: setting_of(space, cut.setting, [at])
+        for cut in slices
+        for at in range(len(space.inputs))
+        if at not in (cut.column, space.group)
+    }
+    return ", ".join(held[at] for at in sorted(held))

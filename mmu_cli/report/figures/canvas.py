@@ -18,7 +18,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import AutoLocator
+from matplotlib.ticker import AutoLocator, LogLocator, NullLocator
+from matplotlib.transforms import Bbox
 
 from mmu_cli.problem.space import Output, Variable
 
@@ -55,7 +56,8 @@ STYLE: dict[Any, Any] = {
     "legend.columnspacing": 1.5,
 }
 WIDTH = 9.6  # of a full row of panels; this and the margins are in inches
-LEFT, RIGHT, TOP, BOTTOM, KEY = 0.75, 0.15, 0.34, 0.5, 0.28
+LEFT, RIGHT, TOP, BOTTOM, KEY = 0.75, 0.15, 0.42, 0.5, 0.28
+TITLE_LETTERS, SMALL_TITLE_LETTERS, TICK_LETTERS = 11.5, 13, 15  # that fit in an inch
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ def _entries_across(labels: Sequence[str], width: float) -> int:
 
 def _tidy(axes: Axes, left: float) -> Axes:
     """Few ticks, and labels at fixed places, so that nothing must be measured to draw them."""
-    box = axes.get_window_extent().transformed(axes.figure.dpi_scale_trans.inverted())
+    box = _in_inches(axes)
     for axis in (axes.xaxis, axes.yaxis):
         locator = AutoLocator()
         locator.set_params(nbins=5 if axis is axes.yaxis else max(3, round(1.6 * box.width)))
@@ -125,6 +127,10 @@ def _tidy(axes: Axes, left: float) -> Axes:
     axes.xaxis.set_label_coords(0.5, -0.27 / box.height)
     axes.yaxis.set_label_coords(-(left - 0.2) / box.width, 0.5)
     return axes
+
+
+def _in_inches(axes: Axes) -> Bbox:
+    return axes.bbox.transformed(axes.figure.dpi_scale_trans.inverted())
 
 
 def _tick(value: float) -> str:
@@ -143,7 +149,7 @@ def short(text: str, length: int = 30) -> str:
 
 
 def label(named: Variable | Output, prefix: str = "") -> str:
-    name = short(f"{prefix}{named.name}", 28)
+    name = prefix + short(named.name, 28)
     return f"{name} ({short(named.unit, 14)})" if named.unit else name
 
 
@@ -155,9 +161,46 @@ def name_axis(axis: Axis, variable: Variable) -> None:
 
 
 def name_ticks(axis: Axis, names: Sequence[str]) -> None:
+    """Each name gets its share of the axis's length, or beside an upright axis, the margin."""
     step = math.ceil(len(names) / 10)
-    room = max(4, 34 * step // len(names)) if axis is axis.axes.xaxis else 8
-    axis.set_ticks(range(0, len(names), step), [short(each, room) for each in names[::step]])
+    ends = -0.5, len(names) - 0.5
+    if axis is axis.axes.xaxis:
+        share = _in_inches(axis.axes).width * step / len(names)
+        room = max(3, int(share * TICK_LETTERS))
+        axis.axes.set_xlim(ends)
+    else:
+        room = 9
+        axis.axes.set_ylim(ends)
+    labels = [_fitted(each, room) for each in names[::step]]
+    axis.set_ticks(range(0, len(names), step), labels, linespacing=0.9)
+    if axis is axis.axes.xaxis and any("\n" in each for each in labels):
+        axis.set_label_coords(0.5, -0.35 / _in_inches(axis.axes).height)
+
+
+def name_panel(axes: Axes, title: str) -> None:
+    """A title that is too long for its panel is set smaller, on two lines."""
+    width = _in_inches(axes).width + RIGHT
+    if len(title) <= width * TITLE_LETTERS:
+        axes.set_title(title)
+    else:
+        axes.set_title(_fitted(title, int(width * SMALL_TITLE_LETTERS)), size=8)
+
+
+def _fitted(text: str, room: int) -> str:
+    """On at most two lines of `room` letters, broken between words if it has several."""
+    text = " ".join(text.split())
+    first, *_ = textwrap.wrap(text, room, break_long_words=False) or [""]
+    return "\n".join(short(line, room) for line in (first, text.removeprefix(first)) if line)
+
+
+def space_by_prior(axis: Axis, variable: Variable) -> None:
+    """A log-uniform parameter would crowd into one end of a linear axis."""
+    if variable.is_logarithmic and variable.high >= 10 * variable.low:
+        axis.axes.set(**{"xscale" if axis is axis.axes.xaxis else "yscale": "log"})
+        decades = math.log10(variable.high / variable.low)
+        axis.set_major_locator(LogLocator(subs=(1,) if decades >= 2 else (1, 3), numticks=5))
+        axis.set_minor_locator(NullLocator())
+        axis.set_major_formatter(lambda value, position: _tick(value))
 
 
 def say(axes: Axes, words: str) -> None:

@@ -11,7 +11,7 @@ from mmu_cli.methods.fitting import by_simulator
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.space import Space
 from mmu_cli.report.figures import marks
-from mmu_cli.report.figures.canvas import GREY, Plate, label, name_axis, panels, short
+from mmu_cli.report.figures.canvas import GREY, Plate, label, name_axis, name_panel, panels
 from mmu_cli.report.names import part_name
 from mmu_cli.report.study_data import Outcome, StudyData
 from mmu_cli.scoring.metrics import Z90
@@ -27,7 +27,10 @@ def fit_plates(data: StudyData) -> Iterator[Plate]:
         for part in each.emulator.parts if each.emulator else ():
             if not space.outputs[part.output].index and _ranged(space, part):
                 fitted.setdefault((part.output, part.group), []).append((each, part))
-    key = {"90% band": Patch(color=GREY, alpha=0.3), "run": marks.entry(marks.MEASURED)}
+    key = {
+        "90% band": Patch(color=GREY, alpha=0.3, linewidth=0),
+        "run": marks.entry(marks.MEASURED),
+    }
     caption = (
         "Each emulator along one variable, with the others held as they were in three of the runs. "
         "A band that balloons between the runs means that more are needed there."
@@ -37,7 +40,8 @@ def fit_plates(data: StudyData) -> Iterator[Plate]:
         figure, axes = panels(len(found), key=key)
         for panel, (outcome, part) in zip(axes, found, strict=True):
             _through_runs(panel, space, part, runs, outcome.colour)
-            panel.set(title=short(outcome.name), ylabel=label(space.outputs[output]))
+            name_panel(panel, outcome.name)
+            panel.set_ylabel(label(space.outputs[output]))
             panel.sharey(axes[0])
         yield Plate(f"The emulators of {part_name(space, output, group)}", caption, figure)
 

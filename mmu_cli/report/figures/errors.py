@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space
 from mmu_cli.report.figures import marks
-from mmu_cli.report.figures.canvas import GREY, Plate, label, name_axis, panels, short
+from mmu_cli.report.figures.canvas import Plate, label, name_axis, name_panel, panels
 from mmu_cli.report.names import part_name
 from mmu_cli.report.study_data import Forecast, Outcome, StudyData
 from mmu_cli.report.validation_tables import Checked
@@ -62,7 +61,7 @@ def check_plates(title: str, data: StudyData, checks: Sequence[Checked]) -> Iter
     colours = {each.name: each.colour for each in data.outcomes}
     for output, group in dict.fromkeys(each[1:3] for each in checks):
         found = [(each[0], each[3]) for each in checks if each[1:3] == (output, group)]
-        figure, axes = panels(len(found), key=_KEY)
+        figure, axes = panels(len(found), key=marks.INTERVAL_KEY)
         for panel, (name, check) in zip(axes, found, strict=True):
             shown = marks.thinned(check.mean.size, MOST_CHECKED)
             actual, mean, sd = (
@@ -70,8 +69,9 @@ def check_plates(title: str, data: StudyData, checks: Sequence[Checked]) -> Iter
             )
             band = np.array([mean, mean - Z90 * sd, mean + Z90 * sd])
             _errors(panel, actual, band, actual[None], colours[name])
-            panel.set(title=short(f"{name}, {check.scheme}"), ylabel="run − emulator")
-            panel.set_xlabel(label(data.space.outputs[output]))
+            name_panel(panel, f"{name}, {check.scheme}")
+            named = data.space.outputs[output]
+            panel.set(xlabel=label(named), ylabel=label(replace(named, name="run − emulator")))
         yield Plate(f"{title} {part_name(data.space, output, group)}", HOW_TO_READ, figure)
 
 
@@ -82,7 +82,7 @@ def _plates(
     for position, output in enumerate(space.outputs):
         if not shown or np.isnan(targets[:, shown[0][1].sites.output == position]).all():
             continue
-        figure, axes = panels(len(shown), key=_KEY)
+        figure, axes = panels(len(shown), key=marks.INTERVAL_KEY)
         for panel, (outcome, forecast) in zip(axes, shown, strict=True):
             rows = forecast.sites.output == position
             band = forecast.band(quantity)[:, rows]
@@ -91,9 +91,11 @@ def _plates(
                 name_axis(panel.xaxis, space.inputs[0])
             else:
                 places = band[0]
-                panel.set_xlabel(label(output, "predicted " + "Δ " * (quantity == "discrepancy")))
+                predicted = replace(output, name="Δ") if quantity == "discrepancy" else output
+                panel.set_xlabel(label(predicted, "predicted "))
             _errors(panel, places, band, targets[:, rows], outcome.colour)
-            panel.set(title=short(outcome.name), ylabel=label(replace(output, name="error")))
+            name_panel(panel, outcome.name)
+            panel.set_ylabel(label(replace(output, name="error")))
         yield Plate(f"{title} {output.name}", HOW_TO_READ, figure)
 
 
@@ -113,10 +115,3 @@ def _errors(axes: Axes, places: Floats, band: Floats, targets: Floats, colour: s
         marks.MISSED | {"markersize": 5 if few else 3.5},
     )
     axes.axhline(0, **marks.GUIDE)
-
-
-_KEY = {
-    "90% interval": Patch(color=GREY, alpha=0.3, linewidth=0),
-    "inside it": marks.entry(marks.MEASURED | {"color": GREY}),
-    "outside it": marks.entry(marks.MISSED),
-}

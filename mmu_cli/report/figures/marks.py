@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.report.figures.canvas import GREY, INK, short
@@ -35,9 +37,24 @@ def entry(style: Style) -> Artist:
     return Line2D([], [], **style)
 
 
+INTERVAL_KEY = {
+    "90% interval": Patch(color=GREY, alpha=0.3, linewidth=0),
+    "inside it": entry(MEASURED | {"color": GREY}),
+    "outside it": entry(MISSED),
+}
+
+
 def method_key(methods: Iterable[tuple[str, str]]) -> dict[str, Artist]:
     """From names and colours. The space keeps a name apart from the key's other entries."""
     return {f" {short(name, 24)}": entry({"color": colour}) for name, colour in methods}
+
+
+def weighted_dots(axes: Axes, x: Floats, y: Floats, weight: Floats, colour: str) -> None:
+    """The heavier are darker, and lie on top. Those with no weight are left out."""
+    order = np.argsort(weight)[np.count_nonzero(weight == 0) :]
+    shades = LinearSegmentedColormap.from_list("", ["#f3f4f6", colour, "black"])
+    shading = {"c": weight[order], "cmap": shades, "vmin": 0, "vmax": 1.3 * weight.max()}
+    axes.scatter(x[order], y[order], s=7, linewidths=0, rasterized=True, **shading)
 
 
 def thinned(count: int, most: int = MOST_MARKS) -> slice:

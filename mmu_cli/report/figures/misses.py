@@ -23,14 +23,18 @@ MOST_DIRECTIONS = 8
 
 def miss_plates(
     space: Space, directions: Sequence[Variable], misses: Mapping[str, Floats], at: str = ""
-) -> Iterator[Plate]:
+) -> Iterator[Plate | str]:
     """A map for each output: of reality if that was scored, and else of measurements."""
     for position, output in enumerate(space.outputs):
         for row, quantity in enumerate(SCORED):
             counts = {method: each[row, position] for method, each in misses.items()}
-            if any(each.any() for each in counts.values()):
+            if not any(each.any() for each in counts.values()):
+                continue
+            if any(each[..., [BELOW, ABOVE]].any() for each in counts.values()):
                 yield _plate(f"Misses in {output.name}, {quantity}{at}", directions, counts)
-                break
+            else:
+                yield f"No method's 90% intervals missed {output.name} ({quantity}){at}."
+            break
 
 
 def _plate(title: str, directions: Sequence[Variable], misses: Mapping[str, Floats]) -> Plate:

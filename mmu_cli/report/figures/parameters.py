@@ -5,14 +5,20 @@ from itertools import combinations, product
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Patch
 
 from mmu_cli.methods.parameter_priors import quantile
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.report.calibrated import Calibrated, calibrated
 from mmu_cli.report.figures import marks
-from mmu_cli.report.figures.canvas import FAINT, Plate, name_axis, panels, short
+from mmu_cli.report.figures.canvas import (
+    FAINT,
+    Plate,
+    name_axis,
+    name_panel,
+    panels,
+    space_by_prior,
+)
 from mmu_cli.report.study_data import Outcome, StudyData
 
 BINS, MOST_PANELS, MOST_PAIRS = 40, 24, 3
@@ -27,13 +33,14 @@ def marginal_plates(data: StudyData) -> Iterator[Plate]:
     if any(len(each.truths) for each in parameters):
         key["true value"] = marks.entry(marks.TRUE_LINE)
     caption = "Each posterior over its prior. Densities are scaled to one height."
-    caption += " Bars are the probabilities of levels." * any(
-        each.variable.levels for each in parameters
-    )
+    has_levels = any(each.variable.levels for each in parameters)
+    if has_levels:
+        caption += " Bars are the probabilities of levels."
     height = max(1.1, len(outcomes) * (0.5 if len(parameters) <= 3 else 0.28))
+    columns = 4 if len(parameters) > 9 and not has_levels else 0  # levels' names need the width
     for start in range(0, len(parameters), MOST_PANELS):
         page = parameters[start : start + MOST_PANELS]
-        figure, axes = panels(len(page), 4 * (len(page) > 9), height, key)
+        figure, axes = panels(len(page), columns, height, key)
         for panel, parameter in zip(axes, page, strict=True):
             having = [each for each in outcomes if each.name in parameter.draws]
             (_levels if parameter.variable.levels else _densities)(panel, parameter, having)
@@ -52,7 +59,9 @@ def outline(draws: Floats, edges: Floats, weight: Floats | None = None) -> Float
 def _densities(axes: Axes, parameter: Calibrated, outcomes: Sequence[Outcome]) -> None:
     """A strip for each method, so that none hides another."""
     variable = parameter.variable
-    edges = np.linspace(variable.low, variable.high, BINS + 1)
+    space_by_prior(axes.xaxis, variable)
+    spaced = np.geomspace if axes.get_xscale() == "log" else np.linspace
+    edges = spaced(variable.low, variable.high, BINS + 1)
     prior = outline(quantile(variable, EVEN), edges)
     for floor, each in enumerate(reversed(outcomes)):
         posterior = outline(parameter.draws[each.name], edges, each.posterior.weight.ravel())
@@ -117,13 +126,12 @@ def _scatter(axes: Axes, outcome: Outcome, across: Calibrated, up: Calibrated) -
         style = {"color": outcome.colour, "alpha": 0.3, "markersize": 2.5, "rasterized": True}
         marks.dots(axes, x, y, marks.RUN | style)
     else:
-        order = np.argsort(weight)[-np.count_nonzero(weight) :]
-        shades = LinearSegmentedColormap.from_list("", ["#f3f4f6", outcome.colour, "black"])
-        shading = {"c": weight[order], "cmap": shades, "vmin": 0, "vmax": 1.3 * weight.max()}
-        axes.scatter(x[order], y[order], s=7, linewidths=0, rasterized=True, **shading)
+        marks.weighted_dots(axes, x, y, weight, outcome.colour)
     if len(across.truths) == len(up.truths) == 1:
         marks.dots(axes, across.truths, up.truths, marks.TRUE_POINT)
-    axes.set(title=short(outcome.name))
+    name_panel(axes, outcome.name)
+    space_by_prior(axes.xaxis, across.variable)
+    space_by_prior(axes.yaxis, up.variable)
     axes.set(
         xlim=(across.variable.low, across.variable.high), ylim=(up.variable.low, up.variable.high)
     )

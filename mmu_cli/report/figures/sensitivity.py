@@ -26,7 +26,7 @@ def _indices(title: str, colour: str, space: Space, influence: Influence) -> Pla
     names = [each.name for each in space.variables]
     ranked = influence.ranking[:MOST_BARS]
     key = {"main": Patch(color=colour), "total": Patch(color=GREY)}
-    figure, (alone, together) = panels(2, height=max(1.5, 0.27 * len(ranked)), key=key, left=1.6)
+    figure, (alone, together) = panels(2, height=max(1.5, 0.3 * len(ranked)), key=key, left=1.6)
     _bars(alone, influence.main[:, ranked], -0.19, 0.36, colour)
     _bars(alone, influence.total[:, ranked], 0.19, 0.36, GREY)
     _name_bars(alone, "Each variable", [short(names[each], 22) for each in ranked], len(ranked))
@@ -36,7 +36,7 @@ def _indices(title: str, colour: str, space: Space, influence: Influence) -> Pla
     if len(strongest):
         _bars(together, influence.pairs[:, first, second], 0.0, 0.5, colour)
         pairs = zip(first, second, strict=True)
-        ticks = [f"{short(names[one], 10)} × {short(names[two], 10)}" for one, two in pairs]
+        ticks = [_pair_name(names[one], names[two]) for one, two in pairs]
         _name_bars(together, "Pair interactions", ticks, len(ranked))
     else:
         say(together, f"No pair's interaction reaches {LEAST_INTERACTION:.1%} of the variance.")
@@ -48,6 +48,11 @@ def _indices(title: str, colour: str, space: Space, influence: Influence) -> Pla
     return Plate(title, caption, figure)
 
 
+def _pair_name(first: str, second: str) -> str:
+    between = " " if len(first + second) <= 19 else "\n"
+    return f"{short(first, 22)}{between}× {short(second, 20)}"
+
+
 def _bars(panel: Axes, statistics: Floats, offset: float, height: float, colour: str) -> None:
     mean, low, high = statistics
     places = np.arange(len(mean)) + offset
@@ -56,7 +61,7 @@ def _bars(panel: Axes, statistics: Floats, offset: float, height: float, colour:
 
 
 def _name_bars(panel: Axes, title: str, names: list[str], room: int) -> None:
-    panel.set_yticks(range(len(names)), names)
+    panel.set_yticks(range(len(names)), names, linespacing=0.9)
     panel.set(title=title, xlabel="share of the variance", ylim=(room - 0.5, -0.5), xlim=(0, None))
 
 

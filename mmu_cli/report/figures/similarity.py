@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Variable
-from mmu_cli.report.figures.canvas import INK, Plate, label, name_ticks, panels, short
+from mmu_cli.report.figures.canvas import INK, Plate, name_axis, name_panel, name_ticks, panels
 from mmu_cli.report.names import part_name
 from mmu_cli.report.study_data import Outcome, StudyData
 
@@ -23,9 +23,10 @@ def similarity_plates(data: StudyData) -> Iterator[Plate]:
     for panel, (title, colour, variable, matrix) in zip(axes, found, strict=True):
         shades = LinearSegmentedColormap.from_list("", ["white", colour])
         panel.imshow(matrix, cmap=shades, vmin=0, vmax=1.6, aspect="auto", interpolation="none")
-        panel.set(title=short(title), xlabel=label(variable))
-        name_ticks(panel.xaxis, variable.levels)
+        name_panel(panel, title)
+        name_axis(panel.xaxis, variable)
         name_ticks(panel.yaxis, variable.levels)
+        panel.invert_yaxis()
         if len(matrix) <= MOST_NUMBERED_LEVELS:
             for (row, column), value in np.ndenumerate(matrix):
                 panel.text(column, row, f"{value:.3f}", color=INK, size=8, ha="center", va="center")

@@ -1,6 +1,7 @@
 """The figures of trials: reliability, the sweep, and the ranks of the true parameters."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,12 +11,11 @@ from scipy.stats import binom
 
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.report.figures import marks
-from mmu_cli.report.figures.canvas import FAINT, Plate, name_ticks, panels, short
+from mmu_cli.report.figures.canvas import FAINT, Plate, label, name_panel, name_ticks, panels, short
 from mmu_cli.scoring.findings import RANK_BINS, rank_shares
-from mmu_cli.scoring.metrics import COVERAGE, CRPS, LEVELS, METRICS, WIDTH
+from mmu_cli.scoring.metrics import CLAIM, COVERAGE, CRPS, LEVELS, METRICS, WIDTH
 from mmu_cli.scoring.scorecard import RANK, named_parameters, scored_cells
 from mmu_cli.scoring.trial_log import Combination, estimate
-from mmu_cli.scoring.verdicts import NOMINAL
 
 Colour = Callable[[str], str]
 COVERAGES = [METRICS.index(f"coverage{level}") for level in LEVELS]
@@ -38,7 +38,7 @@ def reliability_plates(combinations: Sequence[Combination], colour: Colour) -> I
                 _estimates(panel, np.array(LEVELS), *estimate(scores), colour(method))
             where = ", ".join(combination.values.values())
             panel.set(xlabel="claimed (%)", ylabel="held (%)", xlim=(0, 100), ylim=(0, 102))
-            panel.set_title(short(f"{output}, {quantity}{f' at {where}' * bool(where)}", 32))
+            name_panel(panel, f"{output}, {quantity}" + (f" at {where}" if where else ""))
         yield Plate("Reliability", caption, figure)
 
 
@@ -48,19 +48,24 @@ def sweep_plates(combinations: Sequence[Combination], colour: Colour) -> Iterato
         return
     first, methods = combinations[0], _methods(combinations)
     names = [", ".join(each.values.values()) for each in combinations]
-    shown = {COVERAGE: "90% coverage", WIDTH: "width", CRPS: "CRPS"}
+    outputs = {it.name: it for each in combinations for it in each.space.outputs}
     for output, quantity in dict.fromkeys(it[:2] for each in combinations for it in _cells(each)):
+        shown = {
+            COVERAGE: "90% coverage (%)",
+            WIDTH: label(replace(outputs[output], name="width")),
+            CRPS: label(replace(outputs[output], name="CRPS")),
+        }
         figure, axes = panels(len(shown), key=_key(combinations, colour))
         for position, method in enumerate(methods):
             found = np.array([_estimated(each, method, output, quantity) for each in combinations])
             places = np.arange(len(names), dtype=float) + 0.04 * (position - (len(methods) - 1) / 2)
             for panel, metric in zip(axes, shown, strict=True):
-                mean, error = found[..., metric].T
+                mean, error = found[..., metric].T * (100 if metric == COVERAGE else 1)
                 _estimates(panel, places, mean, error, colour(method))
-        axes[0].axhline(NOMINAL, **marks.TRUE_LINE)
+        axes[0].axhline(CLAIM, **marks.TRUE_LINE)
         for panel, title in zip(axes, shown.values(), strict=True):
             panel.set(title=title, xlabel=short(", ".join(first.values), 36))
-            panel.set(xlim=(-0.4, len(names) - 0.6), ylim=(0, None))
+            panel.set_ylim(0, 102 if panel is axes[0] else None)
             name_ticks(panel.xaxis, names)
         caption = "Means over trials, ± two standard errors. The dashed line is what is claimed."
         yield Plate(f"The sweep: {output}, {quantity}", caption, figure)
@@ -82,7 +87,8 @@ def rank_plates(combination: Combination, title: str, colour: Colour) -> Iterato
         panel.axhspan(*np.array(binom.interval(0.95, count, 1 / RANK_BINS)) / count, color=FAINT)
         for method, each in shares.items():
             panel.stairs(each, edges, baseline=None, color=colour(method), linewidth=1.4, zorder=3)
-        panel.set(title=short(name, 22), xlabel="rank of the truth", ylabel="share of trials")
+        name_panel(panel, name)
+        panel.set(xlabel="rank of the truth", ylabel="share of trials")
         panel.set(xlim=(0, 1), ylim=(0, None))
     caption = (
         "The share of the posterior below the true value, over the trials. A pile at one end means "

@@ -4,26 +4,26 @@ from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from mmu_cli.methods.filter.record import FilterPosterior, SplineDiscrepancy
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space, Variable
+from mmu_cli.report.answer import joined
+from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import (
-    FAINT,
-    GREY,
     INK,
     Plate,
     label,
     name_axis,
+    name_panel,
     panels,
     say,
-    short,
+    space_by_prior,
 )
-from mmu_cli.report.figures.marks import Style
 from mmu_cli.report.names import setting_of
 
-MOST_SETTINGS, STEPS = 6, 60
+MOST_SETTINGS, STEPS, LONGEST_TITLE = 6, 60, 50
+UNPHYSICAL = marks.RUN | {"marker": "x", "markeredgewidth": 0.5, "zorder": 0}
 
 
 def plates(
@@ -31,14 +31,14 @@ def plates(
 ) -> Iterator[Plate]:
     """`truth` is (group, parameter), with NaN where it is unknown."""
     yield _one_weight(name, colour, space, posterior)
-    yield _weights_by_setting(name, space, posterior, truth)
+    yield _weights_by_setting(name, colour, space, posterior, truth)
     if posterior.discrepancies and (space.inputs or any(each.index for each in space.outputs)):
         yield _discrepancy_data(name, colour, space, posterior)
 
 
 def _one_weight(name: str, colour: str, space: Space, posterior: FilterPosterior) -> Plate:
     example = posterior.example
-    figure, axes = panels(2, key={"measurement": Line2D([], [], color=INK)})
+    figure, axes = panels(2, key={"measurement": marks.entry({"color": INK})})
     for panel, draws, title in zip(axes, example.draws, ("A light", "The heaviest"), strict=True):
         panel.set_title(f"{title} sample")
         if np.ptp(draws) <= 1e-12 * np.abs(draws).max():
@@ -56,33 +56,32 @@ def _one_weight(name: str, colour: str, space: Space, posterior: FilterPosterior
 
 
 def _weights_by_setting(
-    name: str, space: Space, posterior: FilterPosterior, truth: Floats
+    name: str, colour: str, space: Space, posterior: FilterPosterior, truth: Floats
 ) -> Plate:
-    count = len(posterior.settings)
+    count, pair = len(posterior.settings), _most_narrowed(posterior)
     shown = np.unique(np.linspace(0, count - 1, MOST_SETTINGS).round().astype(int))
-    key = {
-        "more weight": Line2D([], [], color="#440154", marker="o", linestyle=""),
-        "less": Line2D([], [], color="#b5de2b", marker="o", linestyle=""),
-        "unphysical": Line2D([], [], color=FAINT, marker="o", linestyle=""),
-        "true value": Line2D([], [], color=INK, marker="+", markersize=9, linestyle=""),
-    }
-    absent = {"unphysical": posterior.physical.all(), "true value": np.isnan(truth).all()}
-    figure, axes = panels(len(shown), key={k: v for k, v in key.items() if not absent.get(k)})
-    pair = _most_narrowed(posterior)
-    for panel, setting in zip(axes, shown, strict=True):
-        panel.set_title(short(setting_of(space, posterior.settings[setting]), 36))
-        _weighted_samples(panel, space, posterior, posterior.log_weight[setting], pair)
-        if len(pair) == 2:
-            panel.plot(*truth[:, pair].T, "+", color=INK, markersize=9)
-        else:
-            panel.plot(truth[:, pair], np.zeros(len(truth)), "+", color=INK, markersize=9)
-    caption = (
+    key = {}
+    if not posterior.physical.all():
+        key["unphysical"] = marks.entry(UNPHYSICAL)
+    if not np.isnan(truth[:, pair]).any(axis=1).all():
+        key["true value"] = marks.entry(marks.TRUE_POINT)
+    titles = [setting_of(space, posterior.settings[setting]) for setting in shown]
+    sentences = [
         "The weight that each measured setting alone gives the samples, its replicates together. "
-        "Samples with no weight are left out."
-        + (f" {len(shown)} of the {count} settings are shown." if count > len(shown) else "")
-        + (" The axes are the parameters that were narrowed most." * (len(space.parameters) > 2))
-    )
-    return Plate(f"{name}: weights at each setting", caption, figure)
+        "The heavier are darker, and those with no weight are left out.",
+        f"{len(shown)} of the {count} settings are shown." if count > len(shown) else "",
+        "The axes are the parameters that were narrowed most." if len(space.parameters) > 2 else "",
+    ]
+    if max(map(len, titles)) > LONGEST_TITLE:
+        sentences += [f"At setting {at}, {title}." for at, title in enumerate(titles, 1)]
+        titles = [f"setting {at + 1}" for at in range(len(titles))]
+    figure, axes = panels(len(shown), key=key)
+    for panel, setting, title in zip(axes, shown, titles, strict=True):
+        name_panel(panel, title)
+        _weighted_samples(panel, colour, space, posterior, posterior.log_weight[setting], pair)
+        x, y = [*truth[:, pair].T, np.zeros(len(truth))][:2]
+        marks.dots(panel, x, y, marks.TRUE_POINT)
+    return Plate(f"{name}: weights at each setting", joined(*sentences), figure)
 
 
 def _most_narrowed(posterior: FilterPosterior) -> list[int]:
@@ -93,23 +92,27 @@ def _most_narrowed(posterior: FilterPosterior) -> list[int]:
 
 
 def _weighted_samples(
-    panel: Axes, space: Space, posterior: FilterPosterior, log_weight: Floats, pair: list[int]
+    panel: Axes,
+    colour: str,
+    space: Space,
+    posterior: FilterPosterior,
+    log_weight: Floats,
+    pair: list[int],
 ) -> None:
+    """With a single parameter, the weight is the second axis too."""
     weight = np.exp(log_weight - np.nan_to_num(log_weight.max(), neginf=0.0))
-    variables = [space.parameters[each] for each in pair]
     places = [_spaced(space.parameters[each], posterior.values[0, :, each]) for each in pair]
-    x, y = [*places, weight][:2]
-    style: Style = {"s": 7, "linewidths": 0, "rasterized": True}
-    panel.scatter(x[~posterior.physical], y[~posterior.physical], color=FAINT, **style)
-    order = [each for each in np.argsort(weight) if weight[each] > 0 and posterior.physical[each]]
-    panel.scatter(x[order], y[order], c=weight[order], cmap="viridis_r", vmin=0, vmax=1, **style)
+    (x, y), physical = [*places, weight][:2], posterior.physical
+    marks.dots(panel, x[~physical], y[~physical], UNPHYSICAL)
+    marks.weighted_dots(panel, x, y, weight * physical, colour)
     panel.set_ylabel("relative weight")
-    for axis, limits, variable in zip(
-        (panel.xaxis, panel.yaxis), ("xlim", "ylim"), variables, strict=False
+    for axis, set_limits, at in zip(
+        (panel.xaxis, panel.yaxis), (panel.set_xlim, panel.set_ylim), pair, strict=False
     ):
-        margin = 0.5 if variable.levels else 0.0
+        variable = space.parameters[at]
+        space_by_prior(axis, variable)
+        set_limits(variable.low, variable.high)
         name_axis(axis, variable)
-        panel.set(**{limits: (variable.low - margin, variable.high + margin)})
 
 
 def _spaced(variable: Variable, values: Floats) -> Floats:
@@ -143,7 +146,7 @@ def _residuals(panel: Axes, colour: str, space: Space, fit: SplineDiscrepancy) -
         band = np.quantile(draws, (0.05, 0.95), axis=0)
         panel.fill_between(grid, *band, color=colour, alpha=0.3, linewidth=0)
         panel.plot(grid, draws.mean(axis=0), color=colour)
-    panel.axhline(0, color=GREY, linewidth=0.7)
+    panel.axhline(0, **marks.GUIDE)
     panel.plot(places, left.value, "o", color=INK)
     panel.set_ylabel(label(output, "Δ "))
     name_axis(panel.xaxis, along)

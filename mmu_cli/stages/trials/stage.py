@@ -35,7 +35,8 @@ def trials(study: Study) -> TrialResults:
     from mmu_cli.report.trials_page import write_trials_report
 
     study.progress("drawing the report", 0.0)
-    write_trials_report(study.folder / REPORT, results, provenance(study, "trials", stamped))
+    origin = provenance(study, {"trials": study.methods}, stamped)
+    write_trials_report(study.folder / REPORT, results, origin)
     study.write(artifact, _untimed(results))
     return results
 

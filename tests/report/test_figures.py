@@ -1,0 +1,45 @@
+"""That a figure's words fit, and that its axes suit what is drawn."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from mmu_cli.problem.space import Prior, Variable
+from mmu_cli.report.figures.canvas import (
+    house_style,
+    name_axis,
+    name_panel,
+    panels,
+    space_by_prior,
+)
+from mmu_cli.report.figures.chains import _slowest
+
+LEVELS = ("k-epsilon", "k-omega SST", "Spalart-Allmaras", "Reynolds stress transport")
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3, 4])
+def test_long_levels_and_titles_neither_overlap_nor_leave_the_figure(columns):
+    with house_style():
+        figure, axes = panels(columns, columns)
+        for panel in axes:
+            name_axis(panel.xaxis, Variable("model", 0, 3, LEVELS))
+            name_panel(panel, "no-discrepancy, outlet_temperature at a noise of 0.05")
+        figure.draw_without_rendering()
+        for panel in axes:
+            ticks = [each.get_window_extent() for each in panel.get_xticklabels()]
+            assert all(left.x1 < right.x0 for left, right in pairwise(ticks))
+            assert min(each.y0 for each in ticks) >= panel.xaxis.label.get_window_extent().y1
+            assert figure.bbox.padded(1).contains(*panel.get_tightbbox().max)
+
+
+@pytest.mark.parametrize(("high", "scale"), [(2e-4, "linear"), (1.0, "log")])
+def test_a_log_uniform_parameter_over_decades_gets_a_log_axis(high, scale):
+    _, [panel] = panels(1)
+    space_by_prior(panel.xaxis, Variable("rate", 1e-4, high, prior=Prior("log-uniform")))
+    assert panel.get_xscale() == scale
+
+
+def test_a_trace_is_of_an_unknown_that_moves():
+    settled, moving = np.ones((4, 10)), np.arange(40.0).reshape(4, 10)
+    assert _slowest(np.stack([settled, moving], axis=-1), np.array([40.0, 55.0])) == 1
