@@ -79,14 +79,14 @@ def reality(metal, gain=1.2):
 """
 
 
-def test_the_features_combine(mmu):
+def everything(method, link="hierarchical"):
     Path("everything.py").write_text(EVERYTHING)
     metals = ["tin", "lead"]
     spec = {
         "inputs": {"metal": {"levels": metals}, "lab": {"levels": ["A", "B", "new"]}},
         "groups": "lab",
         "parameters": {
-            "gain": {"range": [0.5, 2], "link": "hierarchical"},
+            "gain": {"range": [0.5, 2], "link": link},
             "shift": {"range": [0, 1]},
             "law": {"levels": ["line", "square"]},
         },
@@ -103,9 +103,14 @@ def test_the_features_combine(mmu):
             "python": "everything.py:simulator",
             "design": {"cross": [{"metal": metals}, {"lhs": 20}]},
         },
-        "methods": [{"name": "gp", "preset": "gp", "ess": 50, "discrepancy": "none"}],
+        "methods": [method],
+        "trials": {"count": 2},
     }
-    path = write_spec(spec)
+    return write_spec(spec)
+
+
+def test_the_features_combine(mmu):
+    path = everything({"name": "gp", "preset": "gp", "ess": 50, "discrepancy": "none"})
     for stage in ("generate-experiments", "run-simulator", "fit-gp", "calibrate", "predict"):
         mmu(stage, path).ok()
     rows = mmu("export", path, "predictions").ok().rows
@@ -113,3 +118,26 @@ def test_the_features_combine(mmu):
     for output, truth in {"curve": 1.5 * 1.3 * 0.8 + 0.4, "total": 1.5 * 1.3}.items():
         assert float(reality["B", output]["mean"]) == pytest.approx(truth, abs=0.03)
         assert float(reality["new", output]["sd"]) > 5 * float(reality["B", output]["sd"])
+
+
+@pytest.mark.parametrize(
+    ("method", "link"),
+    [
+        ({"preset": "bmars", "ess": 50}, "hierarchical"),
+        ({"preset": "bmars-filter", "filter": {"samples": 500}}, "identical"),
+    ],
+    ids=["bmars", "bmars-filter"],
+)
+def test_the_features_combine_over_splines_in_every_command(mmu, method, link):
+    brief = {"draws": 100, "emulator": {"chains": 2, "iterations": 2000, "draws": 40}}
+    path = everything(method | brief, link)
+    for command in ("run", "sensitivity", "trials"):
+        mmu(command, path, "--jobs", 1).ok()
+    for table in ("scores", "trials"):
+        widths = [row for row in mmu("export", path, table).ok().rows if row["metric"] == "width90"]
+        assert {"curve", "total"} <= {row["output"] for row in widths}
+        assert all(float(row["value"]) > 0 for row in widths)
+    rows = mmu("export", path, "sensitivity").ok().rows
+    main = {r["variable"]: r["mean"] for r in rows if (r["output"], r["kind"]) == ("total", "main")}
+    by_gain, by_metal, jointly = 1.15**2 * 1.5**2 / 12, 1.25**2 * 0.15**2, 0.15**2 * 1.5**2 / 12
+    assert float(main["gain"]) == pytest.approx(by_gain / (by_gain + by_metal + jointly), abs=0.03)

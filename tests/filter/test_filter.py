@@ -8,6 +8,7 @@ from problems import latin, measured, method, runs_of, sites_at, solve, task_of,
 
 from mmu_cli.errors import BadInput
 from mmu_cli.methods import steps
+from mmu_cli.methods.filter.noise import draw_errors
 from mmu_cli.methods.filter.record import FilterPosterior
 from mmu_cli.methods.filter.responses import simulated
 from mmu_cli.methods.filter.samples import in_hull
@@ -77,6 +78,41 @@ def test_a_measurement_adds_the_stated_error(task):
         predicted(task, [0.5], q, sd=0.1)[1] for q in ("reality", "measurement")
     )
     assert measurement == pytest.approx(np.hypot(reality, 0.1), rel=0.1)
+
+
+def test_an_error_that_is_not_stated_is_that_of_the_replicates(task):
+    x = np.repeat(X, 2)
+    replicated = replace(task, observations=measured(x, simulator(x, 0.3) + [0, 0.4] * 4))
+    posterior, prediction = solve(replicated, sites_at([0.5]))
+    errors = prediction.of("measurement") - prediction.of("reality")
+    assert errors.std() == pytest.approx(0.4 / np.sqrt(2), rel=0.1)
+    assert not any("no stated error" in note for note in posterior.notes)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+@pytest.mark.parametrize("sd", [np.nan, 0])
+def test_an_error_that_nothing_shows_gets_a_note(task, copies, sd):
+    x = np.repeat(X, copies)
+    alike = replace(task, observations=measured(x, simulator(x, 0.3), sd=sd))
+    notes = solve(alike, sites_at([0.5]))[0].notes
+    assert any("y has no stated error" in note for note in notes) == np.isnan(sd)
+
+
+def test_intervals_with_no_width_get_a_note(task):
+    points = latin(10, 2, np.random.default_rng(0))
+    runs = runs_of(task.space, points, np.full(10, 0.1))
+    constant = task_of(chosen(), task.space, runs, task.observations)
+    for each, flat in ((constant, True), (task, False)):
+        assert any("no width" in note for note in solve(each, sites_at([0.5]))[0].notes) == flat
+
+
+def test_errors_are_correlated_along_a_curve_and_not_between_outputs():
+    given = {"output": [0, 0, 1, 2], "index": [0, 1, 0, np.nan], "experiment": 0, "sd": 1.0}
+    seen = measured([0.5] * 4, [0] * 4, correlation_length=[2.0, 2, 2, 0], **given)
+    errors = draw_errors(seen, seen, np.zeros((10_000, 4)), np.random.default_rng(0))
+    expected = np.eye(4)
+    expected[0, 1] = expected[1, 0] = np.exp(-1 / 2)
+    assert np.cov(errors.T) == pytest.approx(expected, abs=0.05)
 
 
 def test_with_no_weight_anywhere_the_samples_count_equally_and_a_note_says_so(task):

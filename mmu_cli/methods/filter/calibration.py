@@ -1,5 +1,6 @@
 """Weigh each sample of the parameters by how often the emulator there gives the measurements."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.filter.discrepancy import fit_discrepancies
+from mmu_cli.methods.filter.noise import with_replicate_sd
 from mmu_cli.methods.filter.record import Example, FilterPosterior
 from mmu_cli.methods.filter.responses import by_part, emulator_draws, emulator_mean
 from mmu_cli.methods.filter.samples import draw_samples
@@ -20,6 +22,7 @@ from mmu_cli.problem.results import Unknown
 BATCH = 512  # samples whose emulator draws are held at a time
 FEW_SAMPLES = 20
 MOST_WEIGHTS = 100_000_000
+ROUNDING = 1e-14
 NONE_PHYSICAL = (
     "Every sample gives an output past its min or max at some measurement, so the filter on "
     "unphysical output was not applied."
@@ -31,6 +34,14 @@ NO_WEIGHT = (
 FEW_COUNT = (
     "The weight rests on about {count:.0f} of the samples, too few for a reliable interval. Raise "
     "filter.samples."
+)
+NO_SPREAD = (
+    "Where {output} was measured, every weighted sample gives it the same value, so the emulator's "
+    "intervals have no width. They leave out its own uncertainty, which `preset: bmars` includes."
+)
+NO_ERROR = (
+    "{output} has no stated error and no replicates that differ, so its measurement intervals "
+    "leave the error out. State it in experiments.noise."
 )
 
 
@@ -57,7 +68,7 @@ def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> FilterP
         unknowns=tuple(Unknown(each.name, at) for at, each in enumerate(task.space.parameters)),
         values=theta[None],
         weight=weight[None],
-        notes=tuple(notes),
+        notes=(*notes, *_missing_spreads(task, theta[weight > 0][:BATCH])),
         settings=settings,
         log_weight=log_weight,
         physical=physical,
@@ -109,6 +120,18 @@ def _physical(task: Task, theta: Floats) -> Flags:
     low, high = limits[sites.output].T
     mean = emulator_mean(task, sites, theta)
     return ((low <= mean) & (mean <= high)).all(axis=1)
+
+
+def _missing_spreads(task: Task, theta: Floats) -> Iterator[str]:
+    """Notes on the outputs whose intervals will be narrower than they seem to claim."""
+    measured = with_replicate_sd(task.observations)
+    for output in np.unique(measured.output):
+        own, name = measured.take(measured.output == output), task.space.outputs[output].name
+        mean = emulator_mean(task, own, theta)
+        if np.ptp(mean, axis=0).max() <= ROUNDING * np.abs(mean).max():
+            yield NO_SPREAD.format(output=name)
+        if np.isnan(own.sd).all():
+            yield NO_ERROR.format(output=name)
 
 
 def _example(task: Task, theta: Floats) -> Example:

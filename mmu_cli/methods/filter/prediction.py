@@ -4,9 +4,9 @@ import numpy as np
 
 from mmu_cli.methods.filter.discrepancy import draw_discrepancy
 from mmu_cli.methods.filter.locality import weights_at
+from mmu_cli.methods.filter.noise import draw_errors
 from mmu_cli.methods.filter.record import FilterPosterior
 from mmu_cli.methods.filter.responses import emulator_mean, simulated
-from mmu_cli.methods.measurement_errors import stated_errors
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.arrays import Floats, Ints
@@ -28,7 +28,7 @@ def predict(
     weight = weights_at(task, posterior, settings, samples)[sample] / share[:, None]
     discrepancy = draw_discrepancy(task, posterior, sites, count, rng)
     reality = emulator + discrepancy
-    measurement = reality + stated_errors(sites, task.observations, reality, rng)
+    measurement = reality + draw_errors(sites, task.observations, reality, rng)
     draws = np.stack([emulator, discrepancy, reality, measurement])
     return Prediction(QUANTITIES, draws, (weight / weight.sum(axis=0))[:, setting])
 
