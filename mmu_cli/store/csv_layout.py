@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
@@ -32,9 +33,14 @@ def split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Rows:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
+def composed(text: str) -> str:
+    """One spelling of what looks alike: macOS splits accents off, and µ has two code points."""
+    return unicodedata.normalize("NFKC", text)
+
+
 def folded(name: str) -> str:
     """A name without what varies as people type it: case, blanks, and a guard or comment mark."""
-    return re.sub(r"[\s_-]+", "_", name.lstrip("#%' ").strip().casefold())
+    return re.sub(r"[\s_-]+", "_", composed(name).lstrip("#%' ").strip().casefold())
 
 
 def name_and_unit(heading: str) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from numpy.dtypes import StringDType
 
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.arrays import Flags, Floats, Ints
-from mmu_cli.store.csv_layout import NUMBER, Layout, folded, name_and_unit
+from mmu_cli.store.csv_layout import NUMBER, Layout, composed, folded, name_and_unit
 
 Texts = np.ndarray[Any, StringDType]
 
@@ -142,7 +142,7 @@ def _level_position(text: str, levels: Sequence[str]) -> float:
 
 
 def _level_key(text: str) -> str | float:
-    return _number(text) if NUMBER.fullmatch(text) else text.removeprefix("'").casefold()
+    return _number(text) if NUMBER.fullmatch(text) else composed(text).removeprefix("'").casefold()
 
 
 def _number(text: str) -> float:

@@ -10,7 +10,7 @@ from mmu_cli.errors import BadInput
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.spec.point_checks import is_far_outside, out_of_range
-from mmu_cli.store.csv_layout import name_and_unit
+from mmu_cli.store.csv_layout import composed, name_and_unit
 from mmu_cli.store.csv_reading import read_table
 from mmu_cli.store.csv_table import Table
 
@@ -63,7 +63,7 @@ class NamedTable:
     def _numbers(self, name: str, unit: str = "") -> Floats:
         heading = self.table.headings[self.positions[name]]
         written = name_and_unit(heading)[1]
-        if heading != name and unit and written and written != unit:
+        if heading != name and unit and written and composed(written) != composed(unit):
             raise BadInput(
                 f"{self.table.path}: the column {heading!r} is not in {unit}, the spec's unit for "
                 f"{name}. Nothing is converted, so make the two agree"
