@@ -75,6 +75,8 @@ def _problem(detail: ErrorDetails, keys: Keys, model: type[BaseModel]) -> str:
             return _unknown_key(str(detail["loc"][-1]), keys, model)
         case "missing":
             return "this is required"
+        case "too_short" if not given and context["min_length"] == 1:
+            return "give at least one"
         case "value_error":
             return str(context["error"])
         case "literal_error":
@@ -85,7 +87,11 @@ def _problem(detail: ErrorDetails, keys: Keys, model: type[BaseModel]) -> str:
             return f"{context['tag']!r} is not known{suggestion(context['tag'], choices)}"
     expected = _EXPECTED.get(detail["type"], detail["msg"].replace("Input should be", "expected"))
     if isinstance(given, dict | list | tuple):
-        return expected.replace("Tuple", "the list").replace(" after validation", "")
+        return (
+            expected.replace("Tuple", "the list")
+            .replace("Dictionary", "the mapping")
+            .replace(" after validation", "")
+        )
     hint = "; write decimals with a point" if re.fullmatch(r"-?\d+,\d+", str(given)) else ""
     return f"{expected}, not {'nothing' if given is None else repr(given)[:60]}{hint}"
 

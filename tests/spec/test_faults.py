@@ -54,6 +54,7 @@ FAULTS = [
     ("[y]", "[x]", "'x' is already one of the inputs"),
     ("[y]", "{y: {index: x}}", "cannot be an index"),
     ("[y]", "[y, y_sd]", "the sd of 'y'"),
+    ("  p: {range: [0, 2]}", "  {}", "line 5: parameters: give at least one"),
     ("outputs: [y]", "", "outputs: this is required"),
     ("name: s", "groups: x", "line 1: groups: 'x' is not an input with `levels`"),
     ("name: s", "constraints: [p < q]", "'q' is not a parameter"),
