@@ -40,6 +40,8 @@ def model_of(kronecker):
         data.sim_data.K = data.obs_data.K = data.sim_data.D = data.obs_data.D = np.ones((1, 1))
     model = SepiaModel(data)
     model.set_param("lamOs", fix=1.0)
+    # Rounding leaves this inverse lopsided, which would shift the posterior a little.
+    model.num.SigObs = (model.num.SigObs + model.num.SigObs.T) / 2
     return model
 
 

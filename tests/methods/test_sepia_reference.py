@@ -1,4 +1,4 @@
-"""The `sepia` preset against SEPIA's own answers on one data set."""
+"""The `sepia` preset against SEPIA's own answers, for a scalar and for curves."""
 
 import json
 from dataclasses import replace
@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
-from problems import draws_of, measured, method, runs_of, sites_at, solve, task_of
+from problems import draws_of, measured, method, runs_of, sites_at, solve, task_of, unit_space
 
 from mmu_cli.gp.crossing import uncrossed
 from mmu_cli.methods import steps
@@ -57,7 +57,7 @@ def values_at(layout, point):
     return np.array([named[unknown.name] for unknown in layout.unknowns])
 
 
-def log_likelihood(task, point):
+def log_likelihood(task, point, values_at=values_at):
     calibration = set_up(task)
     priors, target = calibration.layout.priors, target_of(calibration)
     x = np.array(list(map(encode, priors, values_at(calibration.layout, point))))
@@ -110,3 +110,31 @@ def test_posterior_and_predictions_within_monte_carlo_error():
         for name, ours in (("mean", draws.mean()), ("sd", draws.std())):
             error = np.hypot(array_stats.mcse(draws, method=name), expected[f"mcse_{name}"])
             assert abs(ours - expected[name]) < 4 * error, (name, expected)
+
+
+def curve_values_at(layout, point):
+    """In the order of the layout: θ, the runs' nugget, each component, and the discrepancy."""
+    components = np.column_stack(
+        [np.reshape(point["betaU"], (2, 2)), point["lamUz"], point["lamWs"]]
+    )
+    return np.hstack([point["theta"], point["lamWOs"], *components, point["betaV"], point["lamVz"]])
+
+
+def test_differences_of_log_likelihood_for_curves():
+    case = json.loads((DATA.parent / "sepia_curves.json").read_text())
+    grid, runs = np.array(case["grid"]), np.array(case["runs"])
+    centres, spacing = np.linspace(grid[0], grid[-1], 6, retstep=True)
+    bumps = np.exp(-(((grid - centres[:, None]) / spacing) ** 2) / 2)
+    basis = {"y": {"grid": grid.tolist(), "vectors": bumps.tolist()}}
+    space = replace(unit_space(1, 1), outputs=(Output("y", index="height"),))
+    experiment, index = np.repeat([0, 1, 2], 4), np.tile(case["index"], 3)
+    x, y = np.take(case["x"], experiment), np.ravel(case["y"])
+    task = task_of(
+        method("sepia", emulator={"components": 2}, discrepancy={"basis": basis}),
+        space,
+        runs_of(space, runs, np.array(case["outputs"]), grid=grid),
+        measured(x, y, index=index, experiment=experiment, sd=case["sd"]),
+    )
+    ours = [log_likelihood(task, point, curve_values_at) for point in case["points"]]
+    theirs = [point["log_likelihood"] for point in case["points"]]
+    assert np.diff(ours) == pytest.approx(np.diff(theirs), abs=2e-3)
