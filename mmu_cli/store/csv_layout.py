@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 DELIMITERS = ("\t", ";", ",", "|", " ")  # a blank stands for any run of white space
@@ -59,6 +60,19 @@ def find_layout(lines: list[str], expected: Collection[str]) -> Layout | None:
     ]
     best = max(headers, key=lambda header: _likeness(header, names), default=None)
     return best if best and _likeness(best, names)[0] else _from_numbers(lines)
+
+
+def header_above(lines: list[str], layout: Layout, expected: Collection[str]) -> int | None:
+    """The line of an earlier header that has a row of its own, which must not pass for a title."""
+    names = {folded(name) for name in expected}
+    for number, (line, below) in enumerate(pairwise(lines[: layout.start]), start=1):
+        header = Layout(layout.delimiter, number, _headings(line, layout.delimiter))
+        found, row = _likeness(header, names)[0], _cells(below, layout.delimiter)
+        numbers = len(row) // 2 if layout.delimiter == " " else 0  # more than prose would have
+        is_header = len(row) == len(header.headings) and found >= min(2, len(row))
+        if is_header and len(_numeric(row)) > numbers:
+            return number
+    return None
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

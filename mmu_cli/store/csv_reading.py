@@ -10,7 +10,7 @@ import numpy as np
 from numpy.dtypes import StringDType
 
 from mmu_cli.errors import BadInput
-from mmu_cli.store.csv_layout import Layout, find_layout, split
+from mmu_cli.store.csv_layout import Layout, find_layout, header_above, split
 from mmu_cli.store.csv_table import Table
 
 MAX_BYTES = 1_000_000_000
@@ -38,10 +38,16 @@ def _read(path: Path, file: TextIO, expected: Collection[str]) -> Table:
     count = sum(1 for _ in islice(file, MAX_LINES + 1))
     _check_limit(path, count, MAX_LINES, "lines")
     file.seek(0)
-    layout = find_layout(list(islice(file, HEADER_LINES)), expected)
+    top = list(islice(file, HEADER_LINES))
+    layout = find_layout(top, expected)
     if layout is None:
         wanted = f" and no header with {', '.join(expected)}" if expected else ""
         raise BadInput(f"{path} has no numbers{wanted} in its first {HEADER_LINES} lines")
+    if earlier := header_above(top, layout, expected):
+        raise BadInput(
+            f"{path} has a header on line {earlier} and another on line {layout.start}. "
+            "Keep one table in a file"
+        )
     width = len(layout.headings)
     _check_limit(path, count * width, MAX_CELLS, "cells")
     file.seek(0)

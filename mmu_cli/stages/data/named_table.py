@@ -8,7 +8,7 @@ import numpy as np
 
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.arrays import Floats
-from mmu_cli.problem.space import Space, Variable
+from mmu_cli.problem.space import Output, Space, Variable
 from mmu_cli.spec.point_checks import is_far_outside, out_of_range
 from mmu_cli.store.csv_layout import composed, name_and_unit
 from mmu_cli.store.csv_reading import read_table
@@ -56,14 +56,28 @@ class NamedTable:
     def sds(self, space: Space) -> dict[str, Floats]:
         names = {output.sd_name: output.unit for output in space.outputs}
         found = {name: self._numbers(name, unit) for name, unit in names.items() if name in self}
+        for output in (each for each in space.outputs if each.sd_name in self):
+            self._check_sd_unit(output)
         for name, values in found.items():
             self.table.refuse(values < 0, self.positions[name], "is a negative standard deviation")
         return found
 
+    def _check_sd_unit(self, output: Output) -> None:
+        """The spec may give no unit, yet the table may show that an sd is not in its output's."""
+        own, written = output.unit or self._unit(output.name), self._unit(output.sd_name)
+        if written and composed(written) != composed(own) and (own or written == "%"):
+            raise BadInput(
+                f"{self.table.path}: {output.sd_name} is in {written}, and must be in the unit of "
+                f"{output.name}. Nothing is converted; for a share, use `noise.relative`"
+            )
+
+    def _unit(self, name: str) -> str:
+        heading = self.table.headings[self.positions[name]] if name in self else name
+        return name_and_unit(heading)[1] if heading != name else ""
+
     def _numbers(self, name: str, unit: str = "") -> Floats:
         heading = self.table.headings[self.positions[name]]
-        written = name_and_unit(heading)[1]
-        if heading != name and unit and written and composed(written) != composed(unit):
+        if unit and (written := self._unit(name)) and composed(written) != composed(unit):
             raise BadInput(
                 f"{self.table.path}: the column {heading!r} is not in {unit}, the spec's unit for "
                 f"{name}. Nothing is converted, so make the two agree"
