@@ -7,7 +7,7 @@ are text. Keys, names and levels stay exactly as they were typed.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -79,7 +79,9 @@ def _events(text: str) -> Iterator[yaml.Event]:
     for event in yaml.parse(text, yaml.SafeLoader):
         if re.search(r"[\0\ud800-\udfff]", getattr(event, "value", "")):
             problem = "a backslash in double quotes gives an invalid character; use single quotes"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+            raise yaml.MarkedYAMLError(
+                problem=problem, problem_mark=cast(yaml.Mark, event.start_mark)
+            )
         yield event
 
 

@@ -59,7 +59,7 @@ def _written_keys(detail: ErrorDetails, data: Any) -> Keys:
             isinstance(data, list) and type(key) is int and key < len(data)
         ):
             keys.append(key)
-            data = data[key]
+            data = data[key] if isinstance(data, dict) else data[int(key)]
     cause = detail.get("ctx", {}).get("error")
     if detail["type"] == "missing":
         keys.append(detail["loc"][-1])

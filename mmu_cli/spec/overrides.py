@@ -58,7 +58,7 @@ def _replaced(data: Any, keys: Keys, value: object, depth: int = 0) -> Any:
     if depth == len(keys):
         return value
     key, copy = keys[depth], _in_full(data, keys[:depth]).copy()
-    entry = copy[key] if isinstance(copy, list) else copy.get(key)
+    entry = copy.get(key) if isinstance(copy, dict) else copy[key]
     copy[key] = _replaced(entry, keys, value, depth + 1)
     return copy
 

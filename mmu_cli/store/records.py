@@ -8,7 +8,7 @@ import functools
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Union, cast, get_args, get_origin, get_type_hints
 
 import h5py
 import numpy as np
@@ -21,7 +21,7 @@ SCALARS = (str, int, float, bool)
 
 def write_record(group: h5py.Group, record: Any) -> None:
     group.attrs["record_type"] = type(record).__name__
-    hints = _field_hints(type(record))
+    hints = _field_hints(record.__class__)
     _write_entries(group, {name: (getattr(record, name), hints[name]) for name in hints})
 
 
@@ -99,7 +99,7 @@ def _holds_arrays(hint: Any) -> bool:
     if get_origin(hint) is Annotated:
         return _holds_arrays(get_args(hint)[0])
     if is_dataclass(hint):
-        return any(map(_holds_arrays, _field_hints(hint).values()))
+        return any(map(_holds_arrays, _field_hints(cast(Any, hint)).values()))
     if origin := get_origin(hint):
         return _holds_arrays(origin) or any(map(_holds_arrays, get_args(hint)))
     return hint is np.ndarray or _is_array_alias(hint)

@@ -138,7 +138,7 @@ def _example(task: Task, theta: Floats) -> Example:
     """At the first measurement: the heaviest sample, and a light one that still has some weight."""
     first, theta = task.observations.take(slice(1)), theta[: 4 * BATCH]
     density = _densities(task, first, theta)[0]
-    ranked = np.argsort(density)[-max(2, np.count_nonzero(density)) :]
+    ranked = np.argsort(density)[-max(2, int(np.count_nonzero(density))) :]
     [(part, _)] = by_part(task, first)
     latent = emulator_draws(part, task.space, first.x[0], theta[ranked[[len(ranked) // 4, -1]]])
     draws = part.basis.at(first.index).expand(latent)[:, :, 0].T
