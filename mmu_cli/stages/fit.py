@@ -7,16 +7,12 @@ from mmu_cli.stages.study import Study
 
 
 def fit(study: Study, kind: str) -> None:
-    methods = methods_with(study, kind)
+    methods = [method for method in study.built_in_methods if method.emulator.kind == kind]
     if not methods:
         study.say(f"nothing to do: no method has a {kind} emulator")
     for method in methods:
         if study.is_due(study.artifacts.emulator(method)):
             _fit(study, method)
-
-
-def methods_with(study: Study, kind: str) -> list[Method]:
-    return [method for method in study.built_in_methods if method.emulator.kind == kind]
 
 
 def _fit(study: Study, method: Method) -> None:

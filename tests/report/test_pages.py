@@ -128,6 +128,7 @@ def test_a_users_text_stays_text(mmu, command, file):
     if command == "trials":
         kinds = {title.split()[0] for title in page.figures}
         assert kinds == {"Reliability", "Misses", "The", "Ranks"}
+        assert "At 2, inputs.x.unit = `cm`." in page.text
 
 
 def test_trials_that_all_failed_still_get_a_report(mmu):

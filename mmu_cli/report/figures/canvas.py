@@ -172,8 +172,9 @@ def name_ticks(axis: Axis, names: Sequence[str]) -> None:
         room = 9
         axis.axes.set_ylim(ends)
     labels = [_fitted(each, room) for each in names[::step]]
-    axis.set_ticks(range(0, len(names), step), labels, linespacing=0.9)
-    if axis is axis.axes.xaxis and any("\n" in each for each in labels):
+    is_wrapped = any("\n" in each for each in labels)
+    axis.set_ticks(range(0, len(names), step), labels, linespacing=0.9 if is_wrapped else 1.2)
+    if is_wrapped and axis is axis.axes.xaxis:
         axis.set_label_coords(0.5, -0.35 / _in_inches(axis.axes).height)
 
 

@@ -10,8 +10,9 @@ from matplotlib.patches import Patch
 from scipy.stats import binom
 
 from mmu_cli.problem.arrays import Floats
+from mmu_cli.report.answer import joined
 from mmu_cli.report.figures import marks
-from mmu_cli.report.figures.canvas import FAINT, Plate, label, name_panel, name_ticks, panels, short
+from mmu_cli.report.figures.canvas import FAINT, Plate, label, name_panel, name_ticks, panels
 from mmu_cli.scoring.findings import RANK_BINS, rank_shares
 from mmu_cli.scoring.metrics import CLAIM, COVERAGE, CRPS, LEVELS, METRICS, WIDTH
 from mmu_cli.scoring.scorecard import RANK, named_parameters, scored_cells
@@ -19,7 +20,7 @@ from mmu_cli.scoring.trial_log import Combination, estimate
 
 Colour = Callable[[str], str]
 COVERAGES = [METRICS.index(f"coverage{level}") for level in LEVELS]
-MOST_PANELS = 12
+MOST_PANELS, LETTERS_ON_AN_AXIS = 12, 36
 
 
 def reliability_plates(combinations: Sequence[Combination], colour: Colour) -> Iterator[Plate]:
@@ -46,8 +47,10 @@ def sweep_plates(combinations: Sequence[Combination], colour: Colour) -> Iterato
     """For each output and quantity, the scores across the sweep's combinations."""
     if len(combinations) < 2:
         return
-    first, methods = combinations[0], _methods(combinations)
-    names = [", ".join(each.values.values()) for each in combinations]
+    methods, (axis, names, legend) = _methods(combinations), _sweep_axis(combinations)
+    caption = joined(
+        "Means over trials, ± two standard errors. The dashed line is what is claimed.", *legend
+    )
     outputs = {it.name: it for each in combinations for it in each.space.outputs}
     for output, quantity in dict.fromkeys(it[:2] for each in combinations for it in _cells(each)):
         shown = {
@@ -64,11 +67,23 @@ def sweep_plates(combinations: Sequence[Combination], colour: Colour) -> Iterato
                 _estimates(panel, places, mean, error, colour(method))
         axes[0].axhline(CLAIM, **marks.TRUE_LINE)
         for panel, title in zip(axes, shown.values(), strict=True):
-            panel.set(title=title, xlabel=short(", ".join(first.values), 36))
+            panel.set(title=title, xlabel=axis)
             panel.set_ylim(0, 102 if panel is axes[0] else None)
             name_ticks(panel.xaxis, names)
-        caption = "Means over trials, ± two standard errors. The dashed line is what is claimed."
         yield Plate(f"The sweep: {output}, {quantity}", caption, figure)
+
+
+def _sweep_axis(combinations: Sequence[Combination]) -> tuple[str, list[str], list[str]]:
+    """Its label and ticks. Values too long for ticks become numbers, which sentences explain."""
+    keys = ", ".join(combinations[0].values)
+    names = [", ".join(each.values.values()) for each in combinations]
+    if max(len(keys), len(names) * (1 + max(map(len, names)))) <= LETTERS_ON_AN_AXIS:
+        return keys, names, []
+    numbers = [str(at + 1) for at in range(len(names))]
+    legend = [f"At {at}, {each.label}." for at, each in enumerate(combinations[:MOST_PANELS], 1)]
+    if len(names) > MOST_PANELS:
+        legend.append("The rest follow the order of the table of scores.")
+    return "combination", numbers, legend
 
 
 def rank_plates(combination: Combination, title: str, colour: Colour) -> Iterator[Plate]:

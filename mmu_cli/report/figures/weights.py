@@ -106,12 +106,10 @@ def _weighted_samples(
     marks.dots(panel, x[~physical], y[~physical], UNPHYSICAL)
     marks.weighted_dots(panel, x, y, weight * physical, colour)
     panel.set_ylabel("relative weight")
-    for axis, set_limits, at in zip(
-        (panel.xaxis, panel.yaxis), (panel.set_xlim, panel.set_ylim), pair, strict=False
-    ):
+    for axis, at in zip((panel.xaxis, panel.yaxis), pair, strict=False):
         variable = space.parameters[at]
         space_by_prior(axis, variable)
-        set_limits(variable.low, variable.high)
+        panel.set(**{"xlim" if axis is panel.xaxis else "ylim": (variable.low, variable.high)})
         name_axis(axis, variable)
 
 
