@@ -13,7 +13,7 @@ import numpy as np
 import mmu_cli
 from mmu_cli.errors import ModelFailed, NotConverged
 from mmu_cli.methods.presets import PRESETS
-from mmu_cli.report.answer import number, percent, percent_with_error
+from mmu_cli.report.wording import number, percent, percent_with_error
 from mmu_cli.scoring.findings import verdict
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, SCORED
 from mmu_cli.scoring.trial_log import TrialResults, estimate

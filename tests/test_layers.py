@@ -1,11 +1,13 @@
 """Imports point down the layers, and each library that does one job is used in one place."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
 
 import mmu_cli
+from mmu_cli.problem import compiled
 
 PACKAGE = Path(mmu_cli.__file__).parent
 LAYERS = [
@@ -62,3 +64,12 @@ def test_no_module_trespasses():
 )
 def test_a_trespass_is_caught(source):
     assert list(trespasses("gp", source))
+
+
+def test_all_compiled_code_is_in_the_key_of_its_cache():
+    holders = {
+        path.relative_to(PACKAGE).parts[0]
+        for path in PACKAGE.rglob("*.py")
+        if re.search(r"^@(compiled|inner|inlined|lean|implements)", path.read_text("utf-8"), re.M)
+    }
+    assert holders == set(compiled.PACKAGES)

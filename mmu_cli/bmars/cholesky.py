@@ -2,12 +2,14 @@
 
 import math
 
+import numpy as np
+
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.compiled import inner
 
 
 @inner
-def dot(left: Floats, right: Floats, length: int) -> float:
+def dot(left: Floats, right: Floats, length: int | np.int64) -> float:
     total = 0.0
     for entry in range(length):
         total += left[entry] * right[entry]
@@ -15,7 +17,7 @@ def dot(left: Floats, right: Floats, length: int) -> float:
 
 
 @inner
-def solve(lower: Floats, vector: Floats, start: int, size: int) -> None:
+def solve(lower: Floats, vector: Floats, start: int | np.int64, size: int) -> None:
     """Replace a vector, taken as zero before `start`, by L⁻¹ times it."""
     for row in range(start, size):
         known = dot(lower[row, start:], vector[start:], row - start)

@@ -15,7 +15,7 @@ MOST_VALUES = 40  # with more in a column, the gaps are too narrow to matter
 def gap_variance(ensemble: Ensemble, levels: Ints, points: Floats) -> Floats:
     """At each of (point, column), summed over the continuous columns that lie on a grid."""
     variance = np.zeros(len(points))
-    for column in np.flatnonzero(levels == 0):
+    for column in np.flatnonzero(levels == 0).tolist():
         nodes = np.unique(ensemble.knots[column])
         if 3 <= len(nodes) <= min(MOST_VALUES, ensemble.knots.shape[1] // 2):
             variance += _squared_sag(ensemble, column, nodes, points)

@@ -78,7 +78,7 @@ def loss(span: Span, position: int, size: int) -> float:
 
 
 @inner
-def gain(span: Span, model: Model, new: Candidate, size: int, replacing: bool) -> float:
+def gain(span: Span, model: Model, new: Candidate, size: int, replacing: np.bool_) -> float:
     """How far Q rises with the candidate, or NaN if the prior rules it out.
 
     If it is `replacing` one, the rise is from Q without the function last given to `loss`.

@@ -22,9 +22,19 @@ class Basis:
     missed: Annotated[Floats, "index"]
 
     def at(self, index: Floats) -> "Basis":
-        """The same basis at other values of the index, by linear interpolation."""
-        mean, missed = (regrid(self.grid, each, index) for each in (self.mean, self.missed))
-        vectors = np.column_stack([regrid(self.grid, each, index) for each in self.vectors.T])
+        """The same basis at other values of the index, by linear interpolation.
+
+        Past the grid it goes straight on, and all that it gains there counts as missed.
+        """
+        columns = np.column_stack([self.mean, self.missed, self.vectors])
+        here = np.column_stack([regrid(self.grid, each, index) for each in columns.T])
+        mean, missed, vectors = here[:, 0], here[:, 1], here[:, 2:]
+        if len(self.grid) > 1:
+            past = index - index.clip(self.grid[0], self.grid[-1])
+            slopes = np.gradient(columns, self.grid, axis=0)[np.where(past > 0, -1, 0)]
+            rise, turns = past * slopes[:, 0], past[:, None] * slopes[:, 2:]
+            doubts = np.column_stack([missed, rise / self.scale, turns, past / np.ptp(self.grid)])
+            mean, vectors, missed = mean + rise, vectors + turns, np.linalg.norm(doubts, axis=1)
         return Basis(index, mean, self.scale, vectors, missed)
 
     def expand(self, weights: Floats) -> Floats:

@@ -15,6 +15,7 @@ from mmu_cli.errors import BadInput
 from mmu_cli.methods.bmars_options import BmarsOptions, SplineOptions
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.scoring.folds import run_folds
 
 
 def fit_surface(
@@ -27,7 +28,7 @@ def fit_surface(
 ) -> Splines:
     """`points` (run, column) are on the unit scale. `levels` is 0 for a continuous column."""
     ensemble = fit_ensemble(points, levels, values, options, rng, runtime)
-    fold = _folds(points, rng)
+    fold = run_folds(points, FOLDS, rng)
     brief = _for_a_fold(options)
     mean, variance = np.empty((2, len(values)))
     for each in np.unique(fold):
@@ -80,12 +81,6 @@ def _priors(options: SplineOptions) -> Priors:
             priors.coefficient_precision.rate,
         ),
     )
-
-
-def _folds(points: Floats, rng: np.random.Generator) -> Ints:
-    """Each run's fold. Repeats of a run share one, or they would give each other away."""
-    distinct, which = np.unique(points, axis=0, return_inverse=True)
-    return rng.permutation(len(distinct))[which] % FOLDS
 
 
 def _for_a_fold(options: BmarsOptions) -> BmarsOptions:

@@ -31,15 +31,15 @@ def stated_errors(
 
 def unit_errors(sites: Sites, count: int, rng: np.random.Generator) -> Floats:
     """Standard normals, correlated along each curve as its errors are."""
-    errors = rng.standard_normal((count, len(sites)))
-    if np.nansum(sites.correlation_length) > 0:
-        for rows in curves_of(sites):
-            for before, row, carried in zip(
-                rows, rows[1:], carry_over(sites.take(rows))[1:], strict=False
-            ):
-                errors[:, row] = (
-                    carried * errors[:, before] + np.sqrt(1 - carried**2) * errors[:, row]
-                )
+    return correlated(rng.standard_normal((count, len(sites))), sites)
+
+
+def correlated(errors: Floats, sites: Sites) -> Floats:
+    """Make independent errors (draw, site) an Ornstein-Uhlenbeck process along each curve."""
+    for rows in curves_of(sites) if np.nansum(sites.correlation_length) > 0 else ():
+        carried = carry_over(sites.take(rows))
+        for before, row, share in zip(rows, rows[1:], carried[1:], strict=False):
+            errors[:, row] = share * errors[:, before] + np.sqrt(1 - share**2) * errors[:, row]
     return errors
 
 

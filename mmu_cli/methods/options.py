@@ -46,7 +46,7 @@ class Method(Options):
     ess: int = Field(400, ge=50, le=100_000)
     """The bulk effective sample size that every sampled number must reach."""
     max_iterations: int = Field(200_000, ge=100)
-    """Where a chain stops, converged or not."""
+    """Where a chain stops, converged or not; but its warm-up and first round always run."""
     draws: int = Field(1000, ge=20, le=100_000)
     """Draws of each prediction."""
 

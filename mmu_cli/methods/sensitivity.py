@@ -29,7 +29,7 @@ def analyse(
 
 def _influence(space: Space, part: Part, rng: np.random.Generator) -> Influence:
     levels = np.array([len(each.levels) for each in space.variables])
-    to_orthonormal = np.linalg.qr(part.basis.vectors, mode="r").T
+    to_orthonormal = np.linalg.qr(part.basis.vectors).R.T
 
     def to_emulator(cube: Floats) -> Floats:
         return np.where(levels > 0, np.minimum(np.floor(cube * levels), levels - 1), cube)

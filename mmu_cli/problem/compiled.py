@@ -1,7 +1,7 @@
 """The one way to compile a function, with a cache that cannot go stale.
 
 numba watches only a function's own file, so it would keep old code when a callee elsewhere
-changes. The cache folder is therefore named for a hash of every file that holds compiled code.
+changes. The cache folder is therefore named for a hash of the packages that hold compiled code.
 """
 
 import functools
@@ -17,6 +17,8 @@ from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
+PACKAGES = ("bmars", "gp", "methods", "problem", "sampling")
+
 # Sums may be reordered, which lets them vectorise. Infinities and NaN keep their meaning.
 OPTIONS: dict[str, Any] = {
     "nogil": True,
@@ -29,8 +31,9 @@ COUNTED, UNCOUNTED = OPTIONS | {"_nrt": True}, OPTIONS | {"_nrt": False}  # refe
 @functools.cache
 def cache_folder() -> Path:
     """Under NUMBA_CACHE_DIR or the user's cache; in a private temporary folder if neither works."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    digest = hashlib.sha256(b"".join(text for text in sources if b"problem.compiled" in text))
+    top = Path(__file__).parents[1]
+    sources = sorted(path for package in PACKAGES for path in (top / package).rglob("*.py"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("mmu"))
     folder = root / digest.hexdigest()[:16]
     try:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.space import Space
 
 STATISTICS = ("mean", "q05", "q95")  # over the emulator's draws
 
@@ -29,11 +28,6 @@ class Influence:
     def ranking(self) -> Ints:
         """The variables, the most influential first."""
         return (-self.total[0]).argsort(kind="stable")
-
-    def subject(self, space: Space) -> str:
-        """The output's name, with the group's if each has a simulator of its own."""
-        name = space.outputs[self.output].name
-        return name if self.group is None else f"{name}[{space.groups[self.group]}]"
 
 
 @dataclass(frozen=True)

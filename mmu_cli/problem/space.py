@@ -83,6 +83,10 @@ class Space:
         named = [each.name for each in self.variables] + [each.name for each in self.outputs]
         return named + [output.sd_name for output in self.outputs] + self.indices
 
+    def part_name(self, output: int, group: int | None) -> str:
+        """An output's name, with the group's if each has a simulator of its own."""
+        return self.outputs[output].name + ("" if group is None else f"[{self.groups[group]}]")
+
     def simulated(self, takes: Collection[str] | None = None) -> list[Variable]:
         """The variables that a simulator takes: by default, all but the group."""
         if takes is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Variable
-from mmu_cli.report.answer import number
+from mmu_cli.report.wording import number
 from mmu_cli.scoring.misses import ABOVE, BELOW, SCORED_VALUES, bins
 
 NO_PATTERN = "Its misses do not gather in one place or on one side."

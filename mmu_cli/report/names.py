@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Output, Space, Variable
-from mmu_cli.report.answer import number
+from mmu_cli.report.wording import number
 
 
 def with_unit(named: Variable | Output) -> str:
@@ -20,7 +20,3 @@ def setting_of(space: Space, x: Floats, columns: Iterable[int] | None = None) ->
     chosen = range(len(space.inputs)) if columns is None else columns
     pairs = ((space.inputs[at], x[at]) for at in chosen)
     return ", ".join(f"{it.name} = {value_of(it, value)} {it.unit}".rstrip() for it, value in pairs)
-
-
-def part_name(space: Space, output: int, group: int | None) -> str:
-    return space.outputs[output].name + ("" if group is None else f"[{space.groups[group]}]")

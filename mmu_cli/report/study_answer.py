@@ -5,8 +5,9 @@ from scipy.special import bdtr
 
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space
-from mmu_cli.report.answer import Answer, Judgement, Table, joined, listed, number, percent
+from mmu_cli.report.answer import Answer, Judgement, Table
 from mmu_cli.report.miss_words import where_it_misses
+from mmu_cli.report.wording import joined, listed, number, percent
 from mmu_cli.scoring.assessment import Assessment, Scored
 from mmu_cli.scoring.metrics import CLAIM, COVERAGE, CRPS, INTERVAL_SCORE, RMSE, WIDTH
 from mmu_cli.scoring.scorecard import Scorecard, scored_cells

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mmu_cli.methods.filter.record import FilterPosterior
-from mmu_cli.report.answer import listed
 from mmu_cli.report.figures import sensitivity, weights
 from mmu_cli.report.figures.bands import discrepancy_plates, emulator_plates, prediction_plates
 from mmu_cli.report.figures.chains import noise_plates, trace_plates
@@ -31,6 +30,7 @@ from mmu_cli.report.study_tables import (
     unknown_table,
 )
 from mmu_cli.report.validation_tables import check_table, refitted, validation_tables
+from mmu_cli.report.wording import listed
 
 PARTLY_IDENTIFIED = (
     "With a discrepancy ({methods}) the parameters are only partly identified: a change in them "

@@ -4,10 +4,11 @@ import numpy as np
 
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Variable
-from mmu_cli.report.answer import Table, number, percent
+from mmu_cli.report.answer import Table
 from mmu_cli.report.calibrated import calibrated
 from mmu_cli.report.names import value_of, with_unit
 from mmu_cli.report.study_data import Outcome, StudyData
+from mmu_cli.report.wording import number, percent
 from mmu_cli.scoring.summaries import moments, quantiles
 
 MOST_PREDICTIONS, MOST_UNFOLDED = 200, 18

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from mmu_cli.problem.space import Space
-from mmu_cli.report.answer import (
-    Answer,
-    Judgement,
-    Table,
-    Tone,
+from mmu_cli.report.answer import Answer, Judgement, Table, Tone
+from mmu_cli.report.miss_words import where_it_misses
+from mmu_cli.report.study_answer import SCORE_NOTES
+from mmu_cli.report.wording import (
     counted,
     joined,
     listed,
@@ -18,8 +17,6 @@ from mmu_cli.report.answer import (
     percent_with_error,
     with_error,
 )
-from mmu_cli.report.miss_words import where_it_misses
-from mmu_cli.report.study_answer import SCORE_NOTES
 from mmu_cli.scoring.findings import coverages, verdicts
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, SCORED, WIDTH
 from mmu_cli.scoring.scorecard import scored_cells

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mmu_cli.report.answer import Table, number, percent_with_error, with_error
+from mmu_cli.report.answer import Table
 from mmu_cli.report.figures.misses import miss_plates
 from mmu_cli.report.figures.trials import Colour, rank_plates, reliability_plates, sweep_plates
 from mmu_cli.report.page import Item, Section, method_colour, write_page
 from mmu_cli.report.provenance import Provenance
 from mmu_cli.report.trials_answer import trials_answer
+from mmu_cli.report.wording import number, percent_with_error, with_error
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, WIDTH
 from mmu_cli.scoring.scorecard import PROBABILITY, named_parameters, scored_cells
 from mmu_cli.scoring.trial_log import Combination, TrialResults, estimate

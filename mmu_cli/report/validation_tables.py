@@ -6,9 +6,9 @@ import numpy as np
 
 from mmu_cli.problem.results import Check
 from mmu_cli.problem.space import Space
-from mmu_cli.report.answer import Table, number, percent
-from mmu_cli.report.names import part_name
+from mmu_cli.report.answer import Table
 from mmu_cli.report.study_answer import score_table
+from mmu_cli.report.wording import number, percent
 from mmu_cli.scoring.assessment import Assessment, CrossValidation, Scored
 from mmu_cli.scoring.metrics import Z90
 
@@ -33,7 +33,7 @@ def refitted(results: Mapping[str, CrossValidation]) -> list[Checked]:
 
 def check_table(title: str, space: Space, checks: Iterable[Checked]) -> Table:
     rows = [
-        [method, part_name(space, output, group), check.scheme, *_figures(check)]
+        [method, space.part_name(output, group), check.scheme, *_figures(check)]
         for method, output, group, check in checks
     ]
     caption = (

@@ -109,10 +109,3 @@ class Experiments(Options):
     def tables(self) -> list[str]:
         """The files that the experiments are read from."""
         return self.train.tables + (self.test.tables if self.test else [])
-
-    @property
-    def is_random(self) -> bool:
-        """Whether a manufactured reality gives other training measurements in each trial."""
-        noises = [self.noise] if isinstance(self.noise, Noise) else self.noise.values()
-        noisy = any(noise.sd or noise.relative or noise.bias for noise in noises)
-        return noisy or bool(self.drawn) or self.train.is_random

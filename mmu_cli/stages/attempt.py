@@ -38,7 +38,4 @@ def attempt(
     task = Task(method, spec.space, emulator(method), observations)
     runtime = Runtime(simulate=partial(simulate, spec))
     posterior = steps.calibrate(task, rng, runtime)
-    prediction = steps.predict(task, posterior, sites, rng, runtime)
-    if not np.isfinite(prediction.draws[:, prediction.weight > 0]).all():
-        raise ModelFailed("its predictions are not all finite")
-    return posterior, prediction
+    return posterior, steps.predict(task, posterior, sites, rng, runtime)

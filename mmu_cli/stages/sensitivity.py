@@ -36,7 +36,9 @@ def sensitivity_table(study: Study) -> Iterator[Columns]:
             indices = np.hstack([influence.main[:, order], influence.total[:, order]])
             yield {
                 "method": np.full(2 * len(names), method),
-                "output": np.full(2 * len(names), influence.subject(spec.space)),
+                "output": np.full(
+                    2 * len(names), spec.space.part_name(influence.output, influence.group)
+                ),
                 "variable": np.tile(names, 2),
                 "kind": np.repeat(["main", "total"], len(names)),
                 **dict(zip(STATISTICS, indices, strict=True)),

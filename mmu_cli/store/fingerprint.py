@@ -19,9 +19,7 @@ def fingerprint(*parts: object) -> str:
 
 
 def _simpler(part: Any) -> object:
-    if isinstance(part, BaseModel):
-        return dict(part)
-    if isinstance(part, Mapping):
+    if isinstance(part, BaseModel | Mapping):
         return dict(part)
     if isinstance(part, Path):
         return _content(part)

@@ -183,3 +183,34 @@ def test_repeated_runs_leave_nothing_singular(preset):
     runs = runs_of(space, points, points[:, 0] * points[:, 1])
     _, prediction = solve(task_of(method(preset), space, runs, measured(X, 0.6 * X, sd=0.0)), NEW)
     assert prediction.of("reality").mean(axis=0) == pytest.approx([0.15, 0.39], abs=0.005)
+
+
+def rising_curves(preset, index, **given):
+    space, rng = (
+        replace(unit_space(0, 1), outputs=(Output("y", index="t"),)),
+        np.random.default_rng(0),
+    )
+    theta, grid = latin(12, 1, rng), np.linspace(0, 1, 11)
+    runs = runs_of(space, theta, (1 + theta) * np.sqrt(grid + 0.1), grid=grid)
+    x, exact = np.zeros((len(index), 0)), 1.5 * np.sqrt(np.add(index, 0.1))
+    observations = measured(x, exact, index=index, experiment=0, **given)
+    return task_of(method(preset, ess=100), space, runs, observations)
+
+
+@pytest.mark.parametrize("preset", ["gp", "sepia"])
+def test_a_curve_past_its_grid_is_predicted_with_doubt_and_not_calibrated_to(preset):
+    new = sites_at(np.zeros((2, 0)), index=[1, 5], experiment=1, sd=0.01)
+    draws = solve(rising_curves(preset, [0.2, 0.6, 1.05], sd=0.01), new)[1].of("reality")
+    assert draws[:, 0].std() < 0.05
+    assert np.quantile(draws[:, 1], 0.05) < 1.5 * np.sqrt(5.1) < np.quantile(draws[:, 1], 0.95)
+    with pytest.raises(
+        BadInput, match="measured at t = 1.2, but the runs give it only from 0 to 1"
+    ):
+        solve(rising_curves(preset, [0.2, 1.2], sd=0.01), new)
+
+
+def test_sepia_believes_stated_sds_though_one_is_zero():
+    task = rising_curves("sepia", [0.1, 0.5, 0.9], sd=[0, 0.1, 0.1])
+    prediction = solve(task, sites_at(np.zeros((1, 0)), index=0.7, sd=0.1))[1]
+    error = prediction.of("measurement") - prediction.of("reality")
+    assert error.std() == pytest.approx(0.1, rel=0.1)

@@ -20,7 +20,7 @@ def sensitivity(common: Common) -> None:
         rows = [
             [
                 method,
-                influence.subject(space),
+                space.part_name(influence.output, influence.group),
                 space.variables[column].name,
                 *(_with_interval(*kind[:, column]) for kind in (influence.main, influence.total)),
             ]

@@ -36,7 +36,7 @@ def joint_model(layout: Layout, subject: Subject) -> PartModel:
     first = len(layout)
     smoothness, precision = _add_discrepancy(layout, subject, priors)
     table = _discrepancy_basis(subject) if precision != ONE else None
-    stated = priors is SEPIA and _all_stated(subject)
+    stated = priors is SEPIA and _is_stated(subject)
     noise = ONE
     if not stated or "noise_precision" in layout.overrides:
         noise = layout.hyperparameter("noise_precision", subject.tags, priors.noise_precision)
@@ -47,7 +47,7 @@ def joint_model(layout: Layout, subject: Subject) -> PartModel:
 
     def terms(sites: Sites, measured: bool) -> list[Term]:
         here = basis.at(sites.index)
-        error = subject.stated_sd(sites) if stated else np.ones((len(sites), 1))
+        error = subject.error_sd(sites) if stated else np.ones((len(sites), 1))
         found = [Term(ERROR, "site", error, (noise, ONE), -1)]
         if stated and np.nansum(subject.observations.bias_sd) > 0:
             found.append(Term(ERROR, "all", subject.standardised(sites.bias_sd)))
@@ -121,9 +121,9 @@ def _add_discrepancy(
     return Smoothness(kernel, np.array(betas, int), unbent, np.zeros(len(betas)), ONE), precision
 
 
-def _all_stated(subject: Subject) -> bool:
-    sd = subject.observations.sd
-    return bool(np.isfinite(sd).any() and (subject.stated_sd(subject.observations) > 0).all())
+def _is_stated(subject: Subject) -> bool:
+    """A 0 among positive sds is believed too, as where a relative error meets a value of 0."""
+    return bool((subject.stated_sd(subject.observations) > 0).any())
 
 
 def _discrepancy_basis(subject: Subject) -> BasisTable:

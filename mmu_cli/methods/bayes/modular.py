@@ -33,7 +33,6 @@ GROUP_PRECISION = log_normal(0.07**-2, 3.0)
 DISCREPANCY_SHAPES = ("constant", "rise", "fall", "drift")
 SCATTER_SHAPES = ("constant", "rise", "fall")
 INHERITED_BEND = 0.5  # the share of the emulator's bend about which the discrepancy's is drawn
-LEAST_SD = 1e-7  # of a measurement, so that a stated 0 leaves no covariance singular
 CURVE_DEGREE = 7
 
 
@@ -56,7 +55,7 @@ def modular_model(layout: Layout, subject: Subject, best: Floats) -> PartModel:
         shape = {name: shapes.get(name, np.ones((0, 1))) / size for name, size in sizes.items()}
         along = _curve_vectors(subject, sites)
         found = [
-            Term(ERROR, "site", np.hypot(subject.stated_sd(sites), LEAST_SD)),
+            Term(ERROR, "site", subject.error_sd(sites)),
             Term(EMULATOR, "site", subject.part.basis.at(sites.index).missed[:, None]),
         ]
         if np.nansum(subject.observations.bias_sd) > 0:
@@ -125,7 +124,7 @@ def _curve_vectors(subject: Subject, sites: Sites) -> Floats:
     grid = subject.part.basis.grid
     position = np.interp(sites.index, grid, np.linspace(-1, 1, len(grid)))
     decay = (1.0 + np.arange(CURVE_DEGREE + 1)) ** -1.5
-    return np.polynomial.chebyshev.chebvander(position, CURVE_DEGREE) * decay
+    return np.asarray(np.polynomial.chebyshev.chebvander(position, CURVE_DEGREE) * decay)
 
 
 def _products(left: Floats, right: Floats) -> Floats:

@@ -10,6 +10,8 @@ from mmu_cli.methods.task import Task
 from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Observations, Sites
 
+LEAST_SD = 1e-7  # of a measurement, so that a stated 0 leaves no covariance singular
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -53,6 +55,9 @@ class Subject:
 
     def stated_sd(self, sites: Sites) -> Floats:
         return self.standardised(absolute_sd(sites, self.observations))
+
+    def error_sd(self, sites: Sites) -> Floats:
+        return np.hypot(self.stated_sd(sites), LEAST_SD)
 
 
 def subjects_of(task: Task) -> list[Subject]:

@@ -12,12 +12,12 @@ from matplotlib.patches import Patch
 
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space
-from mmu_cli.report.answer import joined
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import GREY, Plate, label, name_axis, name_panel, panels
 from mmu_cli.report.figures.slices import MOST_SLICES, Slice, slices_of
 from mmu_cli.report.names import setting_of
 from mmu_cli.report.study_data import Outcome, StudyData
+from mmu_cli.report.wording import joined
 
 INNER, OUTER = 0.3, 0.12  # the opacity of a quantity's band, and of the measurement's around it
 LONGEST_TITLE = 30

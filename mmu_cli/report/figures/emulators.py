@@ -12,7 +12,6 @@ from mmu_cli.problem.data import Runs
 from mmu_cli.problem.space import Space
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import GREY, Plate, label, name_axis, name_panel, panels
-from mmu_cli.report.names import part_name
 from mmu_cli.report.study_data import Outcome, StudyData
 from mmu_cli.scoring.metrics import Z90
 
@@ -43,7 +42,7 @@ def fit_plates(data: StudyData) -> Iterator[Plate]:
             name_panel(panel, outcome.name)
             panel.set_ylabel(label(space.outputs[output]))
             panel.sharey(axes[0])
-        yield Plate(f"The emulators of {part_name(space, output, group)}", caption, figure)
+        yield Plate(f"The emulators of {space.part_name(output, group)}", caption, figure)
 
 
 def _ranged(space: Space, part: Part) -> list[int]:

@@ -10,7 +10,6 @@ from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import Plate, label, name_axis, name_panel, panels
-from mmu_cli.report.names import part_name
 from mmu_cli.report.study_data import Forecast, Outcome, StudyData
 from mmu_cli.report.validation_tables import Checked
 from mmu_cli.scoring.metrics import Z90
@@ -72,7 +71,7 @@ def check_plates(title: str, data: StudyData, checks: Sequence[Checked]) -> Iter
             name_panel(panel, f"{name}, {check.scheme}")
             named = data.space.outputs[output]
             panel.set(xlabel=label(named), ylabel=label(replace(named, name="run − emulator")))
-        yield Plate(f"{title} {part_name(data.space, output, group)}", HOW_TO_READ, figure)
+        yield Plate(f"{title} {data.space.part_name(output, group)}", HOW_TO_READ, figure)
 
 
 def _plates(

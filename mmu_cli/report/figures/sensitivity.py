@@ -17,7 +17,7 @@ LEAST_INTERACTION = 0.001
 
 def plates(name: str, colour: str, space: Space, record: Sensitivity) -> Iterator[Plate]:
     for influence in record.influences:
-        subject = influence.subject(space)
+        subject = space.part_name(influence.output, influence.group)
         yield _indices(f"{name}: sensitivity of {subject}", colour, space, influence)
         yield _effects(f"{name}: main effects on {subject}", colour, space, influence)
 

@@ -9,7 +9,6 @@ from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Variable
 from mmu_cli.report.figures.canvas import INK, Plate, name_axis, name_panel, name_ticks, panels
-from mmu_cli.report.names import part_name
 from mmu_cli.report.study_data import Outcome, StudyData
 
 MOST_PANELS, MOST_NUMBERED_LEVELS = 12, 5
@@ -41,7 +40,7 @@ def similarity_plates(data: StudyData) -> Iterator[Plate]:
 def _learned(data: StudyData, outcome: Outcome) -> Iterator[tuple[str, str, Variable, Floats]]:
     for part in outcome.emulator.parts if outcome.emulator else ():
         surface = part.surfaces[0]
-        title = f"{outcome.name}, {part_name(data.space, part.output, part.group)}"
+        title = f"{outcome.name}, {data.space.part_name(part.output, part.group)}"
         for position, column in enumerate(part.columns):
             variable = data.space.variables[column]
             if variable.levels and isinstance(surface, GaussianProcess):

@@ -10,9 +10,9 @@ from matplotlib.patches import Patch
 from scipy.stats import binom
 
 from mmu_cli.problem.arrays import Floats
-from mmu_cli.report.answer import joined
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import FAINT, Plate, label, name_panel, name_ticks, panels
+from mmu_cli.report.wording import joined
 from mmu_cli.scoring.findings import RANK_BINS, rank_shares
 from mmu_cli.scoring.metrics import CLAIM, COVERAGE, CRPS, LEVELS, METRICS, WIDTH
 from mmu_cli.scoring.scorecard import RANK, named_parameters, scored_cells

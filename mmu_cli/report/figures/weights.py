@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from mmu_cli.methods.filter.record import FilterPosterior, SplineDiscrepancy
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space, Variable
-from mmu_cli.report.answer import joined
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import (
     INK,
@@ -21,6 +20,7 @@ from mmu_cli.report.figures.canvas import (
     space_by_prior,
 )
 from mmu_cli.report.names import setting_of
+from mmu_cli.report.wording import joined
 
 MOST_SETTINGS, STEPS, LONGEST_TITLE = 6, 60, 50
 UNPHYSICAL = marks.RUN | {"marker": "x", "markeredgewidth": 0.5, "zorder": 0}

@@ -1,9 +1,11 @@
 """Measurement errors. Standard draws are scaled last, so a swept sd moves no random number."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from mmu_cli.methods.measurement_errors import correlated
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.streams import stream
@@ -20,7 +22,8 @@ def with_errors(spec: Spec, sites: Sites, exact: Floats, key: str, trial: int | 
         rng = stream(spec.seed, *of_trial(trial, key, "noise", output.name))
         errors = _standard(noise, exact[:, here].shape, rng)
         if output.index and noise.correlation_length:
-            _correlate(errors, sites.take(here), noise.correlation_length)
+            length = np.full(here.sum(), noise.correlation_length)
+            errors = correlated(errors, replace(sites.take(here), correlation_length=length))
         size = noise.relative * np.abs(exact[:, here]) if noise.relative else noise.sd or 0
         bias = stream(spec.seed, *of_trial(trial, "bias", output.name)).standard_normal()
         measured[:, here] += size * errors + noise.bias * bias
@@ -34,12 +37,3 @@ def _standard(noise: Noise, shape: tuple[int, ...], rng: np.random.Generator) ->
         freedom = noise.degrees_of_freedom
         return rng.standard_t(freedom, shape) * math.sqrt((freedom - 2) / freedom)
     return rng.standard_normal(shape)
-
-
-def _correlate(errors: Floats, sites: Sites, length: float) -> None:
-    """Make each curve's errors an Ornstein-Uhlenbeck process along its index, in place."""
-    order = np.lexsort([sites.index, sites.experiment])
-    carried = np.exp(-np.abs(np.diff(sites.index[order])) / length)
-    carried[np.diff(sites.experiment[order]) != 0] = 0
-    for before, site, share in zip(order[:-1], order[1:], carried, strict=True):
-        errors[:, site] = share * errors[:, before] + math.sqrt(1 - share**2) * errors[:, site]

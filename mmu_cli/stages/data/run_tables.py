@@ -7,14 +7,13 @@ import numpy as np
 
 from mmu_cli.designs.sets import PointSet
 from mmu_cli.errors import BadInput
+from mmu_cli.execution.answers import Curve
 from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Response, Runs
 from mmu_cli.problem.space import Output, Space, Variable
 from mmu_cli.stages.data.long_form import experiment_numbers, rows_by_number, rows_of
 from mmu_cli.stages.data.named_table import NamedTable, open_table
 from mmu_cli.stages.data.points import split_points
-
-Curve = tuple[Floats, Floats]  # a grid, and the values on it
 
 
 def runs_from_table(
