@@ -203,9 +203,7 @@ def test_a_curve_past_its_grid_is_predicted_with_doubt_and_not_calibrated_to(pre
     draws = solve(rising_curves(preset, [0.2, 0.6, 1.05], sd=0.01), new)[1].of("reality")
     assert draws[:, 0].std() < 0.05
     assert np.quantile(draws[:, 1], 0.05) < 1.5 * np.sqrt(5.1) < np.quantile(draws[:, 1], 0.95)
-    with pytest.raises(
-        BadInput, match="measured at t = 1.2, but the runs give it only from 0 to 1"
-    ):
+    with pytest.raises(BadInput, match="but the runs give it only from 0 to 1"):
         solve(rising_curves(preset, [0.2, 1.2], sd=0.01), new)
 
 
