@@ -8,7 +8,7 @@ inputs:
 parameters:
   drag: {range: [0.2, 0.9]}
 outputs:
-  time: {unit: s, index: height}
+  time: {unit: s, index: height, index_unit: m}
 
 reality:
   python: ball_drop.py:with_viscosity

@@ -47,6 +47,12 @@ class Output:
     low: float = -math.inf
     high: float = math.inf
     index: str = ""
+    index_unit: str = ""
+
+    @property
+    def axis(self) -> Variable:
+        """What a curve runs over."""
+        return Variable(self.index, -math.inf, math.inf, unit=self.index_unit)
 
     @property
     def sd_name(self) -> str:

@@ -1,6 +1,7 @@
 """Where in the range of each input, and along each curve, a method's intervals miss."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,7 +21,8 @@ def directions(space: Space, sites: Sites) -> list[Variable]:
         index = _index_of(space, sites, name)
         index = index[~np.isnan(index)]
         low, high = (index.min(), index.max()) if len(index) else (0.0, 0.0)
-        indices.append(Variable(name, float(low), float(high if high > low else low + 1)))
+        axis = next(output.axis for output in space.outputs if output.index == name)
+        indices.append(replace(axis, low=float(low), high=float(high if high > low else low + 1)))
     return [*space.inputs, *indices]
 
 

@@ -161,6 +161,8 @@ class Output(Options):
     """Values above this are unphysical, and the filter gives them no weight."""
     index: Name | None = None
     """Makes the output a curve, over the column of this name."""
+    index_unit: str = ""
+    """The index's label for figures."""
 
     @model_validator(mode="after")
     def _bounds_rise(self) -> Self:
@@ -171,7 +173,7 @@ class Output(Options):
     def output(self, name: str) -> space.Output:
         low = -math.inf if self.min is None else self.min
         high = math.inf if self.max is None else self.max
-        return space.Output(name, self.unit, low, high, self.index or "")
+        return space.Output(name, self.unit, low, high, self.index or "", self.index_unit)
 
 
 def _outputs_in_full(outputs: object) -> object:

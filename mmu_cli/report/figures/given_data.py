@@ -9,6 +9,7 @@ from mmu_cli.problem.data import Observations, Runs
 from mmu_cli.problem.space import Space
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import Plate, label, name_axis, panels, short
+from mmu_cli.report.names import with_unit
 from mmu_cli.report.study_data import StudyData
 
 MOST_INPUTS, MOST_CURVES = 9, 150
@@ -28,7 +29,7 @@ def data_plates(data: StudyData) -> Iterator[Plate]:
         for column, panel in enumerate(axes):
             if output.index:
                 _curves(panel, data.runs, position, measured)
-                panel.set_xlabel(short(output.index))
+                panel.set_xlabel(short(with_unit(output.axis)))
             else:
                 _against_input(panel, space, column, data.runs, position, measured)
             panel.set_ylabel(label(output))

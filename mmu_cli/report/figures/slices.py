@@ -55,7 +55,7 @@ def slices_of(data: StudyData, output: int) -> list[Slice]:
 def _of_a_curve(data: StudyData, output: int) -> Iterator[Slice]:
     test = data.evidence.test
     settings = np.unique(test.x[test.output == output], axis=0)
-    index = Variable(data.space.outputs[output].index, -np.inf, np.inf)
+    index = data.space.outputs[output].axis
     count = min(len(settings), CURVES_SHOWN)
     for row in np.linspace(0, len(settings) - 1, count).round().astype(int):
         yield Slice(output, None, index, settings[row])

@@ -133,7 +133,7 @@ def _residuals(panel: Axes, colour: str, space: Space, fit: SplineDiscrepancy) -
     left = fit.residuals
     output = space.outputs[left.output[0]]
     if output.index or not space.inputs:
-        along, places = Variable(output.index, 0, 1), np.nan_to_num(left.index)
+        along, places = output.axis, np.nan_to_num(left.index)
     else:
         column = int(np.argmax([len(np.unique(each)) for each in left.x.T]))
         along, places = space.inputs[column], left.x[:, column]

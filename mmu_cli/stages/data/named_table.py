@@ -46,7 +46,7 @@ class NamedTable:
             found[output.name] = values = self._numbers(output.name, output.unit)
             if output.index:
                 self.require([output.index])
-                lost = np.isnan(self._numbers(output.index)) & ~np.isnan(values)
+                lost = np.isnan(self._numbers(output.index, output.index_unit)) & ~np.isnan(values)
                 self.table.refuse(lost, self.positions[output.index], f"is no {output.index}")
         return found
 
