@@ -127,14 +127,14 @@ def page(board: Board) -> str:
     return f"""# Leaderboard
 
 ```console
-make leaderboard
+make leaderboard TRIALS={max(counts)}
 ```
 
 That command writes this page. It runs `mmu trials` with every preset on every
 [universe](universes.md), {" or ".join(map(str, counts))} trials of each, with no option tuned.
 Figures are for predictions of noise-free reality at the test points. [Trials](trials.md) defines
 the scores and the verdicts. `gp` was developed on these universes, so expect it to do worse on
-others.
+others: [the methods](methods.md#how-well-it-does) has a check on fresh ones.
 
 {_table(["`gp`", ""], headline(board))}
 
