@@ -25,6 +25,7 @@ from mmu_cli.store import hdf5
 
 TO_POSTERIOR = ("fit-gp", "calibrate")
 DATA = ("generate-experiments", "run-simulator")
+LONG_SEPIA = {"preset": "sepia", "ess": 15_000}
 MODELS = """
 import numpy as np
 
@@ -144,14 +145,16 @@ def _against_exact(process, seed):
 
 
 def trials(seed):
-    with example("universes/slab.yaml", seed=seed, trials={"count": 1000}) as study:
+    count = {"count": 1000}
+    with example("thesis/thesis-noisy.yaml", seed=seed, methods=["gp"], trials=count) as study:
         yield "1,000 trials of the noisy slab with `gp`, 2 cores", study.mmu("trials", jobs=2)
 
 
 def cores(seed):
-    long = {"preset": "sepia", "ess": 15_000}
+    fitted = [*DATA, "fit-gp"]
     works = {
-        "chains": (example("slab.yaml", methods=[long]), "calibrate", [*DATA, "fit-gp"]),
+        "short chains": (example("slab.yaml", methods=[LONG_SEPIA]), "calibrate", fitted),
+        "long chains": (example("features/kronecker.yaml", methods=["sepia"]), "calibrate", fitted),
         "runs": (one_parameter(python="models.py:slow", design={"lhs": 800}), "run-simulator", []),
         "trials": (example("universes/slab.yaml", trials={"count": 150}), "trials", []),
     }

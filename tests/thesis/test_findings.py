@@ -124,11 +124,12 @@ def test_only_the_top_one_percent_narrows_the_bands(seed):
     assert widths[0] < 0.6 * widths[1] and widths[1] == pytest.approx(widths[3], rel=0.05)
 
 
-@long
-def test_the_filters_bands_do_not_widen_away_from_the_data(seed):
+@pytest.mark.study
+@pytest.mark.parametrize("seed", [301, 302, 303])  # its bounds were also set on 201 to 203
+def test_the_filters_bands_do_not_keep_up_with_its_error_away_from_the_data(seed):
     between, far = found("weights", seed, "weighted"), found("far", seed, "filter")
     assert between["width"] < between["training width"]
-    assert far["rmse"] > 5 * far["training rmse"] and far["coverage"] <= 0.6
+    assert far["rmse"] > 5 * far["training rmse"] and far["width"] < 2 * far["training width"]
 
 
 @long
