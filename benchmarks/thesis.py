@@ -48,12 +48,14 @@ class Outcome:
         test, widths = self.predictions.test, self.predictions.sites.x[:, 0]
         mean, sd = moments(test.of("reality"), test.weight)
         low, high = quantiles(test.of("reality"), test.weight, (0.05, 0.95))
+        errors = quantiles(test.of("measurement"), test.weight, (0.05, 0.95))
         discrepancy = moments(test.of("discrepancy"), test.weight)[0]
         physics = [slab_diffusion(each, *self.truth.parameters[0])["reflected"] for each in widths]
         figures = {
             "rmse": _rms(mean - self.truth.test),
             "coverage": _held(test, "reality", self.truth.test),
             "width": np.mean(high - low),
+            "measurement width": np.ptp(errors, axis=0).mean(),
             "last width": high[-1] - low[-1],
             "discrepancy": np.abs(discrepancy).mean(),
             "true discrepancy": np.abs(self.truth.test - physics).mean(),

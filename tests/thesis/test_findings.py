@@ -34,6 +34,19 @@ def test_a_stationary_emulator_interpolates_poorly(seed):
     assert gpmsa["width"] > 25 * gpmsa["training width"]
 
 
+@quick
+def test_gp_interpolates_well_and_covers(seed):
+    gp = found("perfect", seed, "gp")
+    assert gp["rmse"] < 0.002 and gp["coverage"] >= 7 / 8
+
+
+@quick
+def test_gp_covers_hidden_scatter_with_narrower_intervals(seed):
+    gp, gpmsa = (found("hidden", seed, each) for each in ("gp", "gpmsa"))
+    assert gp["held by measurement"] > 0.85
+    assert gp["measurement width"] < gpmsa["measurement width"] / 2
+
+
 @long
 def test_noise_widens_the_parameters_and_is_not_chased(seed):
     noisy, perfect = found("noisy", seed, "gpmsa"), found("perfect", seed, "gpmsa")

@@ -121,7 +121,8 @@ def _tidy(axes: Axes, left: float) -> Axes:
     box = _in_inches(axes)
     for axis in (axes.xaxis, axes.yaxis):
         locator = AutoLocator()
-        locator.set_params(nbins=5 if axis is axes.yaxis else max(3, round(1.6 * box.width)))
+        bins = 5 if axis is axes.yaxis else max(3, round(1.6 * box.width))
+        locator.set_params(nbins=bins, steps=[1, 2, 5, 10])  # steps of 2.5 make longer labels
         axis.set_major_locator(locator)
         axis.set_major_formatter(lambda value, position: _tick(value))
     axes.xaxis.set_label_coords(0.5, -0.27 / box.height)
