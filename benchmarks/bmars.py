@@ -5,7 +5,7 @@ iterations of the pooled chains alone. pyBASS's is its fit, with its defaults, a
 """
 
 import numpy as np
-from gp import thesis_design
+from gp import diffusion, thesis_design
 from harness import (
     Study,
     ask_peer,
@@ -19,7 +19,6 @@ from harness import (
 
 from mmu_cli.methods.emulator import Emulator
 from mmu_cli.store import hdf5
-from mmu_cli.universes.models.slab_diffusion import slab_diffusion
 
 FRESH_POINTS = 2000
 CHAINS = 20
@@ -30,18 +29,13 @@ def friedman(x):
     return wave + 20 * (x[:, 2] - 0.5) ** 2 + 10 * x[:, 3] + 5 * x[:, 4]
 
 
-def slab(x):
-    scaled = [1, 0.133, 0.004] + x * [31, 0.4, 0.012]
-    return np.array([slab_diffusion(*row)["reflected"] for row in scaled])
-
-
 def scattered(rows, variables):
     return lambda rng: rng.random((rows, variables))
 
 
 PROBLEMS = {  # the function, its design and its noise
-    "slab, 150 crossed rows": (slab, lambda rng: thesis_design(rng).runs, 0.0),
-    "slab, 150 scattered rows": (slab, scattered(150, 3), 0.0),
+    "slab, 150 crossed rows": (diffusion, lambda rng: thesis_design(rng).runs, 0.0),
+    "slab, 150 scattered rows": (diffusion, scattered(150, 3), 0.0),
     "Friedman, 150 noisy rows": (friedman, scattered(150, 10), 1.0),
     "Friedman, 500 noisy rows": (friedman, scattered(500, 10), 1.0),
     "Friedman, 500 exact rows": (friedman, scattered(500, 10), 0.0),

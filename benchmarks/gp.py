@@ -5,7 +5,7 @@ SEPIA's is its tuning and sampling, in its Kronecker mode where that is faster.
 """
 
 import runpy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from harness import (
@@ -72,11 +72,16 @@ def crossing(left, right):
     return np.unique(pairs, axis=0)
 
 
+def diffusion(runs):
+    """The reflected current at each (width, D, sigma_a), given on the unit scale."""
+    scaled = [1, 0.133, 0.004] + runs * [31, 0.4, 0.012]
+    return np.array([slab_diffusion(*row)["reflected"] for row in scaled])
+
+
 def slab(runs, rng, iterations, crossed=False):
     """Six measurements of transport, with noise of 0.02, and runs of diffusion."""
     widths = 2.0 ** np.arange(6)[:, None]
-    scaled = [1, 0.133, 0.004] + runs * [31, 0.4, 0.012]
-    outputs = np.array([[slab_diffusion(*row)["reflected"]] for row in scaled])
+    outputs = diffusion(runs)[:, None]
     reality = np.array([[slab_transport(width, c=0.99)["reflected"]] for (width,) in widths])
     measured = reality + rng.normal(0, 0.02, reality.shape)
     return Problem(runs, outputs, (widths - 1) / 31, measured, 0.02, iterations, crossed)
@@ -218,7 +223,7 @@ def main():
     if not options.peers:
         print("No --peers was given, so SEPIA is not measured.")
     small = thesis_design(np.random.default_rng(0))
-    with study_of(replace(small, crossed=False), 0, 50) as study:
+    with study_of(small, 0, 50) as study:
         study.mmu("run")  # compiles, if that is still to do
     print("\nEach rate is of the worst-mixing unknown, and then of the worst-mixing parameter.")
     print_heading("design", "`ess`", "seconds", "mmu", "SEPIA", "speed-up", "disagreement")

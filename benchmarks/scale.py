@@ -35,9 +35,9 @@ def quick(x00, t00):
 def slow(x00, t00):
     return x00 * t00 + 0 * sum(range(1_000_000))
 
-def wide(y=4, **values):
+def wide(**values):
     x, t = (np.array([values[name] for name in sorted(values) if name[0] == c]) for c in "xt")
-    mixes = np.random.default_rng(0).normal(size=(y, 3, len(t))) / np.sqrt(len(t))
+    mixes = np.random.default_rng(0).normal(size=(4, 3, len(t))) / np.sqrt(len(t))
     return {
         f"y{k}": np.exp(x[0] * (a @ t)) + np.sin(2 * x[1] + b @ t) + x[0] / (1 + (c @ t) ** 2)
         for k, (a, b, c) in enumerate(mixes)

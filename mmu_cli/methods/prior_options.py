@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from mmu_cli.problem.options import Options
 
+MOST_BEND = 8
+
 
 class _Bounded(Options):
     min: float = Field(0.0, ge=0)
@@ -50,7 +52,7 @@ class BetaPrior(Options):
 class NormalPrior(Options):
     distribution: Literal["normal"]
     """For a bend, which has either sign."""
-    mean: float = Field(0.0, ge=-8, le=8)
+    mean: float = Field(0.0, ge=-MOST_BEND, le=MOST_BEND)
     """Above 0, the low end of an input's range is stretched."""
     sd: float = Field(gt=0)
     """The sd before the cut at ±8."""

@@ -1,4 +1,4 @@
-"""How a report writes a variable, its values, and a part of an emulator."""
+"""How a report writes a variable, its values and a setting."""
 
 from collections.abc import Iterable
 

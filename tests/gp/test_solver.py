@@ -84,7 +84,8 @@ def test_the_gradient_is_that_of_the_loss(seed, arrange):
         shape.flat(), lambda at: loss(shape.with_flat(at), crossing, values)[0], 1e-7
     )
     found = loss(shape, crossing, values)[1]
-    kept = np.arange(len(found)) != len(found) - 3  # the last shear would cross two factors
+    kept = np.ones(len(found), dtype=bool)
+    kept[-3] = arrange is uncrossed  # the last shear would tie two factors together
     assert found[kept] == pytest.approx(expected[kept], rel=2e-3, abs=2e-3)
 
 

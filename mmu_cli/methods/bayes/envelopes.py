@@ -61,9 +61,9 @@ def _misfit(subject: Subject, theta: Floats) -> Floats:
 def envelopes(subject: Subject, sites: Sites, theta: Floats) -> dict[str, Floats]:
     """Each shape's loadings (site, vector), not yet scaled."""
     space, part = subject.task.space, subject.part
-    varied = [column for column in part.columns if not space.variables[column].levels]
-    nudges = NUDGE * np.eye(len(space.variables))[varied, len(space.inputs) :]
-    nudges = nudges[nudges.any(axis=1)]
+    taken = [column - len(space.inputs) for column in part.columns if column >= len(space.inputs)]
+    varied = [at for at in taken if not space.parameters[at].levels]
+    nudges = NUDGE * np.eye(len(space.parameters))[varied]
     fitted = response(subject, sites, np.vstack([theta, theta + nudges, theta - nudges]))
     basis = part.basis.at(sites.index)
     low, high = (

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mmu_cli.methods.prior_options import HyperPrior
+from mmu_cli.methods.prior_options import MOST_BEND, HyperPrior
 from mmu_cli.problem.arrays import Ints
 from mmu_cli.problem.results import Unknown
 from mmu_cli.sampling import priors
 from mmu_cli.sampling.priors import Prior
 
 ONE = -1  # the entry after the sampled ones, whose value is always 1
-MOST_BEND = 8.0
 
 
 class Layout:

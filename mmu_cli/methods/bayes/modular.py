@@ -7,7 +7,7 @@ from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.basis import vectors_at
 from mmu_cli.methods.bayes.envelopes import envelopes
 from mmu_cli.methods.bayes.gp_source import FIXED
-from mmu_cli.methods.bayes.layout import MOST_BEND, ONE, Layout
+from mmu_cli.methods.bayes.layout import ONE, Layout
 from mmu_cli.methods.bayes.subject import Subject
 from mmu_cli.methods.bayes.terms import (
     DISCREPANCY,
@@ -18,6 +18,7 @@ from mmu_cli.methods.bayes.terms import (
     Term,
     constant_smoothness,
 )
+from mmu_cli.methods.prior_options import MOST_BEND
 from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.data import Sites
 from mmu_cli.sampling.priors import Prior, level, log_normal, normal
