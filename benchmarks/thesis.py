@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmu_cli.problem.threads import single_threaded_blas
+from mmu_cli.compiled.threads import single_threaded_blas
 
 single_threaded_blas()
 
@@ -21,11 +21,11 @@ from mmu_cli.problem.results import Posterior  # noqa: E402
 from mmu_cli.scoring.summaries import moments, quantiles  # noqa: E402
 from mmu_cli.spec.loading import load_spec  # noqa: E402
 from mmu_cli.stages.calibrate import read_posterior  # noqa: E402
-from mmu_cli.stages.records import Predictions  # noqa: E402
 from mmu_cli.stages.run import run_to_predictions  # noqa: E402
-from mmu_cli.stages.study import Study, chosen_methods  # noqa: E402
 from mmu_cli.stages.tasks import task_of  # noqa: E402
 from mmu_cli.universes.models.slab_diffusion import slab_diffusion  # noqa: E402
+from mmu_cli.workspace.records import Predictions  # noqa: E402
+from mmu_cli.workspace.workspace import Workspace, chosen_methods  # noqa: E402
 
 CONFIGS = Path(__file__).parents[1] / "configs" / "thesis"
 STUDIES = sorted(path.stem.removeprefix("thesis-") for path in CONFIGS.glob("*.yaml"))
@@ -123,7 +123,7 @@ def measure(study, seed, *names):
     """Each method's figures, as `mmu run` would find them: those named, or else all."""
     spec = load_spec(CONFIGS / f"thesis-{study}.yaml", [f"seed={seed}"])
     with tempfile.TemporaryDirectory() as folder:
-        run = Study(spec, Path(folder), chosen_methods(spec, names))
+        run = Workspace(spec, Path(folder), chosen_methods(spec, names))
         run_to_predictions(run)
         truth = run.read(run.artifacts.truth, Truth)
         return {

@@ -1,6 +1,6 @@
 import pytest
 
-from mmu_cli.problem.threads import single_threaded_blas
+from mmu_cli.compiled.threads import single_threaded_blas
 
 single_threaded_blas()
 

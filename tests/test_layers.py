@@ -7,18 +7,22 @@ from pathlib import Path
 import pytest
 
 import mmu_cli
-from mmu_cli.problem import compiled
+from mmu_cli.compiled.cache import compiled_sources
 
 PACKAGE = Path(mmu_cli.__file__).parent
 LAYERS = [
     {"__main__"},
     {"cli"},
+    {"api"},
     {"stages"},
+    {"workspace"},
+    {"workflow"},
     {"spec", "store", "report", "execution"},
     {"methods"},
     {"gp", "bmars", "sampling", "scoring", "designs", "universes"},
+    {"compiled"},
     {"problem"},
-    {"errors", "__init__", "__version__"},
+    {"arrays", "errors", "__init__", "__version__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 HOMES = {
@@ -68,8 +72,8 @@ def test_a_trespass_is_caught(source):
 
 def test_all_compiled_code_is_in_the_key_of_its_cache():
     holders = {
-        path.relative_to(PACKAGE).parts[0]
+        path
         for path in PACKAGE.rglob("*.py")
         if re.search(r"^@(compiled|inner|inlined|lean|implements)", path.read_text("utf-8"), re.M)
     }
-    assert holders == set(compiled.PACKAGES)
+    assert holders and holders <= set(compiled_sources())

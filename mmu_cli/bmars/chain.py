@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.model import Model
 from mmu_cli.bmars.moves import State, Workspace, advance
 from mmu_cli.bmars.proposals import no_usage
 from mmu_cli.bmars.span import blank_candidate, constant_span, widened
-from mmu_cli.problem.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
-from mmu_cli.problem.compiled import inner
+from mmu_cli.arrays import Floats
+from mmu_cli.compiled.decorators import inner
 
 
 @inner

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.chain import Draw
 from mmu_cli.bmars.factors import FIELDS, UNUSED, evaluate
-from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import compiled_in_place
+from mmu_cli.compiled.decorators import compiled_in_place
 
 BLOCK = 128  # points at a time, so that all the draws at them stay in the cache
 

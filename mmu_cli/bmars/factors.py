@@ -5,8 +5,8 @@ fill the rest. A hinge is max(0, sign · (x - knot))^degree, and its `PLACE` is 
 is the knot. An indicator's `PLACE` has one bit set for each level in its subset.
 """
 
-from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import inner
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.decorators import inner
 
 COLUMN, DEGREE, SIGN, PLACE = range(4)
 FIELDS = 4

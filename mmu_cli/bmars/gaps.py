@@ -6,8 +6,8 @@ held out of a grid cannot show that error either, since other runs share each of
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.ensemble import Ensemble
-from mmu_cli.problem.arrays import Floats, Ints
 
 MOST_VALUES = 40  # with more in a column, the gaps are too narrow to matter
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.arrays import Floats, Ints
 
 MOST_INDICATORS = 3  # in one function
 LEAST_NOISE = 1e-11  # of the values' variance: an exact fit must not be left to rounding error

@@ -14,7 +14,7 @@ from mmu_cli.bmars.factors import order_of
 from mmu_cli.bmars.model import Model
 from mmu_cli.bmars.proposals import Usage, uniform_choice
 from mmu_cli.bmars.span import Candidate, Span
-from mmu_cli.problem.compiled import compiled_in_place, inner
+from mmu_cli.compiled.decorators import compiled_in_place, inner
 
 Generator = np.random.Generator
 

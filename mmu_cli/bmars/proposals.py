@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.factors import COLUMN, DEGREE, FIELDS, INDICATOR, PLACE, SIGN, UNUSED, order_of
 from mmu_cli.bmars.model import Model
-from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import inner
+from mmu_cli.compiled.decorators import inner
 
 BASE_WEIGHT = 5.0
 

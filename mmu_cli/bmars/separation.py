@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.bmars.ensemble import Ensemble, distinct, values_of
 from mmu_cli.bmars.factors import COLUMN, UNUSED
-from mmu_cli.problem.arrays import Flags, Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars import cholesky
 from mmu_cli.bmars.cholesky import dot
 from mmu_cli.bmars.factors import FIELDS, UNUSED, evaluate
 from mmu_cli.bmars.model import Model
-from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import inner
+from mmu_cli.compiled.decorators import inner
 
 LEAST_NOVELTY = 1e-8  # the share of a new function that must lie outside the span of the others
 

@@ -5,9 +5,9 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.ensemble import Ensemble
 from mmu_cli.bmars.gaps import gap_variance
-from mmu_cli.problem.arrays import Floats, Ints
 
 FOLDS = 5
 

@@ -7,10 +7,10 @@ from operator import attrgetter
 
 import numpy as np
 
+from mmu_cli.arrays import Flags, Floats
 from mmu_cli.designs.limits import MAX_POINTS, check_size
 from mmu_cli.designs.sets import PointSet, cross, take
 from mmu_cli.errors import BadInput
-from mmu_cli.problem.arrays import Flags, Floats
 from mmu_cli.problem.space import Variable
 
 RandomDesign = Callable[[Sequence[Variable], int, np.random.Generator], PointSet]

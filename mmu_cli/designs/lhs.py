@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.arrays import Floats, Ints
 
 MAX_OPTIMISED = 20_000  # points; a larger hypercube is left as it was drawn
 MAX_SWAPS = 600

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.designs.limits import check_size
 from mmu_cli.errors import BadInput
-from mmu_cli.problem.arrays import Flags, Floats, Ints
 
 PointSet = dict[str, Floats]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.space import Output
 
 Answer = dict[str, Any]  # each name's number or list of numbers, as JSON holds them

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

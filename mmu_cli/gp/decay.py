@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mmu_cli.problem.compiled import inlined
+from mmu_cli.compiled.decorators import inlined
 
 FARTHEST = 200.0  # smaller numbers than exp(-200) are slow to multiply
 LOG_2 = math.log(2)

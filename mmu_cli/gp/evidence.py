@@ -6,10 +6,10 @@ from functools import reduce
 import numpy as np
 from scipy.linalg import lapack
 
+from mmu_cli.arrays import Flags, Floats
+from mmu_cli.compiled.decorators import compiled
 from mmu_cli.gp.kernel import Kernel, correlate, weighted_slope
 from mmu_cli.gp.solver import Solver
-from mmu_cli.problem.arrays import Flags, Floats
-from mmu_cli.problem.compiled import compiled
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.compiled.decorators import compiled_in_place, lean
 from mmu_cli.gp.decay import FARTHEST, decay
 from mmu_cli.gp.warp import warp
-from mmu_cli.problem.arrays import Flags, Floats, Ints
-from mmu_cli.problem.compiled import compiled_in_place, lean
 
 # With d the distance between two points' features, a feature's correlation is:
 GAUSSIAN = 0  # exp(-d²)

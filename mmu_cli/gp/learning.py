@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
 from mmu_cli.gp import evidence
 from mmu_cli.gp.crossing import Crossing, find_crossing, uncrossed
@@ -14,7 +15,6 @@ from mmu_cli.gp.search import Search
 from mmu_cli.gp.shape import solve
 from mmu_cli.gp.thinning import EXACT_UP_TO, MOST_RUNS, thinned
 from mmu_cli.gp.validation import Validated
-from mmu_cli.problem.arrays import Floats, Ints
 
 SEARCH_RUNS = 250  # of a larger design, on which shapes are compared; the winner is tuned on more
 

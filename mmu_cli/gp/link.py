@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from mmu_cli.arrays import Floats
+from mmu_cli.compiled.decorators import inner
 from mmu_cli.gp.warp import bend, unbend, unbend_slope
-from mmu_cli.problem.arrays import Floats
-from mmu_cli.problem.compiled import inner
 
 
 class Link(NamedTuple):

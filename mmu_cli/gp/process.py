@@ -6,6 +6,8 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.decorators import compiled_in_place
 from mmu_cli.gp.crossing import find_crossing, uncrossed
 from mmu_cli.gp.evidence import leave_one_out
 from mmu_cli.gp.kernel import Kernel, correlation, features_of
@@ -18,8 +20,6 @@ from mmu_cli.gp.solver import (
     new_solver,
     whitened_size,
 )
-from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import compiled_in_place
 
 ANCHORS = 400  # points at which a sampled function is exact
 BATCH = 2_000_000  # numbers in one batch of cross-correlations

@@ -7,13 +7,13 @@ from operator import attrgetter
 
 import numpy as np
 
+from mmu_cli.arrays import Floats
 from mmu_cli.gp.crossing import Crossing
 from mmu_cli.gp.kernel import GAUSSIAN, MATERN_3_2, MATERN_5_2, Kernel
 from mmu_cli.gp.link import link_for, slope_of, to_latent
 from mmu_cli.gp.shape import Freedom, Shape, loss
 from mmu_cli.gp.validation import Validated, validate
 from mmu_cli.gp.warp import bend
-from mmu_cli.problem.arrays import Floats
 
 BOLD, TIMID = 2.0, 0.5  # sds of the bends
 COARSE = 1e-4  # a nugget under which the faint patterns of a crossed design no longer count

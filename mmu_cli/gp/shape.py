@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mmu_cli.arrays import Flags, Floats
 from mmu_cli.gp import evidence
 from mmu_cli.gp.crossing import Crossing
 from mmu_cli.gp.kernel import LEVEL, PLACED, Kernel, features_of
 from mmu_cli.gp.link import Link, link_for, slope_of, to_latent
 from mmu_cli.gp.solver import Solver, factorise, new_solver
-from mmu_cli.problem.arrays import Flags, Floats
 
 STEP = 1e-5  # of the differences that carry derivatives through the warps
 RATE_SD, POSITION_SD, SHEAR_SD, LINK_SD = 2.0, 1.0, 0.5, 4.0  # of the normal penalties

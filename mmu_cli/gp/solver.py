@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmu_cli.gp import lapack
+from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.compiled import linalg
+from mmu_cli.compiled.decorators import compiled_in_place, lean
 from mmu_cli.gp.crossing import Crossing
 from mmu_cli.gp.kernel import Kernel, correlate, correlate_among, place
-from mmu_cli.problem.arrays import Flags, Floats, Ints
-from mmu_cli.problem.compiled import compiled_in_place, lean
 
 
 class Solver(NamedTuple):
@@ -74,11 +74,11 @@ def _by_cholesky(
             row[j] *= variance
         row[i] += nugget
         weights[i] = values[i]
-    if not lapack.cholesky(matrix, len(values)):
+    if not linalg.cholesky(matrix, len(values)):
         return -math.inf
-    lapack.forward_substitute(matrix, weights)
-    total = -lapack.dot(weights, weights) / 2
-    lapack.back_substitute(matrix, weights)
+    linalg.forward_substitute(matrix, weights)
+    total = -linalg.dot(weights, weights) / 2
+    linalg.back_substitute(matrix, weights)
     for i in range(len(values)):
         total -= math.log(matrix[i, i])
     return total
@@ -93,12 +93,12 @@ def _by_eigenvectors(solver: Solver, variance: float, nugget: float) -> float:
     for f in range(len(solver.owns) - 1, -1, -1):
         spectrum = solver.spectrum[solver.bounds[f] : solver.bounds[f + 1]]
         size, rest = len(spectrum), runs // len(spectrum)
-        if not lapack.eigen(solver.matrices[f], size, spectrum, work):
+        if not linalg.eigen(solver.matrices[f], size, spectrum, work):
             return -math.inf
         for i in range(size):  # rotate the last axis, and make it the first
             spectrum[i] = max(spectrum[i], 0.0)
             for r in range(rest):
-                work[i * rest + r] = lapack.dot(solver.matrices[f, i, :size], weights[r * size :])
+                work[i * rest + r] = linalg.dot(solver.matrices[f, i, :size], weights[r * size :])
         for i in range(runs):
             weights[i] = work[i]
         filled = _prepend_factor(spectrum, scale, filled)
@@ -145,15 +145,15 @@ def condition(
     if len(solver.owns) > 1:
         for i in range(len(mean)):
             _whiten_by_factors(solver, variance, cross[i], explained[i])
-            mean[i] = lapack.dot(solver.weights, explained[i])
+            mean[i] = linalg.dot(solver.weights, explained[i])
         return
     for i in range(len(mean)):
-        mean[i] = variance * lapack.dot(solver.weights, cross[i])
+        mean[i] = variance * linalg.dot(solver.weights, cross[i])
         if fully:
             for j in range(explained.shape[1]):
                 explained[i, j] = variance * cross[i, j]
     if fully:
-        lapack.solve_rows(solver.matrices[0], explained)
+        linalg.solve_rows(solver.matrices[0], explained)
 
 
 @lean
@@ -163,7 +163,7 @@ def _whiten_by_factors(solver: Solver, variance: float, cross: Floats, out: Floa
         own = cross[solver.bounds[f] : solver.bounds[f + 1]]
         rotated = out[len(out) - len(own) :]  # borrowed: the product has not reached it yet
         for i in range(len(own)):
-            rotated[i] = lapack.dot(own, solver.matrices[f, i])
+            rotated[i] = linalg.dot(own, solver.matrices[f, i])
         for i in range(len(own)):
             own[i] = rotated[i]
         filled = _prepend_factor(own, out, filled)

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.gp import evidence
 from mmu_cli.gp.crossing import uncrossed
 from mmu_cli.gp.link import slope_of
 from mmu_cli.gp.process import GaussianProcess, Thinning
 from mmu_cli.gp.shape import ROUNDING, Shape, solve
-from mmu_cli.problem.arrays import Floats, Ints
 
 EXACT_UP_TO = 1500
 MOST_RUNS = 20_000

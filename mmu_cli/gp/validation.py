@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from mmu_cli.arrays import Floats
 from mmu_cli.gp import evidence
 from mmu_cli.gp.crossing import Crossing
 from mmu_cli.gp.kernel import LEVEL
 from mmu_cli.gp.link import from_latent, slope_of
 from mmu_cli.gp.shape import Shape, solve
-from mmu_cli.problem.arrays import Floats
 
 
 @dataclass(frozen=True)

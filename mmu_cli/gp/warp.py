@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mmu_cli.problem.compiled import inner
+from mmu_cli.compiled.decorators import inner
 
 STRAIGHT = 1e-9  # a smaller bend than this is none
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import numpy as np
 
+from mmu_cli.arrays import Floats
 from mmu_cli.methods.curve_options import BasisTable, CurveOptions
-from mmu_cli.problem.arrays import Floats
 
 MOST_COMPONENTS = 12  # unless the spec asks for more
 

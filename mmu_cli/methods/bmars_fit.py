@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.chain import run_chain
 from mmu_cli.bmars.ensemble import Ensemble, flat, pool
 from mmu_cli.bmars.factors import MOST_LEVELS
@@ -14,7 +15,6 @@ from mmu_cli.bmars.splines import FOLDS, Splines
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.bmars_options import BmarsOptions, SplineOptions
 from mmu_cli.methods.runtime import Runtime
-from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.scoring.folds import run_folds
 
 

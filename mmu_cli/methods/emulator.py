@@ -6,10 +6,10 @@ from typing import Annotated
 
 import numpy as np
 
+from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.bmars.splines import Splines
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.basis import Basis
-from mmu_cli.problem.arrays import Flags, Floats, Ints
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Check
 from mmu_cli.problem.space import Space, Variable

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.problem.data import Observations, Sites
 
 

@@ -2,8 +2,8 @@
 
 import math
 
+from mmu_cli.arrays import Floats
 from mmu_cli.methods.emulator import from_unit
-from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Variable
 from mmu_cli.sampling import priors
 from mmu_cli.sampling.priors import Prior

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Flags, Floats, Ints
+from mmu_cli.arrays import Flags, Floats, Ints
 
 
 @dataclass(frozen=True)

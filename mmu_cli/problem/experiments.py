@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.data import Observations, Sites
 
 

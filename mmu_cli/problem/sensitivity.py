@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.arrays import Floats, Ints
 
 STATISTICS = ("mean", "q05", "q95")  # over the emulator's draws
 

@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.space import Variable
 from mmu_cli.report.wording import number
 from mmu_cli.scoring.misses import ABOVE, BELOW, SCORED_VALUES, bins

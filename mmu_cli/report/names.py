@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.space import Output, Space, Variable
 from mmu_cli.report.wording import number
 

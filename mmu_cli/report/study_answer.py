@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import bdtr
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.space import Space
 from mmu_cli.report.answer import Answer, Judgement, Table
 from mmu_cli.report.miss_words import where_it_misses

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mmu_cli.arrays import Floats
 from mmu_cli.methods.emulator import Emulator
-from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import Posterior

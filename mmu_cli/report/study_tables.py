@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.space import Variable
 from mmu_cli.report.answer import Table
 from mmu_cli.report.calibrated import calibrated

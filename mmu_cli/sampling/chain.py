@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import inlined, lean
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.decorators import inlined, lean
 from mmu_cli.sampling.proposals import (
     JUMP,
     SCATTER,

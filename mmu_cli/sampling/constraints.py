@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mmu_cli.arrays import Flags, Floats
+from mmu_cli.compiled.decorators import compiled, inner
 from mmu_cli.problem import constraints as op
-from mmu_cli.problem.arrays import Flags, Floats
-from mmu_cli.problem.compiled import compiled, inner
 from mmu_cli.problem.space import Space
 
 

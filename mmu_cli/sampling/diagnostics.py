@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 
 MOST_RHAT = 1.01
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import lean
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.decorators import lean
 
 
 class Memo(NamedTuple):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.arrays import Floats, Ints
 
 MOST_GAUSSIANS = 8
 MOST_POINTS = 2000

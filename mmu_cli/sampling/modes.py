@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
-from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.sampling.priors import CORRELATION, GAMMA, LEVEL, Prior, quantiles
 from mmu_cli.sampling.target import Target
 

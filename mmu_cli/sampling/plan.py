@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.sampling.chain import Schedule
 from mmu_cli.sampling.mixture import Mixture
 from mmu_cli.sampling.proposals import JUMP, SCATTER, STEP, WANDER, Proposals

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
-from mmu_cli.problem.compiled import compiled, lean
+from mmu_cli.arrays import Floats
+from mmu_cli.compiled.decorators import compiled, lean
 
 # How an entry x stands for a value, and what the prior's two numbers a and b are:
 NORMAL = 0  # x itself, with mean a and precision b; uniform if b is 0

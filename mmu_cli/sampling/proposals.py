@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmu_cli.gp.lapack import dot
-from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import inner, lean
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.decorators import inner, lean
+from mmu_cli.compiled.linalg import dot
 
 STEP, JUMP, WANDER, SCATTER = range(4)
 

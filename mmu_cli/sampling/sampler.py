@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.results import Convergence
 from mmu_cli.problem.streams import stream
 from mmu_cli.sampling.checkpoint import Checkpoint

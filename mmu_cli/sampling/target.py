@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.sampling.priors import Prior
 
 

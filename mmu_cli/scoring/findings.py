@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.space import Space
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, INTERVAL_SCORE, METRICS, RMSE, WIDTH
 from mmu_cli.scoring.rows import Row

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.problem.data import Observations
 from mmu_cli.problem.results import Prediction
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Flags, Floats
+from mmu_cli.arrays import Flags, Floats
 from mmu_cli.scoring.summaries import ranked
 
 SCORED = ("reality", "measurement")

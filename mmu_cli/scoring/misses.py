@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats, Ints
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.scoring.metrics import SCORED, Tally

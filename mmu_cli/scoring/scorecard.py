@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.space import Space, Variable

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 
 # Points of the unit cube (point, variable) to (draw, point, component). Variances are summed over
 # the components, which must be orthonormal.

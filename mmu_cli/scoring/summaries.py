@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.results import Prediction
 
 STATISTICS = ("mean", "sd", "q05", "q50", "q95")

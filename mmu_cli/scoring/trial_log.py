@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Flags, Floats, Ints
+from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.scoring.scorecard import Scorecard
 

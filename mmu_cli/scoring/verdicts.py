@@ -13,7 +13,7 @@ from enum import Enum
 import numpy as np
 from scipy.special import betaincinv
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.scoring.metrics import CLAIM
 
 NOMINAL = CLAIM / 100

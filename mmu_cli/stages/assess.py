@@ -9,67 +9,67 @@ from mmu_cli.scoring.assessment import Assessment, Scored
 from mmu_cli.scoring.scorecard import blank, parameter_scores, score
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.stages.calibrate import read_posterior
-from mmu_cli.stages.records import Predictions
 from mmu_cli.stages.reporting import provenance, report_is_current, stamp
-from mmu_cli.stages.study import Study
 from mmu_cli.store.run_directory import Artifact
+from mmu_cli.workspace.records import Predictions
+from mmu_cli.workspace.workspace import Workspace
 
 REPORT = "report.html"
 
 
-def assess(study: Study) -> Assessment:
+def assess(workspace: Workspace) -> Assessment:
     """The report is also drawn again when `sensitivity` or `cross-validate` has added to it."""
-    artifact = study.artifacts.assessment
-    if study.is_due(artifact):
-        study.write(artifact, _assessment(study))
-    assessment = study.read(artifact, Assessment)
-    additions = _additions(study)
-    stamped = stamp(study, [artifact, *(each for _, each in additions)])
-    if not report_is_current(study, REPORT, stamped):
+    artifact = workspace.artifacts.assessment
+    if workspace.is_due(artifact):
+        workspace.write(artifact, _assessment(workspace))
+    assessment = workspace.read(artifact, Assessment)
+    additions = _additions(workspace)
+    stamped = stamp(workspace, [artifact, *(each for _, each in additions)])
+    if not report_is_current(workspace, REPORT, stamped):
         from mmu_cli.report.study_page import write_study_report
         from mmu_cli.stages.report_data import study_data
 
-        study.progress("drawing the report", 0.0)
-        data = study_data(study, assessment)
-        origin = provenance(study, _commands(study, additions), stamped)
-        write_study_report(study.folder / REPORT, data, origin)
-        study.say(f"wrote {study.folder / REPORT}")
+        workspace.progress("drawing the report", 0.0)
+        data = study_data(workspace, assessment)
+        origin = provenance(workspace, _commands(workspace, additions), stamped)
+        write_study_report(workspace.folder / REPORT, data, origin)
+        workspace.say(f"wrote {workspace.folder / REPORT}")
     return assessment
 
 
-def _additions(study: Study) -> list[tuple[AnyMethod, Artifact]]:
+def _additions(workspace: Workspace) -> list[tuple[AnyMethod, Artifact]]:
     """The current results of other commands, which the report shows too."""
     possible = [
-        *((each, study.artifacts.sensitivity(each)) for each in study.built_in_methods),
-        *((each, study.artifacts.cross_validation(each)) for each in study.methods),
+        *((each, workspace.artifacts.sensitivity(each)) for each in workspace.built_in_methods),
+        *((each, workspace.artifacts.cross_validation(each)) for each in workspace.methods),
     ]
-    return [(method, artifact) for method, artifact in possible if study.is_current(artifact)]
+    return [(method, artifact) for method, artifact in possible if workspace.is_current(artifact)]
 
 
 def _commands(
-    study: Study, additions: list[tuple[AnyMethod, Artifact]]
+    workspace: Workspace, additions: list[tuple[AnyMethod, Artifact]]
 ) -> dict[str, list[AnyMethod]]:
-    commands = {"run": list(study.methods)}
+    commands = {"run": list(workspace.methods)}
     for method, artifact in additions:
         commands.setdefault(artifact.command, []).append(method)
-    return commands | {"assess": list(study.methods)} if additions else commands
+    return commands | {"assess": list(workspace.methods)} if additions else commands
 
 
-def _assessment(study: Study) -> Assessment:
-    evidence = study.read(study.artifacts.experiments, Evidence)
-    truth = study.read(study.artifacts.truth, Truth)
-    scored = tuple(_scored(study, method, evidence, truth) for method in study.methods)
-    return Assessment(study.spec.space, evidence.held_out and _knows_test(truth), scored)
+def _assessment(workspace: Workspace) -> Assessment:
+    evidence = workspace.read(workspace.artifacts.experiments, Evidence)
+    truth = workspace.read(workspace.artifacts.truth, Truth)
+    scored = tuple(_scored(workspace, method, evidence, truth) for method in workspace.methods)
+    return Assessment(workspace.spec.space, evidence.held_out and _knows_test(truth), scored)
 
 
 def _knows_test(truth: Truth) -> bool:
     return not (np.isnan(truth.test).all() and np.isnan(truth.measured).all())
 
 
-def _scored(study: Study, method: AnyMethod, evidence: Evidence, truth: Truth) -> Scored:
+def _scored(workspace: Workspace, method: AnyMethod, evidence: Evidence, truth: Truth) -> Scored:
     """At the test sites or, if nothing is known there, at the training measurements."""
-    space, posterior = study.spec.space, read_posterior(study, method)
-    predictions = study.read(study.artifacts.predictions(method), Predictions)
+    space, posterior = workspace.spec.space, read_posterior(workspace, method)
+    predictions = workspace.read(workspace.artifacts.predictions(method), Predictions)
     parameters = parameter_scores(space, posterior, truth.parameters)
     if _knows_test(truth):
         targets = truth.test[None], truth.measured

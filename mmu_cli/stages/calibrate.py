@@ -11,25 +11,29 @@ from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.streams import stream
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.spec.method_entries import AnyMethod
-from mmu_cli.stages.study import Study
 from mmu_cli.store.run_directory import Artifact
+from mmu_cli.workspace.workspace import Workspace
 
 SECONDS_BETWEEN_CHECKPOINTS = 5.0
 
 
-def calibrate(study: Study) -> None:
-    due = [method for method in study.methods if study.is_due(study.artifacts.posterior(method))]
+def calibrate(workspace: Workspace) -> None:
+    due = [
+        method
+        for method in workspace.methods
+        if workspace.is_due(workspace.artifacts.posterior(method))
+    ]
     for method in due:
         if isinstance(method, Method):
-            _calibrate(study, method)
+            _calibrate(workspace, method)
         else:
             from mmu_cli.stages.own_results import write_own_results
 
-            write_own_results(study, method)
+            write_own_results(workspace, method)
 
 
-def read_posterior(study: Study, method: AnyMethod) -> Posterior:
-    return study.read(study.artifacts.posterior(method), _record_type(method))
+def read_posterior(workspace: Workspace, method: AnyMethod) -> Posterior:
+    return workspace.read(workspace.artifacts.posterior(method), _record_type(method))
 
 
 def _record_type(method: AnyMethod) -> type[Posterior]:
@@ -42,47 +46,47 @@ def _record_type(method: AnyMethod) -> type[Posterior]:
     return FilterPosterior
 
 
-def _calibrate(study: Study, method: Method) -> None:
+def _calibrate(workspace: Workspace, method: Method) -> None:
     from mmu_cli.methods import steps
     from mmu_cli.stages.tasks import runtime_of, task_of
-    from mmu_cli.stages.views import posterior_view
+    from mmu_cli.workspace.views import posterior_view
 
-    checkpoint = study.artifacts.checkpoint(method)
+    checkpoint = workspace.artifacts.checkpoint(method)
     runtime = replace(
-        runtime_of(study, method),
-        save=_saver(study, checkpoint),
-        resume=_resumed(study, checkpoint),
+        runtime_of(workspace, method),
+        save=_saver(workspace, checkpoint),
+        resume=_resumed(workspace, checkpoint),
     )
     posterior = steps.calibrate(
-        task_of(study, method), stream(study.spec.seed, "calibrate"), runtime
+        task_of(workspace, method), stream(workspace.spec.seed, "calibrate"), runtime
     )
-    view = posterior_view(study.spec.space, posterior)
+    view = posterior_view(workspace.spec.space, posterior)
     caveat = "" if posterior.converged else "it did not converge"
-    study.write(study.artifacts.posterior(method), posterior, view, caveat)
-    study.directory.path(checkpoint).unlink(missing_ok=True)
+    workspace.write(workspace.artifacts.posterior(method), posterior, view, caveat)
+    workspace.directory.path(checkpoint).unlink(missing_ok=True)
     for note in posterior.notes:
-        study.say(f"{method.name}: {note}")
+        workspace.say(f"{method.name}: {note}")
 
 
-def _resumed(study: Study, artifact: Artifact) -> Checkpoint | None:
+def _resumed(workspace: Workspace, artifact: Artifact) -> Checkpoint | None:
     """A checkpoint that is stale or damaged is simply not used."""
-    if study.force:
+    if workspace.force:
         return None
     try:
-        checkpoint = study.read(artifact, Checkpoint)
+        checkpoint = workspace.read(artifact, Checkpoint)
     except NotReady:
         return None
-    study.say(f"resuming from {study.directory.path(artifact)}")
+    workspace.say(f"resuming from {workspace.directory.path(artifact)}")
     return checkpoint
 
 
-def _saver(study: Study, artifact: Artifact) -> Callable[[Checkpoint], None]:
+def _saver(workspace: Workspace, artifact: Artifact) -> Callable[[Checkpoint], None]:
     saved = time.monotonic()
 
     def save(checkpoint: Checkpoint) -> None:
         nonlocal saved
         if time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
-            study.directory.write(artifact, checkpoint, {"caveat": "the chains so far"})
+            workspace.directory.write(artifact, checkpoint, {"caveat": "the chains so far"})
             saved = time.monotonic()
 
     return save

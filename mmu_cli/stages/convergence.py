@@ -3,19 +3,21 @@
 from mmu_cli.errors import NotConverged
 from mmu_cli.problem.results import Posterior
 from mmu_cli.spec.method_entries import AnyMethod
-from mmu_cli.stages.study import Study
+from mmu_cli.workspace.workspace import Workspace
 
 
-def require_convergence(study: Study) -> None:
+def require_convergence(workspace: Workspace) -> None:
     """Called last by a command that makes or shows a posterior's numbers."""
-    faults = [fault for method in study.methods if (fault := convergence_fault(study, method))]
+    faults = [
+        fault for method in workspace.methods if (fault := convergence_fault(workspace, method))
+    ]
     if faults:
         raise NotConverged("\n".join(faults))
 
 
-def convergence_fault(study: Study, method: AnyMethod) -> str:
+def convergence_fault(workspace: Workspace, method: AnyMethod) -> str:
     """What went wrong with a method's chains, if anything."""
-    posterior = study.read(study.artifacts.posterior(method), Posterior)
+    posterior = workspace.read(workspace.artifacts.posterior(method), Posterior)
     found = posterior.convergence
     if found is None or found.converged:
         return ""

@@ -7,12 +7,12 @@ from typing import cast
 
 import numpy as np
 
+from mmu_cli.arrays import Flags, Ints
 from mmu_cli.errors import BadInput, ModelFailed, NotConverged
 from mmu_cli.execution.pool import in_parallel
 from mmu_cli.execution.worker import Lost
 from mmu_cli.methods.emulator import Emulator
 from mmu_cli.methods.options import Method
-from mmu_cli.problem.arrays import Flags, Ints
 from mmu_cli.problem.data import Observations, Runs, Sites
 from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.results import Prediction
@@ -21,14 +21,16 @@ from mmu_cli.scoring.folds import experiment_folds, stitched
 from mmu_cli.scoring.scorecard import score
 from mmu_cli.scoring.summaries import summarise
 from mmu_cli.spec.method_entries import AnyMethod
-from mmu_cli.stages.study import Study
+from mmu_cli.workspace.workspace import Workspace
 
 
-def cross_validate(study: Study) -> dict[str, CrossValidation]:
-    artifact = study.artifacts.cross_validation
-    for method in [each for each in study.methods if study.is_due(artifact(each))]:
-        study.write(artifact(method), _validated(study, method))
-    return {each.name: study.read(artifact(each), CrossValidation) for each in study.methods}
+def cross_validate(workspace: Workspace) -> dict[str, CrossValidation]:
+    artifact = workspace.artifacts.cross_validation
+    for method in [each for each in workspace.methods if workspace.is_due(artifact(each))]:
+        workspace.write(artifact(method), _validated(workspace, method))
+    return {
+        each.name: workspace.read(artifact(each), CrossValidation) for each in workspace.methods
+    }
 
 
 def require_converged_folds(results: Mapping[str, CrossValidation]) -> None:
@@ -39,46 +41,48 @@ def require_converged_folds(results: Mapping[str, CrossValidation]) -> None:
         )
 
 
-def _validated(study: Study, method: AnyMethod) -> CrossValidation:
+def _validated(workspace: Workspace, method: AnyMethod) -> CrossValidation:
     from mmu_cli.stages.refits import refits
 
-    observations = study.read(study.artifacts.experiments, Evidence).observations
+    observations = workspace.read(workspace.artifacts.experiments, Evidence).observations
     scheme, fold_of = experiment_folds(observations)
     if not fold_of.any():
         raise BadInput("cross-validation needs at least two experiments, and there is one")
-    predictions, converged = zip(*_predicted(study, method, observations, fold_of), strict=True)
+    predictions, converged = zip(*_predicted(workspace, method, observations, fold_of), strict=True)
     prediction = stitched(predictions, fold_of)
     measured = observations.value[None]
-    card = score(study.spec.space, observations, prediction, (measured * np.nan, measured))
-    refitted = refits(study, method) if isinstance(method, Method) else ()
+    card = score(workspace.spec.space, observations, prediction, (measured * np.nan, measured))
+    refitted = refits(workspace, method) if isinstance(method, Method) else ()
     return CrossValidation(scheme, summarise(prediction), card, all(converged), refitted)
 
 
 def _predicted(
-    study: Study, method: AnyMethod, observations: Observations, fold_of: Ints
+    workspace: Workspace, method: AnyMethod, observations: Observations, fold_of: Ints
 ) -> list[tuple[Prediction, bool]]:
     """Each fold's prediction, and whether its chains converged."""
-    from mmu_cli.stages.attempt import FAILURES, attempt
+    from mmu_cli.workflow.attempt import FAILURES, attempt
 
-    runs = cache(lambda: study.read(study.artifacts.simulations, Runs))
-    emulator = cache(lambda: study.read(study.artifacts.emulator(cast(Method, method)), Emulator))
+    runs = cache(lambda: workspace.read(workspace.artifacts.simulations, Runs))
+    emulator = cache(
+        lambda: workspace.read(workspace.artifacts.emulator(cast(Method, method)), Emulator)
+    )
 
     def without(fold: int) -> tuple[Prediction, bool] | Lost:
         kept, sites = observations.take(fold_of != fold), _unmeasured(observations, fold_of == fold)
         try:
             posterior, prediction = attempt(
-                study.spec, method, runs, lambda _: emulator(), kept, sites, ("fold", fold)
+                workspace.spec, method, runs, lambda _: emulator(), kept, sites, ("fold", fold)
             )
         except FAILURES as error:
             return Lost(str(error))
         return prediction, posterior.converged
 
     folds, done = range(fold_of.max() + 1), {}
-    for fold, result in in_parallel(without, folds, study.jobs):
+    for fold, result in in_parallel(without, folds, workspace.jobs):
         if isinstance(result, Lost):
             raise ModelFailed(f"{method.name} failed with an experiment left out: {result.reason}")
         done[fold] = result
-        study.progress(f"{method.name}: leaving out experiments", len(done) / len(folds))
+        workspace.progress(f"{method.name}: leaving out experiments", len(done) / len(folds))
     return [done[fold] for fold in folds]
 
 

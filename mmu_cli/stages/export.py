@@ -8,33 +8,33 @@ from mmu_cli.problem.data import Runs
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.spec.faults import suggestion
 from mmu_cli.stages import score_tables
-from mmu_cli.stages.columns import Columns
 from mmu_cli.stages.convergence import convergence_fault
-from mmu_cli.stages.data_tables import experiments_rows, simulations_rows
 from mmu_cli.stages.result_tables import draws_table, posterior_table, predictions_table
 from mmu_cli.stages.sensitivity import sensitivity_table
-from mmu_cli.stages.study import Study
 from mmu_cli.store.csv_writing import cells, write_chunks
+from mmu_cli.workflow.tables.columns import Columns
+from mmu_cli.workflow.tables.data_tables import experiments_rows, simulations_rows
+from mmu_cli.workspace.workspace import Workspace
 
 
-def _experiments(study: Study) -> list[Columns]:
-    evidence = study.read(study.artifacts.experiments, Evidence)
-    return [experiments_rows(study.spec, evidence.observations)]
+def _experiments(workspace: Workspace) -> list[Columns]:
+    evidence = workspace.read(workspace.artifacts.experiments, Evidence)
+    return [experiments_rows(workspace.spec, evidence.observations)]
 
 
-def _truth(study: Study) -> list[Columns]:
-    study.directory.require(study.artifacts.experiments)
-    truth = study.read(study.artifacts.truth, Truth)
+def _truth(workspace: Workspace) -> list[Columns]:
+    workspace.directory.require(workspace.artifacts.experiments)
+    truth = workspace.read(workspace.artifacts.truth, Truth)
     if not truth.table:
         raise BadInput("these experiments are real measurements, so there is no truth to export")
     return [{column.name: cells(column.values, column.levels) for column in truth.table}]
 
 
-def _simulations(study: Study) -> list[Columns]:
-    return [simulations_rows(study.spec, study.read(study.artifacts.simulations, Runs))]
+def _simulations(workspace: Workspace) -> list[Columns]:
+    return [simulations_rows(workspace.spec, workspace.read(workspace.artifacts.simulations, Runs))]
 
 
-TABLES: dict[str, Callable[[Study], Iterable[Columns]]] = {
+TABLES: dict[str, Callable[[Workspace], Iterable[Columns]]] = {
     "experiments": _experiments,
     "truth": _truth,
     "simulations": _simulations,
@@ -49,10 +49,10 @@ TABLES: dict[str, Callable[[Study], Iterable[Columns]]] = {
 FROM_POSTERIORS = ("posterior", "predictions", "draws", "scores")
 
 
-def export(study: Study, table: str, stream: TextIO) -> None:
+def export(workspace: Workspace, table: str, stream: TextIO) -> None:
     if table not in TABLES:
         raise BadInput(f"there is no table {table!r}{suggestion(table, TABLES)}")
-    write_chunks(stream, TABLES[table](study))
-    for method in study.methods if table in FROM_POSTERIORS else ():
-        if fault := convergence_fault(study, method):
-            study.warn(fault)
+    write_chunks(stream, TABLES[table](workspace))
+    for method in workspace.methods if table in FROM_POSTERIORS else ():
+        if fault := convergence_fault(workspace, method):
+            workspace.warn(fault)

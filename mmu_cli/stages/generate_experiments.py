@@ -2,28 +2,28 @@
 
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.spec.study import Spec
-from mmu_cli.stages.study import Study
 from mmu_cli.store.files import refuse_foreign
+from mmu_cli.workspace.workspace import Workspace
 
 
 def make_experiments(spec: Spec, trial: int | None = None, jobs: int = 1) -> tuple[Evidence, Truth]:
     """With no trial, the study's own experiments, in which no constant is varied."""
-    from mmu_cli.stages.data.manufactured import manufactured_experiments
-    from mmu_cli.stages.data.measured import measured_experiments
+    from mmu_cli.workflow.manufacture.manufactured import manufactured_experiments
+    from mmu_cli.workflow.tables.measured import measured_experiments
 
     if spec.reality is None:
         return measured_experiments(spec, trial)
     return manufactured_experiments(spec, spec.reality, trial, jobs)
 
 
-def generate_experiments(study: Study) -> None:
+def generate_experiments(workspace: Workspace) -> None:
     """`experiments.h5` is removed first and written last, so it never meets another truth."""
-    experiments, truth = study.artifacts.experiments, study.artifacts.truth
-    if study.directory.path(truth).exists() and not study.is_due(experiments):
+    experiments, truth = workspace.artifacts.experiments, workspace.artifacts.truth
+    if workspace.directory.path(truth).exists() and not workspace.is_due(experiments):
         return
     for artifact in experiments, truth:
-        refuse_foreign(study.directory.path(artifact))
-    evidence, answers = make_experiments(study.spec, jobs=study.jobs)
-    study.directory.path(experiments).unlink(missing_ok=True)
-    study.write(truth, answers)
-    study.write(experiments, evidence)
+        refuse_foreign(workspace.directory.path(artifact))
+    evidence, answers = make_experiments(workspace.spec, jobs=workspace.jobs)
+    workspace.directory.path(experiments).unlink(missing_ok=True)
+    workspace.write(truth, answers)
+    workspace.write(experiments, evidence)

@@ -7,16 +7,16 @@ from pathlib import Path
 from mmu_cli.errors import BadInput
 from mmu_cli.execution.job_ledger import Task, latest_tasks
 from mmu_cli.execution.job_scripts import ranges
-from mmu_cli.stages.study import Study
+from mmu_cli.workspace.workspace import Workspace
 
 
-def jobs_folder(study: Study) -> Path:
-    return study.folder / "slurm"
+def jobs_folder(workspace: Workspace) -> Path:
+    return workspace.folder / "slurm"
 
 
-def job_lines(study: Study) -> Iterator[str]:
+def job_lines(workspace: Workspace) -> Iterator[str]:
     """Away from the cluster, the rest of the status is still of use."""
-    folder = jobs_folder(study)
+    folder = jobs_folder(workspace)
     try:
         stages = latest_tasks(folder)
     except BadInput as error:

@@ -11,50 +11,54 @@ from mmu_cli.problem.streams import stream
 from mmu_cli.scoring.summaries import summarise
 from mmu_cli.spec.study import Spec
 from mmu_cli.stages.calibrate import read_posterior
-from mmu_cli.stages.profiles import profile_sites
-from mmu_cli.stages.records import Predictions, Profile
-from mmu_cli.stages.study import Study
-from mmu_cli.stages.views import predictions_view
+from mmu_cli.workflow.profiles import profile_sites
+from mmu_cli.workspace.records import Predictions, Profile
+from mmu_cli.workspace.views import predictions_view
+from mmu_cli.workspace.workspace import Workspace
 
 MOST_DRAWS = 25_000_000  # of one quantity, over all the sites
 
 Predictor = Callable[[Sites], Prediction]
 
 
-def predict(study: Study) -> None:
-    due = [method for method in study.methods if study.is_due(study.artifacts.predictions(method))]
+def predict(workspace: Workspace) -> None:
+    due = [
+        method
+        for method in workspace.methods
+        if workspace.is_due(workspace.artifacts.predictions(method))
+    ]
     for method in due:
         if isinstance(method, Method):
-            _predict(study, method)
-        elif not study.is_current(study.artifacts.predictions(method)):
+            _predict(workspace, method)
+        elif not workspace.is_current(workspace.artifacts.predictions(method)):
             from mmu_cli.stages.own_results import write_own_results
 
-            write_own_results(study, method)
+            write_own_results(workspace, method)
 
 
-def predictor(study: Study, method: Method) -> Predictor:
+def predictor(workspace: Workspace, method: Method) -> Predictor:
     """Every call starts the same stream, so none depends on the calls before it."""
     from mmu_cli.methods import steps
     from mmu_cli.stages.tasks import runtime_of, task_of
 
-    posterior = read_posterior(study, method)
-    task, runtime = task_of(study, method), runtime_of(study, method)
-    seed = study.spec.seed
+    posterior = read_posterior(workspace, method)
+    task, runtime = task_of(workspace, method), runtime_of(workspace, method)
+    seed = workspace.spec.seed
     return lambda sites: steps.predict(task, posterior, sites, stream(seed, "predict"), runtime)
 
 
-def _predict(study: Study, method: Method) -> None:
-    evidence = study.read(study.artifacts.experiments, Evidence)
+def _predict(workspace: Workspace, method: Method) -> None:
+    evidence = workspace.read(workspace.artifacts.experiments, Evidence)
     if (count := len(evidence.test)) * method.draws > MOST_DRAWS:
         raise BadInput(
             f"{method.name}: {method.draws:,} draws at {count:,} test sites are past the limit of "
             f"{MOST_DRAWS:,} in all; lower its `draws`, or use `mmu predict --at`, which keeps none"
         )
-    at = predictor(study, method)
-    profiles = tuple(_profiles(at, study.spec, evidence.observations))
+    at = predictor(workspace, method)
+    profiles = tuple(_profiles(at, workspace.spec, evidence.observations))
     predictions = Predictions(evidence.test, at(evidence.test), at(evidence.observations), profiles)
-    view = predictions_view(study.spec, predictions)
-    study.write(study.artifacts.predictions(method), predictions, view)
+    view = predictions_view(workspace.spec, predictions)
+    workspace.write(workspace.artifacts.predictions(method), predictions, view)
 
 
 def _profiles(at: Predictor, spec: Spec, observations: Observations) -> Iterator[Profile]:

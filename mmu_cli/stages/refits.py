@@ -4,36 +4,36 @@ from collections import defaultdict
 
 import numpy as np
 
+from mmu_cli.arrays import Floats
 from mmu_cli.methods import steps
 from mmu_cli.methods.emulator import Part, to_unit
 from mmu_cli.methods.fitting import by_simulator
 from mmu_cli.methods.options import Method
 from mmu_cli.methods.runtime import Runtime
-from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.results import Check
 from mmu_cli.problem.space import Space
 from mmu_cli.problem.streams import stream
 from mmu_cli.scoring.assessment import Refit
 from mmu_cli.scoring.folds import run_folds
-from mmu_cli.stages.study import Study
+from mmu_cli.workspace.workspace import Workspace
 
 FOLDS = 5
 
 
-def refits(study: Study, method: Method) -> tuple[Refit, ...]:
-    space, seed = study.spec.space, study.spec.seed
-    runs = study.read(study.artifacts.simulations, Runs)
+def refits(workspace: Workspace, method: Method) -> tuple[Refit, ...]:
+    space, seed = workspace.spec.space, workspace.spec.seed
+    runs = workspace.read(workspace.artifacts.simulations, Runs)
     fold_of = run_folds(runs.points, FOLDS, stream(seed, "folds"))
     if fold_of.max() + 1 < FOLDS:
-        study.say(f"{method.name}: too few runs to refit the emulator without some")
+        workspace.say(f"{method.name}: too few runs to refit the emulator without some")
         return ()
     found = defaultdict(list)
     for fold in range(FOLDS):
-        study.progress(f"{method.name}: refitting the emulator", fold / FOLDS)
+        workspace.progress(f"{method.name}: refitting the emulator", fold / FOLDS)
         kept, unseen = runs.take(fold_of != fold), runs.take(fold_of == fold)
         rng = stream(seed, "refit", fold)
-        for part in steps.fit(method, space, kept, rng, Runtime(study.jobs)).parts:
+        for part in steps.fit(method, space, kept, rng, Runtime(workspace.jobs)).parts:
             its_own = dict(by_simulator(space, unseen, part.output)).get(part.group)
             if its_own is not None and len(its_own.x):
                 found[part.output, part.group].append(_checked(space, part, its_own))

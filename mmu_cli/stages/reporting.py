@@ -9,33 +9,33 @@ from mmu_cli.report.provenance import Provenance, figure_folder
 from mmu_cli.spec.document import as_yaml
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.study import Spec
-from mmu_cli.stages.study import Study
 from mmu_cli.store.files import SIGNED_WITHIN, refuse_foreign
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.run_directory import Artifact
+from mmu_cli.workspace.workspace import Workspace
 
 LIBRARIES = ("numpy", "scipy", "numba")
 
 
-def stamp(study: Study, shown: Sequence[Artifact]) -> str:
+def stamp(workspace: Workspace, shown: Sequence[Artifact]) -> str:
     """A hash of all that a report shows. The report carries it."""
-    return fingerprint(study.spec.name, [study.directory.sources(each) for each in shown])
+    return fingerprint(workspace.spec.name, [workspace.directory.sources(each) for each in shown])
 
 
-def report_is_current(study: Study, name: str, expected: str) -> bool:
-    path = study.folder / name
+def report_is_current(workspace: Workspace, name: str, expected: str) -> bool:
+    path = workspace.folder / name
     refuse_foreign(path)
-    if study.force or not (path.exists() and figure_folder(path).exists()):
+    if workspace.force or not (path.exists() and figure_folder(path).exists()):
         return False
     with path.open("rb") as file:
         return expected.encode() in file.read(SIGNED_WITHIN)
 
 
 def provenance(
-    study: Study, commands: Mapping[str, Sequence[AnyMethod]], stamped: str
+    workspace: Workspace, commands: Mapping[str, Sequence[AnyMethod]], stamped: str
 ) -> Provenance:
     """`commands` are those that make the report, in order, each with the methods that it takes."""
-    spec = study.spec
+    spec = workspace.spec
     versions = {"mmu": __version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in LIBRARIES}
     written = {key: value for key, value in spec.document.data.items() if key != "source"}

@@ -10,35 +10,41 @@ from mmu_cli.problem.space import Space
 from mmu_cli.scoring.summaries import STATISTICS, Summary, summarise
 from mmu_cli.spec.study import Spec
 from mmu_cli.stages.calibrate import read_posterior
-from mmu_cli.stages.columns import Columns, apart_from, output_names, site_columns, unknown_levels
-from mmu_cli.stages.data.settings import written_order
-from mmu_cli.stages.records import Predictions
-from mmu_cli.stages.study import Study
 from mmu_cli.store.csv_writing import cells
+from mmu_cli.workflow.tables.columns import (
+    Columns,
+    apart_from,
+    output_names,
+    site_columns,
+    unknown_levels,
+)
+from mmu_cli.workflow.tables.settings import written_order
+from mmu_cli.workspace.records import Predictions
+from mmu_cli.workspace.workspace import Workspace
 
 ROWS_IN_A_CHUNK = 100_000
 
 
-def posterior_table(study: Study) -> Iterator[Columns]:
+def posterior_table(workspace: Workspace) -> Iterator[Columns]:
     """A number that only some of the methods sample is blank for the others."""
-    posteriors = {method.name: read_posterior(study, method) for method in study.methods}
-    names = _unknown_names(study.spec, list(posteriors.values()))
+    posteriors = {method.name: read_posterior(workspace, method) for method in workspace.methods}
+    names = _unknown_names(workspace.spec, list(posteriors.values()))
     for name, posterior in posteriors.items():
         chain, draw = np.indices(posterior.weight.shape).reshape(2, -1)
         blank = np.full(len(draw), np.nan)
         fixed = {"method": np.full(len(draw), name), "chain": chain, "draw": draw}
         fixed["weight"] = posterior.weight.ravel()
-        sampled = dict.fromkeys(names, blank) | _unknown_columns(study.spec.space, posterior)
+        sampled = dict.fromkeys(names, blank) | _unknown_columns(workspace.spec.space, posterior)
         yield fixed | apart_from(fixed, sampled)
 
 
-def predictions_table(study: Study) -> Iterator[Columns]:
-    for name, sites, prediction in _at_test_points(study):
-        yield summary_rows(study.spec, name, sites, summarise(prediction))
+def predictions_table(workspace: Workspace) -> Iterator[Columns]:
+    for name, sites, prediction in _at_test_points(workspace):
+        yield summary_rows(workspace.spec, name, sites, summarise(prediction))
 
 
-def draws_table(study: Study) -> Iterator[Columns]:
-    for name, sites, prediction in _at_test_points(study):
+def draws_table(workspace: Workspace) -> Iterator[Columns]:
+    for name, sites, prediction in _at_test_points(workspace):
         quantities, count, _ = prediction.draws.shape
         step = max(1, ROWS_IN_A_CHUNK // (quantities * len(sites)))
         for start in range(0, count, step):
@@ -48,7 +54,7 @@ def draws_table(study: Study) -> Iterator[Columns]:
             before = {"draw": draw, "weight": prediction.weight[draw, site]}
             after = {"quantity": np.array(prediction.quantities)[quantity]}
             after["value"] = prediction.draws[quantity, draw, site]
-            yield _at_sites(study.spec, name, before, sites.take(site), after)
+            yield _at_sites(workspace.spec, name, before, sites.take(site), after)
 
 
 def summary_rows(spec: Spec, method: str, sites: Sites, summary: Summary) -> Columns:
@@ -65,14 +71,16 @@ def _at_sites(spec: Spec, method: str, before: Columns, sites: Sites, after: Col
     return before | apart_from(before | after, site_columns(spec, sites)) | after
 
 
-def _at_test_points(study: Study) -> Iterator[tuple[str, Sites, Prediction]]:
+def _at_test_points(workspace: Workspace) -> Iterator[tuple[str, Sites, Prediction]]:
     """All are checked before the first is read, so that a refusal comes before any row."""
-    artifacts = {method.name: study.artifacts.predictions(method) for method in study.methods}
+    artifacts = {
+        method.name: workspace.artifacts.predictions(method) for method in workspace.methods
+    }
     for artifact in artifacts.values():
-        study.directory.require(artifact)
+        workspace.directory.require(artifact)
     for name, artifact in artifacts.items():
-        predictions = study.read(artifact, Predictions)
-        order, test = written_order(study.spec, predictions.sites), predictions.test
+        predictions = workspace.read(artifact, Predictions)
+        order, test = written_order(workspace.spec, predictions.sites), predictions.test
         in_order = Prediction(test.quantities, test.draws[..., order], test.weight[:, order])
         yield name, predictions.sites.take(order), in_order
 

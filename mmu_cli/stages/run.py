@@ -5,13 +5,13 @@ from mmu_cli.stages.fit import fit
 from mmu_cli.stages.generate_experiments import generate_experiments
 from mmu_cli.stages.predict import predict
 from mmu_cli.stages.run_simulator import run_simulator
-from mmu_cli.stages.study import Study
+from mmu_cli.workspace.workspace import Workspace
 
 
-def run_to_predictions(study: Study) -> None:
-    generate_experiments(study)
-    run_simulator(study)
-    for kind in dict.fromkeys(method.emulator.kind for method in study.built_in_methods):
-        fit(study, kind)
-    calibrate(study)
-    predict(study)
+def run_to_predictions(workspace: Workspace) -> None:
+    generate_experiments(workspace)
+    run_simulator(workspace)
+    for kind in dict.fromkeys(method.emulator.kind for method in workspace.built_in_methods):
+        fit(workspace, kind)
+    calibrate(workspace)
+    predict(workspace)

@@ -7,31 +7,31 @@ import numpy as np
 from mmu_cli.methods.options import Method
 from mmu_cli.problem.sensitivity import STATISTICS, Sensitivity
 from mmu_cli.problem.streams import stream
-from mmu_cli.stages.columns import Columns
-from mmu_cli.stages.study import Study
+from mmu_cli.workflow.tables.columns import Columns
+from mmu_cli.workspace.workspace import Workspace
 
 
-def sensitivity(study: Study) -> None:
-    if not study.built_in_methods:
-        study.say("nothing to do: no method has an emulator of ours")
-    for method in study.built_in_methods:
-        if study.is_due(study.artifacts.sensitivity(method)):
-            _analyse(study, method)
+def sensitivity(workspace: Workspace) -> None:
+    if not workspace.built_in_methods:
+        workspace.say("nothing to do: no method has an emulator of ours")
+    for method in workspace.built_in_methods:
+        if workspace.is_due(workspace.artifacts.sensitivity(method)):
+            _analyse(workspace, method)
 
 
-def findings(study: Study) -> dict[str, Sensitivity]:
+def findings(workspace: Workspace) -> dict[str, Sensitivity]:
     """Each method's results, by its name."""
     return {
-        method.name: study.read(study.artifacts.sensitivity(method), Sensitivity)
-        for method in study.built_in_methods
+        method.name: workspace.read(workspace.artifacts.sensitivity(method), Sensitivity)
+        for method in workspace.built_in_methods
     }
 
 
-def sensitivity_table(study: Study) -> Iterator[Columns]:
-    spec = study.spec
+def sensitivity_table(workspace: Workspace) -> Iterator[Columns]:
+    spec = workspace.spec
     names = [*spec.inputs, *spec.parameters]
     order = [[each.name for each in spec.space.variables].index(name) for name in names]
-    for method, found in findings(study).items():
+    for method, found in findings(workspace).items():
         for influence in found.influences:
             indices = np.hstack([influence.main[:, order], influence.total[:, order]])
             yield {
@@ -45,12 +45,12 @@ def sensitivity_table(study: Study) -> Iterator[Columns]:
             }
 
 
-def _analyse(study: Study, method: Method) -> None:
+def _analyse(workspace: Workspace, method: Method) -> None:
     from mmu_cli.methods.emulator import Emulator
     from mmu_cli.methods.sensitivity import analyse
     from mmu_cli.stages.tasks import runtime_of
 
-    emulator = study.read(study.artifacts.emulator(method), Emulator)
-    rng = stream(study.spec.seed, "sensitivity")
-    found = analyse(study.spec.space, emulator, rng, runtime_of(study, method))
-    study.write(study.artifacts.sensitivity(method), found)
+    emulator = workspace.read(workspace.artifacts.emulator(method), Emulator)
+    rng = stream(workspace.spec.seed, "sensitivity")
+    found = analyse(workspace.spec.space, emulator, rng, runtime_of(workspace, method))
+    workspace.write(workspace.artifacts.sensitivity(method), found)

@@ -12,11 +12,11 @@ from mmu_cli.execution.job_ledger import Task
 from mmu_cli.execution.job_scripts import Job, in_arrays, ranges, script
 from mmu_cli.spec.cluster import Cluster
 from mmu_cli.stages.job_status import jobs_folder
-from mmu_cli.stages.ownership import claim
 from mmu_cli.stages.run_simulator import missing_runs
-from mmu_cli.stages.simulation import design_is_random
 from mmu_cli.stages.status import states
-from mmu_cli.stages.study import Study
+from mmu_cli.workflow.simulation import design_is_random
+from mmu_cli.workspace.ownership import claim
+from mmu_cli.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,13 @@ class Step:
 class Submission:
     """`options` are those that every job's command takes after the spec."""
 
-    study: Study
+    workspace: Workspace
     options: Sequence[str]
     dry_run: bool
 
     def lines(self, steps: Sequence[Step]) -> Iterator[str]:
         """Submit the steps, saying what is submitted or, in a dry run, giving the scripts."""
-        earlier = job_ledger.latest_tasks(jobs_folder(self.study))
+        earlier = job_ledger.latest_tasks(jobs_folder(self.workspace))
         active = {
             each.stage: [it for it in earlier.get(each.stage, []) if it.is_active] for each in steps
         }
@@ -71,14 +71,14 @@ class Submission:
         if step.missing is None:
             yield from [] if active else [Job(self._name(step), step.stage)]
             return
-        count = active[0].job.count if active else self.study.spec.cluster.shards
+        count = active[0].job.count if active else self.workspace.spec.cluster.shards
         shards = {at % count + 1 for at in step.missing} - {task.shard for task in active}
         for offset, own in in_arrays(list(shards), self._longest_array()):
             yield Job(self._name(step), step.stage, count, own, offset)
 
     def _send(self, job: Job, step: Step, after: Sequence[str]) -> tuple[str, str]:
         """The job's number, and what to tell the user."""
-        folder = jobs_folder(self.study).absolute()
+        folder = jobs_folder(self.workspace).absolute()
         command = [sys.executable, "-P", "-m", "mmu_cli", step.command, *self.options]
         text = script(job, self._resources(), after, command, folder)
         if self.dry_run:
@@ -96,46 +96,50 @@ class Submission:
         return slurm.DEFAULT_ARRAY_SIZE - 1
 
     def _resources(self) -> Cluster:
-        spec = self.study.spec
+        spec = self.workspace.spec
         models = [*spec.simulator.parts.values(), *filter(None, [spec.reality])]
         cores = spec.cluster.cores or max(model.cores for model in models)
         return spec.cluster.model_copy(update={"cores": cores})
 
     def _name(self, step: Step) -> str:
         """It holds nothing that Slurm would expand or split."""
-        study = re.sub(r"[^A-Za-z0-9]", "_", self.study.spec.name)[:20]
+        study = re.sub(r"[^A-Za-z0-9]", "_", self.workspace.spec.name)[:20]
         return f"{study}-{step.stage}-{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
 
 
-def submit(study: Study, trials: bool, options: Sequence[str], dry_run: bool) -> Iterator[str]:
-    if study.force:
+def submit(
+    workspace: Workspace, trials: bool, options: Sequence[str], dry_run: bool
+) -> Iterator[str]:
+    if workspace.force:
         raise BadInput("submit runs only what is missing; to start afresh, give a new --run-dir")
-    steps = _trial_steps(study) if trials else _study_steps(study)
+    steps = _trial_steps(workspace) if trials else _study_steps(workspace)
     if not steps:
-        study.say("everything is up to date, so nothing is submitted")
+        workspace.say("everything is up to date, so nothing is submitted")
         return
     if not dry_run:
-        claim(study.folder, study.spec)
-    yield from Submission(study, options, dry_run).lines(steps)
+        claim(workspace.folder, workspace.spec)
+    yield from Submission(workspace, options, dry_run).lines(steps)
 
 
-def _study_steps(study: Study) -> list[Step]:
-    if all(state.word == "done" for _, state in states(study)):
+def _study_steps(workspace: Workspace) -> list[Step]:
+    if all(state.word == "done" for _, state in states(workspace)):
         return []
-    return [_simulator_step(study), Step("run", "run")]
+    return [_simulator_step(workspace), Step("run", "run")]
 
 
-def _trial_steps(study: Study) -> list[Step]:
+def _trial_steps(workspace: Workspace) -> list[Step]:
     """Runs that all trials share are made first, so that each shard need not make them all."""
     from mmu_cli.stages.trials.plan import plan_of
     from mmu_cli.stages.trials.stage import missing_trials
 
-    unfinished = missing_trials(study)
-    if not unfinished and study.is_current(plan_of(study).artifact):
+    unfinished = missing_trials(workspace)
+    if not unfinished and workspace.is_current(plan_of(workspace).artifact):
         return []
-    shared = [_simulator_step(study)] if unfinished and not design_is_random(study.spec) else []
+    shared = (
+        [_simulator_step(workspace)] if unfinished and not design_is_random(workspace.spec) else []
+    )
     return [*shared, Step("trials", "trials", unfinished), Step("gather-trials", "trials")]
 
 
-def _simulator_step(study: Study) -> Step:
-    return Step("run-simulator", "run-simulator", missing_runs(study))
+def _simulator_step(workspace: Workspace) -> Step:
+    return Step("run-simulator", "run-simulator", missing_runs(workspace))

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.dtypes import StringDType
 
+from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.errors import BadInput
-from mmu_cli.problem.arrays import Flags, Floats, Ints
 from mmu_cli.store.csv_layout import NUMBER, Layout, composed, folded, name_and_unit
 
 Texts = np.ndarray[Any, StringDType]

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.store.csv_layout import NUMBER
 
 _FORMULA_STARTS = ("=", "+", "-", "@")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.universes.ordinates import Ordinates
 
 SERIES_TERMS = 24  # of a matrix whose norm is at most 2: the next term is below 1e-17

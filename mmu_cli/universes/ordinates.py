@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 
 MAX_ORDER = 1024
 

@@ -17,9 +17,9 @@ from problems import (
     unit_space,
 )
 
+from mmu_cli.compiled.records import Records
 from mmu_cli.methods.bayes import spline_source
 from mmu_cli.methods.bayes.component import Probe, moments
-from mmu_cli.problem.records_by_address import Records
 
 X = np.linspace(0.1, 0.9, 5)
 

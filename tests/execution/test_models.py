@@ -9,7 +9,7 @@ import pytest
 from terminal import MMU
 
 from mmu_cli.spec.loading import load_spec
-from mmu_cli.stages.simulation import simulate
+from mmu_cli.workflow.simulation import simulate
 
 CURVE = {"outputs": {"y": {"index": "t"}}}
 

@@ -9,8 +9,8 @@ import terminal
 
 from mmu_cli.spec.document import parse
 from mmu_cli.spec.loading import load_spec
-from mmu_cli.stages.artifacts import Artifacts
 from mmu_cli.stages.init import description, examples
+from mmu_cli.workspace.artifacts import Artifacts
 
 
 def sources(path):

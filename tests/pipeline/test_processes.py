@@ -12,8 +12,7 @@ from specs import small_spec, write_spec
 from terminal import MMU
 
 from mmu_cli.cli import progress
-from mmu_cli.problem.compiled import cache_folder
-from mmu_cli.problem.threads import LIMITS
+from mmu_cli.compiled.threads import LIMITS
 
 SLOW_TO_IMPORT = {"numba", "matplotlib", "scipy.stats", "scipy.linalg", "arviz_stats"}
 
@@ -48,7 +47,7 @@ def test_a_quick_command_imports_nothing_slow(finished, arguments, unwanted):
 STEPS_AGAIN = """
 import json, os, threadpoolctl
 from mmu_cli.cli.main import invoke
-from mmu_cli.problem.threads import single_threaded_blas
+from mmu_cli.compiled.threads import single_threaded_blas
 
 single_threaded_blas()
 from numba.core.event import install_recorder
@@ -64,16 +63,6 @@ print(json.dumps([sorted(compiled), sorted(threads), os.environ.get("OPENBLAS_NU
 
 def test_a_second_process_compiles_nothing_and_blas_has_one_thread(finished):
     assert printed_by(STEPS_AGAIN) == [[], [1], None]
-
-
-def test_compiled_code_has_somewhere_to_go_without_a_home(tmp_path, monkeypatch):
-    blocked = tmp_path / "home"
-    blocked.write_text("a file, so that not even root can write under it")
-    monkeypatch.setenv("HOME", str(blocked))
-    for name in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"):
-        monkeypatch.delenv(name, raising=False)
-    folder = cache_folder.__wrapped__()
-    assert folder.is_dir() and folder.stat().st_mode & 0o077 == 0
 
 
 def test_a_closed_pipe_is_no_fault(finished):

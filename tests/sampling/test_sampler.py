@@ -11,7 +11,7 @@ from arviz_stats.base import array_stats
 from problems import break_the_sampler
 from scipy import integrate, stats
 
-from mmu_cli.problem.compiled import implements
+from mmu_cli.compiled.decorators import implements
 from mmu_cli.sampling import chain, priors
 from mmu_cli.sampling.sampler import Goal, sample
 from mmu_cli.sampling.target import Target

@@ -9,8 +9,8 @@ import xarray
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.errors import BadInput
-from mmu_cli.problem.arrays import Flags, Floats, Ints
 from mmu_cli.problem.space import Output
 from mmu_cli.store import hdf5
 from mmu_cli.store.files import safe_name

@@ -9,7 +9,7 @@ from scipy.integrate import solve_ivp
 
 from mmu_cli.spec.loading import load_spec
 from mmu_cli.stages.generate_experiments import make_experiments
-from mmu_cli.stages.simulation import make_runs
+from mmu_cli.workflow.simulation import make_runs
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 

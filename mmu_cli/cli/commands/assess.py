@@ -6,7 +6,7 @@ from mmu_cli.cli.options import Common
 from mmu_cli.cli.session import opened
 
 if TYPE_CHECKING:
-    from mmu_cli.stages.study import Study
+    pass
 
 
 def assess(common: Common) -> None:
@@ -14,17 +14,17 @@ def assess(common: Common) -> None:
 
     Example: mmu assess slab.yaml
     """
-    with opened(common) as study:
+    with opened(common) as workspace:
         from mmu_cli.stages.convergence import require_convergence
 
-        assess_and_print(study)
-        require_convergence(study)
+        assess_and_print(workspace)
+        require_convergence(workspace)
 
 
-def assess_and_print(study: "Study") -> None:
+def assess_and_print(workspace: "Workspace") -> None:
     from mmu_cli.cli.answers import print_answer
     from mmu_cli.report.study_answer import study_answer
     from mmu_cli.stages import assess as stage
 
-    print_answer(study_answer(stage.assess(study)))
-    print(f"The report is {study.folder / stage.REPORT}")
+    print_answer(study_answer(stage.assess(workspace)))
+    print(f"The report is {workspace.folder / stage.REPORT}")

@@ -11,9 +11,9 @@ def calibrate(common: Common) -> None:
 
     Example: mmu calibrate slab.yaml --method gp
     """
-    with opened(common) as study:
+    with opened(common) as workspace:
         from mmu_cli.stages import calibrate as stage
         from mmu_cli.stages.convergence import require_convergence
 
-        stage.calibrate(study)
-        require_convergence(study)
+        stage.calibrate(workspace)
+        require_convergence(workspace)

@@ -11,12 +11,12 @@ def cross_validate(common: Common) -> None:
 
     Example: mmu cross-validate slab.yaml --method gp
     """
-    with opened(common) as study:
+    with opened(common) as workspace:
         from mmu_cli.cli.answers import print_table
         from mmu_cli.report.validation_tables import validation_tables
         from mmu_cli.stages import cross_validate as stage
 
-        results = stage.cross_validate(study)
-        for table in validation_tables(study.spec.space, results):
+        results = stage.cross_validate(workspace)
+        for table in validation_tables(workspace.spec.space, results):
             print_table(table)
         stage.require_converged_folds(results)

@@ -20,7 +20,7 @@ def export(common: Common, table: Annotated[str, Table]) -> None:
 
     Example: mmu export slab.yaml predictions --method gp > predictions.csv
     """
-    with opened_to_read(common) as study:
+    with opened_to_read(common) as workspace:
         from mmu_cli.stages import export as stage
 
-        stage.export(study, table, sys.stdout)
+        stage.export(workspace, table, sys.stdout)

@@ -21,7 +21,7 @@ def fit_bmars(common: Common) -> None:
 
 
 def _fit(common: Common, kind: str) -> None:
-    with opened(common) as study:
+    with opened(common) as workspace:
         from mmu_cli.stages.fit import fit
 
-        fit(study, kind)
+        fit(workspace, kind)

@@ -9,7 +9,7 @@ def generate_experiments(common: Common) -> None:
 
     Example: mmu generate-experiments slab.yaml --set experiments.noise.sd=0.01
     """
-    with opened(common) as study:
+    with opened(common) as workspace:
         from mmu_cli.stages import generate_experiments as stage
 
-        stage.generate_experiments(study)
+        stage.generate_experiments(workspace)

@@ -10,10 +10,10 @@ def run(common: Common) -> None:
 
     Example: mmu run slab.yaml --set experiments.noise.sd=0.05
     """
-    with opened(common) as study:
+    with opened(common) as workspace:
         from mmu_cli.stages.convergence import require_convergence
         from mmu_cli.stages.run import run_to_predictions
 
-        run_to_predictions(study)
-        assess_and_print(study)
-        require_convergence(study)
+        run_to_predictions(workspace)
+        assess_and_print(workspace)
+        require_convergence(workspace)

@@ -32,13 +32,13 @@ def run_simulator(
     if [shard is not None, only is not None, dry_run].count(True) > 1:
         raise BadInput("give only one of --shard, --only and --dry-run")
     share = None if shard is None else Shard.parse(shard)
-    with opened_to_read(common) if dry_run else opened(common, shared=bool(share)) as study:
+    with opened_to_read(common) if dry_run else opened(common, shared=bool(share)) as workspace:
         from mmu_cli.stages import run_simulator as stage
 
         if share:
-            stage.run_shard(study, share)
+            stage.run_shard(workspace, share)
         elif dry_run or only:
-            for line in stage.run_first(study, only) if only else stage.dry_run(study):
+            for line in stage.run_first(workspace, only) if only else stage.dry_run(workspace):
                 print(line.encode(errors="replace").decode())
         else:
-            stage.run_simulator(study)
+            stage.run_simulator(workspace)

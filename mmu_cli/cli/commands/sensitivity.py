@@ -12,11 +12,11 @@ def sensitivity(common: Common) -> None:
 
     Example: mmu sensitivity slab.yaml --method gp
     """
-    with opened(common) as study:
+    with opened(common) as workspace:
         from mmu_cli.stages import sensitivity as stage
 
-        stage.sensitivity(study)
-        space = study.spec.space
+        stage.sensitivity(workspace)
+        space = workspace.spec.space
         rows = [
             [
                 method,
@@ -24,7 +24,7 @@ def sensitivity(common: Common) -> None:
                 space.variables[column].name,
                 *(_with_interval(*kind[:, column]) for kind in (influence.main, influence.total)),
             ]
-            for method, found in stage.findings(study).items()
+            for method, found in stage.findings(workspace).items()
             for influence in found.influences
             for column in influence.ranking
         ]

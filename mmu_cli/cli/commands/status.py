@@ -10,15 +10,15 @@ def status(common: Common) -> None:
 
     Example: mmu status slab.yaml
     """
-    with opened_to_read(common) as study:
+    with opened_to_read(common) as workspace:
         from mmu_cli.stages.job_status import job_lines
         from mmu_cli.stages.status import further_states, states
 
         print_aligned(
             [
                 (artifact.command.split()[0], artifact.name, state.word, state.reason)
-                for artifact, state in (*states(study), *further_states(study))
+                for artifact, state in (*states(workspace), *further_states(workspace))
             ]
         )
-        for line in job_lines(study):
+        for line in job_lines(workspace):
             print(line)

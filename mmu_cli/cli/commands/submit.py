@@ -42,14 +42,14 @@ def submit(
         for key, it in resources.items()
         if it is not None
     ]
-    with opened_to_read(replace(common, settings=[*(common.settings or ()), *given])) as study:
+    with opened_to_read(replace(common, settings=[*(common.settings or ()), *given])) as workspace:
         from mmu_cli.stages import submit as stage
 
         options = [
             str(common.spec.absolute()),
-            f"--run-dir={study.folder.absolute()}",
+            f"--run-dir={workspace.folder.absolute()}",
             *(f"--set={each}" for each in common.settings or ()),
             *(f"--method={each}" for each in common.method or ()),
         ]
-        for line in stage.submit(study, trials, options, dry_run):
+        for line in stage.submit(workspace, trials, options, dry_run):
             print(line, flush=True)

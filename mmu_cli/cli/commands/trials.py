@@ -28,15 +28,15 @@ def trials(
     share = None if shard is None else Shard.parse(shard)
     if share and require_pass:
         raise BadInput("a shard gives no verdict; use --require-pass when gathering the shards")
-    with opened(common, shared=bool(share)) as study:
+    with opened(common, shared=bool(share)) as workspace:
         from mmu_cli.cli.answers import print_answer
         from mmu_cli.report.trials_answer import trials_answer
         from mmu_cli.stages.trials import stage
 
         if share:
-            stage.run_shard(study, share)
+            stage.run_shard(workspace, share)
             return
-        results = stage.trials(study)
+        results = stage.trials(workspace)
         print_answer(trials_answer(results))
-        print(f"The report is {study.folder / stage.REPORT}")
+        print(f"The report is {workspace.folder / stage.REPORT}")
         stage.require_success(results, require_pass)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.bayes.block import Block, Rows
@@ -17,7 +18,6 @@ from mmu_cli.methods.bayes.spline_source import spline_source
 from mmu_cli.methods.bayes.terms import PartModel, Term
 from mmu_cli.methods.emulator import group_of, rounded, to_unit
 from mmu_cli.methods.task import Task
-from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.sampling.memo import new_memo
 

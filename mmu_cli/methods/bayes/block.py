@@ -6,12 +6,12 @@ Its rows are the reduced measurements and then, when predicting, the sites to pr
 import math
 from typing import NamedTuple
 
-from mmu_cli.gp import lapack
+from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.compiled import linalg
+from mmu_cli.compiled.decorators import lean
 from mmu_cli.gp.kernel import MATERN_3_2, correlate_among, place, set_rates
 from mmu_cli.methods.bayes.layout import ONE
 from mmu_cli.methods.bayes.terms import Smoothness
-from mmu_cli.problem.arrays import Flags, Floats, Ints
-from mmu_cli.problem.compiled import lean
 from mmu_cli.sampling.memo import Memo
 
 EVERY_ROLE = -1
@@ -101,7 +101,7 @@ def add_covariance(rows: Rows, component: int, covariance: Floats, out: Floats) 
 @lean
 def own_variance(block: Block, row: int) -> float:
     """Of a measured row's own error."""
-    return lapack.dot(block.rows.noise[row], block.variances[len(block.rows.matrices) :])
+    return linalg.dot(block.rows.noise[row], block.variances[len(block.rows.matrices) :])
 
 
 @lean
@@ -113,7 +113,7 @@ def factor_with_noise(block: Block, matrix: Floats) -> float:
         matrix[r, r] = matrix[r, r] * (1 + 1e-14) + variance
         if spare[r, 0] > 0:
             total -= (spare[r, 0] * math.log(variance) + spare[r, 1] / variance) / 2
-    if not lapack.cholesky(matrix, len(matrix)):
+    if not linalg.cholesky(matrix, len(matrix)):
         return -math.inf
     for r in range(len(matrix)):
         total -= math.log(matrix[r, r])

@@ -7,6 +7,8 @@ from itertools import chain
 
 import numpy as np
 
+from mmu_cli.arrays import Floats
+from mmu_cli.compiled.records import Records
 from mmu_cli.methods.bayes import model as compiled_model
 from mmu_cli.methods.bayes import modular
 from mmu_cli.methods.bayes.assembly import Assembly, Measured, assemble, measure
@@ -23,8 +25,6 @@ from mmu_cli.methods.bayes.subject import subjects_of
 from mmu_cli.methods.bayes.terms import PartModel
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
-from mmu_cli.problem.arrays import Floats
-from mmu_cli.problem.records_by_address import Records
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.sampling.priors import draw_values, table_of, uniform
 from mmu_cli.sampling.sampler import Goal, sample

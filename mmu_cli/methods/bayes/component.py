@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.records_by_address import Records
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.records import Records
 from mmu_cli.sampling.memo import Memo, new_memo
 
 

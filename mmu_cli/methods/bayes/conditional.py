@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from mmu_cli.gp import lapack
+from mmu_cli.arrays import Floats
+from mmu_cli.compiled import linalg
+from mmu_cli.compiled.decorators import compiled, lean
 from mmu_cli.methods.bayes.block import (
     Block,
     add_covariance,
@@ -21,8 +23,6 @@ from mmu_cli.methods.bayes.block import (
 )
 from mmu_cli.methods.bayes.model import refresh
 from mmu_cli.methods.bayes.terms import EMULATOR
-from mmu_cli.problem.arrays import Floats
-from mmu_cli.problem.compiled import compiled, lean
 
 
 @compiled
@@ -69,13 +69,13 @@ def _add_noise(
         work[r] = 1 / math.sqrt(covariance[r, r]) if covariance[r, r] > 0 else 0.0
         for c in range(r + 1):
             root[r, c] = work[r] * work[c] * covariance[r, c]
-    rank = lapack.pivoted_cholesky(root, pivots, work)
+    rank = linalg.pivoted_cholesky(root, pivots, work)
     for j in range(rank):
         work[j] = rng.standard_normal()
     for i in range(size if rank else 0):
         r = pivots[i] - 1
         sd = math.sqrt(max(covariance[r, r], 0.0))
-        path[r] += sd * lapack.dot(root[i, : min(i + 1, rank)], work)
+        path[r] += sd * linalg.dot(root[i, : min(i + 1, rank)], work)
 
 
 @lean
@@ -94,8 +94,8 @@ def _correct(block: Block, covariances: Floats, rng: np.random.Generator, paths:
         return
     if factor_with_noise(block, factor) == -math.inf:
         miss[0] = math.nan
-    lapack.forward_substitute(factor, miss)
-    lapack.back_substitute(factor, miss)
+    linalg.forward_substitute(factor, miss)
+    linalg.back_substitute(factor, miss)
     for role in range(len(paths)):
         for r in range(measured, paths.shape[1]):
-            paths[role, r] += lapack.dot(miss, covariances[role, r])
+            paths[role, r] += linalg.dot(miss, covariances[role, r])

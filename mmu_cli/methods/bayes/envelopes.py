@@ -6,9 +6,9 @@ or act as if a parameter drifted. The data weigh these against each other.
 
 import numpy as np
 
+from mmu_cli.arrays import Floats
 from mmu_cli.methods.bayes.subject import Subject
 from mmu_cli.methods.emulator import from_unit, rounded, to_unit
-from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.streams import stream
 from mmu_cli.sampling.constraints import allowed

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.compiled.decorators import implements, lean
+from mmu_cli.compiled.linalg import subtract_gram
 from mmu_cli.gp.crossing import find_crossing
 from mmu_cli.gp.kernel import correlate_among, place, set_rates
-from mmu_cli.gp.lapack import subtract_gram
 from mmu_cli.gp.link import Link, from_latent, slope_of
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.gp.solver import (
@@ -23,8 +25,6 @@ from mmu_cli.gp.solver import (
     whitened_size,
 )
 from mmu_cli.methods.bayes.component import Probe, moments
-from mmu_cli.problem.arrays import Flags, Floats, Ints
-from mmu_cli.problem.compiled import implements, lean
 from mmu_cli.sampling.memo import Memo, look_up, new_memo
 
 

@@ -4,6 +4,7 @@ from typing import cast
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.gp.kernel import plain_kernel
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.basis import vectors_at
@@ -23,7 +24,6 @@ from mmu_cli.methods.bayes.terms import (
 )
 from mmu_cli.methods.curve_options import BasisTable
 from mmu_cli.methods.measurement_errors import curves_of
-from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Sites
 from mmu_cli.sampling.priors import GAMMA, Prior
 

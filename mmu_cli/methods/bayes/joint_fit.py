@@ -4,6 +4,7 @@ from typing import cast
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
 from mmu_cli.gp import evidence
 from mmu_cli.gp.crossing import find_crossing
@@ -15,7 +16,6 @@ from mmu_cli.methods.bayes.joint import shared_nugget
 from mmu_cli.methods.bayes.joint_priors import priors_of
 from mmu_cli.methods.bayes.layout import Layout
 from mmu_cli.methods.options import GpOptions, Method
-from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.sampling.priors import encode, log_densities, table_of, values_of
 
 MOST_RUNS = 3000  # in the largest factor of the design

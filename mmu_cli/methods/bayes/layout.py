@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from mmu_cli.arrays import Ints
 from mmu_cli.methods.prior_options import MOST_BEND, HyperPrior
-from mmu_cli.problem.arrays import Ints
 from mmu_cli.problem.results import Unknown
 from mmu_cli.sampling import priors
 from mmu_cli.sampling.priors import Prior

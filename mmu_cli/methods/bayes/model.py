@@ -3,7 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-from mmu_cli.gp import lapack
+from mmu_cli.arrays import Floats
+from mmu_cli.compiled import linalg
+from mmu_cli.compiled.decorators import compiled, implements, inlined
 from mmu_cli.methods.bayes.block import (
     EVERY_ROLE,
     add_covariance,
@@ -14,8 +16,6 @@ from mmu_cli.methods.bayes.block import (
 )
 from mmu_cli.methods.bayes.component import Component, moments
 from mmu_cli.methods.bayes.parameters import Parameters, log_hierarchy, meets_constraints
-from mmu_cli.problem.arrays import Floats
-from mmu_cli.problem.compiled import compiled, implements, inlined
 from mmu_cli.sampling import chain
 from mmu_cli.sampling.memo import look_up
 from mmu_cli.sampling.priors import decode
@@ -62,8 +62,8 @@ def _log_density(models: Any, x: Floats, current: Floats) -> float:
                 add_covariance(rows, k, component.covariance[held], factor)
         if stale:
             block.constant[slot] = factor_with_noise(block, factor)
-        lapack.forward_substitute(factor, residual)
-        total += block.constant[slot] - lapack.dot(residual, residual) / 2
+        linalg.forward_substitute(factor, residual)
+        total += block.constant[slot] - linalg.dot(residual, residual) / 2
     return total if total == total else -math.inf
 
 

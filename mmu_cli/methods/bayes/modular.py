@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mmu_cli.arrays import Floats
 from mmu_cli.gp.kernel import GAUSSIAN, MATERN_5_2, plain_kernel
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.basis import vectors_at
@@ -19,7 +20,6 @@ from mmu_cli.methods.bayes.terms import (
     constant_smoothness,
 )
 from mmu_cli.methods.prior_options import MOST_BEND
-from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.data import Sites
 from mmu_cli.sampling.priors import Prior, level, log_normal, normal
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.decorators import compiled, lean
 from mmu_cli.methods.bayes.layout import Layout, tagged
 from mmu_cli.methods.emulator import from_unit
 from mmu_cli.methods.parameter_priors import unit_prior
-from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import compiled, lean
 from mmu_cli.problem.results import Unknown
 from mmu_cli.problem.space import Space
 from mmu_cli.sampling.constraints import program_of, satisfies

@@ -5,6 +5,8 @@ from typing import cast
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.records import Records
 from mmu_cli.errors import BadInput
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.bayes.assembly import Measured, assemble, unmeasured
@@ -17,9 +19,7 @@ from mmu_cli.methods.emulator import rounded
 from mmu_cli.methods.measurement_errors import curves_of, relative_sd, unit_errors
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
-from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Sites
-from mmu_cli.problem.records_by_address import Records
 from mmu_cli.problem.results import QUANTITIES, Prediction
 
 JOINTLY = 100  # sites of one output that are drawn together; more are drawn in batches

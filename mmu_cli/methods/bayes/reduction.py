@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.bayes.terms import Term
 from mmu_cli.methods.measurement_errors import carry_over, curves_of
-from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Sites
 
 

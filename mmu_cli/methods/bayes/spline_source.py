@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.factors import evaluate
 from mmu_cli.bmars.gaps import gap_variance
 from mmu_cli.bmars.separation import separate
 from mmu_cli.bmars.splines import Splines
-from mmu_cli.gp.lapack import dot
+from mmu_cli.compiled.decorators import implements, lean
+from mmu_cli.compiled.linalg import dot
 from mmu_cli.methods.bayes.component import Probe, moments
-from mmu_cli.problem.arrays import Floats, Ints
-from mmu_cli.problem.compiled import implements, lean
 from mmu_cli.problem.streams import stream
 
 DRAWS = 40  # splines whose spread gives the covariance

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.emulator import Part, rounded
 from mmu_cli.methods.measurement_errors import absolute_sd
 from mmu_cli.methods.task import Task
-from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Observations, Sites
 
 LEAST_SD = 1e-7  # of a measurement, so that a stated 0 leaves no covariance singular

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mmu_cli.arrays import Flags, Floats
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.filter.discrepancy import fit_discrepancies
 from mmu_cli.methods.filter.noise import with_replicate_sd
@@ -15,7 +16,6 @@ from mmu_cli.methods.filter.samples import draw_samples
 from mmu_cli.methods.filter.weights import bins_for, histogram_density, merged, normalised
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
-from mmu_cli.problem.arrays import Flags, Floats
 from mmu_cli.problem.data import Observations
 from mmu_cli.problem.results import Unknown
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.emulator import to_unit
 from mmu_cli.methods.filter.record import FilterPosterior
 from mmu_cli.methods.filter.weights import merged, normalised
 from mmu_cli.methods.task import Task
-from mmu_cli.problem.arrays import Floats, Ints
 
 LEAST_INFLUENCE = 1e-3  # below it, an experiment cannot rule a sample out of a product
 

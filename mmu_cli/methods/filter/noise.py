@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from mmu_cli.arrays import Floats
 from mmu_cli.methods.measurement_errors import stated_errors
-from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.data import Observations, Sites
 
 

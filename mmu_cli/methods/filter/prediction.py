@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.filter.discrepancy import draw_discrepancy
 from mmu_cli.methods.filter.locality import weights_at
 from mmu_cli.methods.filter.noise import draw_errors
@@ -9,7 +10,6 @@ from mmu_cli.methods.filter.record import FilterPosterior
 from mmu_cli.methods.filter.responses import emulator_mean, simulated
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
-from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import QUANTITIES, Prediction
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+from mmu_cli.arrays import Flags, Floats
 from mmu_cli.bmars.ensemble import Ensemble
-from mmu_cli.problem.arrays import Flags, Floats
 from mmu_cli.problem.data import Observations
 from mmu_cli.problem.results import Posterior
 

@@ -4,6 +4,7 @@ from typing import cast
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.ensemble import Ensemble
 from mmu_cli.bmars.separation import separate
 from mmu_cli.bmars.splines import Splines
@@ -12,7 +13,6 @@ from mmu_cli.methods.basis import regrid
 from mmu_cli.methods.emulator import Part, to_unit
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
-from mmu_cli.problem.arrays import Floats, Ints
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Space
 

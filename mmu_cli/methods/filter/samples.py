@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from mmu_cli.arrays import Flags, Floats
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.emulator import to_unit
 from mmu_cli.methods.parameter_priors import quantile
 from mmu_cli.methods.task import Task
-from mmu_cli.problem.arrays import Flags, Floats
 from mmu_cli.sampling.constraints import allowed
 
 MOST_TRIES = 100  # draws from the prior for each sample wanted

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from mmu_cli.arrays import Flags, Floats
 from mmu_cli.methods.bmars_options import FilterOptions
-from mmu_cli.problem.arrays import Flags, Floats
 
 
 def bins_for(options: FilterOptions, draws: int) -> int:

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from mmu_cli.arrays import Floats
 from mmu_cli.methods.bayes.record import BayesPosterior
-from mmu_cli.problem.arrays import Floats
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import FAINT, Plate, name_panel, name_ticks, panels, short
 from mmu_cli.report.figures.parameters import BINS, outline

@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.report.figures.canvas import GREY, INK, short
 
 MOST_MARKS = 2000  # in one panel; more would only overlap, and swell the PDF

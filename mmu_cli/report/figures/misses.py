@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.patches import Patch
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import INK, Plate, name_axis, panels, short

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from mmu_cli.arrays import Floats
 from mmu_cli.methods.parameter_priors import quantile
-from mmu_cli.problem.arrays import Floats
 from mmu_cli.report.calibrated import Calibrated, calibrated
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import (

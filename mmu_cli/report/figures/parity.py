@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from matplotlib.axes import Axes
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import Plate, label, name_panel, panels
 from mmu_cli.report.study_data import StudyData

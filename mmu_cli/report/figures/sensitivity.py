@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.sensitivity import Influence, Sensitivity
 from mmu_cli.problem.space import Space
 from mmu_cli.report.figures.canvas import GREY, INK, Plate, label, name_axis, panels, say, short

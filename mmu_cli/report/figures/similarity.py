@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
+from mmu_cli.arrays import Floats
 from mmu_cli.gp.process import GaussianProcess
-from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Variable
 from mmu_cli.report.figures.canvas import INK, Plate, name_axis, name_panel, name_ticks, panels
 from mmu_cli.report.study_data import Outcome, StudyData

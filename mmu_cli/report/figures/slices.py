@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmu_cli.problem.arrays import Flags, Floats
+from mmu_cli.arrays import Flags, Floats
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.report.names import setting_of

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from scipy.stats import binom
 
-from mmu_cli.problem.arrays import Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import FAINT, Plate, label, name_panel, name_ticks, panels
 from mmu_cli.report.wording import joined

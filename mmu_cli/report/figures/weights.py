@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.axes import Axes
 
+from mmu_cli.arrays import Floats
 from mmu_cli.methods.filter.record import FilterPosterior, SplineDiscrepancy
-from mmu_cli.problem.arrays import Floats
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import (

@@ -12,14 +12,14 @@ from mmu_cli.methods.options import Method
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.streams import stream
-from mmu_cli.stages.artifacts import Artifacts
 from mmu_cli.stages.run_simulator import all_runs
-from mmu_cli.stages.simulation import design_is_random, make_runs
-from mmu_cli.stages.study import Study
 from mmu_cli.stages.trials.plan import Case
 from mmu_cli.stages.trials.shelf import Shelf
 from mmu_cli.store.hdf5 import Record
 from mmu_cli.store.run_directory import Artifact
+from mmu_cli.workflow.simulation import design_is_random, make_runs
+from mmu_cli.workspace.artifacts import Artifacts
+from mmu_cli.workspace.workspace import Workspace
 
 SECONDS_WORTH_KEEPING = 1.0  # what a single trial makes faster than this is not saved
 
@@ -28,12 +28,12 @@ SECONDS_WORTH_KEEPING = 1.0  # what a single trial makes faster than this is not
 class Materials:
     """Those of one trial or, with `trial` None, those of fixed designs, which all trials share."""
 
-    study: Study
+    workspace: Workspace
     trial: int | None = None
     made: dict[str, Any] = field(default_factory=dict)
 
     def of_trial(self, trial: int) -> "Materials":
-        return Materials(replace(self.study, jobs=1), trial, dict(self.made))
+        return Materials(replace(self.workspace, jobs=1), trial, dict(self.made))
 
     def prepare(self, case: Case) -> None:
         """Make what no trial changes, before the workers start."""
@@ -44,18 +44,20 @@ class Materials:
 
     def runs(self, case: Case) -> Runs:
         """Those of a fixed design, or of a program, are also saved one by one as they end."""
-        study = replace(self.study, spec=case.spec)
-        make = partial(make_runs, case.spec, self.trial, study.jobs)
+        workspace = replace(self.workspace, spec=case.spec)
+        make = partial(make_runs, case.spec, self.trial, workspace.jobs)
         if self.trial is None:
-            make = partial(all_runs, study)
+            make = partial(all_runs, workspace)
         elif any(part.command for part in case.spec.simulator.parts.values()):
-            make = partial(all_runs, Study(case.spec, study.folder, ()), self.trial)  # in silence
+            make = partial(
+                all_runs, Workspace(case.spec, workspace.folder, ()), self.trial
+            )  # in silence
         return self._once(case.runs_key, Runs, make, lambda: Artifacts(case.spec, ()).simulations)
 
     def emulator(self, case: Case, method: Method) -> Emulator:
         def make() -> Emulator:
             rng = stream(case.spec.seed, "fit", *([] if self.trial is None else [self.trial]))
-            runtime = Runtime(self.study.jobs)
+            runtime = Runtime(self.workspace.jobs)
             return steps.fit(method, case.spec.space, self.runs(case), rng, runtime)
 
         artifact = partial(Artifacts(case.spec, ()).emulator, method)
@@ -70,15 +72,15 @@ class Materials:
     ) -> Record:
         """From memory, the study's own artifact or the shelf; or else made now."""
         if key not in self.made:
-            if self.trial is None and self.study.is_current(artifact()):
-                self.made[key] = self.study.read(artifact(), kind)
+            if self.trial is None and self.workspace.is_current(artifact()):
+                self.made[key] = self.workspace.read(artifact(), kind)
             else:
                 self.made[key] = self._from_shelf(key, kind, make)
         return self.made[key]
 
     def _from_shelf(self, key: str, kind: type[Record], make: Callable[[], Record]) -> Record:
-        shelf, place = Shelf(self.study), key if self.trial is None else f"{key}/{self.trial}"
-        if not self.study.force and (kept := shelf.read(place, kind)):
+        shelf, place = Shelf(self.workspace), key if self.trial is None else f"{key}/{self.trial}"
+        if not self.workspace.force and (kept := shelf.read(place, kind)):
             return kept[-1]
         start = time.monotonic()
         record = make()

@@ -9,10 +9,10 @@ from mmu_cli.methods.options import Method
 from mmu_cli.spec.loading import changed
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.study import Spec
-from mmu_cli.stages import sources
-from mmu_cli.stages.study import Study
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.run_directory import Artifact
+from mmu_cli.workspace import sources
+from mmu_cli.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -64,29 +64,29 @@ class Plan:
         return Artifact("trials.h5", "trials", hashes)
 
 
-def plan_of(study: Study) -> Plan:
+def plan_of(workspace: Workspace) -> Plan:
     """Every combination is checked here, so a bad one is refused before any work is done."""
     variants = []
-    for values in study.spec.trials.combinations():
-        spec = changed(study.spec, values)
+    for values in workspace.spec.trials.combinations():
+        spec = changed(workspace.spec, values)
         if spec.reality is None:
             raise BadInput(
                 "trials need a `reality` to measure afresh; to test a method on real "
                 "measurements, run `mmu cross-validate`"
             )
         texts = {key: _as_text(value) for key, value in values.items()}
-        if cases := tuple(_cases(study, spec)):
+        if cases := tuple(_cases(workspace, spec)):
             variants.append(Variant(texts, spec, cases))
     if not variants:
         raise BadInput("trials.sweep replaces every method that --method chose")
-    return Plan(study.spec.trials.count, tuple(variants))
+    return Plan(workspace.spec.trials.count, tuple(variants))
 
 
-def _cases(study: Study, spec: Spec) -> Iterator[Case]:
+def _cases(workspace: Workspace, spec: Spec) -> Iterator[Case]:
     experiments = fingerprint(sources.of_experiments(spec), spec.trials.vary)
     runs = fingerprint(sources.of_simulations(spec))
     for method in spec.methods:
-        if method.name not in study.left_out:
+        if method.name not in workspace.left_out:
             emulator = ""
             if isinstance(method, Method):
                 emulator = fingerprint(runs, sources.of_emulator(spec, method))

@@ -8,19 +8,19 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmu_cli.stages.study import Study
 from mmu_cli.store import hdf5
 from mmu_cli.store.files import is_foreign
 from mmu_cli.store.hdf5 import Record
+from mmu_cli.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Shelf:
-    study: Study
+    workspace: Workspace
 
     def files(self, key: str) -> list[Path]:
         """Oldest first."""
-        found = (self.study.folder / "trials" / key).glob("*.h5")
+        found = (self.workspace.folder / "trials" / key).glob("*.h5")
         return sorted(path for path in found if not is_foreign(path))
 
     def read(self, key: str, kind: type[Record]) -> list[Record]:
@@ -30,12 +30,12 @@ class Shelf:
             try:
                 records.append(hdf5.read(path, kind))
             except hdf5.Damaged as error:
-                self.study.warn(f"{error}; its work counts as not done")
+                self.workspace.warn(f"{error}; its work counts as not done")
         return records
 
     def add(self, key: str, record: object) -> None:
         name = f"{time.time_ns()}-{secrets.token_hex(4)}.h5"
-        hdf5.write(self.study.folder / "trials" / key / name, record, {"hash": key})
+        hdf5.write(self.workspace.folder / "trials" / key / name, record, {"hash": key})
 
     def replace(self, key: str, record: object) -> None:
         """Keep one record in place of all those under a key, which go only once it is safe."""

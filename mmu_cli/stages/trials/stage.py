@@ -9,49 +9,49 @@ from mmu_cli.scoring.findings import verdict
 from mmu_cli.scoring.trial_log import Combination, TrialLog, TrialResults, merged
 from mmu_cli.scoring.verdicts import Finding
 from mmu_cli.stages.reporting import provenance, report_is_current, stamp
-from mmu_cli.stages.study import Study
 from mmu_cli.stages.trials.plan import Plan, plan_of
 from mmu_cli.stages.trials.running import run_trials, unfinished
 from mmu_cli.stages.trials.shelf import Shelf
+from mmu_cli.workspace.workspace import Workspace
 
 REPORT = "trials.html"
 
 
-def trials(study: Study) -> TrialResults:
-    plan = plan_of(study)
+def trials(workspace: Workspace) -> TrialResults:
+    plan = plan_of(workspace)
     artifact = plan.artifact
-    stamped = stamp(study, [artifact])
-    drawn = report_is_current(study, REPORT, stamped)
-    if drawn and study.is_current(artifact):
-        results = study.read(artifact, TrialResults)
+    stamped = stamp(workspace, [artifact])
+    drawn = report_is_current(workspace, REPORT, stamped)
+    if drawn and workspace.is_current(artifact):
+        results = workspace.read(artifact, TrialResults)
         if not _failures(results):
-            study.say(f"{study.directory.path(artifact)} is up to date")
+            workspace.say(f"{workspace.directory.path(artifact)} is up to date")
             return results
-    if (state := study.directory.state(artifact)).word == "unusable":
+    if (state := workspace.directory.state(artifact)).word == "unusable":
         raise BadInput(state.reason)
-    _run(study, plan, range(plan.count))
-    results = _gathered(study, plan)
+    _run(workspace, plan, range(plan.count))
+    results = _gathered(workspace, plan)
 
     from mmu_cli.report.trials_page import write_trials_report
 
-    study.progress("drawing the report", 0.0)
-    origin = provenance(study, {"trials": study.methods}, stamped)
-    write_trials_report(study.folder / REPORT, results, origin)
-    study.write(artifact, _untimed(results))
+    workspace.progress("drawing the report", 0.0)
+    origin = provenance(workspace, {"trials": workspace.methods}, stamped)
+    write_trials_report(workspace.folder / REPORT, results, origin)
+    workspace.write(artifact, _untimed(results))
     return results
 
 
-def run_shard(study: Study, shard: Shard) -> None:
-    plan = plan_of(study)
-    if failures := _run(study, plan, shard.of(range(plan.count))):
+def run_shard(workspace: Workspace, shard: Shard) -> None:
+    plan = plan_of(workspace)
+    if failures := _run(workspace, plan, shard.of(range(plan.count))):
         raise ModelFailed(_failed(failures))
-    study.say(f"shard {shard} is done; the same command without --shard gathers the shards")
+    workspace.say(f"shard {shard} is done; the same command without --shard gathers the shards")
 
 
-def missing_trials(study: Study) -> list[int]:
+def missing_trials(workspace: Workspace) -> list[int]:
     """The trials that are not finished, as positions in the list that shards divide."""
-    plan = plan_of(study)
-    return list(unfinished(study, plan, range(plan.count)))
+    plan = plan_of(workspace)
+    return list(unfinished(workspace, plan, range(plan.count)))
 
 
 def require_success(results: TrialResults, require_pass: bool) -> None:
@@ -75,15 +75,15 @@ def require_success(results: TrialResults, require_pass: bool) -> None:
         )
 
 
-def _run(study: Study, plan: Plan, numbers: Sequence[int]) -> list[str]:
-    work = unfinished(study, plan, numbers)
-    study.say(f"{len(work):,} of {len(numbers):,} trials to run")
-    return run_trials(study, work) if work else []
+def _run(workspace: Workspace, plan: Plan, numbers: Sequence[int]) -> list[str]:
+    work = unfinished(workspace, plan, numbers)
+    workspace.say(f"{len(work):,} of {len(numbers):,} trials to run")
+    return run_trials(workspace, work) if work else []
 
 
-def _gathered(study: Study, plan: Plan) -> TrialResults:
+def _gathered(workspace: Workspace, plan: Plan) -> TrialResults:
     """Each case's files become one. Trials past the count stay on the shelf."""
-    shelf, logs = Shelf(study), {}
+    shelf, logs = Shelf(workspace), {}
     for key in plan.cases:
         log = merged(shelf.read(key, TrialLog))
         if len(shelf.files(key)) > 1:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.scoring.scorecard import blank, parameter_scores, score
 from mmu_cli.scoring.trial_log import TrialLog, one_trial
-from mmu_cli.stages.attempt import FAILURES, attempt
 from mmu_cli.stages.generate_experiments import make_experiments
 from mmu_cli.stages.trials.materials import Materials
 from mmu_cli.stages.trials.plan import Case
 from mmu_cli.store.fingerprint import fingerprint
+from mmu_cli.workflow.attempt import FAILURES, attempt
 
 
 def run_trial(trial: int, cases: Sequence[Case], shared: Materials) -> list[TrialLog]:

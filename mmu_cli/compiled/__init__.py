@@ -1,0 +1,1 @@
+"""How numerical code is compiled, and the linear algebra that it calls."""

@@ -1,0 +1,69 @@
+"""The ways to compile a function with numba. All compiled code goes through one of them."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+from mmu_cli.compiled.cache import MachineCode
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+# Sums may be reordered, which lets them vectorise. Infinities and NaN keep their meaning.
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},
+}
+COUNTED, UNCOUNTED = OPTIONS | {"_nrt": True}, OPTIONS | {"_nrt": False}  # references to arrays
+
+
+def compiled(function: Function, **options: bool) -> Function:
+    """Compile a function that Python calls, and keep the machine code for later processes."""
+    dispatcher = numba.njit(no_cfunc_wrapper=True, **COUNTED | options)(function)
+    dispatcher._cache = MachineCode(function)
+    return cast(Function, dispatcher)
+
+
+def compiled_in_place(function: Function) -> Function:
+    """As `compiled`, for code that makes no array, and so need not count references to any."""
+    return compiled(function, _nrt=False)
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only compiled code calls. With no wrapper, it compiles faster.
+
+    Called from Python, it runs as plain Python.
+    """
+    return cast(Function, numba.extending.register_jitable(**COUNTED)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Paste a function into its callers. numba optimises a callee again at each level above it."""
+    return cast(Function, numba.njit(inline="always", **OPTIONS)(function))
+
+
+def lean(function: Function) -> Function:
+    """Compile a function that allocates nothing and that only compiled code may call.
+
+    It keeps no reference counts, which otherwise cost more than the arithmetic of a small model.
+    """
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**wrappers, **UNCOUNTED)(function))
+
+
+def implements(generic: Callable[..., object], record: type) -> Callable[[Function], Function]:
+    """Make compiled calls of `generic` run this function if their first argument is a `record`.
+
+    Unlike a function passed as an argument, this leaves the caller cacheable. It is `lean`.
+    """
+
+    def register(function: Function) -> Function:
+        @numba.extending.overload(generic, jit_options=UNCOUNTED, strict=False)
+        def choose(first: object, *rest: object) -> Function | None:
+            return function if getattr(first, "instance_class", None) is record else None
+
+        return function
+
+    return register

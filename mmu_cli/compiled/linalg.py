@@ -1,0 +1,104 @@
+"""SciPy's BLAS and LAPACK for compiled code: in place, cacheable, and with no exceptions.
+
+Matrices are in C order and symmetric ones keep their lower triangle, which Fortran calls upper.
+"""
+
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import get_cython_function_address, intrinsic
+
+from mmu_cli.arrays import Floats
+from mmu_cli.compiled.decorators import lean
+
+LEFT, NORMAL, TRANSPOSED, UPPER, VECTORS = map(ord, "LNTUV")
+
+
+def _routine(library: str, name: str) -> Any:
+    """A Fortran routine as a function of one tuple. It returns the last integer, LAPACK's info."""
+    symbol = f"mmu_{name}"
+    binding.add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointers, status = [], None
+        values = cgutils.unpack_tuple(builder, arguments[0])
+        for kind, value in zip(signature.args[0], values, strict=True):
+            if isinstance(kind, types.Array):
+                pointer = context.make_array(kind)(context, builder, value).data
+            elif isinstance(kind, types.Integer):
+                narrowed = context.cast(builder, value, kind, types.int32)
+                pointer = status = cgutils.alloca_once_value(builder, narrowed)
+            else:
+                pointer = cgutils.alloca_once_value(builder, value)
+            pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
+        builder.call(cgutils.get_or_insert_function(builder.module, shape, symbol), pointers)
+        return builder.load(status)
+
+    return intrinsic(lambda context, arguments: (types.int32(arguments), emit))
+
+
+_dpotrf, _dpstrf, _dsyev = (_routine("lapack", name) for name in ("dpotrf", "dpstrf", "dsyev"))
+_dtrsm, _dsyrk = (_routine("blas", name) for name in ("dtrsm", "dsyrk"))
+
+
+@lean
+def cholesky(matrix: Floats, size: int) -> bool:
+    """Replace the leading size × size corner by its factor L. False if it is not positive."""
+    return _dpotrf((UPPER, size, matrix, matrix.shape[1], 0)) == 0
+
+
+@lean
+def pivoted_cholesky(matrix: Floats, pivots: Any, work: Floats) -> int:
+    """Factor a semidefinite matrix and return its rank. Row i of L belongs to `pivots[i] - 1`."""
+    size = len(matrix)
+    _dpstrf((UPPER, size, matrix, size, pivots, pivots[size:], -1.0, work, 0))
+    return pivots[size]
+
+
+@lean
+def eigen(matrix: Floats, size: int, values: Floats, work: Floats) -> bool:
+    """Replace the leading corner by its eigenvectors, one a row."""
+    return _dsyev((VECTORS, UPPER, size, matrix, matrix.shape[1], values, work, len(work), 0)) == 0
+
+
+@lean
+def solve_rows(factor: Floats, rows: Floats) -> None:
+    """Replace each row b by L⁻¹b."""
+    count, size = rows.shape
+    _dtrsm((LEFT, UPPER, TRANSPOSED, NORMAL, size, count, 1.0, factor, size, rows, size))
+
+
+@lean
+def subtract_gram(matrix: Floats, rows: Floats) -> None:
+    """matrix -= rows · rowsᵀ."""
+    count, size = rows.shape
+    _dsyrk((UPPER, TRANSPOSED, count, size, -1.0, rows, size, 1.0, matrix, count))
+
+
+@lean
+def dot(short: Floats, other: Floats) -> float:
+    """Over the length of the first. For short vectors this beats a call to BLAS."""
+    total = 0.0
+    for i in range(len(short)):
+        total += short[i] * other[i]
+    return total
+
+
+@lean
+def forward_substitute(factor: Floats, vector: Floats) -> None:
+    """Replace b by L⁻¹b."""
+    for i in range(len(vector)):
+        vector[i] = (vector[i] - dot(vector[:i], factor[i])) / factor[i, i]
+
+
+@lean
+def back_substitute(factor: Floats, vector: Floats) -> None:
+    """Replace b by L⁻ᵀb."""
+    for i in range(len(vector) - 1, -1, -1):
+        vector[i] /= factor[i, i]
+        solved, row = vector[i], factor[i]
+        for j in range(i):
+            vector[j] -= solved * row[j]

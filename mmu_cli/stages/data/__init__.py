@@ -1,1 +1,0 @@
-"""From a spec and its tables to points, measurements, truth and runs, all in memory."""

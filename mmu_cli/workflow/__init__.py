@@ -1,0 +1,1 @@
+"""The science of a study, in memory: manufacture, simulator runs, trials and cross-validation."""

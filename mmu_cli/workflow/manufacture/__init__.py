@@ -1,0 +1,1 @@
+"""Manufacture a universe: a known reality, and noisy measurements of it."""

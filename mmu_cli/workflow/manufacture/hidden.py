@@ -1,0 +1,70 @@
+"""Values of the hidden variables: those measured, and those that the truth is averaged over."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from mmu_cli.arrays import Floats
+from mmu_cli.problem.streams import stream
+from mmu_cli.spec.distributions import Distribution
+from mmu_cli.spec.experiments import Experiments
+from mmu_cli.spec.points import Scalar
+from mmu_cli.workflow.tables.points import Purpose
+
+Scenario = dict[str, Scalar]  # a value of each hidden variable
+
+
+def quantiles(of: Distribution, shares: Floats) -> list[Scalar]:
+    """The values below which these shares of a distribution lie."""
+    if of.levels:
+        return [of.levels[int(share * len(of.levels))] for share in shares]
+    logarithmic = of.distribution.startswith("log")
+    ends = np.array([-np.inf, np.inf])
+    if of.range:
+        ends = np.log(of.range) if logarithmic else np.array(of.range)
+    if of.mean is None or of.sd is None:
+        values = ends[0] + (ends[1] - ends[0]) * shares
+    else:
+        from scipy.stats import truncnorm
+
+        values = truncnorm.ppf(shares, *(ends - of.mean) / of.sd, of.mean, of.sd)
+    return (np.exp(values) if logarithmic else values).tolist()
+
+
+def listed_scenarios(experiments: Experiments) -> list[Scenario]:
+    lists = experiments.listed
+    return [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
+
+
+def averaged_scenarios(experiments: Experiments) -> list[Scenario]:
+    """Equally likely scenarios. Each drawn variable takes the middle of each slice of its mass."""
+    drawn, count = experiments.drawn, experiments.hidden_samples
+    if not drawn:
+        return listed_scenarios(experiments)
+    from scipy.stats.qmc import Sobol
+
+    even = Sobol(len(drawn), rng=0).random_base2(math.ceil(math.log2(count)))[:count]
+    shares = (even.argsort(axis=0).argsort(axis=0) + 0.5) / count
+    samples = _at_shares(drawn, list(shares.T))
+    return [listed | sample for listed in listed_scenarios(experiments) for sample in samples]
+
+
+def drawn_scenarios(
+    experiments: Experiments, points: int, seed: int, purpose: Purpose
+) -> list[list[Scenario]]:
+    """For each point, the scenario of each measurement; none, if no variable is drawn."""
+    if not (drawn := experiments.drawn):
+        return [[]] * points
+    listed = listed_scenarios(experiments) * experiments.replicates
+    shares = [stream(seed, *purpose, "hidden", name).random(len(listed) * points) for name in drawn]
+    samples = _at_shares(drawn, shares)
+    return [
+        [each | sample for each, sample in zip(listed, samples[point::points], strict=True)]
+        for point in range(points)
+    ]
+
+
+def _at_shares(drawn: dict[str, Distribution], shares: list[Floats]) -> list[Scenario]:
+    columns = map(quantiles, drawn.values(), shares)
+    return [dict(zip(drawn, values, strict=True)) for values in zip(*columns, strict=True)]

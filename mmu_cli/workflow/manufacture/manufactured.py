@@ -1,0 +1,57 @@
+"""Experiments on a manufactured reality: measurements of it, and its truth."""
+
+import numpy as np
+
+from mmu_cli.arrays import Floats
+from mmu_cli.designs import sets
+from mmu_cli.designs.limits import check_size
+from mmu_cli.designs.sets import PointSet
+from mmu_cli.problem.experiments import Evidence, Truth
+from mmu_cli.spec.models import Model
+from mmu_cli.spec.study import Spec
+from mmu_cli.workflow.manufacture.constants import (
+    reality_constants,
+    true_parameters,
+    varied_constants,
+)
+from mmu_cli.workflow.manufacture.noise import with_errors
+from mmu_cli.workflow.manufacture.reality import Exact, Reality
+from mmu_cli.workflow.manufacture.truth_table import truth_columns
+from mmu_cli.workflow.tables.long_form import distinct, each_experiment
+from mmu_cli.workflow.tables.settings import TEST, TRAIN, testing_points, training_points
+from mmu_cli.workflow.tables.sites import with_values
+
+
+def manufactured_experiments(
+    spec: Spec, model: Model, trial: int | None, jobs: int
+) -> tuple[Evidence, Truth]:
+    varied = varied_constants(spec, trial)
+    reality = Reality(spec, model, reality_constants(spec, varied), trial, jobs)
+    points, held_out = training_points(spec, trial), testing_points(spec, trial)
+    train = reality.at(points, TRAIN)
+    test = reality.at(_distinct(points) if held_out is None else held_out, TEST)
+
+    measured = _measure(spec, train, TRAIN, trial)
+    sites, replicate, site = each_experiment(train.sites, len(measured))
+    evidence = Evidence(
+        with_values(sites, measured[replicate, site]), test.sites, held_out is not None
+    )
+    shown = {"train": train} if held_out is None else {"train": train, "test": test}
+    truth = Truth(
+        train.mean[site],
+        test.mean,
+        _measure(spec, test, TEST, trial),
+        true_parameters(spec, varied),
+        truth_columns(spec, shown) if trial is None else (),
+    )
+    return evidence, truth
+
+
+def _measure(spec: Spec, exact: Exact, key: str, trial: int | None) -> Floats:
+    repeats = 1 if spec.experiments.drawn else spec.experiments.replicates
+    check_size(exact.values.size * repeats, f"measurements for {key}")
+    return with_errors(spec, exact.sites, np.tile(exact.values, (repeats, 1)), key, trial)
+
+
+def _distinct(points: PointSet) -> PointSet:
+    return sets.take(points, distinct(sets.matrix(points, list(points)))[0])

@@ -1,0 +1,124 @@
+"""Reality's noise-free values at a set of points, under every hidden scenario that is needed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.designs.limits import check_size
+from mmu_cli.designs.sets import PointSet
+from mmu_cli.errors import BadInput
+from mmu_cli.execution.evaluation import evaluate
+from mmu_cli.problem.data import Sites
+from mmu_cli.problem.space import Output, Space
+from mmu_cli.spec.models import Model
+from mmu_cli.spec.study import Spec
+from mmu_cli.workflow.manufacture.constants import Constants
+from mmu_cli.workflow.manufacture.hidden import Scenario, averaged_scenarios, drawn_scenarios
+from mmu_cli.workflow.tables.long_form import experiment_numbers, rows_by_number
+from mmu_cli.workflow.tables.points import of_trial, split_points
+from mmu_cli.workflow.tables.run_tables import Curve, rising
+from mmu_cli.workflow.tables.sites import is_simulated, stated_sites
+
+Result = Mapping[str, float | Curve]
+
+
+@dataclass(frozen=True)
+class Exact:
+    """Reality at sites whose `experiment` numbers the points.
+
+    `values` has a row for each of a point's `scenarios`: those that are measured, before any
+    replicates that would only repeat them.
+    """
+
+    sites: Sites
+    mean: Floats  # (site,), over the hidden variables
+    values: Floats  # (scenario, site)
+    scenarios: list[list[Scenario]]  # (point, scenario)
+
+
+@dataclass(frozen=True)
+class Reality:
+    """The reality of one trial, with the constants of each group."""
+
+    spec: Spec
+    model: Model
+    constants: Sequence[Constants]
+    trial: int | None
+    jobs: int
+
+    def at(self, points: PointSet, key: str) -> Exact:
+        space, experiments = self.spec.space, self.spec.experiments
+        rows = rows_by_number(experiment_numbers(space, points))
+        x = split_points(space, points)[0][[each[0] for each in rows]]
+        check_size(len(x) * experiments.evaluations, f"values of reality for {key}")
+        averaged = averaged_scenarios(experiments)
+        drawn = drawn_scenarios(experiments, len(x), self.spec.seed, of_trial(self.trial, key))
+        results = self._evaluate(x, [averaged + each for each in drawn], key)
+        blocks = [
+            _block(output, of_point, points, own_rows)
+            for of_point, own_rows in zip(results, rows, strict=True)
+            for output in space.outputs
+        ]
+        sites, values = self._gathered(x, blocks)
+        mean = values[: len(averaged)].mean(axis=0)
+        if experiments.drawn:
+            return Exact(sites, mean, values[len(averaged) :], drawn)
+        return Exact(sites, mean, values, [averaged] * len(x))
+
+    def _evaluate(
+        self, x: Floats, scenarios: list[list[Scenario]], key: str
+    ) -> list[Sequence[Result]]:
+        """Each point's result under each of its scenarios."""
+        space = self.spec.space
+        groups = np.zeros(len(x)) if space.group is None else x[:, space.group]
+        settings = [
+            self.constants[int(group)] | _by_name(space, setting)
+            for group, setting in zip(groups, x.tolist(), strict=True)
+        ]
+        rows = [each | one for each, own in zip(settings, scenarios, strict=True) for one in own]
+        results = evaluate(
+            self.spec, self.model, rows, self.jobs, (self.spec.seed, self.trial, key)
+        )
+        each_point = len(scenarios[0])
+        return [results[start : start + each_point] for start in range(0, len(rows), each_point)]
+
+    def _gathered(self, x: Floats, blocks: list[tuple[Floats, Floats]]) -> tuple[Sites, Floats]:
+        """The blocks of every output at every point, as sites and their values."""
+        indices, values = zip(*blocks, strict=True)
+        block = np.repeat(np.arange(len(indices)), [len(each) for each in indices])
+        point, output = np.divmod(block, len(self.spec.outputs))
+        sites = stated_sites(self.spec, x[point], output, np.concatenate(indices), point)
+        kept = is_simulated(self.spec, sites)
+        return sites.take(kept), np.hstack(values)[:, kept]
+
+
+def _by_name(space: Space, setting: list[float]) -> Constants:
+    pairs = zip(space.inputs, setting, strict=True)
+    return {each.name: each.levels[int(value)] if each.levels else value for each, value in pairs}
+
+
+def _block(
+    output: Output, results: Sequence[Result], points: PointSet, rows: Ints
+) -> tuple[Floats, Floats]:
+    """One output at one point: its index values, and its values (scenario, index).
+
+    A curve is measured where the points say, or else on reality's own grid.
+    """
+    values = [result[output.name] for result in results]
+    curves = [rising(each) for each in values if isinstance(each, tuple)]
+    if not curves:
+        return np.array([np.nan]), np.array(values, dtype=float)[:, None]
+    low, high = max(grid[0] for grid, _ in curves), min(grid[-1] for grid, _ in curves)
+    index = points[output.index][rows] if output.index in points else np.empty(0)
+    index = index[~np.isnan(index)]
+    if not len(index):
+        index = np.unique(np.clip(curves[0][0], low, high))
+    margin = 1e-9 * (high - low)
+    if index.min() < low - margin or index.max() > high + margin:
+        raise BadInput(
+            f"experiments: {output.name} is wanted at {output.index} from {index.min():g} to "
+            f"{index.max():g}, but reality gives it only from {low:g} to {high:g}"
+        )
+    return index, np.array([np.interp(index, *curve) for curve in curves])

@@ -1,0 +1,158 @@
+"""The simulator's runs in memory: from its design, through its answers, to one record."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmu_cli.arrays import Floats
+from mmu_cli.errors import BadInput, ModelFailed
+from mmu_cli.execution.answers import Answer, curve_of
+from mmu_cli.execution.evaluation import in_memory
+from mmu_cli.execution.failures import Failure, listing
+from mmu_cli.execution.harness import Harness
+from mmu_cli.execution.runs import Run, numbered
+from mmu_cli.problem.data import Response, Runs
+from mmu_cli.problem.space import Output, Space
+from mmu_cli.spec.simulator import Simulator
+from mmu_cli.spec.study import Spec
+from mmu_cli.workflow.tables.points import design_points
+from mmu_cli.workflow.tables.run_tables import common_grid, runs_from_table
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The runs of one group's simulator, or of the only one. `points` is (run, variable)."""
+
+    group: str | None
+    simulator: Simulator
+    harness: Harness
+    points: Floats
+    runs: list[Run]
+
+    @property
+    def title(self) -> str:
+        return "the simulator" if self.group is None else f"the simulator of {self.group}"
+
+    def complaint(self, failures: Sequence[tuple[Run, Failure]]) -> str:
+        count = f"{len(failures):,} of {len(self.runs):,}"
+        return f"{count} runs of {self.title} failed:\n{listing(failures)}"
+
+    def tolerates(self, failures: int) -> bool:
+        return failures / len(self.runs) <= self.simulator.allow_failures
+
+    def record(self, answers: Mapping[str, Answer]) -> Runs:
+        """Those of the runs that have an answer."""
+        rows = [row for row, run in enumerate(self.runs) if run.key in answers]
+        found = [answers[self.runs[row].key] for row in rows]
+        space = self.harness.spec.space
+        responses = tuple(
+            _response(output, found)
+            if output in self.harness.outputs
+            else common_grid([None] * len(found))
+            for output in space.outputs
+        )
+        x, theta = np.hsplit(self.points[rows], [len(space.inputs)])
+        return Runs(x, theta, responses)
+
+
+def design_is_random(spec: Spec) -> bool:
+    return any(part.design and part.design.is_random for part in spec.simulator.parts.values())
+
+
+def batches_of(spec: Spec, trial: int | None = None) -> list[Batch]:
+    """Every run that the spec asks for. A table asks for none."""
+    batches: list[Batch] = []
+    for group, part in sorted(spec.simulator.parts.items()):
+        if part.design:
+            points = design_points(
+                part.design, spec.space, spec.folder, spec.seed, trial, part.takes
+            )
+            first = 1 + sum(len(each.runs) for each in batches)
+            batches.append(_batch(spec, group, np.hstack(points), first))
+    return batches
+
+
+def make_runs(spec: Spec, trial: int | None, jobs: int) -> Runs:
+    """The runs of one trial's design. Nothing is saved."""
+    made = {}
+    for batch in batches_of(spec, trial):
+        answers, failures = in_memory(batch.harness, batch.runs, jobs)
+        if not batch.tolerates(len(failures)):
+            raise ModelFailed(batch.complaint(failures))
+        made[batch.group] = batch.record(answers)
+    return with_tables(spec, made)
+
+
+def with_tables(spec: Spec, made: Mapping[str | None, Runs]) -> Runs:
+    """The runs of every simulator: those `made` for each group, and those that tables hold."""
+    space = spec.space
+    parts = []
+    for group, part in sorted(spec.simulator.parts.items()):
+        if part.table:
+            path = spec.folder / part.table
+            runs = runs_from_table(path, part.columns, space, part.takes, part.gives)
+        else:
+            runs = made[group]
+        if group is not None:
+            runs.x[:, space.group] = space.groups.index(group)
+        parts.append(runs)
+    return _stacked(space, parts)
+
+
+def simulate(spec: Spec, x: Floats, theta: Floats, jobs: int = 1) -> Runs:
+    """The simulator at these points, row for row. No run may fail."""
+    space, points = spec.space, np.hstack([x, theta])
+    parts, order = [], []
+    for group, part in spec.simulator.parts.items():
+        rows = np.arange(len(x))
+        if group is not None:
+            rows = rows[x[:, space.group] == space.groups.index(group)]
+        if part.table and len(rows):
+            raise BadInput(f"{part.table} is a table of runs, so there is no simulator to run")
+        if len(rows):
+            batch = _batch(spec, group, points[rows], first=1)
+            answers, failures = in_memory(batch.harness, batch.runs, jobs)
+            if failures:
+                raise ModelFailed(batch.complaint(failures))
+            parts.append(batch.record(answers))
+            order.append(rows)
+    return _stacked(space, parts).take(np.concatenate(order).argsort())
+
+
+def _batch(spec: Spec, group: str | None, points: Floats, first: int) -> Batch:
+    part = spec.simulator.parts[group]
+    harness = Harness(spec, part, part.gives)
+    taken = spec.space.simulated(part.takes)
+    columns = {
+        each.name: [each.levels[int(at)] for at in column] if each.levels else column
+        for each, column in zip(spec.space.variables, points.T.tolist(), strict=True)
+        if each in taken
+    }
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    return Batch(group, part, harness, points, numbered(map(harness.row, rows), first))
+
+
+def _response(output: Output, answers: Sequence[Answer]) -> Response:
+    if output.index:
+        return common_grid([curve_of(answer, output) for answer in answers])
+    return Response(np.array([np.nan]), np.array([[each[output.name]] for each in answers], float))
+
+
+def _stacked(space: Space, parts: Sequence[Runs]) -> Runs:
+    if len(parts) == 1:
+        return parts[0]
+    responses = tuple(
+        _stacked_response(output, [part.responses[at] for part in parts])
+        for at, output in enumerate(space.outputs)
+    )
+    x, theta = np.vstack([part.x for part in parts]), np.vstack([part.theta for part in parts])
+    return Runs(x, theta, responses)
+
+
+def _stacked_response(output: Output, parts: Sequence[Response]) -> Response:
+    if not output.index:
+        return Response(parts[0].grid, np.vstack([part.values for part in parts]))
+    return common_grid(
+        [None if np.isnan(row).all() else (part.grid, row) for part in parts for row in part.values]
+    )

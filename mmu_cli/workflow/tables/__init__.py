@@ -1,0 +1,1 @@
+"""Users' tables to records, and records to tables."""

@@ -1,0 +1,98 @@
+"""Experiments that are real measurements, read from tables."""
+
+import numpy as np
+
+from mmu_cli.arrays import Floats
+from mmu_cli.designs import sets
+from mmu_cli.designs.sets import PointSet
+from mmu_cli.errors import BadInput
+from mmu_cli.problem.data import Observations, Sites
+from mmu_cli.problem.experiments import Evidence, Truth
+from mmu_cli.spec.study import Spec
+from mmu_cli.workflow.manufacture.constants import true_parameters, varied_constants
+from mmu_cli.workflow.tables.long_form import distinct, experiment_numbers, occurrence, rows_of
+from mmu_cli.workflow.tables.settings import testing_points, training_points
+from mmu_cli.workflow.tables.sites import is_simulated, sites_at, sites_in_rows, with_values
+
+MAX_REPLICATE_CELLS = 50_000_000
+
+
+def measured_experiments(spec: Spec, trial: int | None) -> tuple[Evidence, Truth]:
+    observations = _observations(spec, training_points(spec, trial))
+    _check_usable(spec, observations)
+    points = testing_points(spec, trial)
+    if points is None:
+        test, measured = _training_sites(observations)
+    else:
+        test, measured = _test_sites(spec, points, observations)
+    parameters = true_parameters(spec, varied_constants(spec, None))
+    truth = Truth(
+        np.full(len(observations), np.nan), np.full(len(test), np.nan), measured, parameters
+    )
+    return Evidence(observations, test, held_out=points is not None), truth
+
+
+def _observations(spec: Spec, points: PointSet) -> Observations:
+    points = _with_every_output(spec, points)
+    experiment, chosen = experiment_numbers(spec.space, points), []
+    for output in spec.space.outputs:
+        rows = rows_of(output, points, experiment)
+        chosen.append((rows, sets.matrix(points, [output.index])[rows, 0]))
+    sites, rows = sites_in_rows(spec, points, chosen)
+    values = sets.matrix(points, [each.name for each in spec.space.outputs])
+    return with_values(sites, values[rows, sites.output])
+
+
+def _check_usable(spec: Spec, observations: Observations) -> None:
+    space, tables = spec.space, ", ".join(spec.experiments.train.tables)
+    for position, output in enumerate(space.outputs):
+        if position not in observations.output:
+            raise BadInput(f"{tables}: no row has a value for {output.name}")
+    if stray := observations.take(~is_simulated(spec, observations)):
+        output, group = space.outputs[stray.output[0]], int(stray.x[0, space.group])
+        raise BadInput(
+            f"{tables}: {output.name} is measured in the group {space.groups[group]}, "
+            "whose simulator does not give it"
+        )
+
+
+def _with_every_output(spec: Spec, points: PointSet) -> PointSet:
+    blank = np.full(sets.size(points), np.nan)
+    return {output.name: blank for output in spec.space.outputs} | points
+
+
+def _test_sites(spec: Spec, points: PointSet, observations: Observations) -> tuple[Sites, Floats]:
+    sites, rows = sites_at(spec, points, observations)
+    points = _with_every_output(spec, points)
+    experiment = experiment_numbers(spec.space, points)
+    measured = np.full((1, len(sites)), np.nan)
+    for position, output in enumerate(spec.space.outputs):
+        values, here = points[output.name], sites.output == position
+        if output.index:
+            measured[0, here] = values[rows[here]]
+        else:
+            given = rows_of(output, points, experiment)
+            by_experiment = np.full(experiment.max() + 1, np.nan)
+            by_experiment[experiment[given]] = values[given]
+            measured[0, here] = by_experiment[sites.experiment[here]]
+    return sites, measured
+
+
+def _training_sites(observations: Observations) -> tuple[Sites, Floats]:
+    """The distinct sites that were measured, and the replicates at each."""
+    setting = distinct(observations.x)[1]
+    firsts, site = distinct(np.column_stack([setting, observations.output, observations.index]))
+    replicate = occurrence(site)
+    if (replicate.max() + 1) * len(firsts) > MAX_REPLICATE_CELLS:
+        raise BadInput(
+            f"experiments.train has {len(firsts):,} distinct points and up to "
+            f"{replicate.max() + 1:,} replicates of one, too many to predict at. "
+            "Give `experiments.test` points"
+        )
+    measured = np.full((replicate.max() + 1, len(firsts)), np.nan)
+    measured[replicate, site] = observations.value
+    sd = np.where(np.isnan(observations.relative_sd), observations.sd, np.nan)
+    columns = vars(observations) | {"experiment": setting, "sd": sd}
+    del columns["value"]
+    order = np.lexsort([observations.output[firsts], setting[firsts]])
+    return Sites(**columns).take(firsts[order]), measured[:, order]

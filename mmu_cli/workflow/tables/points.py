@@ -1,0 +1,157 @@
+"""Turn a spec's points into columns of numbers."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from mmu_cli.arrays import Flags, Floats
+from mmu_cli.designs import filling, sets
+from mmu_cli.designs.limits import check_size
+from mmu_cli.designs.sets import PointSet
+from mmu_cli.errors import BadInput
+from mmu_cli.problem.constraints import PARAMETER, postfix
+from mmu_cli.problem.space import Space, Variable
+from mmu_cli.problem.streams import stream
+from mmu_cli.spec.points import Points, Scalar
+from mmu_cli.spec.variables import level_position
+from mmu_cli.workflow.tables.named_table import NamedTable, open_table
+
+Purpose = tuple[str | int, ...]
+
+
+def of_trial(trial: int | None, *purpose: str) -> Purpose:
+    """The purpose of a random stream. With no trial, it is the study's own."""
+    return purpose if trial is None else (*purpose, trial)
+
+
+@dataclass(frozen=True)
+class Resolver:
+    """Resolves one entry of a spec. Tables also give their indices, sds and, if asked, outputs."""
+
+    space: Space
+    folder: Path
+    seed: int
+    purpose: Purpose
+    with_outputs: bool = False
+    anywhere: bool = False  # whether a table may hold values far outside their ranges
+    as_written: bool = False  # cross lists in the order of their keys, and not by name
+    tables: list[NamedTable] = field(default_factory=list)  # those read so far
+    _drawn: Counter[Purpose] = field(default_factory=Counter)
+
+    def resolve(self, points: Points, variables: Sequence[Variable]) -> PointSet:
+        """Points that set all of `variables` and meet the constraints."""
+        try:
+            found = self._part(points, variables)
+            missing = [each.name for each in variables if each.name not in found]
+            if missing and self.tables:
+                self.tables[0].require(missing)
+            if missing:
+                raise BadInput(f"no values are given for {', '.join(missing)}")
+            if not (allowed := self._allowed(found)).any():
+                raise BadInput("no point meets the constraints")
+        except BadInput as error:
+            raise BadInput(f"{self.purpose[0]}: {error}") from None
+        return sets.take(found, allowed)
+
+    def _part(self, points: Points, left: Sequence[Variable]) -> PointSet:
+        if points.cross:
+            return self._cross(points.cross, left)
+        if points.join:
+            return self._join(points.join, left)
+        over = [each for each in left if points.over is None or each.name in points.over]
+        if taken := set(points.over or ()) - {each.name for each in over}:
+            raise BadInput(f"two parts of `cross` both set {', '.join(sorted(taken))}")
+        if points.table:
+            return self._table(points.table, points, over)
+        if points.fills and not over:
+            raise BadInput("there is no variable left for `grid`, `lhs` or `sobol` to set")
+        if points.grid:
+            return filling.grid(over, points.grid)
+        if points.lhs:
+            return self._random(filling.lhs, over, points.lhs, ("lhs", points.lhs))
+        if points.sobol:
+            return self._random(filling.sobol, over, points.sobol, ("sobol",))
+        names = points.listed if self.as_written else sorted(points.listed)
+        return sets.cross([{name: self._listed(name, points.listed[name])} for name in names])
+
+    def _cross(self, parts: Sequence[Points], left: Sequence[Variable]) -> PointSet:
+        """A part that does not say what it is over comes last, and takes what the others leave."""
+        found: dict[int, PointSet] = {}
+        is_open = [any(each.fills and not each.over for each in part.walk()) for part in parts]
+        for position in np.argsort(is_open, kind="stable"):
+            found[position] = self._part(parts[position], left)
+            check_size(math.prod(map(sets.size, found.values())))
+            left = [each for each in left if each.name not in found[position]]
+        return sets.cross([found[position] for position in range(len(parts))])
+
+    def _join(self, parts: Sequence[Points], left: Sequence[Variable]) -> PointSet:
+        """Each part must set the same variables, but need not have the same outputs."""
+        found: list[PointSet] = []
+        for part in parts:
+            found.append(self._part(part, left))
+            check_size(sum(map(sets.size, found)))
+        optional = set().union(*found) - {each.name for each in self.space.variables}
+        blanks = [dict.fromkeys(optional, np.full(sets.size(each), np.nan)) for each in found]
+        return sets.join([blank | each for blank, each in zip(blanks, found, strict=True)])
+
+    def _table(self, path: str, points: Points, over: Sequence[Variable]) -> PointSet:
+        table = open_table(self.folder / path, points.columns, self.space)
+        self.tables.append(table)
+        table.require(points.over or ())
+        found = {
+            each.name: table.variable(each, self.anywhere) for each in over if each.name in table
+        }
+        found |= table.indices(self.space) | table.sds(self.space)
+        return found | table.outputs(self.space) if self.with_outputs else found
+
+    def _random(
+        self, design: filling.RandomDesign, over: Sequence[Variable], count: int, kind: Purpose
+    ) -> PointSet:
+        """A stream goes by what is drawn, not by its place, so joining more points moves none."""
+        key = (*kind, *(each.name for each in over))
+        self._drawn[key] += 1
+        rng = stream(self.seed, *self.purpose, *key, self._drawn[key])
+        return filling.where_allowed(design, over, count, rng, self._allowed)
+
+    def _listed(self, name: str, values: Sequence[Scalar]) -> Floats:
+        levels = next((each.levels for each in self.space.variables if each.name == name), ())
+        return np.array(
+            [level_position(levels, each) for each in values] if levels else values, float
+        )
+
+    def _allowed(self, points: PointSet) -> Flags:
+        """Which points meet those constraints whose parameters they all set."""
+        names = [each.name for each in self.space.parameters]
+        testable = [text for text in self.space.constraints if _named(text, names) <= set(points)]
+        if not testable:
+            return np.ones(sets.size(points), dtype=bool)
+        from mmu_cli.sampling.constraints import allowed
+
+        return allowed(replace(self.space, constraints=tuple(testable)), sets.matrix(points, names))
+
+
+def _named(constraint: str, names: Sequence[str]) -> set[str]:
+    return {names[int(at)] for step, at in postfix(constraint, names) if step == PARAMETER}
+
+
+def split_points(space: Space, points: PointSet) -> tuple[Floats, Floats]:
+    """x and θ, with NaN for the variables that the points do not set."""
+    columns = sets.matrix(points, [each.name for each in space.variables])
+    return columns[:, : len(space.inputs)], columns[:, len(space.inputs) :]
+
+
+def design_points(
+    points: Points,
+    space: Space,
+    folder: Path,
+    seed: int,
+    trial: int | None = None,
+    takes: Collection[str] | None = None,
+) -> tuple[Floats, Floats]:
+    """The x and θ of a simulator's runs."""
+    resolver = Resolver(space, folder, seed, of_trial(trial, "simulator.design"))
+    return split_points(space, resolver.resolve(points, space.simulated(takes)))

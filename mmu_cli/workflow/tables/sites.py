@@ -1,0 +1,111 @@
+"""Sites at given points, with what methods are told of the error of a measurement there."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.designs import sets
+from mmu_cli.designs.limits import check_size
+from mmu_cli.designs.sets import PointSet
+from mmu_cli.errors import BadInput
+from mmu_cli.problem.data import Observations, Sites
+from mmu_cli.problem.space import Output
+from mmu_cli.spec.study import Spec
+from mmu_cli.workflow.tables.long_form import experiment_numbers
+from mmu_cli.workflow.tables.named_table import open_table
+from mmu_cli.workflow.tables.points import split_points
+
+
+def stated_sites(spec: Spec, x: Floats, output: Ints, index: Floats, experiment: Ints) -> Sites:
+    told = [
+        spec.experiments.noise_of(each.name).told(spec.reality is not None)
+        for each in spec.space.outputs
+    ]
+    stated = [(each.sd, each.bias or None, each.correlation_length, each.relative) for each in told]
+    sd, bias_sd, length, relative_sd = np.array(stated, dtype=float)[output].T.copy()
+    length[np.isnan(index)] = 0
+    return Sites(x, output, index, experiment, sd, bias_sd, length, relative_sd)
+
+
+def is_simulated(spec: Spec, sites: Sites) -> Flags:
+    """Where each group has a simulator of its own, it has only the outputs that that one gives."""
+    space, simulators = spec.space, spec.simulator.by_group or {}
+    if not simulators:
+        return np.ones(len(sites), dtype=bool)
+    gives = {group: each.gives or spec.outputs for group, each in simulators.items()}
+    given = [
+        [each.name in gives.get(group, ()) for each in space.outputs] for group in space.groups
+    ]
+    return np.array(given)[sites.x[:, space.group].astype(int), sites.output]
+
+
+def with_values(sites: Sites, values: Floats) -> Observations:
+    """Relative noise is stated as a share of the measured value, since the true one is secret."""
+    sd = np.where(np.isnan(sites.sd), sites.relative_sd * np.abs(values), sites.sd)
+    return Observations(**vars(sites) | {"sd": sd, "value": values})
+
+
+def _with_row_sds(spec: Spec, sites: Sites, points: PointSet, rows: Ints) -> Sites:
+    """An `OUTPUT_sd` cell comes before the spec's `sd`, and `stated` before both."""
+    outputs = spec.space.outputs
+    cells = sets.matrix(points, [each.sd_name for each in outputs])[rows, sites.output]
+    overruled = np.array(
+        [spec.experiments.noise_of(each.name).stated is not None for each in outputs]
+    )
+    own = ~np.isnan(cells) & ~overruled[sites.output]
+    sd, relative_sd = np.where(own, cells, sites.sd), np.where(own, np.nan, sites.relative_sd)
+    return replace(sites, sd=sd, relative_sd=relative_sd)
+
+
+def sites_in_rows(
+    spec: Spec, points: PointSet, chosen: list[tuple[Ints, Floats]]
+) -> tuple[Sites, Ints]:
+    """Sites from each output's rows and their indices, by experiment; and the row of each site."""
+    rows, index = map(np.concatenate, zip(*chosen, strict=True))
+    output = np.repeat(np.arange(len(chosen)), [len(each) for each, _ in chosen])
+    experiment = experiment_numbers(spec.space, points)[rows]
+    sites = stated_sites(spec, split_points(spec.space, points)[0][rows], output, index, experiment)
+    order = np.argsort(experiment, kind="stable")
+    return _with_row_sds(spec, sites, points, rows).take(order), rows[order]
+
+
+def sites_at(spec: Spec, points: PointSet, observations: Observations) -> tuple[Sites, Ints]:
+    """Every output at every point, and the row of each site.
+
+    A curve whose index the points do not give is taken wherever it was measured.
+    """
+    firsts = np.unique(experiment_numbers(spec.space, points), return_index=True)[1]
+    chosen = [
+        _wanted(output, points, firsts, observations.index[observations.output == position])
+        for position, output in enumerate(spec.space.outputs)
+    ]
+    sites, rows = sites_in_rows(spec, points, chosen)
+    kept = is_simulated(spec, sites)
+    return sites.take(kept), rows[kept]
+
+
+def _wanted(
+    output: Output, points: PointSet, firsts: Ints, measured: Floats
+) -> tuple[Ints, Floats]:
+    if output.index in points:
+        rows = np.flatnonzero(~np.isnan(points[output.index]))
+        return rows, points[output.index][rows]
+    if not output.index:
+        return firsts, np.full(len(firsts), np.nan)
+    grid = np.unique(measured)
+    check_size(
+        len(firsts) * len(grid), f"values of {output.name}, at every measured {output.index}"
+    )
+    return np.repeat(firsts, len(grid)), np.tile(grid, len(firsts))
+
+
+def sites_from_table(path: Path, spec: Spec, observations: Observations) -> Sites:
+    space = spec.space
+    table = open_table(path, {}, space)
+    table.require([each.name for each in space.inputs])
+    points = {each.name: table.variable(each) for each in space.inputs} | table.indices(space)
+    if not points:
+        raise BadInput(f"the study has no inputs for {path} to set")
+    return sites_at(spec, points | table.sds(space), observations)[0]
