@@ -10,7 +10,7 @@ from mmu_cli.cli.progress import Notes
 from mmu_cli.compiled.threads import single_threaded_blas
 
 if TYPE_CHECKING:
-    pass
+    from mmu_cli.workspace.workspace import Workspace
 
 
 @contextmanager

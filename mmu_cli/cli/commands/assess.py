@@ -6,7 +6,7 @@ from mmu_cli.cli.options import Common
 from mmu_cli.cli.session import opened
 
 if TYPE_CHECKING:
-    pass
+    from mmu_cli.workspace.workspace import Workspace
 
 
 def assess(common: Common) -> None:
