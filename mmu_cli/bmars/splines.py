@@ -8,6 +8,8 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.ensemble import Ensemble
 from mmu_cli.bmars.gaps import gap_variance
+from mmu_cli.bmars.source import SplineSource, spline_source
+from mmu_cli.compiled.moments import Query, Sampled
 
 FOLDS = 5
 
@@ -42,6 +44,15 @@ class Splines:
     def sample(self, points: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Whole splines from the posterior: (draw, point)."""
         return self.ensemble.sample(points, count, rng)
+
+    def source(self, query: Query, sampled: Sampled) -> SplineSource:
+        return spline_source(self, query)
+
+    def flops(self, settings: int) -> tuple[float, float]:
+        return 0.0, 1e6
+
+    def input_warp(self, column: int) -> Floats:
+        return np.zeros(2)
 
     def held_out(self) -> tuple[Floats, Floats]:
         return self.held_out_mean, self.held_out_variance

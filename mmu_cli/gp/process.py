@@ -8,6 +8,7 @@ import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.decorators import compiled_in_place
+from mmu_cli.compiled.moments import Query, Sampled
 from mmu_cli.gp.crossing import find_crossing, uncrossed
 from mmu_cli.gp.evidence import leave_one_out
 from mmu_cli.gp.kernel import Kernel, correlation, features_of
@@ -20,6 +21,7 @@ from mmu_cli.gp.solver import (
     new_solver,
     whitened_size,
 )
+from mmu_cli.gp.source import GpSource, gp_source
 
 ANCHORS = 400  # points at which a sampled function is exact
 BATCH = 2_000_000  # numbers in one batch of cross-correlations
@@ -128,6 +130,18 @@ class GaussianProcess:
             mean, explained = self._condition(batch)
             draws.append(mean[:, None] + covariance(batch, explained) @ weights)
         return from_latent(self.link, np.concatenate(draws).T)
+
+    def source(self, query: Query, sampled: Sampled) -> GpSource:
+        return gp_source(self, query, sampled)
+
+    def flops(self, settings: int) -> tuple[float, float]:
+        sizes, runs = np.diff(self.solver.bounds), whitened_size(self.solver)
+        if len(sizes) > 1:
+            return float((4 * sizes**3 + 2000 * sizes).sum()), settings**2 * runs
+        return runs**3 / 3 + 60 * runs**2, settings * runs * (runs + settings)
+
+    def input_warp(self, column: int) -> Floats:
+        return self.bends[column]
 
     def similarity(self, column: int, levels: int) -> Floats:
         """The correlation between the levels of a categorical column: (level, level)."""

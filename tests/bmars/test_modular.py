@@ -17,9 +17,8 @@ from problems import (
     unit_space,
 )
 
+from mmu_cli.compiled.moments import FIXED, Query, moments
 from mmu_cli.compiled.records import Records
-from mmu_cli.methods.bayes import spline_source
-from mmu_cli.methods.bayes.component import Probe, moments
 
 X = np.linspace(0.1, 0.9, 5)
 
@@ -39,10 +38,10 @@ def test_the_moments_are_those_of_the_draws_at_each_groups_parameters():
     splines = task_with(40, parameters=2).emulator.parts[0].surfaces[0]
     splines = replace(splines, held_out_variance=splines.held_out_variance / 100)
     values, group = np.array([0.2, 0.7, 0.5, 1.0]), np.array([0, 1, 1, 0, 1])
-    probe = Probe(np.pad(X[:, None], [(0, 0), (0, 2)]), group, np.array([[-1, 0, 2], [-1, 1, 2]]))
+    query = Query(np.pad(X[:, None], [(0, 0), (0, 2)]), group, np.array([[-1, 0, 2], [-1, 1, 2]]))
     mean, covariance = np.empty(len(X)), np.empty((len(X), len(X)))
     fill = numba.njit(lambda source, x, *out: moments(source, x, x, x, out[0], out[1], True))
-    fill(Records([spline_source.spline_source(splines, probe)]), values, mean, covariance)
+    fill(Records([splines.source(query, FIXED)]), values, mean, covariance)
     draws = splines.ensemble.at(np.column_stack([X, values[group], np.full(len(X), 0.5)]))
     noise = splines.ensemble.noise_variance.mean() * np.eye(len(X))
     assert splines.inflation > 5

@@ -9,9 +9,9 @@ import pytest
 from arviz_stats.base import array_stats
 from problems import draws_of, measured, method, runs_of, sites_at, solve, task_of, unit_space
 
+from mmu_cli.gp import source as gp_source
 from mmu_cli.gp.crossing import uncrossed
 from mmu_cli.methods import steps
-from mmu_cli.methods.bayes import gp_source
 from mmu_cli.methods.bayes.calibration import set_up, target_of
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.runtime import Runtime

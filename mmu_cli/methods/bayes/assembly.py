@@ -2,19 +2,16 @@
 
 import copy
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.moments import Query
 from mmu_cli.errors import BadInput
-from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.bayes.block import Block, Rows
-from mmu_cli.methods.bayes.component import Component, Probe, new_component
-from mmu_cli.methods.bayes.gp_source import Sampled, gp_source
+from mmu_cli.methods.bayes.model import Component, new_component
 from mmu_cli.methods.bayes.reduction import Reduction, reduce_curves, reduce_replicates
-from mmu_cli.methods.bayes.spline_source import spline_source
 from mmu_cli.methods.bayes.terms import PartModel, Term
 from mmu_cli.methods.emulator import group_of, rounded, to_unit
 from mmu_cli.methods.task import Task
@@ -77,14 +74,12 @@ class Assembly:
 
     model: PartModel
     rows: Rows
-    probe: Probe
+    query: Query
 
     def new_components(self) -> list[Component]:
-        theta, settings = self.probe.entries[self.probe.entries >= 0], len(self.probe.settings)
+        theta, settings = self.query.entries[self.query.entries >= 0], len(self.query.settings)
         return [
-            new_component(
-                _source(surface, self.probe, sampled), [*theta, *sampled.entries], settings
-            )
+            new_component(surface.source(self.query, sampled), [*theta, *sampled.entries], settings)
             for surface, sampled in zip(self.model.part.surfaces, self.model.sampled, strict=True)
         ]
 
@@ -139,17 +134,11 @@ def assemble(
         np.array([terms[t].power for t in order], dtype=float),
     )
     group = group_of(space, settings) * (len(theta) > 1)
-    return Assembly(model, rows, _probe(points, group, theta, model.part.columns))
+    return Assembly(model, rows, _query(points, group, theta, model.part.columns))
 
 
-def _probe(points: Floats, group: Ints, theta: Ints, columns: Ints) -> Probe:
+def _query(points: Floats, group: Ints, theta: Ints, columns: Ints) -> Query:
     present, group = np.unique(group, return_inverse=True)
     entries = np.hstack([np.full((len(present), points.shape[1]), -1), theta[present]])
     padded = np.hstack([points, np.zeros((len(points), theta.shape[1]))])
-    return Probe(padded.take(columns, axis=1), group, entries.take(columns, axis=1))
-
-
-def _source(surface: Any, probe: Probe, sampled: Sampled) -> Any:
-    if isinstance(surface, GaussianProcess):
-        return gp_source(surface, probe, sampled)
-    return spline_source(surface, probe)
+    return Query(padded.take(columns, axis=1), group, entries.take(columns, axis=1))

@@ -12,13 +12,11 @@ from mmu_cli.compiled.records import Records
 from mmu_cli.methods.bayes import model as compiled_model
 from mmu_cli.methods.bayes import modular
 from mmu_cli.methods.bayes.assembly import Assembly, Measured, assemble, measure
-from mmu_cli.methods.bayes.component import Component
 from mmu_cli.methods.bayes.envelopes import best_fit
-from mmu_cli.methods.bayes.gp_source import GpSource, flops
 from mmu_cli.methods.bayes.joint import joint_model
 from mmu_cli.methods.bayes.joint_priors import priors_of
 from mmu_cli.methods.bayes.layout import Layout
-from mmu_cli.methods.bayes.model import Model
+from mmu_cli.methods.bayes.model import Component, Model
 from mmu_cli.methods.bayes.parameters import Parameters, add_parameters, unit_ends
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.bayes.subject import subjects_of
@@ -118,9 +116,8 @@ def _work(assemblies: list[Assembly]) -> Floats:
     total = np.zeros(2)
     for assembly in assemblies:
         total[1] += 10 * len(assembly.rows.data) ** 2 + len(assembly.rows.data) ** 3 / 3
-        for component in assembly.new_components():
-            (source,) = component.source.items
-            total += flops(source) if isinstance(source, GpSource) else (0, 1e6)
+        for surface in assembly.model.part.surfaces:
+            total += surface.flops(len(assembly.query.settings))
     return total
 
 

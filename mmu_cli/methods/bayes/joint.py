@@ -5,10 +5,10 @@ from typing import cast
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.moments import Sampled
 from mmu_cli.gp.kernel import plain_kernel
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.basis import vectors_at
-from mmu_cli.methods.bayes.gp_source import Sampled
 from mmu_cli.methods.bayes.joint_priors import SEPIA, JointPriors, priors_of
 from mmu_cli.methods.bayes.layout import ONE, Layout
 from mmu_cli.methods.bayes.subject import Subject

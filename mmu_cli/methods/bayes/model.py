@@ -1,11 +1,16 @@
 """The posterior density of a calibration, joint or modular, in compiled code."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from mmu_cli.arrays import Floats
 from mmu_cli.compiled import linalg
 from mmu_cli.compiled.decorators import compiled, implements, inlined
+from mmu_cli.compiled.moments import moments
+from mmu_cli.compiled.records import Records
 from mmu_cli.methods.bayes.block import (
     EVERY_ROLE,
     add_covariance,
@@ -14,11 +19,25 @@ from mmu_cli.methods.bayes.block import (
     fill_with_terms,
     set_hyperparameters,
 )
-from mmu_cli.methods.bayes.component import Component, moments
 from mmu_cli.methods.bayes.parameters import Parameters, log_hierarchy, meets_constraints
 from mmu_cli.sampling import chain
-from mmu_cli.sampling.memo import look_up
+from mmu_cli.sampling.memo import Memo, look_up, new_memo
 from mmu_cli.sampling.priors import decode
+
+
+class Component(NamedTuple):
+    """A source of moments, and two slots for them."""
+
+    source: Any  # `Records` of one
+    memo: Memo
+    mean: Floats  # (slot, setting)
+    covariance: Floats  # (slot, setting, setting)
+    evidence: Floats  # (slot,)
+
+
+def new_component(source: Any, entries: Iterable[int], settings: int) -> Component:
+    mean, covariance = np.zeros((2, settings)), np.zeros((2, settings, settings))
+    return Component(Records([source]), new_memo(entries), mean, covariance, np.zeros(2))
 
 
 class Model(NamedTuple):

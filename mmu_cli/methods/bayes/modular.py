@@ -3,11 +3,10 @@
 import numpy as np
 
 from mmu_cli.arrays import Floats
+from mmu_cli.compiled.moments import FIXED
 from mmu_cli.gp.kernel import GAUSSIAN, MATERN_5_2, plain_kernel
-from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.basis import vectors_at
 from mmu_cli.methods.bayes.envelopes import envelopes
-from mmu_cli.methods.bayes.gp_source import FIXED
 from mmu_cli.methods.bayes.layout import ONE, Layout
 from mmu_cli.methods.bayes.subject import Subject
 from mmu_cli.methods.bayes.terms import (
@@ -105,8 +104,8 @@ def _add_smoothness(layout: Layout, subject: Subject) -> Smoothness:
         bends.append(
             layout.hyperparameter("discrepancy_bend", tags, DISCREPANCY_BEND) if continuous else ONE
         )
-        if continuous and isinstance(surface, GaussianProcess) and column in columns:
-            kernel.bends[f] = INHERITED_BEND * surface.bends[columns.index(column)]
+        if continuous and column in columns:
+            kernel.bends[f] = INHERITED_BEND * surface.input_warp(columns.index(column))
     family = ONE
     kernel.family[kernel.family == GAUSSIAN] = MATERN_5_2
     if (subject.levels == 0).any():

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.moments import Sampled
 from mmu_cli.gp.kernel import Kernel, plain_kernel
-from mmu_cli.methods.bayes.gp_source import Sampled
 from mmu_cli.methods.bayes.layout import ONE
 from mmu_cli.methods.emulator import Part
 from mmu_cli.problem.data import Sites

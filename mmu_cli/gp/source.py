@@ -5,17 +5,17 @@ a shear has mixed θ into it.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.compiled.decorators import implements, lean
 from mmu_cli.compiled.linalg import subtract_gram
+from mmu_cli.compiled.moments import Query, Sampled, moments
 from mmu_cli.gp.crossing import find_crossing
 from mmu_cli.gp.kernel import correlate_among, place, set_rates
 from mmu_cli.gp.link import Link, from_latent, slope_of
-from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.gp.solver import (
     Solver,
     condition,
@@ -24,24 +24,10 @@ from mmu_cli.gp.solver import (
     new_solver,
     whitened_size,
 )
-from mmu_cli.methods.bayes.component import Probe, moments
 from mmu_cli.sampling.memo import Memo, look_up, new_memo
 
-
-class Sampled(NamedTuple):
-    """Which entries hold a process's hyperparameters. Its nugget is Σ weight / precision."""
-
-    betas: Ints
-    precision: int
-    nugget_precisions: Ints
-    nugget_weights: Floats
-
-    @property
-    def entries(self) -> list[int]:
-        return [*self.betas, self.precision, *self.nugget_precisions] if len(self.betas) else []
-
-
-FIXED = Sampled(np.zeros(0, np.int64), 0, np.zeros(0, np.int64), np.zeros(0))
+if TYPE_CHECKING:
+    from mmu_cli.gp.process import GaussianProcess
 
 
 class Side(NamedTuple):
@@ -73,13 +59,13 @@ class GpSource(NamedTuple):
     roughness: float
 
 
-def gp_source(process: GaussianProcess, probe: Probe, sampled: Sampled) -> GpSource:
+def gp_source(process: "GaussianProcess", query: Query, sampled: Sampled) -> GpSource:
     if sampled.entries:
         crossing = find_crossing(process.points)
         first, second = (new_solver(process.kernel, crossing, process.values) for _ in range(2))
     else:
         first = second = process.solver
-    is_theta, settings = probe.entries[0, process.column] >= 0, len(probe.settings)
+    is_theta, settings = query.entries[0, process.column] >= 0, len(query.settings)
     takes = (process.shear != 0) | np.eye(len(is_theta), dtype=bool)
     needs_inputs = takes @ ~is_theta
 
@@ -94,9 +80,9 @@ def gp_source(process: GaussianProcess, probe: Probe, sampled: Sampled) -> GpSou
         sampled,
         new_memo(sampled.entries),
         np.tile([process.variance, 0.0], (2, 1)),
-        probe.group,
-        side(needs_inputs, probe.settings.copy(), probe.entries[probe.group]),
-        side(~needs_inputs, np.zeros(probe.entries.shape), probe.entries),
+        query.group,
+        side(needs_inputs, query.settings.copy(), query.entries[query.group]),
+        side(~needs_inputs, np.zeros(query.entries.shape), query.entries),
         np.empty((settings, len(first.points))),
         np.empty((settings, whitened_size(first))),
         np.empty(settings),
@@ -104,14 +90,6 @@ def gp_source(process: GaussianProcess, probe: Probe, sampled: Sampled) -> GpSou
         float(process.inflation),
         float(process.roughness),
     )
-
-
-def flops(source: GpSource) -> tuple[float, float]:
-    """Roughly, the work of a factorisation and that of a covariance at the settings."""
-    sizes, (settings, runs) = np.diff(source.solvers[0].bounds), source.explained.shape
-    if len(sizes) > 1:
-        return float((4 * sizes**3 + 2000 * sizes).sum()), settings**2 * runs
-    return runs**3 / 3 + 60 * runs**2, settings * runs * (runs + settings)
 
 
 @implements(moments, GpSource)

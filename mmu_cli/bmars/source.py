@@ -5,7 +5,7 @@ the surface missed the runs that were held out. The error in the gaps of a grid 
 A function's factors in the inputs are evaluated once.
 """
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.factors import evaluate
 from mmu_cli.bmars.gaps import gap_variance
 from mmu_cli.bmars.separation import separate
-from mmu_cli.bmars.splines import Splines
 from mmu_cli.compiled.decorators import implements, lean
 from mmu_cli.compiled.linalg import dot
-from mmu_cli.methods.bayes.component import Probe, moments
+from mmu_cli.compiled.moments import Query, moments
 from mmu_cli.problem.streams import stream
+
+if TYPE_CHECKING:
+    from mmu_cli.bmars.splines import Splines
 
 DRAWS = 40  # splines whose spread gives the covariance
 GAP_POINTS = 8
@@ -42,18 +44,18 @@ class SplineSource(NamedTuple):
     draws: Floats  # (draw, setting)
 
 
-def spline_source(splines: Splines, probe: Probe) -> SplineSource:
-    ensemble, inputs = splines.ensemble, int(np.sum(probe.entries[0] < 0))
-    separated, settings = separate(ensemble, inputs), probe.settings[:, :inputs]
+def spline_source(splines: "Splines", query: Query) -> SplineSource:
+    ensemble, inputs = splines.ensemble, int(np.sum(query.entries[0] < 0))
+    separated, settings = separate(ensemble, inputs), query.settings[:, :inputs]
     chosen = np.unique(np.linspace(0, len(ensemble) - 1, DRAWS).astype(int))
     terms = np.isin(ensemble.term_draw, chosen)
     left, right = separated.pairs[:, ensemble.term_function[terms]]
-    entries = np.array(probe.entries[:, inputs:].T, order="C")
+    entries = np.array(query.entries[:, inputs:].T, order="C")
     return SplineSource(
         separated.right,
         separated.right_knots,
         entries,
-        probe.group,
+        query.group,
         np.array(separated.loadings(settings), order="C"),
         right.copy(),
         np.searchsorted(chosen, ensemble.term_draw[terms]),
@@ -61,13 +63,13 @@ def spline_source(splines: Splines, probe: Probe) -> SplineSource:
         splines.inflation,
         splines.inflation * ensemble.noise_variance.mean() + _typical_gap(splines, settings),
         np.empty(entries.shape),
-        np.empty(len(probe.entries)),
-        np.empty((len(probe.entries), len(separated.right))),
+        np.empty(len(query.entries)),
+        np.empty((len(query.entries), len(separated.right))),
         np.empty((len(chosen), len(settings))),
     )
 
 
-def _typical_gap(splines: Splines, settings: Floats) -> Floats:
+def _typical_gap(splines: "Splines", settings: Floats) -> Floats:
     """The variance between a grid's values at each setting, averaged over some fixed θ."""
     levels = splines.levels[settings.shape[1] :]
     cube = stream(0, "typical gap").random((GAP_POINTS, len(levels)))
