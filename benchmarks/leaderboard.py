@@ -14,9 +14,8 @@ import mmu_cli
 from mmu_cli.errors import ModelFailed, NotConverged
 from mmu_cli.methods.presets import PRESETS
 from mmu_cli.report.wording import number, percent, percent_with_error
-from mmu_cli.scoring.findings import verdict
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, SCORED
-from mmu_cli.scoring.trial_log import TrialResults, estimate
+from mmu_cli.scoring.trials import TrialResults, estimate, verdict
 from mmu_cli.store import hdf5
 from mmu_cli.store.fingerprint import fingerprint
 

@@ -8,7 +8,7 @@ from mmu_cli.problem.space import Space
 from mmu_cli.report.answer import Answer, Judgement, Table
 from mmu_cli.report.miss_words import where_it_misses
 from mmu_cli.report.wording import joined, listed, number, percent
-from mmu_cli.scoring.assessment import Assessment, Scored
+from mmu_cli.scoring.assessment import Assessment, MethodScores
 from mmu_cli.scoring.metrics import CLAIM, COVERAGE, CRPS, INTERVAL_SCORE, RMSE, WIDTH
 from mmu_cli.scoring.scorecard import Scorecard, scored_cells
 
@@ -84,7 +84,7 @@ def _most_accurate(cards: list[Scorecard]) -> int:
     return int(np.log(shared).sum(axis=1).argmin())
 
 
-def _judgement(assessment: Assessment, scored: Scored) -> Judgement:
+def _judgement(assessment: Assessment, scored: MethodScores) -> Judgement:
     card, method = scored.card, scored.method
     if not card.count.any():
         return Judgement(method, "not scored", "open", "It gives no draws of what is known here.")
@@ -100,7 +100,7 @@ def _judgement(assessment: Assessment, scored: Scored) -> Judgement:
     return Judgement(method, "covers", "good", joined(held, _excess_width(assessment, card)))
 
 
-def _poor(space: Space, scored: Scored) -> Judgement:
+def _poor(space: Space, scored: MethodScores) -> Judgement:
     """By the output and quantity whose misses would be hardest to explain by chance."""
     card = scored.card
     coverage = card.predictions[..., COVERAGE]

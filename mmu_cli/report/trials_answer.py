@@ -17,10 +17,16 @@ from mmu_cli.report.wording import (
     percent_with_error,
     with_error,
 )
-from mmu_cli.scoring.findings import coverages, verdicts
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, SCORED, WIDTH
 from mmu_cli.scoring.scorecard import scored_cells
-from mmu_cli.scoring.trial_log import Combination, TrialLog, TrialResults, estimate
+from mmu_cli.scoring.trials import (
+    Combination,
+    TrialLog,
+    TrialResults,
+    coverages,
+    estimate,
+    verdicts,
+)
 from mmu_cli.scoring.verdicts import Finding, Verdict, overall
 
 TONES: dict[Finding, Tone] = {

@@ -15,7 +15,7 @@ from mmu_cli.report.trials_answer import trials_answer
 from mmu_cli.report.wording import number, percent_with_error, with_error
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, WIDTH
 from mmu_cli.scoring.scorecard import PROBABILITY, named_parameters, scored_cells
-from mmu_cli.scoring.trial_log import Combination, TrialResults, estimate
+from mmu_cli.scoring.trials import Combination, TrialResults, estimate
 from mmu_cli.scoring.verdicts import NEAR, TOLERATED
 
 MOST_DRAWN, MOST_FAILURES, MOST_UNFOLDED = 12, 10, 24

@@ -9,14 +9,14 @@ from mmu_cli.problem.space import Space
 from mmu_cli.report.answer import Table
 from mmu_cli.report.study_answer import score_table
 from mmu_cli.report.wording import number, percent
-from mmu_cli.scoring.assessment import Assessment, CrossValidation, Scored
+from mmu_cli.scoring.assessment import Assessment, CrossValidation, MethodScores
 from mmu_cli.scoring.metrics import Z90
 
 Checked = tuple[str, int, int | None, Check]  # the method, the output and the group
 
 
 def validation_tables(space: Space, results: Mapping[str, CrossValidation]) -> Iterator[Table]:
-    scored = tuple(Scored(name, each.card, each.converged) for name, each in results.items())
+    scored = tuple(MethodScores(name, each.card, each.converged) for name, each in results.items())
     scheme = next(iter(results.values())).scheme
     yield score_table(f"Cross-validation, leaving out {scheme}", Assessment(space, True, scored))
     title = "Emulators, refitted without the runs that they predict"

@@ -8,13 +8,18 @@ import numpy as np
 from mmu_cli.problem.results import Check
 from mmu_cli.problem.space import Space
 from mmu_cli.scoring.metrics import METRICS
-from mmu_cli.scoring.rows import Row
-from mmu_cli.scoring.scorecard import PARAMETER_METRICS, Scorecard, named_parameters, scored_cells
+from mmu_cli.scoring.scorecard import (
+    PARAMETER_METRICS,
+    Scorecard,
+    ScoreRow,
+    named_parameters,
+    scored_cells,
+)
 from mmu_cli.scoring.summaries import Summary
 
 
 @dataclass(frozen=True)
-class Scored:
+class MethodScores:
     """A method's scores in one study."""
 
     method: str
@@ -28,7 +33,7 @@ class Assessment:
 
     space: Space
     held_out: bool
-    methods: tuple[Scored, ...]
+    methods: tuple[MethodScores, ...]
 
 
 @dataclass(frozen=True)
@@ -51,15 +56,19 @@ class CrossValidation:
     refits: tuple[Refit, ...]
 
 
-def score_rows(assessment: Assessment) -> Iterator[Row]:
-    """Scores of the fit are named `fit_…`, so that none is taken for a test. One study has no
-    standard error: its points miss together."""
+def score_rows(assessment: Assessment) -> Iterator[ScoreRow]:
+    """The rows of the `scores` table.
+
+    Scores of the fit are named `fit_…`, so that none is taken for a test. One study has no standard
+    error, because its points miss together.
+    """
     prefix = "" if assessment.held_out else "fit_"
     for each in assessment.methods:
         for output, quantity, at in scored_cells(assessment.space, each.card.count):
             for metric, value in zip(METRICS, each.card.predictions[at], strict=True):
-                yield Row(each.method, output, quantity, prefix + metric, value)
+                if not np.isnan(value):
+                    yield ScoreRow(each.method, output, quantity, prefix + metric, value)
         for name, scores in named_parameters(assessment.space, each.card.parameters).items():
             for metric, value in zip(PARAMETER_METRICS, scores, strict=True):
                 if not np.isnan(value):
-                    yield Row(each.method, name, "parameter", metric, value)
+                    yield ScoreRow(each.method, name, "parameter", metric, value)

@@ -32,7 +32,7 @@ def run_folds(points: Floats, count: int, rng: np.random.Generator) -> Ints:
     return rng.permutation(distinct.max() + 1)[distinct] % count
 
 
-def stitched(predictions: Sequence[Prediction], fold_of: Ints) -> Prediction:
+def combine_folds(predictions: Sequence[Prediction], fold_of: Ints) -> Prediction:
     """The folds' predictions as one, in the sites' order. Draws that a fold lacks weigh nothing."""
     first, *others = predictions
     shared = tuple(each for each in first.quantities if all(each in it.quantities for it in others))

@@ -1,8 +1,9 @@
-"""How well weighted draws foretell values: errors, proper scores, and intervals that cover or miss.
+"""Weighted draws scored against values, by every score in `scores/`.
 
-CRPS and the interval score are those of Gneiting and Raftery (2007). Smaller is better for both.
+An array of metrics has them along its last axis, in the order of `METRICS`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Annotated
@@ -10,30 +11,36 @@ from typing import Annotated
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats
+from mmu_cli.scoring.scores import Forecast, all_scores
 from mmu_cli.scoring.summaries import ranked
 
-SCORED = ("reality", "measurement")
-LEVELS = (20, 50, 70, 80, 90, 95)  # of the central intervals, in percent
-CLAIM = 90  # the level that figures show and verdicts judge
+SCORED = ("reality", "measurement")  # the quantities of a prediction that have a true value
+CLAIM = 90  # the level of the interval that figures show and verdicts judge, in percent
 Z90 = NormalDist().inv_cdf(0.95)  # sds on either side of a normal's mean that hold 90%
-METRICS = (
-    "rmse",
-    "crps",
-    *(f"{name}{level}" for name in ("coverage", "width", "interval_score") for level in LEVELS),
-)
+
+SCORES = all_scores()
+METRICS = tuple(name for score in SCORES for name in score.names)
 RMSE, CRPS, COVERAGE, WIDTH, INTERVAL_SCORE = (
     METRICS.index(name)
     for name in ("rmse", "crps", f"coverage{CLAIM}", f"width{CLAIM}", f"interval_score{CLAIM}")
 )
-_OUTSIDE = 1 - np.array(LEVELS)[:, None] / 100
+# Release 1.0 stored its metrics in this order, and did not name them.
+UNNAMED_METRICS = (
+    "rmse",
+    "crps",
+    *(
+        f"{name}{level}"
+        for name in ("coverage", "width", "interval_score")
+        for level in (20, 50, 70, 80, 90, 95)
+    ),
+)
 
 
 @dataclass(frozen=True)
-class Tally:
-    """Sums over the values that each site was scored against.
+class SiteScores:
+    """Each site's metrics, summed over the `count` values that it was scored against.
 
-    `sums` follows `METRICS`, with the squared error in the place of `rmse`. `below` and `above`
-    count the values that fell on either side of the `CLAIM` interval.
+    `below` and `above` count the values that fell on either side of the `CLAIM` interval.
     """
 
     count: Annotated[Floats, "site"]
@@ -43,44 +50,35 @@ class Tally:
 
     def metrics(self, sites: Flags | slice = slice(None)) -> Floats:
         """`METRICS` over the chosen sites. NaN if none of them had a value."""
-        count = self.count[sites].sum()
-        means = self.sums[sites].sum(axis=0) / (count or np.nan)
-        means[RMSE] = np.sqrt(means[RMSE])
-        return means
+        means = self.sums[sites].sum(axis=0) / (self.count[sites].sum() or np.nan)
+        parts = np.split(means, np.cumsum([len(score.names) for score in SCORES[:-1]]))
+        return np.hstack([score.finish(part) for score, part in zip(SCORES, parts, strict=True)])
 
 
-def tally(draws: Floats, weight: Floats, targets: Floats) -> Tally:
-    """Score draws (draw, site) against targets (replicate, site). NaN marks no target."""
+def score_sites(draws: Floats, weight: Floats, targets: Floats) -> SiteScores:
+    """Score weighted draws (draw, site) against targets (replicate, site). NaN marks no target."""
     known = ~np.isnan(targets)
     sums = np.zeros((draws.shape[1], len(METRICS)))
     below, above = np.zeros((2, draws.shape[1]))
     for site in np.flatnonzero(known.any(axis=0)):
-        sums[site], below[site], above[site] = _at_site(
-            draws[:, site], weight[:, site], targets[known[:, site], site]
-        )
-    return Tally(known.sum(axis=0).astype(float), sums, below, above)
-
-
-def _at_site(draws: Floats, weight: Floats, targets: Floats) -> tuple[Floats, int, int]:
-    values, shares, positions = ranked(draws, weight)
-    lower, upper = np.interp([_OUTSIDE / 2, 1 - _OUTSIDE / 2], positions, values)
-    below, above = targets < lower, targets > upper
-    overshoot = below * (lower - targets) + above * (targets - upper)
-    width = np.broadcast_to(upper - lower, overshoot.shape)
-    errors = values - targets[:, None]
-    scores = np.vstack(
-        [
-            (errors @ shares) ** 2,
-            2 * (((errors > 0) - positions) * errors) @ shares,
-            (lower <= targets) & (targets <= upper),
-            width,
-            width + 2 / _OUTSIDE * overshoot,
-        ]
-    )
-    claimed = LEVELS.index(CLAIM)
-    return scores.sum(axis=1), below[claimed].sum(), above[claimed].sum()
+        forecast = Forecast(*ranked(draws[:, site], weight[:, site]))
+        values = targets[known[:, site], site]
+        sums[site] = np.vstack([score.of(forecast, values) for score in SCORES]).sum(axis=1)
+        lower, upper = forecast.interval(CLAIM)
+        below[site], above[site] = (values < lower).sum(), (values > upper).sum()
+    return SiteScores(known.sum(axis=0).astype(float), sums, below, above)
 
 
 def rank(draws: Floats, weight: Floats, value: float) -> float:
     """The share of the weight below a value, and half of that on it. Uniform if draws are right."""
     return float(weight @ ((draws < value) + (draws == value) / 2) / weight.sum())
+
+
+def reordered(values: Floats, stored: Sequence[str]) -> Floats:
+    """Values whose last axis begins with the metrics `stored`, with `METRICS` in their place.
+
+    A metric that was not stored is NaN. Whatever follows the metrics on that axis still does.
+    """
+    padded = np.concatenate([values, np.full((*values.shape[:-1], 1), np.nan)], axis=-1)
+    columns = [stored.index(name) if name in stored else -1 for name in METRICS]
+    return padded[..., [*columns, *range(len(stored), values.shape[-1])]]

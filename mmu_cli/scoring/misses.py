@@ -8,7 +8,7 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Space, Variable
-from mmu_cli.scoring.metrics import SCORED, Tally
+from mmu_cli.scoring.metrics import SCORED, SiteScores
 
 BINS = 16
 SCORED_VALUES, BELOW, ABOVE = range(3)
@@ -27,18 +27,18 @@ def directions(space: Space, sites: Sites) -> list[Variable]:
 
 
 def no_misses(space: Space) -> Floats:
-    """Zeros, in the shape that `count_misses` gives."""
+    """Counts of zero, in the shape that `count_misses` gives."""
     count = len(space.inputs) + len(_index_names(space))
     most = max([BINS, *map(bins, space.inputs)])
     return np.zeros((len(SCORED), len(space.outputs), count, most, 3))
 
 
-def count_misses(space: Space, sites: Sites, tallied: Mapping[str, Tally]) -> Floats:
+def count_misses(space: Space, sites: Sites, scored: Mapping[str, SiteScores]) -> Floats:
     """Values scored, and those below and above: (quantity, output, direction, bin, 3)."""
     along = directions(space, sites)
     places = [*sites.x.T, *(_index_of(space, sites, name) for name in _index_names(space))]
     counts = no_misses(space)
-    for quantity, each in tallied.items():
+    for quantity, each in scored.items():
         rows = np.column_stack([each.count, each.below, each.above])
         for direction, (variable, values) in enumerate(zip(along, places, strict=True)):
             known = ~np.isnan(values)
@@ -48,6 +48,7 @@ def count_misses(space: Space, sites: Sites, tallied: Mapping[str, Tally]) -> Fl
 
 
 def bins(variable: Variable) -> int:
+    """How many bins misses are counted in along a variable."""
     return len(variable.levels) or BINS
 
 

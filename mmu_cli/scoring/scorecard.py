@@ -1,8 +1,9 @@
 """Everything that is scored of one method in one study or trial."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated
+from dataclasses import dataclass, field, replace
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -10,15 +11,46 @@ from mmu_cli.arrays import Floats
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.space import Space, Variable
-from mmu_cli.scoring.metrics import METRICS, SCORED, rank, tally
+from mmu_cli.scoring.metrics import METRICS, SCORED, UNNAMED_METRICS, rank, reordered, score_sites
 from mmu_cli.scoring.misses import count_misses, directions, no_misses
 
 PARAMETER_METRICS = (*METRICS, "rank", "probability")
 RANK, PROBABILITY = len(METRICS), len(METRICS) + 1
 
 
+class ScoreRow(NamedTuple):
+    """A row of the `scores` and `trials` tables.
+
+    A parameter's name stands as its `output`, with `parameter` as the quantity.
+    """
+
+    method: str
+    output: str
+    quantity: str
+    metric: str
+    value: float
+    standard_error: float = math.nan
+
+
 @dataclass(frozen=True)
-class Scorecard:
+class NamedMetrics:
+    """A record of scores that is stored with the names of its metrics.
+
+    So it opens after a score is added or removed: in memory, the order is that of `METRICS`.
+    """
+
+    metrics: tuple[str, ...] | None = field(default=METRICS, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.metrics != METRICS:
+            stored = self.metrics or UNNAMED_METRICS
+            for name in ("predictions", "parameters"):
+                object.__setattr__(self, name, reordered(getattr(self, name), stored))
+            object.__setattr__(self, "metrics", METRICS)
+
+
+@dataclass(frozen=True)
+class Scorecard(NamedMetrics):
     """`METRICS` of each quantity in `SCORED`, and `PARAMETER_METRICS`. NaN where not scored.
 
     A parameter with levels has only `probability`, the posterior's share on the true level.
@@ -39,14 +71,18 @@ def score(
     targets: Sequence[Floats],
     parameters: Floats | None = None,
 ) -> Scorecard:
-    """`targets` are values (replicate, site) for each of `SCORED`. `parameters` are scores."""
-    card = blank(space)
-    tallied = {
-        quantity: tally(prediction.of(quantity), prediction.weight, values)
+    """The scorecard of a prediction at sites.
+
+    `targets` holds the true values (replicate, site) for each of `SCORED`, and `parameters` is the
+    result of `parameter_scores`, if there is one.
+    """
+    card = empty_scorecard(space)
+    scored = {
+        quantity: score_sites(prediction.of(quantity), prediction.weight, values)
         for quantity, values in zip(SCORED, targets, strict=True)
         if quantity in prediction.quantities
     }
-    for quantity, each in tallied.items():
+    for quantity, each in scored.items():
         for output in range(len(space.outputs)):
             at, its_sites = (SCORED.index(quantity), output), sites.output == output
             card.predictions[at] = each.metrics(its_sites)
@@ -54,12 +90,12 @@ def score(
     return replace(
         card,
         parameters=card.parameters if parameters is None else parameters,
-        misses=count_misses(space, sites, tallied),
+        misses=count_misses(space, sites, scored),
         directions=tuple(directions(space, sites)),
     )
 
 
-def blank(space: Space) -> Scorecard:
+def empty_scorecard(space: Space) -> Scorecard:
     """The scorecard of a method that gave nothing to score."""
     shape = len(SCORED), len(space.outputs)
     parameters = len(space.groups) or 1, len(space.parameters), len(PARAMETER_METRICS)
@@ -83,7 +119,8 @@ def parameter_scores(space: Space, posterior: Posterior, truth: Floats) -> Float
             if has_levels:
                 row[PROBABILITY] = weight[draws == true].sum()
             else:
-                row[:RANK] = tally(draws[:, None], weight[:, None], np.array([[true]])).metrics()
+                scored = score_sites(draws[:, None], weight[:, None], np.array([[true]]))
+                row[:RANK] = scored.metrics()
                 row[RANK] = rank(draws, weight, true)
     return scores
 

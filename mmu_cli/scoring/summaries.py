@@ -25,6 +25,7 @@ class Summary:
 
 
 def summarise(prediction: Prediction) -> Summary:
+    """The `STATISTICS` of each quantity at each site."""
     rows = [
         (
             *moments(draws, prediction.weight),

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from mmu_cli.problem.experiments import Evidence, Truth
-from mmu_cli.scoring.assessment import Assessment, Scored
-from mmu_cli.scoring.scorecard import blank, parameter_scores, score
+from mmu_cli.scoring.assessment import Assessment, MethodScores
+from mmu_cli.scoring.scorecard import empty_scorecard, parameter_scores, score
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.stages.calibrate import read_posterior
 from mmu_cli.stages.reporting import provenance, report_is_current, stamp
@@ -66,7 +66,9 @@ def _knows_test(truth: Truth) -> bool:
     return not (np.isnan(truth.test).all() and np.isnan(truth.measured).all())
 
 
-def _scored(workspace: Workspace, method: AnyMethod, evidence: Evidence, truth: Truth) -> Scored:
+def _scored(
+    workspace: Workspace, method: AnyMethod, evidence: Evidence, truth: Truth
+) -> MethodScores:
     """At the test sites or, if nothing is known there, at the training measurements."""
     space, posterior = workspace.spec.space, read_posterior(workspace, method)
     predictions = workspace.read(workspace.artifacts.predictions(method), Predictions)
@@ -78,5 +80,5 @@ def _scored(workspace: Workspace, method: AnyMethod, evidence: Evidence, truth: 
         targets = truth.train[None], evidence.observations.value[None]
         card = score(space, evidence.observations, predictions.training, targets, parameters)
     else:
-        card = replace(blank(space), parameters=parameters)
-    return Scored(method.name, card, posterior.converged)
+        card = replace(empty_scorecard(space), parameters=parameters)
+    return MethodScores(method.name, card, posterior.converged)

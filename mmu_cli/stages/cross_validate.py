@@ -17,7 +17,7 @@ from mmu_cli.problem.data import Observations, Runs, Sites
 from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.results import Prediction
 from mmu_cli.scoring.assessment import CrossValidation
-from mmu_cli.scoring.folds import experiment_folds, stitched
+from mmu_cli.scoring.folds import combine_folds, experiment_folds
 from mmu_cli.scoring.scorecard import score
 from mmu_cli.scoring.summaries import summarise
 from mmu_cli.spec.method_entries import AnyMethod
@@ -49,7 +49,7 @@ def _validated(workspace: Workspace, method: AnyMethod) -> CrossValidation:
     if not fold_of.any():
         raise BadInput("cross-validation needs at least two experiments, and there is one")
     predictions, converged = zip(*_predicted(workspace, method, observations, fold_of), strict=True)
-    prediction = stitched(predictions, fold_of)
+    prediction = combine_folds(predictions, fold_of)
     measured = observations.value[None]
     card = score(workspace.spec.space, observations, prediction, (measured * np.nan, measured))
     refitted = refits(workspace, method) if isinstance(method, Method) else ()

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmu_cli.scoring.assessment import Assessment, CrossValidation, Scored, score_rows
-from mmu_cli.scoring.findings import trial_rows
-from mmu_cli.scoring.rows import Row
-from mmu_cli.scoring.trial_log import TrialResults
+from mmu_cli.scoring.assessment import Assessment, CrossValidation, MethodScores, score_rows
+from mmu_cli.scoring.scorecard import ScoreRow
+from mmu_cli.scoring.trials import TrialResults, trial_rows
 from mmu_cli.stages.trials.plan import plan_of
 from mmu_cli.workflow.tables.columns import Columns
 from mmu_cli.workspace.workspace import Workspace
@@ -24,7 +23,7 @@ def scores(workspace: Workspace) -> Iterator[Columns]:
 def cross_validation(workspace: Workspace) -> Iterator[Columns]:
     for method in workspace.methods:
         found = workspace.read(workspace.artifacts.cross_validation(method), CrossValidation)
-        scored = Scored(method.name, found.card, found.converged)
+        scored = MethodScores(method.name, found.card, found.converged)
         yield _columns(workspace, score_rows(Assessment(workspace.spec.space, True, (scored,))), {})
 
 
@@ -39,9 +38,9 @@ def _whole(workspace: Workspace) -> Workspace:
     return replace(workspace, methods=workspace.spec.methods)
 
 
-def _columns(workspace: Workspace, rows: Iterable[Row], swept: Mapping[str, str]) -> Columns:
+def _columns(workspace: Workspace, rows: Iterable[ScoreRow], swept: Mapping[str, str]) -> Columns:
     kept = [row for row in rows if row.method not in workspace.left_out]
-    cells = np.array(kept, dtype=object).reshape(len(kept), len(Row._fields))
-    method, *rest = zip(Row._fields, cells.T, strict=True)
+    cells = np.array(kept, dtype=object).reshape(len(kept), len(ScoreRow._fields))
+    method, *rest = zip(ScoreRow._fields, cells.T, strict=True)
     keys = {key: np.full(len(kept), value, dtype=object) for key, value in swept.items()}
     return dict([method, *keys.items(), *rest])

@@ -6,15 +6,16 @@ from scipy import stats
 
 from mmu_cli.problem.results import Posterior, Unknown
 from mmu_cli.problem.space import Output, Space, Variable
-from mmu_cli.scoring.metrics import LEVELS, METRICS, tally
+from mmu_cli.scoring.metrics import METRICS, score_sites
 from mmu_cli.scoring.scorecard import PARAMETER_METRICS, named_parameters, parameter_scores
+from mmu_cli.scoring.scores.standard import LEVELS
 
 NORMAL = stats.norm.ppf((np.arange(4000) + 0.5) / 4000)[:, None]
 EVEN = np.full_like(NORMAL, 1 / len(NORMAL))
 
 
 def scores(draws, weight, targets):
-    return dict(zip(METRICS, tally(draws, weight, np.array(targets)).metrics(), strict=True))
+    return dict(zip(METRICS, score_sites(draws, weight, np.array(targets)).metrics(), strict=True))
 
 
 @pytest.mark.parametrize("target", [0.0, -1.0, 3.0])
@@ -44,7 +45,7 @@ def test_crps_is_the_energy_score_in_any_units(seed, count, scale):
 
 def test_every_replicate_counts_once_and_a_missing_one_not_at_all():
     targets = np.array([[0, -3, np.nan], [3, np.nan, np.nan], [0, np.nan, np.nan]])
-    counted = tally(np.tile(NORMAL, 3), np.tile(EVEN, 3), targets)
+    counted = score_sites(np.tile(NORMAL, 3), np.tile(EVEN, 3), targets)
     assert counted.metrics()[METRICS.index("coverage90")] == 0.5
     assert counted.metrics()[METRICS.index("rmse")] == pytest.approx(np.sqrt(18 / 4))
     assert (counted.below.tolist(), counted.above.tolist()) == ([0, 1, 0], [1, 0, 0])

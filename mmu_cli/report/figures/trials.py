@@ -13,10 +13,10 @@ from mmu_cli.arrays import Floats
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import FAINT, Plate, label, name_panel, name_ticks, panels
 from mmu_cli.report.wording import joined
-from mmu_cli.scoring.findings import RANK_BINS, rank_shares
-from mmu_cli.scoring.metrics import CLAIM, COVERAGE, CRPS, LEVELS, METRICS, WIDTH
+from mmu_cli.scoring.metrics import CLAIM, COVERAGE, CRPS, METRICS, WIDTH
 from mmu_cli.scoring.scorecard import RANK, named_parameters, scored_cells
-from mmu_cli.scoring.trial_log import Combination, estimate
+from mmu_cli.scoring.scores.standard import LEVELS
+from mmu_cli.scoring.trials import RANK_BINS, Combination, estimate, rank_shares
 
 Colour = Callable[[str], str]
 COVERAGES = [METRICS.index(f"coverage{level}") for level in LEVELS]

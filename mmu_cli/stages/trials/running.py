@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from mmu_cli.execution.pool import in_parallel
 from mmu_cli.execution.worker import Lost
-from mmu_cli.scoring.trial_log import TrialLog, merged
+from mmu_cli.scoring.trials import TrialLog, merged
 from mmu_cli.stages.trials.plan import Case, Plan
 from mmu_cli.stages.trials.shelf import Shelf
 from mmu_cli.workspace.workspace import Workspace

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from mmu_cli.errors import BadInput, ModelFailed, NotConverged, Overconfident
 from mmu_cli.execution.shards import Shard
-from mmu_cli.scoring.findings import verdict
-from mmu_cli.scoring.trial_log import Combination, TrialLog, TrialResults, merged
+from mmu_cli.scoring.trials import Combination, TrialLog, TrialResults, merged, verdict
 from mmu_cli.scoring.verdicts import Finding
 from mmu_cli.stages.reporting import provenance, report_is_current, stamp
 from mmu_cli.stages.trials.plan import Plan, plan_of

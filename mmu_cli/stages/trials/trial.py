@@ -4,8 +4,8 @@ import time
 from collections.abc import Sequence
 
 from mmu_cli.problem.experiments import Evidence, Truth
-from mmu_cli.scoring.scorecard import blank, parameter_scores, score
-from mmu_cli.scoring.trial_log import TrialLog, one_trial
+from mmu_cli.scoring.scorecard import empty_scorecard, parameter_scores, score
+from mmu_cli.scoring.trials import TrialLog, one_trial
 from mmu_cli.stages.generate_experiments import make_experiments
 from mmu_cli.stages.trials.materials import Materials
 from mmu_cli.stages.trials.plan import Case
@@ -28,7 +28,7 @@ def run_trial(trial: int, cases: Sequence[Case], shared: Materials) -> list[Tria
 
 
 def failed(trial: int, case: Case, why: str) -> TrialLog:
-    return one_trial(trial, 0, blank(case.spec.space), True, 0.0, why)
+    return one_trial(trial, 0, empty_scorecard(case.spec.space), True, 0.0, why)
 
 
 def _scored(

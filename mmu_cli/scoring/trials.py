@@ -1,18 +1,35 @@
-"""The scorecards of many trials, and estimates that take a trial as their unit."""
+"""The scorecards of many trials, and what they show: verdicts, and the `trials` table.
 
-from collections.abc import Sequence
+Every estimate takes a trial as its unit, because the points of one trial miss together.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Annotated
 
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.problem.space import Space, Variable
-from mmu_cli.scoring.scorecard import Scorecard
+from mmu_cli.scoring.metrics import COVERAGE, CRPS, INTERVAL_SCORE, METRICS, RMSE, WIDTH
+from mmu_cli.scoring.scorecard import (
+    PARAMETER_METRICS,
+    RANK,
+    NamedMetrics,
+    Scorecard,
+    ScoreRow,
+    named_parameters,
+    scored_cells,
+)
+from mmu_cli.scoring.verdicts import Finding, Verdict, judge, overall
+
+RANK_BINS = 10
+PAIRED = (RMSE, CRPS, COVERAGE, WIDTH, INTERVAL_SCORE)  # the metrics that methods are compared by
 
 
 @dataclass(frozen=True)
-class TrialLog:
+class TrialLog(NamedMetrics):
     """One method's trials: each field of a `Scorecard`, for every trial.
 
     `data` is a hash of all that the trial gave the method and scored it against. `failures` says
@@ -87,6 +104,7 @@ class TrialResults:
 def one_trial(
     trial: int, data: int, card: Scorecard, converged: bool, seconds: float, failure: str = ""
 ) -> TrialLog:
+    """The log of a single trial. `failure` says why it has no scores, if it has none."""
     return TrialLog(
         np.array([trial]),
         np.array([data]),
@@ -108,7 +126,7 @@ def merged(logs: Sequence[TrialLog], below: float = np.inf) -> TrialLog:
     rows = (len(trials) - 1 - from_the_end)[numbers < below]
     stacked = {
         name: np.concatenate([getattr(log, name) for log in logs])[rows]
-        for name in vars(logs[0]).keys() - {"directions", "failures"}
+        for name in vars(logs[0]).keys() - {"directions", "failures", "metrics"}
     }
     latest = {int(trial): log.failures.get(int(trial)) for log in logs for trial in log.trial}
     failures = {trial: why for trial, why in sorted(latest.items()) if why and trial < below}
@@ -125,3 +143,63 @@ def estimate(values: Floats) -> tuple[Floats, Floats]:
         mean = np.where(known, values, 0).sum(axis=0) / count
         squares = np.where(known, (values - mean) ** 2, 0).sum(axis=0)
         return mean, np.sqrt(squares / (count * (count - 1)))
+
+
+def verdicts(space: Space, log: TrialLog) -> dict[tuple[int, int], Verdict]:
+    """A verdict for each place (quantity, output) scored. Copies of one trial decide nothing."""
+    return {
+        at: Verdict(Finding.UNDECIDED) if log.nothing_varies else judge(coverages(log, at))
+        for _, _, at in scored_cells(space, log.count.sum(axis=0))
+    }
+
+
+def verdict(space: Space, log: TrialLog) -> Verdict:
+    """A method's one verdict on its predictions."""
+    return overall(list(verdicts(space, log).values()))
+
+
+def coverages(log: TrialLog, at: tuple[int, int]) -> Floats:
+    """Each trial's coverage at a place (quantity, output). NaN for a trial that failed."""
+    return log.predictions[:, *at, COVERAGE]
+
+
+def rank_shares(scores: Floats) -> tuple[Floats, Floats]:
+    """The share of trials (trial, metric) whose true value ranked in each tenth, and its error."""
+    ranks = scores[:, RANK, None]
+    tenth = np.minimum(ranks * RANK_BINS // 1, RANK_BINS - 1)
+    return estimate(np.where(np.isnan(ranks), np.nan, tenth == np.arange(RANK_BINS)))
+
+
+def trial_rows(combination: Combination) -> Iterator[ScoreRow]:
+    """The rows of the `trials` table."""
+    for method, log in combination.by_method.items():
+        yield ScoreRow(method, "", "", "trials", len(log.trial))
+        yield ScoreRow(method, "", "", "failed", len(log.failures))
+        yield ScoreRow(method, "", "", "unconverged", int((~log.converged).sum()))
+        yield from _estimates(method, combination.space, log)
+    yield from _paired_differences(combination)
+
+
+def _estimates(method: str, space: Space, log: TrialLog) -> Iterator[ScoreRow]:
+    for output, quantity, at in scored_cells(space, log.count.sum(axis=0)):
+        for metric, value, error in zip(METRICS, *estimate(log.predictions[:, *at]), strict=True):
+            if not np.isnan(value):
+                yield ScoreRow(method, output, quantity, metric, value, error)
+    tenths = [f"rank_tenth{number + 1}" for number in range(RANK_BINS)]
+    for name, scores in named_parameters(space, log.parameters).items():
+        found = np.hstack([estimate(scores), rank_shares(scores)])
+        for metric, value, error in zip([*PARAMETER_METRICS, *tenths], *found, strict=True):
+            if not np.isnan(value):
+                yield ScoreRow(method, name, "parameter", metric, value, error)
+
+
+def _paired_differences(combination: Combination) -> Iterator[ScoreRow]:
+    """Each method less each earlier one, over the trials that both finished."""
+    for (other, theirs), (method, log) in combinations(combination.by_method.items(), 2):
+        value, error = estimate(log.predictions - theirs.predictions)
+        for output, quantity, at in scored_cells(combination.space, ~np.isnan(value[..., CRPS])):
+            for metric in PAIRED:
+                name = f"{METRICS[metric]}_minus_{other}"
+                yield ScoreRow(
+                    method, output, quantity, name, value[*at, metric], error[*at, metric]
+                )
