@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
-from mmu_cli.designs.limits import check_size
 from mmu_cli.errors import BadInput
+
+MAX_POINTS = 1_000_000
 
 PointSet = dict[str, Floats]
 
@@ -47,3 +48,11 @@ def join(parts: Sequence[PointSet]) -> PointSet:
         if uneven := sorted(part.keys() ^ parts[0].keys()):
             raise BadInput(f"only some parts of `join` set {', '.join(uneven)}")
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def check_size(count: int, what: str = "points") -> None:
+    if count > MAX_POINTS:
+        raise BadInput(
+            f"this makes {count:,} {what}, and the limit is {MAX_POINTS:,}. "
+            "Ask for fewer; `lhs` and `sobol` fill many dimensions with few points"
+        )

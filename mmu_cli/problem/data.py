@@ -10,10 +10,17 @@ from mmu_cli.arrays import Flags, Floats, Ints
 
 @dataclass(frozen=True)
 class Response:
-    """One output of every run. A scalar has one column, and NaN as its grid."""
+    """One output of every run. A scalar has one column, and NaN as its grid.
+
+    `sd` is each value's Monte Carlo error, if the runs state any: NaN where one does not.
+    """
 
     grid: Annotated[Floats, "index"]
     values: Annotated[Floats, "run", "index"]
+    sd: Annotated[Floats, "run", "index"] | None = None
+
+    def take(self, rows: Ints | Flags | slice) -> "Response":
+        return Response(self.grid, self.values[rows], None if self.sd is None else self.sd[rows])
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class Runs:
         return np.hstack([self.x, self.theta])
 
     def take(self, rows: Ints | Flags | slice) -> "Runs":
-        responses = tuple(Response(each.grid, each.values[rows]) for each in self.responses)
+        responses = tuple(each.take(rows) for each in self.responses)
         return Runs(self.x[rows], self.theta[rows], responses)
 
 
@@ -68,6 +75,26 @@ class Sites:
 
 @dataclass(frozen=True)
 class Observations(Sites):
-    """Measured sites. A missing cell has no row, and each replicate is an experiment of its own."""
+    """Measured sites. A missing cell has no row, and each replicate is an experiment of its own.
+
+    The errors of sites i and j have the covariance `sd[i] * sd[j]` times their correlation. At most
+    one of these gives that, and then no site has a `correlation_length`:
+
+    - `correlation`, for every pair of sites. It comes from `noise.covariance`.
+    - `output_correlation`, for two outputs of one experiment at one value of the index (two scalars
+      share theirs). It comes from `error_correlation`, and holds for new measurements too.
+    """
 
     value: Annotated[Floats, "site"]
+    correlation: Annotated[Floats, "site", "other_site"] | None = None
+    output_correlation: Annotated[Floats, "output", "other_output"] | None = None
+
+    @property
+    def sites(self) -> Sites:
+        """Where they were measured, without the values."""
+        return Sites(**{each.name: getattr(self, each.name) for each in fields(Sites)})
+
+    def take(self, rows: Ints | Flags | slice) -> Self:
+        correlation = None if self.correlation is None else self.correlation[rows][:, rows]
+        sites = vars(self.sites.take(rows))
+        return replace(self, **sites, value=self.value[rows], correlation=correlation)

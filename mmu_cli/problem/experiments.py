@@ -3,17 +3,39 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from mmu_cli.arrays import Floats
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.problem.data import Observations, Sites
 
 
 @dataclass(frozen=True)
+class Origins:
+    """Where each measurement stands in the user's tables.
+
+    `tables` name them up to the number, as in "field.csv, line".
+    """
+
+    tables: tuple[str, ...]
+    table: Annotated[Ints, "observation"]
+    line: Annotated[Ints, "observation"]
+
+
+@dataclass(frozen=True)
 class Evidence:
-    """Unless `held_out`, the spec has no test points and `test` is the distinct training sites."""
+    """Unless `held_out`, the spec has no test points and `test` is the distinct training sites.
+
+    `origins` are kept apart from the observations, so that no calibration depends on them.
+    """
 
     observations: Observations
     test: Sites
     held_out: bool
+    origins: Origins | None = None
+
+    def place(self, observation: int) -> str:
+        """How a message names an observation: by file and line, if it came from one."""
+        if (origins := self.origins) is None:
+            return f"measurement {observation + 1}"
+        return f"{origins.tables[origins.table[observation]]} {origins.line[observation]}"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from mmu_cli.spec.experiments import Experiments, Noise
 from mmu_cli.spec.faults import Misfit, suggestion
-from mmu_cli.spec.point_checks import check_columns, check_points
+from mmu_cli.spec.points import check_columns, check_points
 
 if TYPE_CHECKING:
     from mmu_cli.spec.study import Spec

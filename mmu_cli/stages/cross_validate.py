@@ -1,19 +1,18 @@
 """The `cross-validate` stage: each experiment predicted by a calibration that never saw it."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from functools import cache
 from typing import cast
 
 import numpy as np
 
-from mmu_cli.arrays import Flags, Ints
+from mmu_cli.arrays import Ints
 from mmu_cli.errors import BadInput, ModelFailed, NotConverged
 from mmu_cli.execution.pool import in_parallel
 from mmu_cli.execution.worker import Lost
 from mmu_cli.methods.emulator import Emulator
 from mmu_cli.methods.options import Method
-from mmu_cli.problem.data import Observations, Runs, Sites
+from mmu_cli.problem.data import Observations, Runs
 from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.results import Prediction
 from mmu_cli.scoring.assessment import CrossValidation
@@ -68,7 +67,7 @@ def _predicted(
     )
 
     def without(fold: int) -> tuple[Prediction, bool] | Lost:
-        kept, sites = observations.take(fold_of != fold), _unmeasured(observations, fold_of == fold)
+        kept, sites = observations.take(fold_of != fold), observations.sites.take(fold_of == fold)
         try:
             posterior, prediction = attempt(
                 workspace.spec, method, runs, lambda _: emulator(), kept, sites, ("fold", fold)
@@ -84,8 +83,3 @@ def _predicted(
         done[fold] = result
         workspace.progress(f"{method.name}: leaving out experiments", len(done) / len(folds))
     return [done[fold] for fold in folds]
-
-
-def _unmeasured(observations: Observations, rows: Flags) -> Sites:
-    """The sites alone, so that no method can see the values that it is to predict."""
-    return Sites(**{each.name: getattr(observations, each.name)[rows] for each in fields(Sites)})

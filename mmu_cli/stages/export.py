@@ -12,8 +12,7 @@ from mmu_cli.stages.convergence import convergence_fault
 from mmu_cli.stages.result_tables import draws_table, posterior_table, predictions_table
 from mmu_cli.stages.sensitivity import sensitivity_table
 from mmu_cli.store.csv_writing import cells, write_chunks
-from mmu_cli.workflow.tables.columns import Columns
-from mmu_cli.workflow.tables.data_tables import experiments_rows, simulations_rows
+from mmu_cli.workflow.tables.columns import Columns, experiments_rows, simulations_rows
 from mmu_cli.workspace.workspace import Workspace
 
 

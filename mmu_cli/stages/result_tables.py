@@ -18,7 +18,7 @@ from mmu_cli.workflow.tables.columns import (
     site_columns,
     unknown_levels,
 )
-from mmu_cli.workflow.tables.settings import written_order
+from mmu_cli.workflow.tables.points import written_order
 from mmu_cli.workspace.records import Predictions
 from mmu_cli.workspace.workspace import Workspace
 

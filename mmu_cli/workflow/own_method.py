@@ -19,8 +19,12 @@ from mmu_cli.problem.space import Output, Space, Variable
 from mmu_cli.spec.models import OwnMethod
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.own_draws import read_draws
-from mmu_cli.workflow.tables.columns import Columns, site_columns
-from mmu_cli.workflow.tables.data_tables import experiments_rows, simulations_rows
+from mmu_cli.workflow.tables.columns import (
+    Columns,
+    experiments_rows,
+    simulations_rows,
+    site_columns,
+)
 from mmu_cli.workflow.tables.long_form import SideBySide
 
 

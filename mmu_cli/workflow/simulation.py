@@ -16,8 +16,9 @@ from mmu_cli.problem.data import Response, Runs
 from mmu_cli.problem.space import Output, Space
 from mmu_cli.spec.simulator import Simulator
 from mmu_cli.spec.study import Spec
+from mmu_cli.workflow.tables.curves import common_grid
 from mmu_cli.workflow.tables.points import design_points
-from mmu_cli.workflow.tables.run_tables import common_grid, runs_from_table
+from mmu_cli.workflow.tables.run_tables import runs_from_table
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@ import pytest
 
 from mmu_cli.errors import BadInput
 from mmu_cli.stages.generate_experiments import make_experiments
-from mmu_cli.workflow.tables.points import design_points
-from mmu_cli.workflow.tables.settings import written_order
+from mmu_cli.workflow.tables.points import design_points, written_order
 
 TWO = {"a": {"range": [0, 1]}, "b": {"range": [0, 1]}}
 

@@ -8,7 +8,8 @@ from numpy.testing import assert_array_equal
 
 from mmu_cli.errors import BadInput
 from mmu_cli.stages.generate_experiments import make_experiments
-from mmu_cli.workflow.tables.run_tables import common_grid, runs_from_table
+from mmu_cli.workflow.tables.curves import common_grid
+from mmu_cli.workflow.tables.run_tables import runs_from_table
 
 NAN = np.nan
 CURVE_AND_SCALAR = {"y": {"index": "t"}, "z": {}}

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from scipy.stats import qmc
 
 from mmu_cli.designs import filling, sets
-from mmu_cli.designs.lhs import maximin_lhs
+from mmu_cli.designs.filling import maximin_lhs
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.space import Prior, Variable
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from mmu_cli.arrays import Floats
 from mmu_cli.designs import sets
-from mmu_cli.designs.limits import check_size
-from mmu_cli.designs.sets import PointSet
+from mmu_cli.designs.sets import PointSet, check_size
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.spec.models import Model
 from mmu_cli.spec.study import Spec
@@ -18,7 +17,7 @@ from mmu_cli.workflow.manufacture.noise import with_errors
 from mmu_cli.workflow.manufacture.reality import Exact, Reality
 from mmu_cli.workflow.manufacture.truth_table import truth_columns
 from mmu_cli.workflow.tables.long_form import distinct, each_experiment
-from mmu_cli.workflow.tables.settings import TEST, TRAIN, testing_points, training_points
+from mmu_cli.workflow.tables.points import TEST, TRAIN, testing_points, training_points
 from mmu_cli.workflow.tables.sites import with_values
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.designs.limits import check_size
-from mmu_cli.designs.sets import PointSet
+from mmu_cli.designs.sets import PointSet, check_size
 from mmu_cli.errors import BadInput
 from mmu_cli.execution.evaluation import evaluate
 from mmu_cli.problem.data import Sites
@@ -16,9 +15,9 @@ from mmu_cli.spec.models import Model
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.manufacture.constants import Constants
 from mmu_cli.workflow.manufacture.hidden import Scenario, averaged_scenarios, drawn_scenarios
+from mmu_cli.workflow.tables.curves import Curve, rising
 from mmu_cli.workflow.tables.long_form import experiment_numbers, rows_by_number
 from mmu_cli.workflow.tables.points import of_trial, split_points
-from mmu_cli.workflow.tables.run_tables import Curve, rising
 from mmu_cli.workflow.tables.sites import is_simulated, stated_sites
 
 Result = Mapping[str, float | Curve]

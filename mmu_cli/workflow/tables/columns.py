@@ -1,4 +1,4 @@
-"""The columns that tables and labelled arrays share."""
+"""Records as the columns of a table, in the form in which a spec reads them back."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmu_cli.arrays import Floats
-from mmu_cli.problem.data import Sites
+from mmu_cli.problem.data import Observations, Runs, Sites
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.csv_writing import cells
+from mmu_cli.workflow.tables.long_form import SideBySide
+from mmu_cli.workflow.tables.sites import stated_sites
 
 Columns = dict[str, NDArray[Any]]
 Entry = TypeVar("Entry")
@@ -57,3 +59,34 @@ def apart_from(taken: Collection[str], entries: Mapping[str, Entry]) -> dict[str
         return candidate
 
     return {renamed(name): entry for name, entry in entries.items()}
+
+
+def experiments_rows(spec: Spec, observations: Observations) -> Columns:
+    rows = SideBySide.of(spec.space, observations)
+    sds = _in_order(rows.spread(observations.sd), spec.outputs)
+    headings = {output.name: output.sd_name for output in spec.space.outputs}
+    return (
+        site_columns(spec, observations.take(rows.firsts))
+        | _in_order(rows.spread(observations.value), spec.outputs)
+        | {headings[name]: sd for name, sd in sds.items() if not np.isnan(sd).all()}
+    )
+
+
+def simulations_rows(spec: Spec, runs: Runs) -> Columns:
+    """A simulator that serves every group leaves the group's column blank."""
+    space, grids = spec.space, [each.grid for each in runs.responses]
+    values = np.hstack([each.values for each in runs.responses])
+    run, column = np.nonzero(~np.isnan(values))
+    output = np.repeat(np.arange(len(grids)), list(map(len, grids)))[column]
+    sites = stated_sites(spec, runs.x[run], output, np.concatenate(grids)[column], run)
+    rows = SideBySide.of(space, sites)
+    order = [*spec.inputs, *spec.parameters]
+    return (
+        variable_columns(space.variables, runs.points[run[rows.firsts]], order)
+        | _in_order(rows.settings(), space.indices)
+        | _in_order(rows.spread(values[run, column]), spec.outputs)
+    )
+
+
+def _in_order(columns: Columns, names: Iterable[str]) -> Columns:
+    return {name: columns[name] for name in names}

@@ -1,5 +1,7 @@
 """Experiments that are real measurements, read from tables."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mmu_cli.arrays import Floats
@@ -11,7 +13,7 @@ from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.manufacture.constants import true_parameters, varied_constants
 from mmu_cli.workflow.tables.long_form import distinct, experiment_numbers, occurrence, rows_of
-from mmu_cli.workflow.tables.settings import testing_points, training_points
+from mmu_cli.workflow.tables.points import testing_points, training_points
 from mmu_cli.workflow.tables.sites import is_simulated, sites_at, sites_in_rows, with_values
 
 MAX_REPLICATE_CELLS = 50_000_000
@@ -92,7 +94,6 @@ def _training_sites(observations: Observations) -> tuple[Sites, Floats]:
     measured = np.full((replicate.max() + 1, len(firsts)), np.nan)
     measured[replicate, site] = observations.value
     sd = np.where(np.isnan(observations.relative_sd), observations.sd, np.nan)
-    columns = vars(observations) | {"experiment": setting, "sd": sd}
-    del columns["value"]
+    sites = replace(observations.sites, experiment=setting, sd=sd)
     order = np.lexsort([observations.output[firsts], setting[firsts]])
-    return Sites(**columns).take(firsts[order]), measured[:, order]
+    return sites.take(firsts[order]), measured[:, order]

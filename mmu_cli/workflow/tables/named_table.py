@@ -9,7 +9,7 @@ import numpy as np
 from mmu_cli.arrays import Floats
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.space import Output, Space, Variable
-from mmu_cli.spec.point_checks import is_far_outside, out_of_range
+from mmu_cli.spec.points import is_far_outside, out_of_range
 from mmu_cli.store.csv_layout import composed, name_and_unit
 from mmu_cli.store.csv_reading import read_table
 from mmu_cli.store.csv_table import Table

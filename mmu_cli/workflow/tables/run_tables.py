@@ -1,6 +1,6 @@
-"""Simulator runs that were made elsewhere, and curves brought to one grid."""
+"""Simulator runs that were made elsewhere."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +8,9 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs.sets import PointSet
 from mmu_cli.errors import BadInput
-from mmu_cli.execution.answers import Curve
 from mmu_cli.problem.data import Response, Runs
 from mmu_cli.problem.space import Output, Space, Variable
+from mmu_cli.workflow.tables.curves import common_grid
 from mmu_cli.workflow.tables.long_form import experiment_numbers, rows_by_number, rows_of
 from mmu_cli.workflow.tables.named_table import NamedTable, open_table
 from mmu_cli.workflow.tables.points import split_points
@@ -41,32 +41,6 @@ def runs_from_table(
         raise BadInput(f"{path}: {error}") from None
     gave_any = np.any([~np.isnan(each.values).all(axis=1) for each in responses], axis=0)
     return Runs(x, theta, responses).take(gave_any)
-
-
-def common_grid(curves: Sequence[Curve | None]) -> Response:
-    """Curves on one rising grid. Grids that differ are interpolated linearly, where all overlap."""
-    given = {run: rising(curve) for run, curve in enumerate(curves) if curve is not None}
-    if not given:
-        return Response(np.array([np.nan]), np.full((len(curves), 1), np.nan))
-    grids = [grid for grid, _ in given.values()]
-    low, high = max(grid[0] for grid in grids), min(grid[-1] for grid in grids)
-    if low >= high:
-        raise BadInput(
-            f"the runs' curves share no stretch of their index: one ends at {high:g} and one "
-            f"starts at {low:g}. The rows of one curve must have the same inputs and parameters"
-        )
-    inside = (np.unique(np.clip(grid, low, high)) for grid in grids)
-    common = max(inside, key=lambda grid: (len(grid), grid.tobytes()))
-    values = np.full((len(curves), len(common)), np.nan)
-    for run, curve in given.items():
-        values[run] = np.interp(common, *curve)
-    return Response(common, values)
-
-
-def rising(curve: Curve) -> Curve:
-    grid, values = (np.asarray(each, dtype=float) for each in curve)
-    order = np.argsort(grid)
-    return grid[order], values[order]
 
 
 def _response(output: Output, points: PointSet, run: Ints) -> Response:

@@ -7,8 +7,7 @@ import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.designs import sets
-from mmu_cli.designs.limits import check_size
-from mmu_cli.designs.sets import PointSet
+from mmu_cli.designs.sets import PointSet, check_size
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.space import Output
