@@ -5,8 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from mmu_cli.methods.bmars_options import BmarsOptions, FilterOptions
+from mmu_cli.methods.calibrators import built_in
 from mmu_cli.methods.curve_options import BasisTable, CurveOptions
-from mmu_cli.methods.prior_options import HyperPrior, check_priors
+from mmu_cli.methods.presets import with_defaults
+from mmu_cli.methods.prior_options import HyperPrior
 from mmu_cli.problem.options import Options
 
 
@@ -50,16 +52,11 @@ class Method(Options):
     draws: int = Field(1000, ge=20, le=100_000)
     """Draws of each prediction."""
 
+    def bare_preset(self) -> "Method":
+        """The same preset with nothing overridden."""
+        return Method.model_validate(with_defaults({"name": self.name, "preset": self.preset}))
+
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if self.calibrator == "joint" and self.emulator.kind != "gp":
-            raise ValueError("the joint calibrator needs a gp emulator; use calibrator: modular")
-        if self.calibrator == "filter" and self.emulator.kind != "bmars":
-            raise ValueError("the filter needs a bmars emulator")
-        check_priors(self.priors, self.calibrator)
-        fitting = "bmars" if self.calibrator == "filter" else "gp"
-        if self.discrepancy.kind not in ("none", fitting):
-            raise ValueError(
-                f"the {self.calibrator} calibrator takes discrepancy: {fitting} or none"
-            )
+        built_in(self).check_settings()
         return self

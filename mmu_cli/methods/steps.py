@@ -3,12 +3,7 @@
 import numpy as np
 
 from mmu_cli.errors import BadInput, ModelFailed
-from mmu_cli.methods.bayes import calibration as bayes_calibration
-from mmu_cli.methods.bayes import prediction as bayes_prediction
-from mmu_cli.methods.bayes.record import BayesPosterior
-from mmu_cli.methods.filter import calibration as filter_calibration
-from mmu_cli.methods.filter import prediction as filter_prediction
-from mmu_cli.methods.filter.record import FilterPosterior
+from mmu_cli.methods.calibrators import built_in
 from mmu_cli.methods.fitting import fit
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
@@ -19,19 +14,16 @@ __all__ = ["calibrate", "fit", "predict"]
 
 
 def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> Posterior:
+    """The posterior of the task's method."""
     _check_curves_were_simulated(task)
-    calibration = filter_calibration if task.method.calibrator == "filter" else bayes_calibration
-    return calibration.calibrate(task, rng, runtime)
+    return built_in(task.method).algorithm.calibrate(task, rng, runtime)
 
 
 def predict(
     task: Task, posterior: Posterior, sites: Sites, rng: np.random.Generator, runtime: Runtime
 ) -> Prediction:
-    if isinstance(posterior, FilterPosterior):
-        prediction = filter_prediction.predict(task, posterior, sites, rng, runtime)
-    else:
-        assert isinstance(posterior, BayesPosterior)
-        prediction = bayes_prediction.predict(task, posterior, sites, rng, runtime)
+    """Draws at the sites, given the posterior that `calibrate` returned for this task."""
+    prediction = built_in(task.method).algorithm.predict(task, posterior, sites, rng, runtime)
     if not (np.isfinite(prediction.draws) | (prediction.weight == 0)).all():
         raise ModelFailed(f"the predictions of {task.method.name} are not all finite")
     return prediction

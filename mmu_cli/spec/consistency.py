@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from mmu_cli.methods.options import Method
+from mmu_cli.methods.calibrators import built_in
 from mmu_cli.problem.constraints import postfix
 from mmu_cli.spec.faults import Misfit, suggestion
+from mmu_cli.spec.method_entries import presets_among
 
 if TYPE_CHECKING:
     from mmu_cli.spec.study import Spec
@@ -15,7 +16,7 @@ def check(spec: "Spec") -> None:
     _names_differ(spec)
     _groups_exist(spec)
     _constraints_are_readable(spec)
-    _filters_can_work(spec)
+    _methods_can_work(spec)
 
 
 def _names_differ(spec: "Spec") -> None:
@@ -63,18 +64,9 @@ def _constraints_are_readable(spec: "Spec") -> None:
             raise Misfit(str(error), "constraints", position) from None
 
 
-def _filters_can_work(spec: "Spec") -> None:
-    linked = [name for name, each in spec.parameters.items() if each.link != "identical"]
-    tabled = any(each.table for each in spec.simulator.parts.values())
-    for position, method in enumerate(spec.methods):
-        if not isinstance(method, Method) or method.calibrator != "filter":
-            continue
-        if linked:
-            problem = f"the filter cannot link {linked[0]!r} between groups; use preset: bmars"
-            raise Misfit(problem, "methods", position)
-        if method.discrepancy.basis:
-            problem = "a BMARS discrepancy takes a curve's index as an input, and no basis"
-            raise Misfit(problem, "methods", position, "discrepancy", "basis")
-        if method.filter.through == "simulator" and tabled:
-            problem = "a table of runs cannot be run again; use `through: emulator`"
-            raise Misfit(problem, "methods", position, "filter", "through")
+def _methods_can_work(spec: "Spec") -> None:
+    can_simulate = not any(each.table for each in spec.simulator.parts.values())
+    for method in presets_among(spec.methods):
+        if objection := built_in(method).objection(spec.space, can_simulate):
+            problem, keys = objection
+            raise Misfit(problem, "methods", spec.methods.index(method), *keys)

@@ -1,9 +1,11 @@
 """The `methods` section: presets, presets with overrides, and users' own methods."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, ValidationInfo
 
+from mmu_cli.methods.calibrators import CALIBRATORS
 from mmu_cli.methods.options import Method
 from mmu_cli.methods.presets import PRESETS, with_defaults
 from mmu_cli.spec.faults import Misfit, suggestion
@@ -12,6 +14,11 @@ from mmu_cli.spec.variables import fit_for_a_name
 
 AnyMethod = Method | OwnMethod
 RESERVED = ("figures", "simulator", "reality", "trials", "slurm")  # folders of the run directory
+
+
+def presets_among(methods: Iterable[AnyMethod]) -> list[Method]:
+    """The methods that are built in, and not a user's own code."""
+    return [method for method in methods if isinstance(method, Method)]
 
 
 def _is_own(entry: object) -> bool:
@@ -28,7 +35,8 @@ def _in_full(entry: object, info: ValidationInfo) -> object:
         raise ValueError("expected a preset's name, or a mapping with `name` and `preset`")
     preset = _preset_of(written)
     merged = with_defaults({"name": preset} | written | {"preset": preset})
-    if "filter" in written and merged["calibrator"] != "filter":
+    calibrator = CALIBRATORS.get(str(merged["calibrator"]))
+    if "filter" in written and calibrator and "filter" in calibrator.ignored_keys:
         raise Misfit("only the filter takes these; use `preset: bmars-filter`", "filter")
     return {key: _with_bases(key, part, info.data) for key, part in merged.items()}
 

@@ -1,0 +1,235 @@
+"""The calibrator protocol, and the three calibrators that are built in.
+
+A user's own method is a fourth kind, in `workflow/own_method.py`. This module is quick to import:
+the compiled algorithms are loaded only when there is something to compute.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from mmu_cli.methods.prior_options import check_priors
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.problem.data import Observations, Runs, Sites
+from mmu_cli.problem.results import Posterior, Prediction
+from mmu_cli.problem.space import Space
+
+if TYPE_CHECKING:
+    from mmu_cli.methods.emulator import Emulator
+    from mmu_cli.methods.options import Method
+    from mmu_cli.methods.task import Task
+
+Objection = tuple[str, tuple[str, ...]]  # what is wrong, and the method's keys that lead to it
+
+
+@dataclass(frozen=True)
+class Given:
+    """All that a calibrator may know. It pays for the runs or the emulator only if it asks."""
+
+    space: Space
+    observations: Observations
+    test: Sites
+    runs: Callable[[], Runs]
+    emulator: Callable[[], "Emulator"]
+
+
+class Calibrator(Protocol):
+    """One method's way from measurements to a posterior, and to predictions given it."""
+
+    name: ClassVar[str]
+    uses_bounds: ClassVar[bool]
+    """Whether the outputs' `min` and `max` bear on its results."""
+    predicts_anywhere: ClassVar[bool]
+    """If not, it predicts the test sites as it calibrates, and any others cost a calibration."""
+
+    @property
+    def has_emulator(self) -> bool:
+        """Whether an emulator must be fitted for it."""
+
+    @property
+    def calls_simulator(self) -> bool:
+        """Whether it runs the simulator itself, through `Runtime.simulate`."""
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """What its results depend on, by the label that `mmu status` shows."""
+
+    @property
+    def defaults(self) -> dict[str, object]:
+        """Those settings as they are when the spec overrides none."""
+
+    @property
+    def posterior_type(self) -> type[Posterior]:
+        """The record that `calibrate` returns and `predict` takes."""
+
+    def calibrate(self, given: Given, rng: np.random.Generator, runtime: Runtime) -> Posterior:
+        """Draws of the parameters, and of whatever else is unknown."""
+
+    def predict(
+        self, given: Given, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
+    ) -> Prediction:
+        """Draws at the sites, given a posterior that `calibrate` returned."""
+
+
+class Algorithm(NamedTuple):
+    """The two functions that do a built-in calibrator's work. `methods/steps.py` calls them."""
+
+    calibrate: Callable[["Task", np.random.Generator, Runtime], Posterior]
+    predict: Callable[["Task", Any, Sites, np.random.Generator, Runtime], Prediction]
+
+
+@dataclass(frozen=True)
+class BuiltIn(ABC):
+    """What our calibrators share: each works over an emulator, and is set by a `Method`."""
+
+    method: "Method"
+
+    name: ClassVar[str]
+    uses_bounds: ClassVar[bool] = False
+    predicts_anywhere: ClassVar[bool] = True
+    emulator_kind: ClassVar[str | None] = None  # the only one that it works over
+    discrepancy_kind: ClassVar[str] = "gp"
+    ignored_keys: ClassVar[tuple[str, ...]] = ("name", "filter")
+    emulator_keys: ClassVar[tuple[str, ...]] = ("emulator", "calibrator")  # that the fit reads
+
+    @property
+    @abstractmethod
+    def algorithm(self) -> Algorithm: ...
+
+    @property
+    @abstractmethod
+    def posterior_type(self) -> type[Posterior]: ...
+
+    @property
+    def has_emulator(self) -> bool:
+        return True
+
+    @property
+    def calls_simulator(self) -> bool:
+        return False
+
+    @property
+    def settings(self) -> dict[str, object]:
+        return {key: value for key, value in self.method if key not in self.ignored_keys}
+
+    @property
+    def defaults(self) -> dict[str, object]:
+        return dict(self.method.bare_preset())
+
+    def check_settings(self) -> None:
+        """Raise a ValueError if the method's parts do not work together."""
+        if self.emulator_kind not in (None, self.method.emulator.kind):
+            raise ValueError(
+                f"the {self.name} calibrator needs a {self.emulator_kind} emulator; "
+                "use calibrator: modular"
+            )
+        check_priors(self.method.priors, self.name)
+        if self.method.discrepancy.kind not in ("none", self.discrepancy_kind):
+            raise ValueError(
+                f"the {self.name} calibrator takes discrepancy: {self.discrepancy_kind} or none"
+            )
+
+    def objection(self, space: Space, can_simulate: bool) -> Objection | None:
+        """Why the method cannot work on this problem, if it cannot."""
+        return None
+
+    def task(self, given: Given) -> "Task":
+        from mmu_cli.methods.task import Task
+
+        return Task(self.method, given.space, given.emulator(), given.observations)
+
+    def calibrate(self, given: Given, rng: np.random.Generator, runtime: Runtime) -> Posterior:
+        from mmu_cli.methods import steps
+
+        return steps.calibrate(self.task(given), rng, runtime)
+
+    def predict(
+        self, given: Given, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
+    ) -> Prediction:
+        from mmu_cli.methods import steps
+
+        return steps.predict(self.task(given), posterior, sites, rng, runtime)
+
+
+class Bayesian(BuiltIn):
+    """Markov chain Monte Carlo on the likelihood of `methods/bayes/`."""
+
+    @property
+    def algorithm(self) -> Algorithm:
+        from mmu_cli.methods.bayes.calibration import calibrate
+        from mmu_cli.methods.bayes.prediction import predict
+
+        return Algorithm(calibrate, predict)
+
+    @property
+    def posterior_type(self) -> type[Posterior]:
+        from mmu_cli.methods.bayes.record import BayesPosterior
+
+        return BayesPosterior
+
+
+class Modular(Bayesian):
+    """The emulator is fitted to the runs alone, and held fixed while the rest is sampled."""
+
+    name = "modular"
+
+
+class Joint(Bayesian):
+    """The emulator's hyperparameters are sampled with the rest, as in GPM/SA."""
+
+    name = "joint"
+    emulator_kind = "gp"
+    emulator_keys = ("emulator", "calibrator", "preset", "priors")
+
+
+class Filter(BuiltIn):
+    """Stripling's weighting of draws from the prior."""
+
+    name = "filter"
+    uses_bounds = True
+    emulator_kind = "bmars"
+    discrepancy_kind = "bmars"
+    ignored_keys = ("name",)
+
+    @property
+    def algorithm(self) -> Algorithm:
+        from mmu_cli.methods.filter.calibration import calibrate
+        from mmu_cli.methods.filter.prediction import predict
+
+        return Algorithm(calibrate, predict)
+
+    @property
+    def posterior_type(self) -> type[Posterior]:
+        from mmu_cli.methods.filter.record import FilterPosterior
+
+        return FilterPosterior
+
+    @property
+    def calls_simulator(self) -> bool:
+        return self.method.filter.through == "simulator"
+
+    def objection(self, space: Space, can_simulate: bool) -> Objection | None:
+        if linked := [each.name for each in space.parameters if each.link != "identical"]:
+            return f"the filter cannot link {linked[0]!r} between groups; use preset: bmars", ()
+        if self.method.discrepancy.basis:
+            problem = "a BMARS discrepancy takes a curve's index as an input, and no basis"
+            return problem, ("discrepancy", "basis")
+        if self.calls_simulator and not can_simulate:
+            problem = "a table of runs cannot be run again; use `through: emulator`"
+            return problem, ("filter", "through")
+        return None
+
+
+CALIBRATORS: dict[str, type[BuiltIn]] = {
+    "modular": Modular,
+    "joint": Joint,
+    "filter": Filter,
+}
+
+
+def built_in(method: "Method") -> BuiltIn:
+    """The calibrator that a method names."""
+    return CALIBRATORS[method.calibrator](method)
