@@ -5,8 +5,8 @@ import numpy as np
 from mmu_cli.gp import kernel as families
 from mmu_cli.gp.link import from_latent, slope_of, to_latent
 from mmu_cli.gp.warp import warp
-from mmu_cli.methods.bayes.layout import ONE
-from mmu_cli.methods.bayes.subject import subjects_of
+from mmu_cli.methods.bayes.terms import split_by_output
+from mmu_cli.methods.bayes.unknowns import ONE
 from mmu_cli.methods.emulator import group_of, to_unit
 
 
@@ -93,7 +93,7 @@ def part_moments(calibration, model, sites, values):
     reach["smooth"] = _smoothness(model.smoothness, x, values) * (apart[:, None] == apart)
     for term in model.terms(sites, True):
         roles[term.role] += (
-            term.variance(values) * term.loadings @ term.loadings.T * reach[term.reach]
+            term.variance(values) * term.loadings @ term.loadings.T * reach[term.scope]
         )
     return mean, roles, total
 
@@ -110,8 +110,8 @@ def _smoothness(smoothness, x, values):
 def log_likelihood(calibration, values):
     """Of every measurement, with nothing reduced and nothing kept."""
     total = 0.0
-    for (model, _), subject in zip(calibration.parts, subjects_of(calibration.task), strict=True):
-        observations = subject.observations
+    for (model, _), data in zip(calibration.parts, split_by_output(calibration.task), strict=True):
+        observations = data.observations
         basis = model.part.basis.at(observations.index)
         mean, roles, evidence = part_moments(calibration, model, observations, values)
         miss = (observations.value - basis.mean) / basis.scale - mean

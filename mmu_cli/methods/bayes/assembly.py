@@ -12,7 +12,7 @@ from mmu_cli.errors import BadInput
 from mmu_cli.methods.bayes.block import Block, Rows
 from mmu_cli.methods.bayes.model import Component, new_component
 from mmu_cli.methods.bayes.reduction import Reduction, reduce_curves, reduce_replicates
-from mmu_cli.methods.bayes.terms import PartModel, Term
+from mmu_cli.methods.bayes.terms import OutputModel, Term
 from mmu_cli.methods.emulator import group_of, rounded, to_unit
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Observations, Sites
@@ -38,10 +38,10 @@ class Measured:
     reduction: Reduction
 
 
-def measure(model: PartModel, observations: Observations, output: str) -> Measured:
+def measure(model: OutputModel, observations: Observations, output: str) -> Measured:
     basis, terms = model.part.basis.at(observations.index), model.terms(observations, True)
     data = rounded((observations.value - basis.mean) / basis.scale)
-    white = np.column_stack([(t.loadings**2).sum(axis=1) for t in terms if t.reach == "site"])
+    white = np.column_stack([(t.loadings**2).sum(axis=1) for t in terms if t.scope == "site"])
     if not len(data):
         reduction = Reduction(sparse.csr_array((0, 0)), np.zeros(0, int), white, np.zeros((0, 2)))
     elif np.isnan(observations.index).all():
@@ -55,14 +55,14 @@ def measure(model: PartModel, observations: Observations, output: str) -> Measur
             f"the measurements of {output} come to {len(site):,} distinct numbers, and a Bayesian "
             f"calibrator takes {MOST_ROWS:,}. Average or thin those at nearly the same setting."
         )
-    reduced = [Term(t.role, t.reach, matrix @ t.loadings, t.entries, t.power) for t in terms]
+    reduced = [Term(t.role, t.scope, matrix @ t.loadings, t.entries, t.power) for t in terms]
     x, experiment = observations.x[site], observations.experiment[site]
     return Measured(
         Stretch(x, experiment, matrix @ basis.vectors, reduced), matrix @ data, reduction
     )
 
 
-def unmeasured(model: PartModel, sites: Sites) -> Stretch:
+def unmeasured(model: OutputModel, sites: Sites) -> Stretch:
     """New sites are new experiments, whatever their numbers."""
     vectors = model.part.basis.at(sites.index).vectors
     return Stretch(sites.x, -1 - sites.experiment, vectors, model.terms(sites, False))
@@ -72,7 +72,7 @@ def unmeasured(model: PartModel, sites: Sites) -> Stretch:
 class Assembly:
     """What the blocks and components of all chains share."""
 
-    model: PartModel
+    model: OutputModel
     rows: Rows
     query: Query
 
@@ -103,7 +103,7 @@ class Assembly:
 
 
 def assemble(
-    task: Task, model: PartModel, theta: Ints, measured: Measured, *new: Stretch
+    task: Task, model: OutputModel, theta: Ints, measured: Measured, *new: Stretch
 ) -> Assembly:
     """`theta` (group, parameter) holds the parameters' entries."""
     space, stretches = task.space, (measured.stretch, *new)
@@ -114,12 +114,12 @@ def assemble(
     settings, setting = np.unique(x, axis=0, return_inverse=True)
     points = rounded(to_unit(space.inputs, settings))
     apart = group_of(space, x) * task.method.discrepancy.per_group
-    shared = {"smooth": apart, "experiment": experiment, "all": np.zeros(len(x))}
+    shared = {"smooth": apart, "experiment": experiment, "all": np.zeros(len(x)), "group": apart}
     terms = measured.stretch.terms
-    order = sorted(range(len(terms)), key=lambda t: [*shared, "site"].index(terms[t].reach))
+    order = sorted(range(len(terms)), key=lambda t: [*shared, "site"].index(terms[t].scope))
     matrices = []
     for t in order:
-        if (key := shared.get(terms[t].reach)) is not None:
+        if (key := shared.get(terms[t].scope)) is not None:
             loadings = np.concatenate([each.terms[t].loadings for each in stretches])
             matrices.append(loadings @ loadings.T * (key[:, None] == key))
     rows = Rows(
@@ -130,7 +130,7 @@ def assemble(
         np.ascontiguousarray(measured.reduction.noise),
         measured.reduction.spare,
         np.array(matrices).reshape(len(matrices), len(x), len(x)),
-        np.array([(*terms[t].entries, terms[t].role, terms[t].reach == "smooth") for t in order]),
+        np.array([(*terms[t].entries, terms[t].role, terms[t].scope == "smooth") for t in order]),
         np.array([terms[t].power for t in order], dtype=float),
     )
     group = group_of(space, settings) * (len(theta) > 1)

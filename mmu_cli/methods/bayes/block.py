@@ -10,8 +10,8 @@ from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.compiled import linalg
 from mmu_cli.compiled.decorators import lean
 from mmu_cli.gp.kernel import MATERN_3_2, correlate_among, place, set_rates
-from mmu_cli.methods.bayes.layout import ONE
-from mmu_cli.methods.bayes.terms import Smoothness
+from mmu_cli.methods.bayes.terms import DiscrepancyKernel
+from mmu_cli.methods.bayes.unknowns import ONE
 from mmu_cli.sampling.memo import Memo
 
 EVERY_ROLE = -1
@@ -37,7 +37,7 @@ class Block(NamedTuple):
 
     rows: Rows
     first: int
-    smoothness: Smoothness
+    smoothness: DiscrepancyKernel
     used: Flags
     features: Floats
     correlation: Floats  # (setting, setting)

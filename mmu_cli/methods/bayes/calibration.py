@@ -12,15 +12,13 @@ from mmu_cli.compiled.records import Records
 from mmu_cli.methods.bayes import model as compiled_model
 from mmu_cli.methods.bayes import modular
 from mmu_cli.methods.bayes.assembly import Assembly, Measured, assemble, measure
-from mmu_cli.methods.bayes.envelopes import best_fit
+from mmu_cli.methods.bayes.best_fit import best_fit
 from mmu_cli.methods.bayes.joint import joint_model
 from mmu_cli.methods.bayes.joint_priors import priors_of
-from mmu_cli.methods.bayes.layout import Layout
 from mmu_cli.methods.bayes.model import Component, Model
-from mmu_cli.methods.bayes.parameters import Parameters, add_parameters, unit_ends
 from mmu_cli.methods.bayes.record import BayesPosterior
-from mmu_cli.methods.bayes.subject import subjects_of
-from mmu_cli.methods.bayes.terms import PartModel
+from mmu_cli.methods.bayes.terms import OutputModel, split_by_output
+from mmu_cli.methods.bayes.unknowns import Layout, Parameters, add_parameters, unit_ends
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.sampling.checkpoint import Checkpoint
@@ -38,23 +36,23 @@ class Calibration:
     task: Task
     layout: Layout
     parameters: Parameters
-    parts: tuple[tuple[PartModel, Measured], ...]
+    parts: tuple[tuple[OutputModel, Measured], ...]
     best_fit: Floats
 
 
 def set_up(task: Task, best: Floats | None = None) -> Calibration:
-    subjects, layout = subjects_of(task), Layout(task.method.priors)
-    best = best_fit(subjects) if best is None else best
+    outputs, layout = split_by_output(task), Layout(task.method.priors)
+    best = best_fit(outputs) if best is None else best
     if task.method.calibrator == "joint":
         priors = priors_of(task.method)
         parameters = add_parameters(layout, task.space, priors.theta, priors.group_precision, best)
-        models = [joint_model(layout, subject) for subject in subjects]
+        models = [joint_model(layout, data) for data in outputs]
     else:
         parameters = add_parameters(layout, task.space, uniform(), modular.GROUP_PRECISION, best)
-        models = [modular.modular_model(layout, subject, best) for subject in subjects]
+        models = [modular.modular_model(layout, data, best) for data in outputs]
     parts = tuple(
-        (model, measure(model, subject.observations, subject.output))
-        for model, subject in zip(models, subjects, strict=True)
+        (model, measure(model, data.observations, data.name))
+        for model, data in zip(models, outputs, strict=True)
     )
     return Calibration(task, layout, parameters, parts, best)
 

@@ -14,7 +14,7 @@ from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.gp.solver import factorise, new_solver
 from mmu_cli.methods.bayes.joint import shared_nugget
 from mmu_cli.methods.bayes.joint_priors import priors_of
-from mmu_cli.methods.bayes.layout import Layout
+from mmu_cli.methods.bayes.unknowns import Layout
 from mmu_cli.methods.options import GpOptions, Method
 from mmu_cli.sampling.priors import encode, log_densities, table_of, values_of
 

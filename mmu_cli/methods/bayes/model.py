@@ -19,7 +19,7 @@ from mmu_cli.methods.bayes.block import (
     fill_with_terms,
     set_hyperparameters,
 )
-from mmu_cli.methods.bayes.parameters import Parameters, log_hierarchy, meets_constraints
+from mmu_cli.methods.bayes.unknowns import Parameters, log_hierarchy, meets_constraints
 from mmu_cli.sampling import chain
 from mmu_cli.sampling.memo import Memo, look_up, new_memo
 from mmu_cli.sampling.priors import decode

@@ -12,9 +12,9 @@ from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.bayes.assembly import Measured, assemble, unmeasured
 from mmu_cli.methods.bayes.calibration import Calibration, set_up
 from mmu_cli.methods.bayes.conditional import draw_conditionally
-from mmu_cli.methods.bayes.parameters import unit_ends
 from mmu_cli.methods.bayes.record import BayesPosterior
-from mmu_cli.methods.bayes.terms import DISCREPANCY, EMULATOR, ERROR, PartModel, Term
+from mmu_cli.methods.bayes.terms import DISCREPANCY, EMULATOR, ERROR, OutputModel, Term
+from mmu_cli.methods.bayes.unknowns import unit_ends
 from mmu_cli.methods.emulator import rounded
 from mmu_cli.methods.measurement_errors import curves_of, relative_sd, unit_errors
 from mmu_cli.methods.runtime import Runtime
@@ -41,7 +41,7 @@ def predict(
     if sum(len(rows) for *_, rows in batches) < len(sites):
         raise BadInput("a point to predict is in a group whose simulator does not give that output")
 
-    def fill(batch: tuple[PartModel, Measured, Ints], own: np.random.Generator) -> None:
+    def fill(batch: tuple[OutputModel, Measured, Ints], own: np.random.Generator) -> None:
         model, measured, rows = batch
         draws[..., rows] = _draw(calibration, model, measured, sites.take(rows), values, own)
 
@@ -61,7 +61,7 @@ def _spaced_draws(calibration: Calibration, posterior: BayesPosterior, count: in
     return np.column_stack([chosen, np.ones(count)])
 
 
-def _batches(model: PartModel, measured: Measured, sites: Sites, rows: Ints) -> list[Ints]:
+def _batches(model: OutputModel, measured: Measured, sites: Sites, rows: Ints) -> list[Ints]:
     """As large as makes the work that each batch repeats about half of the whole."""
     if len(rows) <= JOINTLY:
         return [rows] if len(rows) else []
@@ -76,7 +76,7 @@ def _batches(model: PartModel, measured: Measured, sites: Sites, rows: Ints) -> 
 
 def _draw(
     calibration: Calibration,
-    model: PartModel,
+    model: OutputModel,
     measured: Measured,
     sites: Sites,
     values: Floats,
@@ -102,5 +102,5 @@ def _draw(
 
 def _own_sd(terms: list[Term], role: int, values: Floats) -> Floats:
     """Of what each site shares with no other: (draw, site)."""
-    own = [term for term in terms if term.reach == "site" and term.role == role]
+    own = [term for term in terms if term.scope == "site" and term.role == role]
     return np.sqrt(sum(np.outer(t.variance(values), (t.loadings**2).sum(axis=1)) for t in own))

@@ -40,7 +40,7 @@ def reduce_replicates(setting: Ints, data: Floats, white: Floats) -> Reduction:
 def reduce_curves(
     sites: Sites, data: Floats, white: Floats, vectors: Floats, terms: list[Term]
 ) -> Reduction:
-    span = np.hstack([vectors, *(term.loadings for term in terms if term.reach != "site")])
+    span = np.hstack([vectors, *(term.loadings for term in terms if term.scope != "site")])
     curves = curves_of(sites)
     blocks, site, noise, spare = [], [], [], []
     for rows in curves:

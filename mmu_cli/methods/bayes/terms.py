@@ -1,4 +1,11 @@
-"""What a calibrator adds to the emulator, as terms of a covariance between sites."""
+"""What a calibrator assumes about one output, as a sum of normal terms.
+
+    measurement = emulator(x, θ) + discrepancy(x) + error
+
+The emulator has a mean and a covariance of its own. Everything else is a list of `Term`s, which
+`modular.py` and `joint.py` write, and `likelihood.py` adds up. All of it is in standardised units:
+the output less its mean over the runs, divided by their sd.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,34 +16,98 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.moments import Sampled
 from mmu_cli.gp.kernel import Kernel, plain_kernel
-from mmu_cli.methods.bayes.layout import ONE
-from mmu_cli.methods.emulator import Part
-from mmu_cli.problem.data import Sites
+from mmu_cli.methods.bayes.unknowns import ONE
+from mmu_cli.methods.emulator import Part, rounded
+from mmu_cli.methods.measurement_errors import absolute_sd
+from mmu_cli.methods.task import Task
+from mmu_cli.problem.data import Observations, Sites
 
-EMULATOR, DISCREPANCY, ERROR = range(3)
-Reach = Literal["site", "experiment", "all", "smooth"]
+EMULATOR, DISCREPANCY, ERROR = range(3)  # the roles that a term can have
+Scope = Literal["smooth", "all", "group", "experiment", "site"]
+LEAST_SD = 1e-7  # of a measurement, so that a stated 0 leaves no covariance singular
+
+
+@dataclass(frozen=True)
+class OutputData:
+    """One output (of one group, if each has a simulator): its emulator and its measurements."""
+
+    task: Task
+    part: Part
+    observations: Observations
+
+    @property
+    def name(self) -> str:
+        return self.task.space.outputs[self.part.output].name
+
+    @property
+    def is_curve(self) -> bool:
+        return bool(self.task.space.outputs[self.part.output].index)
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """What tells its hyperparameters from those of other parts."""
+        space, group = self.task.space, self.part.group
+        named = (self.name,) * (len(space.outputs) > 1)
+        return named if group is None else (*named, space.groups[group])
+
+    @property
+    def inputs(self) -> list[int]:
+        """The inputs along which a discrepancy varies: all but the group."""
+        space = self.task.space
+        return [column for column in range(len(space.inputs)) if column != space.group]
+
+    @property
+    def levels(self) -> Ints:
+        return np.array([len(self.task.space.inputs[c].levels) for c in self.inputs], dtype=int)
+
+    def name_of(self, column: int) -> str:
+        return self.task.space.variables[column].name
+
+    def standardised(self, sd: Floats) -> Floats:
+        """Sds in the user's units as one standardised loading, with 0 for those not stated."""
+        return rounded(np.nan_to_num(sd) / self.part.basis.scale)[:, None]
+
+    def stated_sd(self, sites: Sites) -> Floats:
+        return self.standardised(absolute_sd(sites, self.observations))
+
+    def error_sd(self, sites: Sites) -> Floats:
+        return np.hypot(self.stated_sd(sites), LEAST_SD)
+
+
+def split_by_output(task: Task) -> list[OutputData]:
+    observations = task.observations
+    return [
+        OutputData(task, part, observations.take(part.serves(task.space, observations)))
+        for part in task.emulator.parts
+    ]
 
 
 @dataclass(frozen=True)
 class Term:
-    """Independent normal weights on some vectors over sites, in standardised units.
+    """One source of variation: Σ_v loadings[site, v] · w_v, with independent normal weights w.
 
-    Their variance is the product of the two entries' values, to the `power`. `reach` says which
-    sites share weights: each has its own, those of one experiment do, all do, or they vary
-    smoothly with the inputs.
+    Each weight has the variance (value[entries[0]] · value[entries[1]]) ** `power`, so the entries
+    are sds when `power` is 2 and precisions when it is -1. `scope` says which sites share weights:
+
+    - `smooth`: they vary with the inputs, as Gaussian processes with the discrepancy's kernel;
+    - `all`: every site has the same;
+    - `group`: those of one group do, if each group has a discrepancy of its own;
+    - `experiment`: those of one measured curve do;
+    - `site`: each has its own.
     """
 
     role: int
-    reach: Reach
+    scope: Scope
     loadings: Floats  # (site, vector)
     entries: tuple[int, int] = (ONE, ONE)
     power: float = 2.0
 
     def variance(self, values: Floats) -> Floats:
+        """Of each weight, for one sampled vector or for rows of them."""
         return values[..., self.entries].prod(axis=-1) ** self.power
 
 
-class Smoothness(NamedTuple):
+class DiscrepancyKernel(NamedTuple):
     """The correlation of smooth terms, and the entries that change it."""
 
     kernel: Kernel
@@ -46,13 +117,13 @@ class Smoothness(NamedTuple):
     family: int  # ONE unless the family of the continuous features is sampled
 
 
-def constant_smoothness() -> Smoothness:
+def constant_kernel() -> DiscrepancyKernel:
     nothing = np.zeros(0, dtype=np.int64)
-    return Smoothness(plain_kernel([], nothing), nothing, nothing, np.zeros(0), ONE)
+    return DiscrepancyKernel(plain_kernel([], nothing), nothing, nothing, np.zeros(0), ONE)
 
 
 @dataclass(frozen=True)
-class PartModel:
+class OutputModel:
     """All that a calibrator assumes about one part of the emulator and its measurements.
 
     `terms` is given sites, and whether they are the measured ones. Its first term is the error of
@@ -61,7 +132,7 @@ class PartModel:
 
     part: Part
     terms: Callable[[Sites, bool], list[Term]]
-    smoothness: Smoothness
+    smoothness: DiscrepancyKernel
     sampled: tuple[Sampled, ...]  # for each surface
     nuisances: Ints
     costly: tuple[Ints, ...] = ()

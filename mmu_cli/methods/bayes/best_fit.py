@@ -1,25 +1,20 @@
-"""The shapes that a simulator's error tends to take, read off its response near the best fit.
-
-An error may be the same size everywhere, grow with the response's distance from either extreme,
-or act as if a parameter drifted. The data weigh these against each other.
-"""
+"""A θ that fits the measurements roughly: where chains start, and the discrepancy is shaped."""
 
 import numpy as np
 
 from mmu_cli.arrays import Floats
-from mmu_cli.methods.bayes.subject import Subject
+from mmu_cli.methods.bayes.terms import OutputData
 from mmu_cli.methods.emulator import from_unit, rounded, to_unit
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.streams import stream
 from mmu_cli.sampling.constraints import allowed
 
-NUDGE = 0.01  # on the unit scale
 SEARCHED_SITES = 60
 
 
-def response(subject: Subject, sites: Sites, theta: Floats) -> Floats:
+def response(data: OutputData, sites: Sites, theta: Floats) -> Floats:
     """The emulator's standardised mean, (case, site), for each row of θ."""
-    part, inputs = subject.part, subject.task.space.inputs
+    part, inputs = data.part, data.task.space.inputs
     settings, setting = np.unique(sites.x, axis=0, return_inverse=True)
     x = rounded(to_unit(inputs, settings)) + np.zeros((len(theta), 1, 1))
     points = np.concatenate([x, np.repeat(theta[:, None], len(settings), axis=1)], axis=2)
@@ -29,9 +24,9 @@ def response(subject: Subject, sites: Sites, theta: Floats) -> Floats:
     return np.einsum("kcs,sk->cs", weights, part.basis.at(sites.index).vectors)
 
 
-def best_fit(subjects: list[Subject]) -> Floats:
+def best_fit(outputs: list[OutputData]) -> Floats:
     """A θ on the unit scale that fits the measurements roughly, by a loss that has no scale."""
-    space, rng = subjects[0].task.space, stream(0, "best fit")
+    space, rng = outputs[0].task.space, stream(0, "best fit")
     levels = np.array([len(each.levels) for each in space.parameters], dtype=int)
     pool = rng.random((32 + 16 * len(levels), len(levels)))
 
@@ -40,7 +35,7 @@ def best_fit(subjects: list[Subject]) -> Floats:
 
     for _ in range(2 + len(levels) // 2):
         theta = as_theta(pool)
-        loss = sum(_misfit(subject, theta) for subject in subjects if len(subject.observations))
+        loss = sum(_misfit(data, theta) for data in outputs if len(data.observations))
         loss = loss + 1e9 * ~allowed(space, from_unit(space.parameters, theta))
         elite = pool[np.argsort(loss, kind="stable")[: len(pool) // 8]]
         a, b, c = elite[rng.integers(len(elite), size=(3, len(pool) - len(elite)))]
@@ -48,31 +43,11 @@ def best_fit(subjects: list[Subject]) -> Floats:
     return as_theta(pool[0])
 
 
-def _misfit(subject: Subject, theta: Floats) -> Floats:
-    observations = subject.observations
+def _misfit(data: OutputData, theta: Floats) -> Floats:
+    observations = data.observations
     some = observations.take(slice(None, None, 1 + len(observations) // SEARCHED_SITES))
-    basis, fitted = subject.part.basis.at(some.index), response(subject, some, theta)
+    basis, fitted = data.part.basis.at(some.index), response(data, some, theta)
     miss = fitted - rounded((some.value - basis.mean) / basis.scale)
     typical = np.median(np.abs(miss), axis=0)
-    floor = subject.stated_sd(some)[:, 0] ** 2 + (0.3 * typical) ** 2 + 1e-20
+    floor = data.stated_sd(some)[:, 0] ** 2 + (0.3 * typical) ** 2 + 1e-20
     return np.log1p(miss**2 / floor).sum(axis=1)
-
-
-def envelopes(subject: Subject, sites: Sites, theta: Floats) -> dict[str, Floats]:
-    """Each shape's loadings (site, vector), not yet scaled."""
-    space, part = subject.task.space, subject.part
-    taken = [column - len(space.inputs) for column in part.columns if column >= len(space.inputs)]
-    varied = [at for at in taken if not space.parameters[at].levels]
-    nudges = NUDGE * np.eye(len(space.parameters))[varied]
-    fitted = response(subject, sites, np.vstack([theta, theta + nudges, theta - nudges]))
-    basis = part.basis.at(sites.index)
-    low, high = (
-        rounded((extreme - basis.mean) / basis.scale)
-        for extreme in (part.check.actual.min(), part.check.actual.max())
-    )
-    return {
-        "constant": np.ones((len(sites), 1)),
-        "rise": (fitted[0] - low)[:, None],
-        "fall": (high - fitted[0])[:, None],
-        "drift": np.subtract(*np.split(fitted[1:], 2)).T / (2 * NUDGE),
-    }
