@@ -182,7 +182,7 @@ class Joint(Bayesian):
 
     name = "joint"
     emulator_kind = "gp"
-    emulator_keys = ("emulator", "calibrator", "preset", "priors")
+    emulator_keys = ("emulator", "calibrator", "preset", "variant", "priors")
 
 
 class Filter(BuiltIn):

@@ -39,6 +39,8 @@ class Method(Options):
     """What stands in for the simulator between its runs."""
     calibrator: Literal["modular", "joint", "filter"]
     """Bayesian with a fixed emulator, Bayesian with the emulator sampled too, or the filter."""
+    variant: Literal["gpmsa", "sepia"] = "gpmsa"
+    """Whose priors and treatment of noise `calibrator: joint` takes: the thesis's, or SEPIA's."""
     discrepancy: DiscrepancyOptions = DiscrepancyOptions()
     """What models the difference between reality and the simulator."""
     filter: FilterOptions = FilterOptions()

@@ -5,7 +5,11 @@ from typing import Any
 PRESETS: dict[str, dict[str, Any]] = {
     "gp": {"emulator": {"kind": "gp"}, "calibrator": "modular"},
     "gpmsa": {"emulator": {"kind": "gp", "variance": 0.995}, "calibrator": "joint"},
-    "sepia": {"emulator": {"kind": "gp", "variance": 0.995}, "calibrator": "joint"},
+    "sepia": {
+        "emulator": {"kind": "gp", "variance": 0.995},
+        "calibrator": "joint",
+        "variant": "sepia",
+    },
     "bmars-filter": {
         "emulator": {"kind": "bmars", "variance": 0.999},
         "calibrator": "filter",

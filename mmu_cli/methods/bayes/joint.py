@@ -36,11 +36,11 @@ def joint_model(layout: Layout, data: OutputData) -> OutputModel:
     first = len(layout)
     smoothness, precision = _add_discrepancy(layout, data, priors)
     table = _discrepancy_basis(data) if precision != ONE else None
-    stated = priors is SEPIA and _is_stated(data)
+    stated = priors.heeds_stated_noise and _is_stated(data)
     noise = ONE
     if not stated or "noise_precision" in layout.overrides:
         noise = layout.hyperparameter("noise_precision", data.tags, priors.noise_precision)
-        if priors is SEPIA and table and data.is_curve:
+        if priors.scales_free_weights_by_noise and table and data.is_curve:
             _add_to_gamma(layout, noise, _unidentified_weights(data, table) / 2, 0.0)
 
     nugget_scope: Scope = "experiment" if data.is_curve else "site"

@@ -20,6 +20,8 @@ class JointPriors:
     shared_nugget_precision: Prior | None  # lamWs
     noise_precision: Prior = VAGUE  # λy; lamOs
     group_precision: Prior = VAGUE  # λθ; lam0
+    heeds_stated_noise: bool = False  # whether the spec's sds are used, as SEPIA's Sigy
+    scales_free_weights_by_noise: bool = False  # those of a curve that no measurement identifies
 
 
 GPMSA = JointPriors(
@@ -32,8 +34,11 @@ SEPIA = JointPriors(
     gamma(1, 1e-3),
     gamma(5, 5e-3, 60, 1e5),
     gamma(3, 3e-3, 60, 1e5),
+    heeds_stated_noise=True,
+    scales_free_weights_by_noise=True,
 )
 
 
 def priors_of(method: Method) -> JointPriors:
-    return SEPIA if method.preset == "sepia" else GPMSA
+    """The default priors of a method's `variant`."""
+    return {"gpmsa": GPMSA, "sepia": SEPIA}[method.variant]
