@@ -6,7 +6,7 @@ Every estimate takes a trial as its unit, because the points of one trial miss t
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -124,7 +124,7 @@ def merged(logs: Sequence[TrialLog], below: float = np.inf) -> TrialLog:
     trials = np.concatenate([log.trial for log in logs])
     numbers, from_the_end = np.unique(trials[::-1], return_index=True)
     rows = (len(trials) - 1 - from_the_end)[numbers < below]
-    stacked = {
+    stacked: dict[str, Any] = {
         name: np.concatenate([getattr(log, name) for log in logs])[rows]
         for name in vars(logs[0]).keys() - {"directions", "failures", "metrics"}
     }

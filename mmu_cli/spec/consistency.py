@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from mmu_cli.methods.calibrators import built_in
-from mmu_cli.problem.constraints import postfix
+from mmu_cli.problem.expressions import BadExpression, constraint
 from mmu_cli.spec.faults import Misfit, suggestion
 from mmu_cli.spec.method_entries import presets_among
 
@@ -59,9 +59,9 @@ def _constraints_are_readable(spec: "Spec") -> None:
     numeric = [name for name, each in spec.parameters.items() if not each.levels]
     for position, text in enumerate(spec.constraints):
         try:
-            postfix(text, numeric)
-        except ValueError as error:
-            raise Misfit(str(error), "constraints", position) from None
+            constraint(text, numeric)
+        except BadExpression as error:
+            raise Misfit(str(error), "constraints", position, offset=error.offset) from None
 
 
 def _methods_can_work(spec: "Spec") -> None:

@@ -27,14 +27,24 @@ _WORDS_FOR_NUMBERS = {".inf": "inf", "+.inf": "inf", "-.inf": "-inf", ".nan": "n
 
 @dataclass(frozen=True)
 class Document:
-    """`places` says where each entry was written: a file's line, or an option."""
+    """`places` says where each entry was written: a file's line, or an option.
+
+    `columns` has the column, from 1, at which a value's text starts, if it is all on that line.
+    """
 
     origin: str
     data: Any
     places: dict[Keys, str] = field(default_factory=dict)
+    columns: dict[Keys, int] = field(default_factory=dict)
 
-    def place_of(self, keys: Keys) -> str:
-        """Where the entry is or, if it is not written, the nearest that holds it."""
+    def place_of(self, keys: Keys, offset: int | None = None) -> str:
+        """Where the entry is or, if it is not written, the nearest that holds it.
+
+        With an `offset`, where the character is that follows so many of the entry's text.
+        """
+        if offset is not None:
+            within = "" if keys in self.columns else " of the expression"
+            return f"{self.place_of(keys)}, column {self.columns.get(keys, 1) + offset}{within}"
         known = (keys[:length] for length in range(len(keys), 0, -1))
         return next((self.places[each] for each in known if each in self.places), self.origin)
 
@@ -49,7 +59,7 @@ def parse(text: str, origin: str, under: Keys = ()) -> Document:
     text = text.replace("\N{NO-BREAK SPACE}", " ")  # as in a spec pasted from a web page
     try:
         builder = _Builder(_events(text), origin)
-        return Document(origin, builder.document(under), builder.places)
+        return Document(origin, builder.document(under), builder.places, builder.columns)
     except yaml.MarkedYAMLError as error:
         raise BadInput(_syntax_fault(error, origin)) from None
     except yaml.YAMLError as error:
@@ -126,6 +136,7 @@ class _Builder:
         self.events = events
         self.origin = origin
         self.places: dict[Keys, str] = {}
+        self.columns: dict[Keys, int] = {}
         self.anchors: dict[str, Any] = {}
         self.values = 0
 
@@ -146,6 +157,9 @@ class _Builder:
         self._count(event, len(keys))
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style or event.tag else _scalar(event.value, keys)
+            start, end = event.start_mark, event.end_mark
+            if start.line == end.line and self.places.get(keys) == self._place(event):
+                self.columns[keys] = end.column + 1 - len(event.value) - bool(event.style)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._list(keys)
         else:

@@ -22,11 +22,14 @@ _EXPECTED = {
 
 
 class Misfit(ValueError):
-    """A fault that a section finds in one of its entries, which `keys` lead to."""
+    """A fault that a section finds in one of its entries, which `keys` lead to.
 
-    def __init__(self, problem: str, *keys: str | int) -> None:
+    In an expression, `offset` counts the characters before the fault.
+    """
+
+    def __init__(self, problem: str, *keys: str | int, offset: int | None = None) -> None:
         super().__init__(problem)
-        self.keys = keys
+        self.keys, self.offset = keys, offset
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -47,7 +50,8 @@ def explain(error: ValidationError, document: Document, model: type[BaseModel]) 
             continue  # the list is short only of its faulty items
         dotted = f"{'.'.join(map(str, keys))}: " if keys else ""
         problem = _problem(detail, keys, model)
-        lines.setdefault(keys, f"{document.place_of(keys)}: {dotted}{problem}")
+        offset = getattr(detail.get("ctx", {}).get("error"), "offset", None)
+        lines.setdefault(keys, f"{document.place_of(keys, offset)}: {dotted}{problem}")
     return "\n".join(list(lines.values())[:MOST_SHOWN])
 
 

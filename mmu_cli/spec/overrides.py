@@ -20,7 +20,8 @@ def with_value(document: Document, dotted: str, value: object, place: str) -> Do
     keys = _keys(document.data, dotted, place)
     places = {at: where for at, where in document.places.items() if at[: len(keys)] != keys}
     new = {keys[:length]: place for length in range(1, len(keys) + 1)}
-    return Document(document.origin, _replaced(document.data, keys, value), new | places)
+    columns = {at: column for at, column in document.columns.items() if at in places}
+    return Document(document.origin, _replaced(document.data, keys, value), new | places, columns)
 
 
 def _keys(data: Any, dotted: str, place: str) -> Keys:

@@ -8,12 +8,13 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from mmu_cli.problem.options import Options
 from mmu_cli.problem.space import Space
-from mmu_cli.spec import consistency, experiment_checks, simulator_checks
+from mmu_cli.spec import consistency, experiment_checks, questions, simulator_checks
 from mmu_cli.spec.cluster import Cluster
 from mmu_cli.spec.document import Document
 from mmu_cli.spec.experiments import Experiments
 from mmu_cli.spec.method_entries import Methods
 from mmu_cli.spec.models import Model
+from mmu_cli.spec.questions import MOST_QUESTIONS, Question
 from mmu_cli.spec.simulator import Simulator
 from mmu_cli.spec.trials import Trials
 from mmu_cli.spec.variables import Input, Name, Outputs, Parameter
@@ -48,6 +49,8 @@ class Spec(Options):
     """The imperfect model that is calibrated, and where it is run."""
     methods: Methods = Field(["gp"], validate_default=True)
     """The methods to try: each a preset's name, or a mapping."""
+    questions: dict[Name, Question] = Field({}, max_length=MOST_QUESTIONS)
+    """What the study is to answer, by name. Changing them calibrates nothing again."""
     trials: Trials = Field(default_factory=Trials)
     """How `mmu trials` repeats the study."""
     cluster: Cluster = Field(default_factory=Cluster)
@@ -81,4 +84,5 @@ class Spec(Options):
         consistency.check(self)
         simulator_checks.check(self)
         experiment_checks.check(self)
+        questions.check(self)
         return self

@@ -12,8 +12,8 @@ from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.designs import filling, sets
 from mmu_cli.designs.sets import PointSet, check_size
 from mmu_cli.errors import BadInput
-from mmu_cli.problem.constraints import PARAMETER, postfix
 from mmu_cli.problem.data import Sites
+from mmu_cli.problem.expressions import constraint
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.problem.streams import stream
 from mmu_cli.spec.points import Points, Scalar
@@ -130,16 +130,14 @@ class Resolver:
     def _allowed(self, points: PointSet) -> Flags:
         """Which points meet those constraints whose parameters they all set."""
         names = [each.name for each in self.space.parameters]
-        testable = [text for text in self.space.constraints if _named(text, names) <= set(points)]
+        testable = [
+            text for text in self.space.constraints if constraint(text, names).names <= set(points)
+        ]
         if not testable:
             return np.ones(sets.size(points), dtype=bool)
         from mmu_cli.sampling.constraints import allowed
 
         return allowed(replace(self.space, constraints=tuple(testable)), sets.matrix(points, names))
-
-
-def _named(constraint: str, names: Sequence[str]) -> set[str]:
-    return {names[int(at)] for step, at in postfix(constraint, names) if step == PARAMETER}
 
 
 def split_points(space: Space, points: PointSet) -> tuple[Floats, Floats]:
