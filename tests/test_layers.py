@@ -20,6 +20,7 @@ LAYERS = [
     {"spec", "store", "report", "execution"},
     {"methods"},
     {"gp", "bmars", "sampling", "scoring", "designs", "universes"},
+    {"surface"},
     {"compiled"},
     {"problem"},
     {"arrays", "errors", "__init__", "__version__"},

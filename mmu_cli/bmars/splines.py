@@ -10,12 +10,13 @@ from mmu_cli.bmars.ensemble import Ensemble
 from mmu_cli.bmars.gaps import gap_variance
 from mmu_cli.bmars.source import SplineSource, spline_source
 from mmu_cli.compiled.moments import Query, Sampled
+from mmu_cli.surface import Surface, same_point
 
 FOLDS = 5
 
 
 @dataclass(frozen=True)
-class Splines:
+class Splines(Surface):
     """The pooled draws of many chains, and each run as predicted by chains that never saw it."""
 
     scheme: ClassVar[str] = f"{FOLDS}-fold"
@@ -36,6 +37,13 @@ class Splines:
     def mean(self, points: Floats) -> Floats:
         return self.ensemble.mean(points)
 
+    def covariance(self, left: Floats, right: Floats) -> Floats:
+        """That of the draws and their noise, widened by `inflation`, and the error in any gaps."""
+        one, other = (self.ensemble.at(each) - self.mean(each) for each in (left, right))
+        own = self.inflation * self.ensemble.noise_variance.mean()
+        own += gap_variance(self.ensemble, self.levels, right)
+        return self.inflation * one.T @ other / len(one) + own * same_point(left, right)
+
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of a new run at each of (point, column)."""
         mean, variance = self.ensemble.moments(points)
@@ -47,12 +55,6 @@ class Splines:
 
     def source(self, query: Query, sampled: Sampled) -> SplineSource:
         return spline_source(self, query)
-
-    def flops(self, settings: int) -> tuple[float, float]:
-        return 0.0, 1e6
-
-    def input_warp(self, column: int) -> Floats:
-        return np.zeros(2)
 
     def held_out(self) -> tuple[Floats, Floats]:
         return self.held_out_mean, self.held_out_variance

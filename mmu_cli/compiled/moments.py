@@ -1,10 +1,16 @@
 """What a compiled likelihood asks of an emulator: a mean and a covariance at fixed settings."""
 
+import itertools
+import warnings
+import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.decorators import implements, lean
 
 
 class Query(NamedTuple):
@@ -13,6 +19,11 @@ class Query(NamedTuple):
     settings: Floats  # (setting, column), on the unit scale; θ's columns hold 0
     group: Ints  # (setting,): which row of `entries`
     entries: Ints  # (group, column): θ's entry of the sampled vector, or -1 for an input
+
+    def points(self, values: Floats) -> Floats:
+        """The settings with their θ, given the sampled vector's values: (setting, column)."""
+        entries = self.entries[self.group]
+        return np.where(entries >= 0, values[entries], self.settings)
 
 
 class Sampled(NamedTuple):
@@ -50,3 +61,69 @@ def moments(
     and else 0. Each kind of source `implements` this, and only compiled code can call it.
     """
     raise NotImplementedError
+
+
+class PythonSource(NamedTuple):
+    """A source whose moments Python works out, in these arrays, when it is called by its key."""
+
+    key: Ints  # one number; the call is forgotten when this array is
+    values: Floats
+    mean: Floats
+    covariance: Floats
+
+
+_CALLS: dict[int, Callable[[bool], None]] = {}
+_KEYS = itertools.count()
+warnings.filterwarnings("ignore", "Code running in object mode", numba.NumbaWarning)
+
+
+def python_source(
+    query: Query,
+    mean_at: Callable[[Floats], Floats],
+    covariance_at: Callable[[Floats, Floats], Floats],
+) -> PythonSource:
+    """A source for any mean and covariance of points. Their exceptions end the sampling."""
+    key, size = next(_KEYS), len(query.settings)
+    values = np.zeros(query.entries.max(initial=0) + 1)
+    mean, covariance = np.zeros(size), np.zeros((size, size))
+
+    def fill(fully: bool) -> None:
+        points = query.points(values)
+        mean[:] = mean_at(points)
+        if fully:
+            covariance[:] = covariance_at(points, points)
+
+    source, _CALLS[key] = PythonSource(np.array([key]), values, mean, covariance), fill
+    weakref.finalize(source.key, _CALLS.pop, key)
+    return source
+
+
+def _call(key: int, fully: bool) -> None:
+    _CALLS[key](fully)
+
+
+@lean
+def _call_python(key: int, fully: bool) -> None:
+    with numba.objmode():
+        _call(key, fully)
+
+
+@implements(moments, PythonSource)
+def _moments(
+    sources: Any,
+    x: Floats,
+    current: Floats,
+    values: Floats,
+    mean: Floats,
+    covariance: Floats,
+    fully: bool,
+) -> float:
+    source = sources[0]
+    for entry in range(len(source.values)):
+        source.values[entry] = values[entry]
+    _call_python(source.key[0], fully)
+    for s in range(len(mean)):
+        mean[s] = source.mean[s]
+        for t in range(len(mean) if fully else 0):
+            covariance[s, t] = source.covariance[s, t]
+    return 0.0

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from mmu_cli.gp.solver import (
     whitened_size,
 )
 from mmu_cli.gp.source import GpSource, gp_source
+from mmu_cli.surface import ANCHORS, Surface, same_point
 
-ANCHORS = 400  # points at which a sampled function is exact
 BATCH = 2_000_000  # numbers in one batch of cross-correlations
 
 
@@ -37,14 +37,12 @@ class Thinning:
 
 
 @dataclass(frozen=True)
-class GaussianProcess:
+class GaussianProcess(Surface):
     """A zero-mean process for the linked values, with the fields of its `Kernel`.
 
     A prediction's covariance is `inflation` times the conditional one, plus `roughness`: the part
     of the nugget that is the simulator's own fine structure and not noise between its runs.
     """
-
-    scheme: ClassVar[str] = "leave-one-out"
 
     points: Annotated[Floats, "run", "column"]
     values: Annotated[Floats, "run"]
@@ -95,6 +93,12 @@ class GaussianProcess:
         latent = [self._condition(batch, fully=False)[0] for batch in self._batches(points)]
         return from_latent(self.link, np.concatenate(latent))
 
+    def covariance(self, left: Floats, right: Floats) -> Floats:
+        (one, explained), (other, also) = self._condition(left), self._condition(right)
+        latent = self.variance * correlation(self.kernel, left, right) - explained @ also.T
+        latent = self.inflation * latent + self.roughness * same_point(left, right)
+        return slope_of(self.link, one)[:, None] * latent * slope_of(self.link, other)
+
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         moments = []
         for batch in self._batches(points):
@@ -143,8 +147,7 @@ class GaussianProcess:
     def input_warp(self, column: int) -> Floats:
         return self.bends[column]
 
-    def similarity(self, column: int, levels: int) -> Floats:
-        """The correlation between the levels of a categorical column: (level, level)."""
+    def level_correlation(self, column: int, levels: int) -> Floats:
         points = np.repeat(self.points[:1], levels, axis=0)
         points[:, column] = np.arange(levels)
         return correlation(self.kernel, points, points)

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from mmu_cli.arrays import Floats
-from mmu_cli.methods.curve_options import BasisTable, CurveOptions
+from mmu_cli.methods.emulators import BasisTable, EmulatorOptions
 
 MOST_COMPONENTS = 12  # unless the spec asks for more
 
@@ -56,7 +56,7 @@ def vectors_at(table: BasisTable, index: Floats) -> Floats:
 
 
 def reduce(
-    grid: Floats, values: Floats, output: str, options: CurveOptions
+    grid: Floats, values: Floats, output: str, options: EmulatorOptions
 ) -> tuple[Basis, Floats]:
     """The basis of runs' outputs (run, index), and each run's weights on it (run, component)."""
     mean = values.mean(axis=0)
@@ -74,7 +74,7 @@ def reduce(
     return Basis(grid, mean, scale, vectors, missed), weights
 
 
-def _principal_components(scaled: Floats, options: CurveOptions) -> Floats:
+def _principal_components(scaled: Floats, options: EmulatorOptions) -> Floats:
     """Scaled so that each component's weights have unit variance, with signs fixed."""
     _, singular, rows = np.linalg.svd(scaled, full_matrices=False)
     held = np.cumsum(singular**2) / np.sum(singular**2)

@@ -13,7 +13,7 @@ from mmu_cli.bmars.factors import MOST_LEVELS
 from mmu_cli.bmars.model import Priors, model_of
 from mmu_cli.bmars.splines import FOLDS, Splines
 from mmu_cli.errors import BadInput
-from mmu_cli.methods.bmars_options import BmarsOptions, SplineOptions
+from mmu_cli.methods.emulators.bmars import BmarsOptions, SplineOptions
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.scoring.folds import run_folds
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mmu_cli.methods.emulator import Emulator
     from mmu_cli.methods.options import Method
     from mmu_cli.methods.task import Task
+    from mmu_cli.surface import Surface, Training
 
 Objection = tuple[str, tuple[str, ...]]  # what is wrong, and the method's keys that lead to it
 
@@ -91,6 +92,7 @@ class BuiltIn(ABC):
     uses_bounds: ClassVar[bool] = False
     predicts_anywhere: ClassVar[bool] = True
     emulator_kind: ClassVar[str | None] = None  # the only one that it works over
+    counts_repeats: ClassVar[bool] = False  # whether an exact repeat of a run is one more run
     discrepancy_kind: ClassVar[str] = "gp"
     ignored_keys: ClassVar[tuple[str, ...]] = ("name", "filter")
     emulator_keys: ClassVar[tuple[str, ...]] = ("emulator", "calibrator")  # that the fit reads
@@ -135,6 +137,12 @@ class BuiltIn(ABC):
     def objection(self, space: Space, can_simulate: bool) -> Objection | None:
         """Why the method cannot work on this problem, if it cannot."""
         return None
+
+    def fit_surface(
+        self, training: "Training", rng: np.random.Generator, runtime: Runtime
+    ) -> "Surface":
+        """One surface of the emulator that it works over."""
+        return self.method.emulator.fit(training, rng, runtime)
 
     def task(self, given: Given) -> "Task":
         from mmu_cli.methods.task import Task
@@ -183,6 +191,14 @@ class Joint(Bayesian):
     name = "joint"
     emulator_kind = "gp"
     emulator_keys = ("emulator", "calibrator", "preset", "variant", "priors")
+    counts_repeats = True
+
+    def fit_surface(
+        self, training: "Training", rng: np.random.Generator, runtime: Runtime
+    ) -> "Surface":
+        from mmu_cli.methods.bayes.joint_fit import fit_stationary
+
+        return fit_stationary(training, self.method)
 
 
 class Filter(BuiltIn):

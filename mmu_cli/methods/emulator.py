@@ -6,9 +6,10 @@ from typing import Annotated
 
 import numpy as np
 
+import mmu_cli.bmars.splines  # so that stored surfaces of each kind can be read
+import mmu_cli.gp.process  # noqa: F401
 from mmu_cli.arrays import Flags, Floats, Ints
-from mmu_cli.bmars.splines import Splines
-from mmu_cli.gp.process import GaussianProcess
+from mmu_cli.surface import Surface
 from mmu_cli.methods.basis import Basis
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Check
@@ -42,16 +43,14 @@ def group_of(space: Space, x: Floats) -> Ints:
 class Part:
     """The emulator of one output, for one group's simulator or (None) for all groups.
 
-    Its surfaces see `columns` of the space's variables, on the unit scale. Each surface has
-    `predict(points)`, a mean and a variance; `sample(points, count, rng)`, whole functions drawn
-    from its posterior; and `held_out()`, a mean and a variance for each run, made without it.
+    Its surfaces see `columns` of the space's variables, on the unit scale.
     """
 
     output: int
     group: int | None
     columns: Annotated[Ints, "column"]
     basis: Basis
-    surfaces: tuple[GaussianProcess | Splines, ...]
+    surfaces: tuple[Surface, ...]
     check: Check
 
     def serves(self, space: Space, sites: Sites) -> Flags:

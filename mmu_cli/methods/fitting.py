@@ -18,6 +18,8 @@ from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.results import Check
 from mmu_cli.problem.space import Space
+from mmu_cli.methods.calibrators import built_in
+from mmu_cli.surface import Training
 
 FEWEST_RUNS = 3
 
@@ -47,7 +49,7 @@ def by_simulator(space: Space, runs: Runs, output: int) -> Iterator[tuple[int | 
 
 def _informative(method: Method, runs: Runs, output: int) -> Runs:
     """An exact repeat tells nothing, and would flatter a check. GPM/SA counts it all the same."""
-    if method.calibrator == "joint":
+    if built_in(method).counts_repeats:
         return runs
     rows = np.nan_to_num(np.hstack([runs.points, runs.responses[output].values]))
     return runs.take(np.sort(np.unique(rows, axis=0, return_index=True)[1]))
@@ -73,24 +75,8 @@ def _fit_part(
     surfaces = []
     for k, (values, vector) in enumerate(zip(weights.T.copy(), basis.vectors.T, strict=True)):
         runtime.progress(f"fitting {name}", k / weights.shape[1])
-        surfaces.append(_fit_surface(method, points, levels, values, vector, rng, runtime))
+        training = Training(points, levels, values, 1 / float(vector @ vector))
+        surfaces.append(built_in(method).fit_surface(training, rng, runtime))
     mean, variance = np.stack([surface.held_out() for surface in surfaces], axis=-1)
     check = Check(surfaces[0].scheme, response.values, basis.expand(mean), basis.spread(variance))
     return Part(output, group, columns, basis, tuple(surfaces), check)
-
-
-def _fit_surface(
-    method: Method,
-    points: Floats,
-    levels: Ints,
-    values: Floats,
-    vector: Floats,
-    rng: np.random.Generator,
-    runtime: Runtime,
-) -> GaussianProcess | Splines:
-    options = method.emulator
-    if options.kind == "bmars":
-        return fit_surface(points, levels, values, options, rng, runtime)
-    if method.calibrator == "joint":
-        return fit_stationary(points, levels, values, 1 / float(vector @ vector), method)
-    return learn_process(rounded(points), levels, rounded(values), options.power, rng)

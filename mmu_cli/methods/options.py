@@ -1,22 +1,52 @@
 """A method as a spec describes it: an emulator, a calibrator and a discrepancy."""
 
+from functools import reduce
+from operator import or_
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from mmu_cli.methods.bmars_options import BmarsOptions, FilterOptions
+from mmu_cli.methods.emulators.bmars import SplineOptions
 from mmu_cli.methods.calibrators import built_in
-from mmu_cli.methods.curve_options import BasisTable, CurveOptions
+from mmu_cli.methods.emulators import BasisTable, EmulatorOptions, kinds, of_its_kind
 from mmu_cli.methods.presets import with_defaults
 from mmu_cli.methods.prior_options import HyperPrior
 from mmu_cli.problem.options import Options
 
 
-class GpOptions(CurveOptions):
-    kind: Literal["gp"] = "gp"
-    """A Gaussian process."""
-    power: float | None = Field(None, gt=0, le=2)
-    """Use the covariance exp(-β|d|^power). By default, 2 when joint, and else learned."""
+AnyEmulator = Annotated[
+    SerializeAsAny[EmulatorOptions],
+    BeforeValidator(of_its_kind, json_schema_input_type=reduce(or_, kinds().values())),
+]
+
+
+class FilterOptions(Options):
+    """The weighting and filter."""
+
+    samples: int = Field(5000, ge=100, le=1_000_000)
+    """Draws of the parameters from their prior, each of which gets a weight."""
+    combine: Literal["sum", "product", "unweighted"] = "sum"
+    """How the measurements' weights combine. Only the product is a Bayesian posterior."""
+    bins: int | None = Field(None, ge=1, le=1000)
+    """Bins in the histogram of the emulator's draws. By default, Sturges' number: 10 for 500."""
+    physical: bool = True
+    """Give no weight to a sample whose output at a measurement is past its `min` or `max`."""
+    hull: bool = False
+    """Keep the samples within the convex hull of the runs' parameters."""
+    top: float = Field(1.0, gt=0, le=1)
+    """The share of the samples to keep, the heaviest first."""
+    local: float | None = Field(None, gt=0)
+    """Lean on the experiments near a prediction: the reach, as a share of each input's range."""
+    through: Literal["emulator", "simulator"] = "emulator"
+    """What predicts at the weighted samples. The simulator is run for every draw and setting."""
+    discrepancy: SplineOptions = SplineOptions()
+    """The second BMARS, for `discrepancy: bmars`."""
+
+    @model_validator(mode="after")
+    def _weights_exist(self) -> Self:
+        if self.combine == "unweighted" and (self.top < 1 or self.local):
+            raise ValueError("`top` and `local` need weights, so not combine: unweighted")
+        return self
 
 
 class DiscrepancyOptions(Options):
@@ -35,7 +65,7 @@ class Method(Options):
     """The method's name in tables, reports and the run directory."""
     preset: Literal["gp", "gpmsa", "sepia", "bmars-filter", "bmars"]
     """The defaults that the other keys override."""
-    emulator: Annotated[GpOptions | BmarsOptions, Field(discriminator="kind")]
+    emulator: AnyEmulator
     """What stands in for the simulator between its runs."""
     calibrator: Literal["modular", "joint", "filter"]
     """Bayesian with a fixed emulator, Bayesian with the emulator sampled too, or the filter."""

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core.core_schema import ModelSchema
 
+from mmu_cli.methods import emulators
 from mmu_cli.methods.presets import PRESETS
 from mmu_cli.problem.options import Options
 from mmu_cli.spec.study import Spec
@@ -62,10 +63,7 @@ def _allow_short_methods(schema: dict[str, Any]) -> None:
     method = schema["$defs"]["Method"]
     del method["required"]
     emulator, discrepancy = (method["properties"][part] for part in ("emulator", "discrepancy"))
-    emulator["anyOf"] = [
-        {"enum": list(emulator.pop("discriminator")["mapping"])},
-        *emulator.pop("oneOf"),
-    ]
+    emulator["anyOf"].insert(0, {"enum": list(emulators.kinds())})
     kinds = schema["$defs"]["DiscrepancyOptions"]["properties"]["kind"]["enum"]
     discrepancy["anyOf"] = [{"enum": kinds}, {"$ref": discrepancy.pop("$ref")}]
 

@@ -8,7 +8,7 @@ from mmu_cli.bmars.separation import separate
 from mmu_cli.bmars.splines import Splines
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.bmars_fit import fit_surface
-from mmu_cli.methods.bmars_options import BmarsOptions
+from mmu_cli.methods.emulators.bmars import BmarsOptions
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.store import hdf5
 

@@ -89,7 +89,7 @@ def test_noise_between_repeated_runs_is_not_taken_for_the_response(rng):
 def test_levels_that_respond_alike_are_found_alike(rng):
     points = np.column_stack([latin(45, 1, rng), np.arange(45) % 3])
     values = np.where(points[:, 1] == 1, np.cos(9 * points[:, 0]), np.sin(4 * points[:, 0]))
-    similarity = learn(points, values + 0.01 * points[:, 1], levels=[0, 3]).similarity(1, 3)
+    similarity = learn(points, values + 0.01 * points[:, 1], levels=[0, 3]).level_correlation(1, 3)
     assert similarity[0, 2] > 0.99
     assert similarity[0, 1] < 0.8
 

@@ -22,7 +22,7 @@ from mmu_cli.methods.bayes.terms import (
     constant_kernel,
 )
 from mmu_cli.methods.bayes.unknowns import ONE, Layout
-from mmu_cli.methods.curve_options import BasisTable
+from mmu_cli.methods.emulators import BasisTable
 from mmu_cli.methods.measurement_errors import curves_of
 from mmu_cli.problem.data import Sites
 from mmu_cli.sampling.priors import GAMMA, Prior

@@ -15,19 +15,20 @@ from mmu_cli.gp.solver import factorise, new_solver
 from mmu_cli.methods.bayes.joint import shared_nugget
 from mmu_cli.methods.bayes.joint_priors import priors_of
 from mmu_cli.methods.bayes.unknowns import Layout
-from mmu_cli.methods.options import GpOptions, Method
+from mmu_cli.methods.options import Method
+from mmu_cli.methods.emulators.gp import GpOptions
+from mmu_cli.surface import Training
 from mmu_cli.sampling.priors import encode, log_densities, table_of, values_of
 
 MOST_RUNS = 3000  # in the largest factor of the design
 STEP = 1e-6
 
 
-def fit_stationary(
-    points: Floats, levels: Ints, values: Floats, nugget_weight: float, method: Method
-) -> GaussianProcess:
-    """`nugget_weight` is what the nugget on a run's outputs comes to in this component."""
+def fit_stationary(training: Training, method: Method) -> GaussianProcess:
+    """The stationary process whose hyperparameters are likeliest, under the method's priors."""
     from scipy.optimize import minimize
 
+    points, levels, values = training.points, training.levels, training.values
     crossing, count = find_crossing(points), len(levels)
     if crossing.sizes.max() > MOST_RUNS:
         raise BadInput(
@@ -42,7 +43,7 @@ def fit_stationary(
     if shared := shared_nugget(layout, defaults):
         named.append(("shared_nugget_precision", shared))
     priors = [layout.prior_of(*each) for each in named]
-    table, weights = table_of(priors), np.array([nugget_weight, 1.0])[: len(priors) - count - 1]
+    table, weights = table_of(priors), np.array([training.noise_share, 1.0])[: len(priors) - count - 1]
 
     def process(x: Floats) -> GaussianProcess:
         betas, (precision, *nuggets) = np.split(values_of(table, x[None])[0], [count])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats
-from mmu_cli.methods.bmars_options import FilterOptions
+from mmu_cli.methods.options import FilterOptions
 
 
 def bins_for(options: FilterOptions, draws: int) -> int:

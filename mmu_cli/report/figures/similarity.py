@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
 from mmu_cli.arrays import Floats
-from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.problem.space import Variable
 from mmu_cli.report.figures.canvas import INK, Plate, name_axis, name_panel, name_ticks, panels
 from mmu_cli.report.study_data import Outcome, StudyData
@@ -43,6 +42,6 @@ def _learned(data: StudyData, outcome: Outcome) -> Iterator[tuple[str, str, Vari
         title = f"{outcome.name}, {data.space.part_name(part.output, part.group)}"
         for position, column in enumerate(part.columns):
             variable = data.space.variables[column]
-            if variable.levels and isinstance(surface, GaussianProcess):
-                matrix = surface.similarity(position, len(variable.levels))
+            levels = len(variable.levels)
+            if levels and (matrix := surface.level_correlation(position, levels)) is not None:
                 yield title, outcome.colour, variable, matrix

@@ -1,11 +1,16 @@
-"""What a spec can set for a BMARS emulator and for the weighting and filter."""
+"""What a spec can set for a BMARS emulator."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import Field
 
-from mmu_cli.methods.curve_options import CurveOptions
+from mmu_cli.methods.emulators import EmulatorOptions
+from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.options import Options
+
+if TYPE_CHECKING:
+    from mmu_cli.surface import Surface, Training
 
 Degree = Annotated[int, Field(ge=0, le=3)]
 
@@ -58,37 +63,13 @@ class SplineOptions(Options):
     """The priors of the number of functions, the noise and the coefficients."""
 
 
-class BmarsOptions(CurveOptions, SplineOptions):
+class BmarsOptions(EmulatorOptions, SplineOptions):
     """A BMARS emulator."""
 
     kind: Literal["bmars"] = "bmars"
     """Bayesian multivariate adaptive regression splines."""
 
+    def fit(self, training: "Training", rng: np.random.Generator, runtime: Runtime) -> "Surface":
+        from mmu_cli.methods.bmars_fit import fit_surface
 
-class FilterOptions(Options):
-    """The weighting and filter."""
-
-    samples: int = Field(5000, ge=100, le=1_000_000)
-    """Draws of the parameters from their prior, each of which gets a weight."""
-    combine: Literal["sum", "product", "unweighted"] = "sum"
-    """How the measurements' weights combine. Only the product is a Bayesian posterior."""
-    bins: int | None = Field(None, ge=1, le=1000)
-    """Bins in the histogram of the emulator's draws. By default, Sturges' number: 10 for 500."""
-    physical: bool = True
-    """Give no weight to a sample whose output at a measurement is past its `min` or `max`."""
-    hull: bool = False
-    """Keep the samples within the convex hull of the runs' parameters."""
-    top: float = Field(1.0, gt=0, le=1)
-    """The share of the samples to keep, the heaviest first."""
-    local: float | None = Field(None, gt=0)
-    """Lean on the experiments near a prediction: the reach, as a share of each input's range."""
-    through: Literal["emulator", "simulator"] = "emulator"
-    """What predicts at the weighted samples. The simulator is run for every draw and setting."""
-    discrepancy: SplineOptions = SplineOptions()
-    """The second BMARS, for `discrepancy: bmars`."""
-
-    @model_validator(mode="after")
-    def _weights_exist(self) -> Self:
-        if self.combine == "unweighted" and (self.top < 1 or self.local):
-            raise ValueError("`top` and `local` need weights, so not combine: unweighted")
-        return self
+        return fit_surface(training.points, training.levels, training.values, self, rng, runtime)

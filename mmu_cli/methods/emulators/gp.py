@@ -1,0 +1,28 @@
+"""What a spec can set for a Gaussian-process emulator."""
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import Field
+
+from mmu_cli.methods.emulators import EmulatorOptions
+from mmu_cli.methods.runtime import Runtime
+
+if TYPE_CHECKING:
+    from mmu_cli.surface import Surface, Training
+
+
+class GpOptions(EmulatorOptions):
+    """A Gaussian-process emulator."""
+
+    kind: Literal["gp"] = "gp"
+    """A Gaussian process."""
+    power: float | None = Field(None, gt=0, le=2)
+    """Use the covariance exp(-β|d|^power). By default, 2 when joint, and else learned."""
+
+    def fit(self, training: "Training", rng: np.random.Generator, runtime: Runtime) -> "Surface":
+        from mmu_cli.gp.learning import learn_process
+        from mmu_cli.methods.emulator import rounded
+
+        points, values = rounded(training.points), rounded(training.values)
+        return learn_process(points, training.levels, values, self.power, rng)
