@@ -29,7 +29,6 @@ class Training:
     noise_share: float = 1.0  # the variance in these values, for a unit of it in each output
 
 
-@dataclass(frozen=True)
 class Surface(ABC):
     """A fitted emulator of one function. A subclass is a frozen dataclass, and is stored as one."""
 

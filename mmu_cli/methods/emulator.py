@@ -9,11 +9,11 @@ import numpy as np
 import mmu_cli.bmars.splines  # so that stored surfaces of each kind can be read
 import mmu_cli.gp.process  # noqa: F401
 from mmu_cli.arrays import Flags, Floats, Ints
-from mmu_cli.surface import Surface
 from mmu_cli.methods.basis import Basis
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Check
 from mmu_cli.problem.space import Space, Variable
+from mmu_cli.surface import Surface
 
 
 def to_unit(variables: Sequence[Variable], values: Floats) -> Floats:

@@ -4,21 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mmu_cli.arrays import Floats, Ints
-from mmu_cli.bmars.splines import Splines
 from mmu_cli.errors import BadInput
-from mmu_cli.gp.learning import learn_process
-from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.methods.basis import reduce
-from mmu_cli.methods.bayes.joint_fit import fit_stationary
-from mmu_cli.methods.bmars_fit import fit_surface
-from mmu_cli.methods.emulator import Emulator, Part, rounded, to_unit
+from mmu_cli.methods.calibrators import built_in
+from mmu_cli.methods.emulator import Emulator, Part, to_unit
 from mmu_cli.methods.options import Method
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.results import Check
 from mmu_cli.problem.space import Space
-from mmu_cli.methods.calibrators import built_in
 from mmu_cli.surface import Training
 
 FEWEST_RUNS = 3

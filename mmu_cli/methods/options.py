@@ -6,13 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from mmu_cli.methods.emulators.bmars import SplineOptions
 from mmu_cli.methods.calibrators import built_in
 from mmu_cli.methods.emulators import BasisTable, EmulatorOptions, kinds, of_its_kind
+from mmu_cli.methods.emulators.bmars import SplineOptions
 from mmu_cli.methods.presets import with_defaults
 from mmu_cli.methods.prior_options import HyperPrior
 from mmu_cli.problem.options import Options
-
 
 AnyEmulator = Annotated[
     SerializeAsAny[EmulatorOptions],

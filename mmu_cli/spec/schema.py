@@ -8,7 +8,6 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core.core_schema import ModelSchema
 
-from mmu_cli.methods import emulators
 from mmu_cli.methods.presets import PRESETS
 from mmu_cli.problem.options import Options
 from mmu_cli.spec.study import Spec
@@ -63,7 +62,8 @@ def _allow_short_methods(schema: dict[str, Any]) -> None:
     method = schema["$defs"]["Method"]
     del method["required"]
     emulator, discrepancy = (method["properties"][part] for part in ("emulator", "discrepancy"))
-    emulator["anyOf"].insert(0, {"enum": list(emulators.kinds())})
+    options = [schema["$defs"][each["$ref"].split("/")[-1]] for each in emulator["anyOf"]]
+    emulator["anyOf"].insert(0, {"enum": [each["properties"]["kind"]["const"] for each in options]})
     kinds = schema["$defs"]["DiscrepancyOptions"]["properties"]["kind"]["enum"]
     discrepancy["anyOf"] = [{"enum": kinds}, {"$ref": discrepancy.pop("$ref")}]
 

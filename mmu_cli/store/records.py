@@ -5,6 +5,7 @@ attribute, and so, as JSON, is anything else that holds no array. None is left o
 """
 
 import functools
+import inspect
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
@@ -91,6 +92,8 @@ def _item_hints(hint: Any, length: int) -> dict[str, Any]:
 
 
 def _choices(hint: Any) -> list[Any]:
+    if inspect.isabstract(hint):  # an extension point, such as an emulator's surface
+        return hint.__subclasses__()
     is_union = get_origin(hint) in (Union, UnionType)
     return [each for each in get_args(hint) if each is not NoneType] if is_union else [hint]
 
@@ -102,7 +105,7 @@ def _holds_arrays(hint: Any) -> bool:
         return any(map(_holds_arrays, _field_hints(cast(Any, hint)).values()))
     if origin := get_origin(hint):
         return _holds_arrays(origin) or any(map(_holds_arrays, get_args(hint)))
-    return hint is np.ndarray or _is_array_alias(hint)
+    return hint is np.ndarray or inspect.isabstract(hint) or _is_array_alias(hint)
 
 
 def _is_array_alias(hint: Any) -> bool:

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import Delaunay
 
-from mmu_cli.methods.options import FilterOptions
 from mmu_cli.methods.filter.samples import in_hull
 from mmu_cli.methods.filter.weights import bins_for, histogram_density, merged, normalised
+from mmu_cli.methods.options import FilterOptions
 
 DENSITIES = np.array([[1.0, 2.0, 0.0, 4.0], [3.0, 1.0, 5.0, 4.0]])
 EVERY = np.ones(4, dtype=bool)

@@ -13,6 +13,8 @@ from mmu_cli.arrays import Floats
 from mmu_cli.methods.emulators import EmulatorOptions
 from mmu_cli.surface import Surface
 
+pytestmark = pytest.mark.filterwarnings("ignore:Code running in object mode")
+
 
 def terms(points):
     return np.column_stack([np.ones(len(points)), points])
@@ -72,7 +74,7 @@ def test_its_variances_and_draws_follow_from_its_covariance():
     plane, points = Plane(np.ones(3), np.diag([1.0, 2, 3]), np.ones((2, 1))), rng.random((600, 2))
     covariance = plane.covariance(points, points)
     assert plane.predict(points)[1] == pytest.approx(np.diag(covariance))
-    assert np.cov(plane.sample(points, 4000, rng).T) == pytest.approx(covariance, rel=0.15)
+    np.testing.assert_allclose(np.cov(plane.sample(points, 4000, rng).T), covariance, rtol=0.15)
 
 
 def test_its_exception_ends_the_sampling(monkeypatch):

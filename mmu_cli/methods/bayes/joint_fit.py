@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from mmu_cli.arrays import Floats, Ints
+from mmu_cli.arrays import Floats
 from mmu_cli.errors import BadInput
 from mmu_cli.gp import evidence
 from mmu_cli.gp.crossing import find_crossing
@@ -15,10 +15,10 @@ from mmu_cli.gp.solver import factorise, new_solver
 from mmu_cli.methods.bayes.joint import shared_nugget
 from mmu_cli.methods.bayes.joint_priors import priors_of
 from mmu_cli.methods.bayes.unknowns import Layout
-from mmu_cli.methods.options import Method
 from mmu_cli.methods.emulators.gp import GpOptions
-from mmu_cli.surface import Training
+from mmu_cli.methods.options import Method
 from mmu_cli.sampling.priors import encode, log_densities, table_of, values_of
+from mmu_cli.surface import Training
 
 MOST_RUNS = 3000  # in the largest factor of the design
 STEP = 1e-6
@@ -43,7 +43,10 @@ def fit_stationary(training: Training, method: Method) -> GaussianProcess:
     if shared := shared_nugget(layout, defaults):
         named.append(("shared_nugget_precision", shared))
     priors = [layout.prior_of(*each) for each in named]
-    table, weights = table_of(priors), np.array([training.noise_share, 1.0])[: len(priors) - count - 1]
+    table, weights = (
+        table_of(priors),
+        np.array([training.noise_share, 1.0])[: len(priors) - count - 1],
+    )
 
     def process(x: Floats) -> GaussianProcess:
         betas, (precision, *nuggets) = np.split(values_of(table, x[None])[0], [count])

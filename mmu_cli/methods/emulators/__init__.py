@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field
+from pydantic_core import PydanticKnownError
 
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.options import Options
@@ -57,5 +58,6 @@ def of_its_kind(given: Any) -> Any:
         return given
     known = kinds()
     if str(given.get("kind")) not in known:
-        raise ValueError(f"{given.get('kind')!r} is not known; choose from {', '.join(known)}")
+        context = {"tag": str(given.get("kind")), "expected_tags": str(list(known))}
+        raise PydanticKnownError("union_tag_invalid", context | {"discriminator": "kind"})
     return known[given["kind"]].model_validate(given)
