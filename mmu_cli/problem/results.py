@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from mmu_cli.arrays import Floats
+from mmu_cli.arrays import Floats, Ints
 
 QUANTITIES = ("emulator", "discrepancy", "reality", "measurement")
 
@@ -47,19 +47,46 @@ class Posterior:
 
 
 @dataclass(frozen=True)
+class Scatter:
+    """How a new specimen differs from reality, apart from the instrument's error.
+
+    Given a draw, it differs at its sites by `loadings @ root[draw] @ z + own_sd[draw] * e`, in the
+    user's units. z and e are standard normal: z is the specimen's, and e is each site's own.
+    """
+
+    loadings: Annotated[Floats, "site", "factor"]
+    root: Annotated[Floats, "draw", "factor", "other_factor"]
+    own_sd: Annotated[Floats, "draw", "site"]
+
+
+@dataclass(frozen=True)
 class Prediction:
     """Draws of some of `QUANTITIES` at sites, in the user's units.
 
     Each site's weights sum to 1. They differ between sites only for a method that leans on the
-    experiments nearby.
+    experiments nearby. A method that knows them adds `scatter`, and `emulator_error`: the
+    emulator's draw less its mean at that draw's parameters. Only questions use these two.
     """
 
     quantities: tuple[str, ...]
     draws: Annotated[Floats, "quantity", "draw", "site"]
     weight: Annotated[Floats, "draw", "site"]
+    scatter: Scatter | None = None
+    emulator_error: Annotated[Floats, "draw", "site"] | None = None
 
     def of(self, quantity: str) -> Floats:
         return self.draws[self.quantities.index(quantity)]
+
+    def take(self, sites: Ints | slice) -> "Prediction":
+        """The same draws at some of the sites."""
+        scatter, error = self.scatter, self.emulator_error
+        return Prediction(
+            self.quantities,
+            self.draws[..., sites],
+            self.weight[:, sites],
+            scatter and Scatter(scatter.loadings[sites], scatter.root, scatter.own_sd[:, sites]),
+            None if error is None else error[:, sites],
+        )
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,10 @@ class Answer:
     """The posterior of one question at one setting: a row of the `answers` table.
 
     `at` has the setting's inputs in the spec's order, with levels by name, and `over` describes
-    in words each input that varies. `within_limit` is the probability that the answer is at most
-    `limit`. A chance below `resolution` cannot be told from zero, and `resolved` says that this
-    does not matter here. `shares` splits the variance among `SOURCES`, with NaN where not known.
+    in words each input that varies. `along` has the ends of each index that a curve was reduced
+    along. `within_limit` is the probability that the answer is at most `limit`. A chance below
+    `resolution` cannot be told from zero, and `resolved` says that this does not matter here.
+    `shares` splits the variance among `SOURCES`, with NaN where that is not known.
     """
 
     question: str
@@ -33,6 +34,7 @@ class Answer:
     unit: str
     at: dict[str, float | str]
     over: dict[str, str]
+    along: dict[str, tuple[float, float]]
     draws: Annotated[Floats, "draw"]
     weight: Annotated[Floats, "draw"]
     mean: float
