@@ -22,6 +22,16 @@ class Distribution(Options):
     levels: Values | None = None
     """Values to choose among, each as likely as another."""
 
+    @property
+    def words(self) -> str:
+        """For a reader, as in "normal, mean 3500, sd 100"."""
+        if self.levels:
+            return f"one of {', '.join(map(str, self.levels))}"
+        of = " of the log" * (self.distribution == "log-normal")
+        shape = [] if self.mean is None else [f"mean{of} {self.mean:g}", f"sd{of} {self.sd:g}"]
+        ends = ["from {:g} to {:g}".format(*self.range)] if self.range else []
+        return ", ".join([self.distribution, *shape, *ends])
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         given = {key for key in ("range", "mean", "sd", "levels") if getattr(self, key) is not None}

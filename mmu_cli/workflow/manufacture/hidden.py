@@ -42,12 +42,16 @@ def averaged_scenarios(experiments: Experiments) -> list[Scenario]:
     drawn, count = experiments.drawn, experiments.hidden_samples
     if not drawn:
         return listed_scenarios(experiments)
+    samples = _at_shares(drawn, list(even_shares(len(drawn), count)))
+    return [listed | sample for listed in listed_scenarios(experiments) for sample in samples]
+
+
+def even_shares(variables: int, count: int) -> Floats:
+    """The middles of `count` equal slices of 0 to 1, in a Sobol sequence's order: (variable, n)."""
     from scipy.stats.qmc import Sobol
 
-    even = Sobol(len(drawn), rng=0).random_base2(math.ceil(math.log2(count)))[:count]
-    shares = (even.argsort(axis=0).argsort(axis=0) + 0.5) / count
-    samples = _at_shares(drawn, list(shares.T))
-    return [listed | sample for listed in listed_scenarios(experiments) for sample in samples]
+    even = Sobol(variables, rng=0).random_base2(math.ceil(math.log2(count)))[:count].T
+    return (even.argsort(axis=1).argsort(axis=1) + 0.5) / count
 
 
 def drawn_scenarios(
