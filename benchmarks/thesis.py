@@ -8,24 +8,21 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from mmu_cli.compiled.threads import single_threaded_blas
-
-single_threaded_blas()
-
-import numpy as np  # noqa: E402
-
-from mmu_cli.methods.filter.samples import in_hull  # noqa: E402
-from mmu_cli.methods.task import Task  # noqa: E402
-from mmu_cli.problem.experiments import Truth  # noqa: E402
-from mmu_cli.problem.results import Posterior  # noqa: E402
-from mmu_cli.scoring.summaries import moments, quantiles  # noqa: E402
-from mmu_cli.spec.loading import load_spec  # noqa: E402
-from mmu_cli.stages.calibrate import read_posterior  # noqa: E402
-from mmu_cli.stages.run import run_to_predictions  # noqa: E402
-from mmu_cli.stages.tasks import task_of  # noqa: E402
-from mmu_cli.universes.models.slab_diffusion import slab_diffusion  # noqa: E402
-from mmu_cli.workspace.records import Predictions  # noqa: E402
-from mmu_cli.workspace.workspace import Workspace, chosen_methods  # noqa: E402
+from mmu_cli.methods.calibrators import built_in
+from mmu_cli.methods.filter.samples import in_hull
+from mmu_cli.methods.task import Task
+from mmu_cli.problem.experiments import Truth
+from mmu_cli.problem.results import Posterior
+from mmu_cli.scoring.summaries import moments, quantiles
+from mmu_cli.spec.loading import load_spec
+from mmu_cli.stages.run import run_to_predictions
+from mmu_cli.universes.models.slab_diffusion import slab_diffusion
+from mmu_cli.workflow.predictions import Predictions
+from mmu_cli.workspace.results import given_to, read_posterior
+from mmu_cli.workspace.workspace import Workspace, chosen_methods
 
 CONFIGS = Path(__file__).parents[1] / "configs" / "thesis"
 STUDIES = sorted(path.stem.removeprefix("thesis-") for path in CONFIGS.glob("*.yaml"))
@@ -90,7 +87,7 @@ class Outcome:
             figures |= {name: mean, f"sd of {name}": sd}
         if "noise_precision" in draws:
             figures["noise precision"] = np.median(draws["noise_precision"])
-        if self.posterior.convergence:
+        if self.task.method.calibrator != "filter":
             return figures | {"converged": self.posterior.convergence.converged}
         theta, runs = values[weight > 0], np.unique(self.task.emulator.design[:, 1:], axis=0)
         return figures | {
@@ -128,7 +125,7 @@ def measure(study, seed, *names):
         truth = run.read(run.artifacts.truth, Truth)
         return {
             method.name: Outcome(
-                task_of(run, method),
+                built_in(method).task(given_to(run, method)),
                 read_posterior(run, method),
                 run.read(run.artifacts.predictions(method), Predictions),
                 truth,
@@ -138,6 +135,7 @@ def measure(study, seed, *names):
 
 
 def main():
+    single_threaded_blas()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=STUDIES)
     parser.add_argument("--seeds", nargs="+", type=int, default=[1])

@@ -1,3 +1,27 @@
-"""Test a calibration method's error bars in a universe whose truth is known."""
+"""Test a calibration method's error bars in a universe whose truth is known.
 
-__version__ = "1.0.0"
+`Study` does in Python all that the command `mmu` does.
+"""
+
+from mmu_cli.api import Study
+from mmu_cli.errors import (
+    BadInput,
+    ModelFailed,
+    NotConverged,
+    NotReady,
+    Overconfident,
+    ResultWarning,
+    UserError,
+)
+
+__version__ = "2.0.0"
+__all__ = [
+    "BadInput",
+    "ModelFailed",
+    "NotConverged",
+    "NotReady",
+    "Overconfident",
+    "ResultWarning",
+    "Study",
+    "UserError",
+]

@@ -35,3 +35,7 @@ class Overconfident(UserError):
     """A method failed its trials under `--require-pass`."""
 
     exit_code = 6
+
+
+class ResultWarning(UserWarning):
+    """A doubt about the data or a fit, as Python is told of it. It is in the table `warnings`."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from mmu_cli.cli.main import COMMANDS
+from mmu_cli.cli.commands import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

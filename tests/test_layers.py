@@ -11,7 +11,7 @@ from mmu_cli.compiled.cache import compiled_sources
 
 PACKAGE = Path(mmu_cli.__file__).parent
 LAYERS = [
-    {"__main__"},
+    {"__main__", "__init__"},
     {"cli"},
     {"api"},
     {"stages"},
@@ -23,7 +23,7 @@ LAYERS = [
     {"surface"},
     {"compiled"},
     {"problem"},
-    {"arrays", "errors", "__init__", "__version__"},
+    {"arrays", "errors", "__version__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 HOMES = {

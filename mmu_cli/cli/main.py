@@ -10,42 +10,9 @@ from contextlib import suppress
 import typer
 
 from mmu_cli import __version__
-from mmu_cli.cli.commands.assess import assess
-from mmu_cli.cli.commands.calibrate import calibrate
-from mmu_cli.cli.commands.cross_validate import cross_validate
-from mmu_cli.cli.commands.export import export
-from mmu_cli.cli.commands.fit import fit_bmars, fit_gp
-from mmu_cli.cli.commands.generate_experiments import generate_experiments
-from mmu_cli.cli.commands.init import init
-from mmu_cli.cli.commands.predict import predict
-from mmu_cli.cli.commands.run import run
-from mmu_cli.cli.commands.run_simulator import run_simulator
-from mmu_cli.cli.commands.schema import schema
-from mmu_cli.cli.commands.sensitivity import sensitivity
-from mmu_cli.cli.commands.status import status
-from mmu_cli.cli.commands.submit import submit
-from mmu_cli.cli.commands.trials import trials
+from mmu_cli.cli.commands import COMMANDS
 from mmu_cli.cli.options import with_common_options
 from mmu_cli.errors import BadInput, UserError
-
-COMMANDS = (
-    run,
-    generate_experiments,
-    run_simulator,
-    fit_gp,
-    fit_bmars,
-    calibrate,
-    predict,
-    assess,
-    trials,
-    cross_validate,
-    sensitivity,
-    export,
-    status,
-    submit,
-    init,
-    schema,
-)
 
 app = typer.Typer(
     add_completion=False,

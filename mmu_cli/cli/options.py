@@ -2,12 +2,17 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from mmu_cli.api import Study
+from mmu_cli.cli.terminal import Terminal
 
 
 @dataclass(frozen=True)
@@ -32,14 +37,26 @@ class Common:
 
 
 def with_common_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Spread a command's parameter `common` into the argument and options that typer shows."""
+    """Show typer the common argument and options in place of a command's parameter `study`."""
     own = dict(inspect.signature(command).parameters)
-    if own.pop("common", None) is None:
+    if own.pop("study", None) is None:
         return command
 
     @functools.wraps(command)
     def spread(**values: Any) -> None:
-        command(Common(*(values.pop(field.name) for field in fields(Common))), **values)
+        common = Common(*(values.pop(field.name) for field in fields(Common)))
+        with closing(Terminal(common.quiet)) as terminal:
+            study = Study(
+                common.spec,
+                common.run_dir,
+                methods=common.method or (),
+                settings=common.settings or (),
+                jobs=common.jobs,
+                force=common.force,
+                console=terminal,
+            )
+            command(study, **values)
+        sys.stdout.flush()  # so that a full disk is this command's error
 
     spec, *options = inspect.signature(Common).parameters.values()
     parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (spec, *own.values(), *options)]

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mmu_cli.compiled.threads import LIMITS
 from mmu_cli.errors import ModelFailed
 from mmu_cli.execution.answers import BadAnswer
 from mmu_cli.execution.worker import ending
 
+LIMITS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 STDOUT, STDERR = "stdout.txt", "stderr.txt"
 TAIL = 300  # bytes of a failed command's last line that are shown
 

@@ -12,6 +12,7 @@ from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.sensitivity import Sensitivity
 from mmu_cli.problem.space import Space
+from mmu_cli.problem.warnings import StudyWarning
 from mmu_cli.scoring.assessment import Assessment, CrossValidation
 from mmu_cli.scoring.summaries import Summary
 
@@ -67,6 +68,7 @@ class StudyData:
     runs: Runs
     true_discrepancy: TrueDiscrepancy | None
     outcomes: tuple[Outcome, ...]
+    warnings: tuple[StudyWarning, ...] = ()
 
     @property
     def space(self) -> Space:

@@ -4,8 +4,9 @@ Scalars follow YAML 1.2, as people expect: `1e-3` is a number, `010` is ten, and
 are text. Keys, names and levels stay exactly as they were typed.
 """
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -66,8 +67,28 @@ def parse(text: str, origin: str, under: Keys = ()) -> Document:
         raise BadInput(f"{origin}: {str(error).splitlines()[0]}") from None
 
 
+def from_python(value: Any, keys: Keys = ()) -> Any:
+    """A spec that was written in Python, as the data that its YAML would give.
+
+    Functions, and tables that are held in memory, stay as they are.
+    """
+    if len(keys) > MOST_DEPTH:
+        raise BadInput(f"the spec is nested past the limit of {MOST_DEPTH} levels")
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if keys[-1:] in (("table",), ("covariance",)):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): from_python(each, (*keys, str(key))) for key, each in value.items()}
+    if hasattr(value, "tolist"):  # numpy's arrays and numbers, and a column of a DataFrame
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [from_python(each, (*keys, at)) for at, each in enumerate(value)]
+    return str(value) if isinstance(value, int | float) and _is_text(keys) else value
+
+
 def as_yaml(data: object) -> str:
-    """Text that `parse` reads back as the same data."""
+    """Text that `parse` reads back as the same data. An object from Python is only named."""
     return yaml.dump(
         data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
     )
@@ -82,7 +103,13 @@ def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, None if is_plain else '"')
 
 
+def _represent_object(dumper: _Dumper, value: object) -> yaml.Node:
+    name = getattr(value, "__name__", type(value).__name__)
+    return _represent_text(dumper, f"<{name}, given in Python>")
+
+
 _Dumper.add_representer(str, _represent_text)
+_Dumper.add_multi_representer(object, _represent_object)
 
 
 def _events(text: str) -> Iterator[yaml.Event]:

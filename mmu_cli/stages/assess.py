@@ -1,84 +1,105 @@
-"""The `assess` stage: each method's scores against the truth, and the report."""
+"""`assess`: each method's scores against the truth, and the study's report."""
 
-from dataclasses import replace
+from typing import TYPE_CHECKING
 
-import numpy as np
-
+from mmu_cli.problem.data import Runs
 from mmu_cli.problem.experiments import Evidence, Truth
-from mmu_cli.scoring.assessment import Assessment, MethodScores
-from mmu_cli.scoring.scorecard import empty_scorecard, parameter_scores, score
+from mmu_cli.problem.results import Posterior
+from mmu_cli.problem.sensitivity import Sensitivity
+from mmu_cli.problem.warnings import StudyWarning
+from mmu_cli.scoring.assessment import Assessment, CrossValidation, MethodScores
+from mmu_cli.scoring.summaries import summarise
 from mmu_cli.spec.method_entries import AnyMethod
-from mmu_cli.stages.calibrate import read_posterior
-from mmu_cli.stages.reporting import provenance, report_is_current, stamp
 from mmu_cli.store.run_directory import Artifact
-from mmu_cli.workspace.records import Predictions
+from mmu_cli.workflow.assessment import knows_test, study_scores
+from mmu_cli.workflow.calibrators import with_emulators
+from mmu_cli.workflow.predictions import Predictions
+from mmu_cli.workspace.reports import STUDY_REPORT, provenance, report_is_current, stamp
+from mmu_cli.workspace.results import read_emulator, read_posterior
 from mmu_cli.workspace.workspace import Workspace
 
-REPORT = "report.html"
+if TYPE_CHECKING:
+    from mmu_cli.report.study_data import Outcome, StudyData
 
 
 def assess(workspace: Workspace) -> Assessment:
     """The report is also drawn again when `sensitivity` or `cross-validate` has added to it."""
     artifact = workspace.artifacts.assessment
     if workspace.is_due(artifact):
-        workspace.write(artifact, _assessment(workspace))
+        with workspace.making(artifact) as write:
+            write(_assessment(workspace))
     assessment = workspace.read(artifact, Assessment)
-    additions = _additions(workspace)
-    stamped = stamp(workspace, [artifact, *(each for _, each in additions)])
-    if not report_is_current(workspace, REPORT, stamped):
+    additions = list(filter(workspace.is_current, workspace.artifacts.of_other_commands))
+    stamped = stamp(workspace, [artifact, *additions])
+    if not report_is_current(workspace, STUDY_REPORT, stamped):
         from mmu_cli.report.study_page import write_study_report
-        from mmu_cli.stages.report_data import study_data
 
         workspace.progress("drawing the report", 0.0)
-        data = study_data(workspace, assessment)
+        data = _study_data(workspace, assessment, workspace.warnings_of(artifact, *additions))
         origin = provenance(workspace, _commands(workspace, additions), stamped)
-        write_study_report(workspace.folder / REPORT, data, origin)
-        workspace.say(f"wrote {workspace.folder / REPORT}")
+        write_study_report(workspace.folder / STUDY_REPORT, data, origin)
+        workspace.say(f"wrote {workspace.folder / STUDY_REPORT}")
     return assessment
 
 
-def _additions(workspace: Workspace) -> list[tuple[AnyMethod, Artifact]]:
-    """The current results of other commands, which the report shows too."""
-    possible = [
-        *((each, workspace.artifacts.sensitivity(each)) for each in workspace.built_in_methods),
-        *((each, workspace.artifacts.cross_validation(each)) for each in workspace.methods),
-    ]
-    return [(method, artifact) for method, artifact in possible if workspace.is_current(artifact)]
-
-
-def _commands(
-    workspace: Workspace, additions: list[tuple[AnyMethod, Artifact]]
-) -> dict[str, list[AnyMethod]]:
-    commands = {"run": list(workspace.methods)}
-    for method, artifact in additions:
-        commands.setdefault(artifact.command, []).append(method)
-    return commands | {"assess": list(workspace.methods)} if additions else commands
-
-
 def _assessment(workspace: Workspace) -> Assessment:
-    evidence = workspace.read(workspace.artifacts.experiments, Evidence)
-    truth = workspace.read(workspace.artifacts.truth, Truth)
-    scored = tuple(_scored(workspace, method, evidence, truth) for method in workspace.methods)
-    return Assessment(workspace.spec.space, evidence.held_out and _knows_test(truth), scored)
+    space, artifacts = workspace.spec.space, workspace.artifacts
+    evidence = workspace.read(artifacts.experiments, Evidence)
+    truth = workspace.read(artifacts.truth, Truth)
+    scores = []
+    for method in workspace.methods:
+        posterior = workspace.read(artifacts.posterior(method), Posterior)
+        predictions = workspace.read(artifacts.predictions(method), Predictions)
+        card = study_scores(space, evidence, truth, posterior, predictions)
+        scores.append(MethodScores(method.name, card, posterior.converged))
+    return Assessment(space, evidence.held_out and knows_test(truth), tuple(scores))
 
 
-def _knows_test(truth: Truth) -> bool:
-    return not (np.isnan(truth.test).all() and np.isnan(truth.measured).all())
+def _commands(workspace: Workspace, additions: list[Artifact]) -> dict[str, list[str]]:
+    """The commands that make the report, each with the names of the methods that it takes."""
+    names = [method.name for method in workspace.methods]
+    commands = {"run": names}
+    for artifact in additions:
+        commands.setdefault(artifact.command, []).append(artifact.method)
+    return commands | {"assess": names} if additions else commands
 
 
-def _scored(
-    workspace: Workspace, method: AnyMethod, evidence: Evidence, truth: Truth
-) -> MethodScores:
-    """At the test sites or, if nothing is known there, at the training measurements."""
-    space, posterior = workspace.spec.space, read_posterior(workspace, method)
-    predictions = workspace.read(workspace.artifacts.predictions(method), Predictions)
-    parameters = parameter_scores(space, posterior, truth.parameters)
-    if _knows_test(truth):
-        targets = truth.test[None], truth.measured
-        card = score(space, evidence.test, predictions.test, targets, parameters)
-    elif predictions.training:
-        targets = truth.train[None], evidence.observations.value[None]
-        card = score(space, evidence.observations, predictions.training, targets, parameters)
-    else:
-        card = replace(empty_scorecard(space), parameters=parameters)
-    return MethodScores(method.name, card, posterior.converged)
+def _study_data(
+    workspace: Workspace, assessment: Assessment, warnings: list[StudyWarning]
+) -> "StudyData":
+    """All that the report shows."""
+    from mmu_cli.report.study_data import StudyData
+    from mmu_cli.workflow.true_discrepancy import true_discrepancy
+
+    artifacts = workspace.artifacts
+    evidence = workspace.read(artifacts.experiments, Evidence)
+    truth = workspace.read(artifacts.truth, Truth)
+    outcomes = tuple(_outcome(workspace, method, evidence) for method in workspace.methods)
+    true = true_discrepancy(workspace.spec, evidence, truth, outcomes)
+    runs = workspace.read(artifacts.simulations, Runs)
+    return StudyData(assessment, evidence, truth, runs, true, outcomes, tuple(warnings))
+
+
+def _outcome(workspace: Workspace, method: AnyMethod, evidence: Evidence) -> "Outcome":
+    from mmu_cli.report.figures.canvas import colour_of
+    from mmu_cli.report.study_data import Forecast, Outcome
+
+    artifacts = workspace.artifacts
+    predictions = workspace.read(artifacts.predictions(method), Predictions)
+    test, fit = predictions.test, predictions.training
+    emulator, sensitivity = None, None
+    for emulated in with_emulators([method]):
+        emulator = read_emulator(workspace, emulated)
+        sensitivity = workspace.read_if_current(artifacts.sensitivity(emulated), Sensitivity)
+    return Outcome(
+        method.name,
+        colour_of(workspace.spec.methods.index(method)),
+        read_posterior(workspace, method),
+        Forecast(predictions.sites, summarise(test)),
+        Forecast(evidence.observations, summarise(fit)) if fit else None,
+        {each.input: Forecast(each.sites, each.summary) for each in predictions.profiles},
+        emulator,
+        "discrepancy" in test.quantities and bool(test.of("discrepancy").any()),
+        sensitivity,
+        workspace.read_if_current(artifacts.cross_validation(method), CrossValidation),
+    )

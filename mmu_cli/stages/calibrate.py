@@ -1,71 +1,64 @@
-"""The `calibrate` stage: each method's posterior."""
+"""`calibrate`: each method's posterior."""
 
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
 from mmu_cli.errors import NotReady
-from mmu_cli.methods.bayes.record import BayesPosterior
-from mmu_cli.methods.options import Method
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.streams import stream
+from mmu_cli.problem.warnings import warn
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.stages.predict import store_predictions
 from mmu_cli.store.run_directory import Artifact
+from mmu_cli.workflow.calibrators import calibrator_of
+from mmu_cli.workspace.results import given_to, runtime_of
+from mmu_cli.workspace.views import posterior_view
 from mmu_cli.workspace.workspace import Workspace
 
 SECONDS_BETWEEN_CHECKPOINTS = 5.0
 
 
 def calibrate(workspace: Workspace) -> None:
-    due = [
-        method
-        for method in workspace.methods
-        if workspace.is_due(workspace.artifacts.posterior(method))
-    ]
-    for method in due:
-        if isinstance(method, Method):
-            _calibrate(workspace, method)
-        else:
-            from mmu_cli.stages.own_results import write_own_results
-
-            write_own_results(workspace, method)
+    """Store each method's posterior. One that cannot be asked later predicts now, too."""
+    for method in workspace.due(workspace.artifacts.posterior):
+        _calibrate(workspace, method)
+        if not calibrator_of(workspace.spec, method).predicts_anywhere:
+            store_predictions(workspace, method)
 
 
-def read_posterior(workspace: Workspace, method: AnyMethod) -> Posterior:
-    return workspace.read(workspace.artifacts.posterior(method), _record_type(method))
-
-
-def _record_type(method: AnyMethod) -> type[Posterior]:
-    if not isinstance(method, Method):
-        return Posterior
-    if method.calibrator != "filter":
-        return BayesPosterior
-    from mmu_cli.methods.filter.record import FilterPosterior
-
-    return FilterPosterior
-
-
-def _calibrate(workspace: Workspace, method: Method) -> None:
-    from mmu_cli.methods import steps
-    from mmu_cli.stages.tasks import runtime_of, task_of
-    from mmu_cli.workspace.views import posterior_view
-
-    checkpoint = workspace.artifacts.checkpoint(method)
-    runtime = replace(
-        runtime_of(workspace, method),
-        save=_saver(workspace, checkpoint),
-        resume=_resumed(workspace, checkpoint),
-    )
-    posterior = steps.calibrate(
-        task_of(workspace, method), stream(workspace.spec.seed, "calibrate"), runtime
-    )
-    view = posterior_view(workspace.spec.space, posterior)
-    caveat = "" if posterior.converged else "it did not converge"
-    workspace.write(workspace.artifacts.posterior(method), posterior, view, caveat)
+def _calibrate(workspace: Workspace, method: AnyMethod) -> None:
+    spec, checkpoint = workspace.spec, workspace.artifacts.checkpoint(method)
+    with workspace.making(workspace.artifacts.posterior(method)) as write:
+        runtime = replace(
+            runtime_of(workspace, method),
+            save=_saver(workspace, checkpoint),
+            resume=_resumed(workspace, checkpoint),
+        )
+        given, rng = given_to(workspace, method), stream(spec.seed, "calibrate")
+        posterior = calibrator_of(spec, method).calibrate(given, rng, runtime)
+        _warn_if_unconverged(method, posterior)
+        caveat = "" if posterior.converged else "it did not converge"
+        write(posterior, posterior_view(spec.space, posterior), caveat)
     workspace.directory.path(checkpoint).unlink(missing_ok=True)
     for note in posterior.notes:
         workspace.say(f"{method.name}: {note}")
+
+
+def _warn_if_unconverged(method: AnyMethod, posterior: Posterior) -> None:
+    found = posterior.convergence
+    if found is None or found.converged:
+        return
+    worst, fewest = (
+        posterior.unknowns[at].name for at in (found.rhat.argmax(), found.ess.argmin())
+    )
+    warn(
+        "convergence",
+        f"{method.name} did not converge in {found.iterations:,} iterations: R-hat is "
+        f"{found.rhat.max():.3f} for {worst}, and the effective sample size {found.ess.min():.0f} "
+        f"for {fewest}; raise its max_iterations",
+    )
 
 
 def _resumed(workspace: Workspace, artifact: Artifact) -> Checkpoint | None:

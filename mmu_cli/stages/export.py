@@ -1,57 +1,135 @@
-"""`export`: any result as a CSV table. Only current results are shown."""
+"""`export`: any result as a table. Nothing stale is shown, and what is outdated says so."""
 
-from collections.abc import Callable, Iterable
-from typing import TextIO
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from mmu_cli.errors import BadInput
-from mmu_cli.problem.data import Runs
+from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.experiments import Evidence, Truth
+from mmu_cli.problem.results import Posterior, Prediction
+from mmu_cli.problem.sensitivity import Sensitivity
+from mmu_cli.scoring.assessment import Assessment, CrossValidation, MethodScores, score_rows
+from mmu_cli.scoring.scorecard import ScoreRow
+from mmu_cli.scoring.summaries import summarise
+from mmu_cli.scoring.trials import TrialResults, trial_rows
 from mmu_cli.spec.faults import suggestion
-from mmu_cli.stages import score_tables
-from mmu_cli.stages.convergence import convergence_fault
-from mmu_cli.stages.result_tables import draws_table, posterior_table, predictions_table
-from mmu_cli.stages.sensitivity import sensitivity_table
-from mmu_cli.store.csv_writing import cells, write_chunks
+from mmu_cli.store.csv_writing import cells
+from mmu_cli.store.run_directory import Artifact
+from mmu_cli.workflow import result_tables
+from mmu_cli.workflow.predictions import Predictions
 from mmu_cli.workflow.tables.columns import Columns, experiments_rows, simulations_rows
+from mmu_cli.workflow.tables.points import written_order
+from mmu_cli.workspace.trial_plan import plan_of
 from mmu_cli.workspace.workspace import Workspace
 
 
-def _experiments(workspace: Workspace) -> list[Columns]:
+def export(workspace: Workspace, table: str) -> Iterable[Columns]:
+    """One of `TABLES`, in chunks with the same columns."""
+    if table not in TABLES:
+        raise BadInput(f"there is no table {table!r}{suggestion(table, TABLES)}")
+    return TABLES[table](replace(workspace, reads_outdated=True))
+
+
+def _experiments(workspace: Workspace) -> Iterator[Columns]:
     evidence = workspace.read(workspace.artifacts.experiments, Evidence)
-    return [experiments_rows(workspace.spec, evidence.observations)]
+    yield experiments_rows(workspace.spec, evidence.observations)
 
 
-def _truth(workspace: Workspace) -> list[Columns]:
+def _truth(workspace: Workspace) -> Iterator[Columns]:
     workspace.directory.require(workspace.artifacts.experiments)
     truth = workspace.read(workspace.artifacts.truth, Truth)
     if not truth.table:
         raise BadInput("these experiments are real measurements, so there is no truth to export")
-    return [{column.name: cells(column.values, column.levels) for column in truth.table}]
+    yield {column.name: cells(column.values, column.levels) for column in truth.table}
 
 
-def _simulations(workspace: Workspace) -> list[Columns]:
-    return [simulations_rows(workspace.spec, workspace.read(workspace.artifacts.simulations, Runs))]
+def _simulations(workspace: Workspace) -> Iterator[Columns]:
+    yield simulations_rows(workspace.spec, workspace.read(workspace.artifacts.simulations, Runs))
+
+
+def _posterior(workspace: Workspace) -> Iterator[Columns]:
+    posteriors = {
+        method.name: workspace.read(workspace.artifacts.posterior(method), Posterior)
+        for method in workspace.methods
+    }
+    return result_tables.posterior_rows(workspace.spec, posteriors)
+
+
+def _predictions(workspace: Workspace) -> Iterator[Columns]:
+    for method, sites, prediction in _at_test_points(workspace):
+        yield result_tables.summary_rows(workspace.spec, method, sites, summarise(prediction))
+
+
+def _draws(workspace: Workspace) -> Iterator[Columns]:
+    for method, sites, prediction in _at_test_points(workspace):
+        yield from result_tables.draw_rows(workspace.spec, method, sites, prediction)
+
+
+def _at_test_points(workspace: Workspace) -> Iterator[tuple[str, Sites, Prediction]]:
+    """Each method's draws, with the sites in the order in which the spec has them."""
+    for method, predictions in workspace.read_each(workspace.artifacts.predictions, Predictions):
+        order, test = written_order(workspace.spec, predictions.sites), predictions.test
+        in_order = Prediction(test.quantities, test.draws[..., order], test.weight[:, order])
+        yield method, predictions.sites.take(order), in_order
+
+
+def _scores(workspace: Workspace) -> Iterator[Columns]:
+    artifact = _of_all_methods(workspace, lambda each: each.artifacts.assessment)
+    rows = score_rows(workspace.read(artifact, Assessment))
+    yield result_tables.score_columns(_of_chosen_methods(workspace, rows), {})
+
+
+def _trials(workspace: Workspace) -> Iterator[Columns]:
+    artifact = _of_all_methods(workspace, lambda each: plan_of(each).artifact)
+    for combination in workspace.read(artifact, TrialResults).combinations:
+        rows = _of_chosen_methods(workspace, trial_rows(combination))
+        yield result_tables.score_columns(rows, combination.values)
+
+
+def _of_all_methods(workspace: Workspace, artifact: Callable[[Workspace], Artifact]) -> Artifact:
+    """Results of all the methods serve for `--method` too."""
+    whole = artifact(replace(workspace, methods=workspace.spec.methods))
+    return whole if workspace.is_readable(whole) else artifact(workspace)
+
+
+def _of_chosen_methods(workspace: Workspace, rows: Iterable[ScoreRow]) -> list[ScoreRow]:
+    left_out = workspace.left_out
+    return [row for row in rows if row.method not in left_out]
+
+
+def _cross_validation(workspace: Workspace) -> Iterator[Columns]:
+    for method, found in workspace.read_each(workspace.artifacts.cross_validation, CrossValidation):
+        scores = MethodScores(method, found.card, found.converged)
+        rows = score_rows(Assessment(workspace.spec.space, True, (scores,)))
+        yield result_tables.score_columns(rows, {})
+
+
+def _sensitivity(workspace: Workspace) -> Iterator[Columns]:
+    artifact, methods = workspace.artifacts.sensitivity, workspace.emulated_methods
+    for method, found in workspace.read_each(artifact, Sensitivity, methods):
+        yield from result_tables.sensitivity_rows(workspace.spec, method, found)
+
+
+def _warnings(workspace: Workspace) -> Iterator[Columns]:
+    """Of the stages that have run. A stale one is refused, since its doubts are unknown."""
+    artifacts = workspace.artifacts
+    made = [each for each in artifacts.of_run if workspace.directory.path(each).exists()]
+    for artifact in [each for each in made if each is not artifacts.assessment] or artifacts.of_run:
+        workspace.directory.require(artifact)
+    readable = filter(workspace.is_readable, [*made, *artifacts.of_other_commands])
+    yield result_tables.warning_rows(workspace.warnings_of(*readable))
 
 
 TABLES: dict[str, Callable[[Workspace], Iterable[Columns]]] = {
     "experiments": _experiments,
     "truth": _truth,
     "simulations": _simulations,
-    "posterior": posterior_table,
-    "predictions": predictions_table,
-    "draws": draws_table,
-    "scores": score_tables.scores,
-    "trials": score_tables.trials,
-    "cross-validation": score_tables.cross_validation,
-    "sensitivity": sensitivity_table,
+    "posterior": _posterior,
+    "predictions": _predictions,
+    "draws": _draws,
+    "scores": _scores,
+    "trials": _trials,
+    "cross-validation": _cross_validation,
+    "sensitivity": _sensitivity,
+    "warnings": _warnings,
 }
-FROM_POSTERIORS = ("posterior", "predictions", "draws", "scores")
-
-
-def export(workspace: Workspace, table: str, stream: TextIO) -> None:
-    if table not in TABLES:
-        raise BadInput(f"there is no table {table!r}{suggestion(table, TABLES)}")
-    write_chunks(stream, TABLES[table](workspace))
-    for method in workspace.methods if table in FROM_POSTERIORS else ():
-        if fault := convergence_fault(workspace, method):
-            workspace.warn(fault)

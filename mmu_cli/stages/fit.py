@@ -1,4 +1,4 @@
-"""The `fit-gp` and `fit-bmars` stages: an emulator of the simulator's runs, for each method."""
+"""`fit-gp` and `fit-bmars`: an emulator of the simulator's runs, for each method."""
 
 from mmu_cli.methods.options import Method
 from mmu_cli.problem.data import Runs
@@ -6,9 +6,10 @@ from mmu_cli.problem.streams import stream
 from mmu_cli.workspace.workspace import Workspace
 
 
-def fit(workspace: Workspace, kind: str) -> None:
-    methods = [method for method in workspace.built_in_methods if method.emulator.kind == kind]
-    if not methods:
+def fit(workspace: Workspace, kind: str | None = None) -> None:
+    """Fit the emulators of one kind or, by default, of every kind."""
+    methods = [each for each in workspace.emulated_methods if kind in (None, each.emulator.kind)]
+    if kind and not methods:
         workspace.say(f"nothing to do: no method has a {kind} emulator")
     for method in methods:
         if workspace.is_due(workspace.artifacts.emulator(method)):
@@ -17,9 +18,9 @@ def fit(workspace: Workspace, kind: str) -> None:
 
 def _fit(workspace: Workspace, method: Method) -> None:
     from mmu_cli.methods import steps
-    from mmu_cli.stages.tasks import runtime_of
+    from mmu_cli.workspace.results import runtime_of
 
-    runs = workspace.read(workspace.artifacts.simulations, Runs)
-    rng = stream(workspace.spec.seed, "fit")
-    emulator = steps.fit(method, workspace.spec.space, runs, rng, runtime_of(workspace, method))
-    workspace.write(workspace.artifacts.emulator(method), emulator)
+    spec, runs = workspace.spec, workspace.read(workspace.artifacts.simulations, Runs)
+    with workspace.making(workspace.artifacts.emulator(method)) as write:
+        runtime = runtime_of(workspace, method)
+        write(steps.fit(method, spec.space, runs, stream(spec.seed, "fit"), runtime))

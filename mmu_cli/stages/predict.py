@@ -1,67 +1,68 @@
-"""The `predict` stage: draws at the test and training sites, and bands for the figures."""
+"""`predict`: stored draws at the test points or, with `--at`, a table at any others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
-from mmu_cli.errors import BadInput
-from mmu_cli.methods.options import Method
-from mmu_cli.problem.data import Observations, Sites
+import numpy as np
+
+from mmu_cli.arrays import Flags
+from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.experiments import Evidence
-from mmu_cli.problem.results import Prediction
-from mmu_cli.problem.streams import stream
+from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.summaries import summarise
-from mmu_cli.spec.study import Spec
-from mmu_cli.stages.calibrate import read_posterior
-from mmu_cli.workflow.profiles import profile_sites
-from mmu_cli.workspace.records import Predictions, Profile
+from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.workflow.predictions import chunk_size, outside_runs, study_predictions
+from mmu_cli.workflow.result_tables import summary_rows
+from mmu_cli.workflow.tables.columns import Columns, apart_from
+from mmu_cli.workflow.tables.sites import sites_from_table
+from mmu_cli.workspace.results import given_to, predictor
 from mmu_cli.workspace.views import predictions_view
 from mmu_cli.workspace.workspace import Workspace
 
-MOST_DRAWS = 25_000_000  # of one quantity, over all the sites
-
-Predictor = Callable[[Sites], Prediction]
-
 
 def predict(workspace: Workspace) -> None:
-    due = [
-        method
-        for method in workspace.methods
-        if workspace.is_due(workspace.artifacts.predictions(method))
-    ]
-    for method in due:
-        if isinstance(method, Method):
-            _predict(workspace, method)
-        elif not workspace.is_current(workspace.artifacts.predictions(method)):
-            from mmu_cli.stages.own_results import write_own_results
-
-            write_own_results(workspace, method)
+    for method in workspace.due(workspace.artifacts.predictions):
+        store_predictions(workspace, method)
 
 
-def predictor(workspace: Workspace, method: Method) -> Predictor:
-    """Every call starts the same stream, so none depends on the calls before it."""
-    from mmu_cli.methods import steps
-    from mmu_cli.stages.tasks import runtime_of, task_of
-
-    posterior = read_posterior(workspace, method)
-    task, runtime = task_of(workspace, method), runtime_of(workspace, method)
-    seed = workspace.spec.seed
-    return lambda sites: steps.predict(task, posterior, sites, stream(seed, "predict"), runtime)
+def store_predictions(workspace: Workspace, method: AnyMethod) -> None:
+    """Make a method's `predictions.h5` from its posterior."""
+    spec, given = workspace.spec, given_to(workspace, method)
+    with workspace.making(workspace.artifacts.predictions(method)) as write:
+        predictions = study_predictions(spec, method, given, predictor(workspace, method, given))
+        write(predictions, predictions_view(spec, predictions))
 
 
-def _predict(workspace: Workspace, method: Method) -> None:
-    evidence = workspace.read(workspace.artifacts.experiments, Evidence)
-    if (count := len(evidence.test)) * method.draws > MOST_DRAWS:
-        raise BadInput(
-            f"{method.name}: {method.draws:,} draws at {count:,} test sites are past the limit of "
-            f"{MOST_DRAWS:,} in all; lower its `draws`, or use `mmu predict --at`, which keeps none"
+def predict_at(workspace: Workspace, points: Path) -> Iterator[Columns]:
+    """The table of predictions at any number of points, in chunks of bounded memory."""
+    spec, artifacts = workspace.spec, workspace.artifacts
+    for method in workspace.methods:
+        workspace.directory.require(artifacts.posterior(method))
+    observations = workspace.read(artifacts.experiments, Evidence).observations
+    sites = sites_from_table(points, spec, observations)
+    outside = outside_runs(spec.space, workspace.read(artifacts.simulations, Runs), sites)
+    if outside.any():
+        warn(
+            "extrapolation",
+            f"{outside.sum():,} of {len(sites):,} values are outside the range of the simulator's "
+            "runs, where predictions are extrapolated; the column `outside` marks them",
+            stored=False,
         )
-    at = predictor(workspace, method)
-    profiles = tuple(_profiles(at, workspace.spec, evidence.observations))
-    predictions = Predictions(evidence.test, at(evidence.test), at(evidence.observations), profiles)
-    view = predictions_view(workspace.spec, predictions)
-    workspace.write(workspace.artifacts.predictions(method), predictions, view)
+    for method in workspace.methods:
+        yield from _rows(workspace, method, sites, outside)
 
 
-def _profiles(at: Predictor, spec: Spec, observations: Observations) -> Iterator[Profile]:
-    for column in range(len(spec.inputs)):
-        if sites := profile_sites(column, spec, observations):
-            yield Profile(column, sites, summarise(at(sites)))
+def _rows(
+    workspace: Workspace, method: AnyMethod, sites: Sites, outside: Flags
+) -> Iterator[Columns]:
+    silent = replace(workspace, progress=lambda activity, share: None)
+    at = predictor(silent, method, given_to(workspace, method))
+    size = chunk_size(method, sites)
+    for start in range(0, len(sites), size):
+        workspace.progress(f"{method.name}: predicting", start / len(sites))
+        rows = slice(start, start + size)
+        summary = summarise(at(sites.take(rows)))
+        columns = summary_rows(workspace.spec, method.name, sites.take(rows), summary)
+        marks = {"outside": np.repeat(outside[rows], len(summary.quantities))}
+        yield apart_from(marks, columns) | marks

@@ -9,9 +9,5 @@ from mmu_cli.workspace.workspace import Workspace
 
 
 def run_to_predictions(workspace: Workspace) -> None:
-    generate_experiments(workspace)
-    run_simulator(workspace)
-    for kind in dict.fromkeys(method.emulator.kind for method in workspace.built_in_methods):
-        fit(workspace, kind)
-    calibrate(workspace)
-    predict(workspace)
+    for stage in generate_experiments, run_simulator, fit, calibrate, predict:
+        stage(workspace)

@@ -14,6 +14,7 @@ from mmu_cli.execution.journal import Journal, saved, set_aside
 from mmu_cli.execution.runs import Run
 from mmu_cli.execution.shards import Shard
 from mmu_cli.problem.data import Runs
+from mmu_cli.problem.warnings import warn
 from mmu_cli.workflow.simulation import Batch, batches_of, with_tables
 from mmu_cli.workspace.saved_runs import journal_folder
 from mmu_cli.workspace.workspace import Workspace
@@ -37,7 +38,8 @@ def run_simulator(workspace: Workspace) -> None:
     if workspace.is_due(workspace.artifacts.simulations):
         if workspace.force:
             _set_aside(workspace)
-        workspace.write(workspace.artifacts.simulations, all_runs(workspace))
+        with workspace.making(workspace.artifacts.simulations) as write:
+            write(all_runs(workspace))
 
 
 def all_runs(workspace: Workspace, trial: int | None = None) -> Runs:
@@ -139,7 +141,7 @@ def _run(
             continue
         complaint = f"{work.batch.complaint(failures)}\nAll are listed in {journal.log}."
         if work.batch.tolerates(len(failures)) and not strict:
-            workspace.warn(f"{complaint} They are left out, as allow_failures permits.")
+            warn("failed-runs", f"{complaint} They are left out, as allow_failures permits.")
         else:
             complaints.append(complaint)
     if complaints:
@@ -165,8 +167,9 @@ def _run_work(
                 work.answers[run.key] = outcome
             workspace.progress(activity, count / len(runs))
     if runs and journal_folder(workspace, batch.simulator, work.trial) != work.folder:
-        workspace.warn(
+        warn(
+            "edited-model",
             f"a file of {batch.title} changed while it ran, so a rerun will not reuse these runs. "
-            "If the command itself writes a file that it names, list that file under `untracked`"
+            "If the command itself writes a file that it names, list that file under `untracked`",
         )
     return failures

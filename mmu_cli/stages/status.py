@@ -1,46 +1,63 @@
-"""What is done, missing or stale, and why."""
+"""`status`: what is done, missing or stale, and why."""
 
 from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from mmu_cli.report.answer import Table
+from mmu_cli.stages.job_status import job_lines
 from mmu_cli.store.run_directory import Artifact, State
+from mmu_cli.workspace.reports import STUDY_REPORT, TRIALS_REPORT, is_truncated
 from mmu_cli.workspace.saved_runs import simulations_state
 from mmu_cli.workspace.workspace import Workspace
 
 
-def states(workspace: Workspace) -> Iterator[tuple[Artifact, State]]:
-    """Every artifact of `mmu run`, in order."""
-    artifacts, directory = workspace.artifacts, workspace.directory
-    yield artifacts.experiments, directory.state(artifacts.experiments)
-    yield artifacts.truth, truth_state(workspace)
-    yield artifacts.simulations, simulations_state(workspace)
-    for artifact in (
-        *map(artifacts.emulator, workspace.built_in_methods),
-        *map(artifacts.posterior, workspace.methods),
-        *map(artifacts.predictions, workspace.methods),
-        artifacts.assessment,
-    ):
-        yield artifact, directory.state(artifact)
-
-
-def further_states(workspace: Workspace) -> list[tuple[Artifact, State]]:
-    """Those artifacts of other commands that exist."""
-    further = [
-        *map(workspace.artifacts.checkpoint, workspace.built_in_methods),
-        *map(workspace.artifacts.sensitivity, workspace.built_in_methods),
-        *map(workspace.artifacts.cross_validation, workspace.methods),
+def status(workspace: Workspace) -> tuple[dict[str, NDArray[Any]], list[Table | str]]:
+    """The artifacts' states as columns, and the same for a person, with any Slurm jobs."""
+    rows = [
+        (artifact.command, artifact.name, state.word, state.reason)
+        for artifact, state in (*states(workspace), *_further_states(workspace))
     ]
+    names = ("command", "artifact", "state", "reason")
+    columns = dict(zip(names, np.array(rows, dtype=object).T, strict=True))
+    return columns, [Table("", (), rows, labels=len(names)), *job_lines(workspace)]
+
+
+def states(workspace: Workspace) -> Iterator[tuple[Artifact, State]]:
+    """Every artifact of `mmu run`, in order, and its report if that is damaged."""
+    artifacts = workspace.artifacts
+    special = {artifacts.truth.name: _truth_state, artifacts.simulations.name: simulations_state}
+    for artifact in artifacts.of_run:
+        state_of = special.get(artifact.name)
+        yield artifact, state_of(workspace) if state_of else workspace.directory.state(artifact)
+    yield from _if_damaged(workspace, STUDY_REPORT, "assess")
+
+
+def _further_states(workspace: Workspace) -> Iterator[tuple[Artifact, State]]:
+    """Those artifacts of other commands that exist."""
+    artifacts = workspace.artifacts
+    further = [*map(artifacts.checkpoint, workspace.methods), *artifacts.of_other_commands]
     if (workspace.folder / "trials.h5").exists() and workspace.spec.reality:
-        from mmu_cli.stages.trials.plan import plan_of
+        from mmu_cli.workspace.trial_plan import plan_of
 
         further.append(plan_of(workspace).artifact)
-    found = [(artifact, workspace.directory.state(artifact)) for artifact in further]
-    return [(artifact, state) for artifact, state in found if state.word != "missing"]
+    for artifact in further:
+        if (state := workspace.directory.state(artifact)).word != "missing":
+            yield artifact, state
+    yield from _if_damaged(workspace, TRIALS_REPORT, "trials")
 
 
-def truth_state(workspace: Workspace) -> State:
-    """The truth is not opened: it is written with the experiments, and is as fresh as they are."""
-    if not workspace.directory.path(workspace.artifacts.truth).exists():
-        return State("missing")
-    if (word := workspace.directory.state(workspace.artifacts.experiments).word) != "done":
-        return State("stale", f"experiments.h5 is {word}")
-    return State("done")
+def _truth_state(workspace: Workspace) -> State:
+    """The truth is written with the experiments, and is no fresher than they are."""
+    state = workspace.directory.state(workspace.artifacts.truth)
+    measured = workspace.directory.state(workspace.artifacts.experiments).word
+    if state.word in ("done", "stale") and measured != "done":
+        return State("stale", f"experiments.h5 is {measured}")
+    return state
+
+
+def _if_damaged(workspace: Workspace, name: str, command: str) -> Iterator[tuple[Artifact, State]]:
+    if is_truncated(path := workspace.folder / name):
+        yield Artifact(name, command, {}), State("damaged", f"{path} is truncated")

@@ -129,8 +129,8 @@ def _study_steps(workspace: Workspace) -> list[Step]:
 
 def _trial_steps(workspace: Workspace) -> list[Step]:
     """Runs that all trials share are made first, so that each shard need not make them all."""
-    from mmu_cli.stages.trials.plan import plan_of
-    from mmu_cli.stages.trials.stage import missing_trials
+    from mmu_cli.stages.trials import missing_trials
+    from mmu_cli.workspace.trial_plan import plan_of
 
     unfinished = missing_trials(workspace)
     if not unfinished and workspace.is_current(plan_of(workspace).artifact):

@@ -42,6 +42,8 @@ def cells(values: Floats, levels: Sequence[str]) -> NDArray[Any]:
 
 
 def _cells(values: NDArray[Any]) -> list[object]:
+    if values.dtype.kind == "b":
+        return np.where(values, "true", "false").tolist()
     if values.dtype.kind in "iuf" and not np.isnan(values).any():
         return values.tolist()
     return [_cell(value) for value in values.tolist()]

@@ -17,9 +17,8 @@ from mmu_cli import __version__
 from mmu_cli.errors import BadInput, NotReady
 from mmu_cli.store.dimensions import Labelled, write_arrays
 from mmu_cli.store.files import SIGNATURE, refuse_foreign, write_file
+from mmu_cli.store.format import FORMAT_VERSION, header_of_format_1
 from mmu_cli.store.records import read_record, write_record
-
-FORMAT_VERSION = 1
 
 Record = TypeVar("Record")
 View = Mapping[str, Mapping[str, Labelled]]  # groups, each of arrays by name
@@ -50,13 +49,23 @@ def read(path: Path, kind: type[Record]) -> Record:
 def read_with_attributes(path: Path, kind: type[Record]) -> tuple[Record, dict[str, Any]]:
     """Both come from one opening, so they agree even if the file is being replaced."""
     with _opened(path) as file:
-        group = file if "record_type" in file.attrs else file["record"]
-        return cast(Record, read_record(group, kind)), dict(file.attrs)
+        return cast(Record, read_record(_record_group(file), kind)), _header(file)
 
 
 def attributes(path: Path) -> dict[str, Any]:
+    """A file's attributes, as the present format has them. Its arrays are not read."""
     with _opened(path) as file:
-        return dict(file.attrs)
+        return _header(file)
+
+
+def _record_group(file: h5py.File) -> h5py.Group:
+    return file if "record_type" in file.attrs else file["record"]
+
+
+def _header(file: h5py.File) -> dict[str, Any]:
+    if file.attrs["format_version"] == 1:
+        return header_of_format_1(file.attrs, _record_group(file).attrs)
+    return dict(file.attrs)
 
 
 @contextmanager

@@ -2,12 +2,14 @@
 
 An array is a dataset. A record or tuple that holds arrays is a group. A number or a text is an
 attribute, and so, as JSON, is anything else that holds no array. None is left out.
+Everything goes by the names of `format.py`.
 """
 
 import functools
 import inspect
+import json
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, cast, get_args, get_origin, get_type_hints
 
@@ -16,21 +18,48 @@ import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
 from mmu_cli.store.dimensions import Labelled, write_arrays
+from mmu_cli.store.format import MIGRATIONS, is_named, stored_field, stored_name
 
 SCALARS = (str, int, float, bool)
 
 
 def write_record(group: h5py.Group, record: Any) -> None:
-    group.attrs["record_type"] = type(record).__name__
-    hints = _field_hints(record.__class__)
-    _write_entries(group, {name: (getattr(record, name), hints[name]) for name in hints})
+    """Fill an empty group with a dataclass's fields."""
+    kind = record.__class__
+    group.attrs["record_type"] = stored_name(kind)
+    entries = {
+        stored_field(kind, name): (getattr(record, name), hint)
+        for name, hint in _field_hints(kind).items()
+    }
+    _write_entries(group, entries)
 
 
 def read_record(group: h5py.Group, kind: Any) -> Any:
-    """`kind` is a record's class, a base class whose fields alone are wanted, or a union."""
-    choices = {each.__name__: each for each in _choices(kind)}
-    chosen = choices.get(group.attrs["record_type"], _choices(kind)[0])
-    return chosen(**{name: _read(group, name, hint) for name, hint in _field_hints(chosen).items()})
+    """`kind` is a record's class, a base class whose fields alone are wanted, or a union.
+
+    A field that the file lacks is None if it may be, and else has its default.
+    """
+    chosen = _class_of(group.attrs["record_type"], kind)
+    values = {}
+    for each in fields(chosen):
+        name, hint = stored_field(chosen, each.name), _field_hints(chosen)[each.name]
+        has_default = each.default is not MISSING or each.default_factory is not MISSING
+        if not has_default or NoneType in get_args(hint) or _is_there(group, name, hint):
+            values[each.name] = _read(group, name, hint)
+    migration = MIGRATIONS.get(stored_name(chosen))
+    if migration and group.file.attrs["format_version"] == 1:
+        values = migration(values)
+    return chosen(**values)
+
+
+def _class_of(stored: str, kind: Any) -> Any:
+    choices = _choices(kind)
+    if len(choices) == 1 and not inspect.isabstract(kind):
+        return choices[0]
+    for choice in choices:
+        if is_named(choice, stored):
+            return choice
+    raise KeyError(stored)
 
 
 def _write_entries(group: h5py.Group, entries: Mapping[str, tuple[Any, Any]]) -> None:
@@ -43,8 +72,8 @@ def _write_entries(group: h5py.Group, entries: Mapping[str, tuple[Any, Any]]) ->
         if hint in SCALARS:
             group.attrs[name] = hint(value)
         elif not _holds_arrays(hint):
-            listed = _json(hint).dump_json((value,), warnings=False, fallback=_number)
-            group.attrs[name] = listed[1:-1].decode()
+            text = _json(hint).dump_json((value,), warnings=False, fallback=_number)
+            group.attrs[name] = json.dumps(_renamed(json.loads(text)[0], hint, to_stored=True))
         elif is_dataclass(value) or get_origin(given) is tuple:
             nested.append((group.create_group(name), value, given))
         else:
@@ -65,12 +94,13 @@ def _write_tuple(group: h5py.Group, items: tuple[Any, ...], hint: Any) -> None:
 
 
 def _read(group: h5py.Group, name: str, hint: Any) -> Any:
-    if NoneType in get_args(hint) and name not in (group if _holds_arrays(hint) else group.attrs):
+    if NoneType in get_args(hint) and not _is_there(group, name, hint):
         return None
     if hint in SCALARS:
         return hint(group.attrs[name])
     if not _holds_arrays(hint):
-        return _json(hint).validate_json(f"[{group.attrs[name]}]")[0]
+        data = _renamed(json.loads(group.attrs[name]), hint, to_stored=False)
+        return _json(hint).validate_json(json.dumps([data]))[0]
     entry, given = group[name], _choices(hint)[0]
     if isinstance(entry, h5py.Dataset):
         return entry[()]
@@ -78,6 +108,28 @@ def _read(group: h5py.Group, name: str, hint: Any) -> Any:
         hints = _item_hints(given, entry.attrs["length"])
         return tuple(_read(entry, key, each) for key, each in hints.items())
     return read_record(entry, hint)
+
+
+def _is_there(group: h5py.Group, name: str, hint: Any) -> bool:
+    return name in (group if _holds_arrays(hint) else group.attrs)
+
+
+def _renamed(data: Any, hint: Any, to_stored: bool) -> Any:
+    """JSON data with each record's fields under their stored names, or back under the code's."""
+    kind = _choices(hint)[0]
+    if isinstance(data, list) and get_origin(kind) is tuple:
+        hints = _item_hints(kind, len(data)).values()
+        return [_renamed(item, each, to_stored) for item, each in zip(data, hints, strict=True)]
+    if isinstance(data, dict) and get_origin(kind) is dict:
+        return {key: _renamed(item, get_args(kind)[1], to_stored) for key, item in data.items()}
+    if not (isinstance(data, dict) and isinstance(kind, type) and is_dataclass(kind)):
+        return data
+    renamed = dict(data)
+    for name, each in _field_hints(kind).items():
+        old, new = (name, stored_field(kind, name))[:: 1 if to_stored else -1]
+        if old in data:
+            renamed[new] = _renamed(renamed.pop(old), each, to_stored)
+    return renamed
 
 
 @functools.cache

@@ -2,17 +2,22 @@
 
 An artifact records a hash of each part of the spec and of each earlier artifact's content that it
 used. When an earlier artifact is made again with the same content, the later ones stay current.
+
+One that an earlier version of `mmu` computed in another way is *outdated*. It can still be
+exported, but nothing new is made from it.
 """
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from mmu_cli.errors import BadInput, NotReady
+from mmu_cli.problem.warnings import StudyWarning
 from mmu_cli.store import hdf5
-from mmu_cli.store.fingerprint import fingerprint
+from mmu_cli.store.fingerprint import fingerprint, hashed_fields
+from mmu_cli.store.format import LATER_SOURCES
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,8 @@ class Artifact:
     """A file of the run directory, the command that makes it, and what it is made from.
 
     `sources` holds a fingerprint for each part of the spec. Of an artifact in `needs` it uses the
-    whole record, or the one field that `only` names for it.
+    whole record, or the one field that `only` names for it. `revision` changes with the way in
+    which it is computed, and `method` names the method whose result it is, if any.
     """
 
     name: str
@@ -28,17 +34,24 @@ class Artifact:
     sources: Mapping[str, str]
     needs: tuple["Artifact", ...] = ()
     only: Mapping[str, str] = field(default_factory=dict)
+    revision: str = "0"
+    method: str = ""
 
 
 @dataclass(frozen=True)
 class State:
-    word: Literal["done", "missing", "stale", "damaged", "unusable"]
+    """How an artifact stands, and why."""
+
+    word: Literal["done", "outdated", "missing", "stale", "damaged", "unusable"]
     reason: str = ""
 
 
 @dataclass(frozen=True)
 class RunDirectory:
+    """`readable` are the states in which an artifact may be read."""
+
     folder: Path
+    readable: tuple[str, ...] = ("done",)
     _seen: dict[tuple[object, ...], dict[str, Any]] = field(default_factory=dict)
 
     def path(self, artifact: Artifact) -> Path:
@@ -53,20 +66,38 @@ class RunDirectory:
             return State("damaged", str(error))
         except BadInput as error:
             return State("unusable", str(error))
+        attributes = self._attributes(artifact)
+        if attributes["format_version"] == 1:
+            later = artifact.sources.keys() & LATER_SOURCES
+            recorded = {label: artifact.sources[label] for label in later} | recorded
         if changed := _changed(artifact.sources, recorded):
             return State("stale", f"{', '.join(changed)} changed")
-        for need in artifact.needs:
-            if (word := self.state(need).word) != "done":
-                return State("stale", f"{need.name} is {word}")
+        needs = {need.name: self.state(need) for need in artifact.needs}
+        for name, state in needs.items():
+            if state.word not in ("done", "outdated"):
+                return State("stale", f"{name} is {state.word}")
         sources = self.sources(artifact)
         if changed := _changed(sources, recorded) or sorted(recorded.keys() - sources.keys()):
             return State("stale", f"{', '.join(changed)} changed")
-        return State("done", self._attributes(artifact).get("caveat", ""))
+        if version := self.older_maker(artifact):
+            return State("outdated", f"made by mmu {version}, whose method has since changed")
+        outdated = (state for state in needs.values() if state.word == "outdated")
+        return next(outdated, State("done", attributes.get("caveat", "")))
+
+    def older_maker(self, artifact: Artifact) -> str:
+        """The version of `mmu` that made the artifact, if this one would compute it otherwise."""
+        attributes = self._attributes(artifact)
+        return "" if attributes["revision"] == artifact.revision else attributes["package_version"]
+
+    def warnings(self, artifact: Artifact) -> list[StudyWarning]:
+        """Those that were raised while the artifact was made."""
+        stored = json.loads(self._attributes(artifact).get("warnings", "[]"))
+        return [StudyWarning(kind, message, artifact.method) for kind, message in stored]
 
     def require(self, artifact: Artifact) -> None:
         """Refuse unless the artifact is current, naming the earliest stage that must run."""
         state = self.state(artifact)
-        if state.word == "done":
+        if state.word in self.readable:
             return
         if state.word == "unusable":
             raise BadInput(state.reason)
@@ -83,11 +114,12 @@ class RunDirectory:
 
     def read(self, artifact: Artifact, kind: type[hdf5.Record]) -> hdf5.Record:
         self.require(artifact)
+        expected = self._attributes(artifact)["sources"]
         try:
             record, attributes = hdf5.read_with_attributes(self.path(artifact), kind)
         except hdf5.Damaged as error:
             raise NotReady(f"{error}; run `mmu {artifact.command} --force`") from error
-        if json.loads(attributes["sources"]) != self.sources(artifact):
+        if attributes["sources"] != expected or self.state(artifact).word not in self.readable:
             raise NotReady(f"another command replaced {self.path(artifact)} while it was read")
         return record
 
@@ -97,13 +129,16 @@ class RunDirectory:
         record: Any,
         extra: Mapping[str, Any],
         view: hdf5.View | None = None,
+        warnings: Iterable[StudyWarning] = (),
     ) -> None:
         sources = self.sources(artifact)
-        contents = {each.name: fingerprint(getattr(record, each.name)) for each in fields(record)}
+        contents = {name: fingerprint(value) for name, value in hashed_fields(record).items()}
         attributes = {
             "hash": fingerprint(sources),
             "sources": json.dumps(sources),
             "contents": json.dumps(contents),
+            "revision": artifact.revision,
+            "warnings": json.dumps([(each.kind, each.message) for each in warnings]),
         }
         hdf5.write(self.path(artifact), record, attributes | dict(extra), view)
         self._seen.clear()

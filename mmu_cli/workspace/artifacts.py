@@ -10,7 +10,9 @@ from mmu_cli.spec.study import Spec
 from mmu_cli.store.files import safe_name
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.run_directory import Artifact
+from mmu_cli.workflow.calibrators import calibrator_of, with_emulators
 from mmu_cli.workspace import sources
+from mmu_cli.workspace.revisions import revision
 
 TRAINING_ONLY = {"experiments.h5": "observations"}
 
@@ -22,63 +24,92 @@ class Artifacts:
     spec: Spec
     methods: tuple[AnyMethod, ...]
 
+    @property
+    def of_run(self) -> list[Artifact]:
+        """Those that `mmu run` makes, in order."""
+        return [
+            self.experiments,
+            self.truth,
+            self.simulations,
+            *map(self.emulator, with_emulators(self.methods)),
+            *map(self.posterior, self.methods),
+            *map(self.predictions, self.methods),
+            self.assessment,
+        ]
+
+    @property
+    def of_other_commands(self) -> list[Artifact]:
+        """Those that the study's report also shows, if they are there."""
+        return [
+            *map(self.sensitivity, with_emulators(self.methods)),
+            *map(self.cross_validation, self.methods),
+        ]
+
     @cached_property
     def experiments(self) -> Artifact:
-        return _artifact(
-            "experiments.h5", "generate-experiments", sources.of_experiments(self.spec)
-        )
+        return _artifact("experiments", "generate-experiments", sources.of_experiments(self.spec))
 
     @cached_property
     def truth(self) -> Artifact:
-        return replace(self.experiments, name="truth.h5", command="generate-experiments --force")
+        return replace(self.experiments, name="truth.h5")
 
     @cached_property
     def simulations(self) -> Artifact:
-        return _artifact("simulations.h5", "run-simulator", sources.of_simulations(self.spec))
+        return _artifact("simulations", "run-simulator", sources.of_simulations(self.spec))
 
     def emulator(self, method: Method) -> Artifact:
-        name, command = _within(method, "emulator.h5"), f"fit-{method.emulator.kind}"
-        return _artifact(name, command, sources.of_emulator(self.spec, method), self.simulations)
+        parts, command = sources.of_emulator(self.spec, method), f"fit-{method.emulator.kind}"
+        return self._of_method(method, "emulator", command, parts, self.simulations)
 
     def posterior(self, method: AnyMethod) -> Artifact:
-        """A user's own method calibrates and predicts in one call, so it needs the test points."""
-        name, parts = _within(method, "posterior.h5"), sources.of_posterior(self.spec, method)
-        if not isinstance(method, Method):
-            return _artifact(name, "calibrate", parts, self.experiments, self.simulations)
-        artifact = _artifact(name, "calibrate", parts, self.experiments, self.emulator(method))
-        return replace(artifact, only=TRAINING_ONLY)
+        """A method that predicts as it calibrates depends on the test points too."""
+        parts = sources.of_posterior(self.spec, method)
+        runs = [*map(self.emulator, with_emulators([method]))] or [self.simulations]
+        artifact = self._of_method(method, "posterior", "calibrate", parts, self.experiments, *runs)
+        predicts_later = calibrator_of(self.spec, method).predicts_anywhere
+        return replace(artifact, only=TRAINING_ONLY) if predicts_later else artifact
 
-    def checkpoint(self, method: Method) -> Artifact:
-        return replace(self.posterior(method), name=_within(method, "checkpoint.h5"))
+    def checkpoint(self, method: AnyMethod) -> Artifact:
+        return replace(self.posterior(method), name=_within(method, "checkpoint"))
 
     def predictions(self, method: AnyMethod) -> Artifact:
-        name, parts = _within(method, "predictions.h5"), sources.of_method(self.spec, method)
-        posterior = self.posterior(method)
-        return _artifact(name, "predict", parts, *posterior.needs, posterior)
+        parts, posterior = sources.of_method(self.spec, method), self.posterior(method)
+        return self._of_method(method, "predictions", "predict", parts, *posterior.needs, posterior)
 
     def sensitivity(self, method: Method) -> Artifact:
         parts = {"seed": self.spec.seed, "constraints": self.spec.space.constraints}
-        return _artifact(
-            _within(method, "sensitivity.h5"), "sensitivity", parts, self.emulator(method)
-        )
+        artifact = _artifact("sensitivity", "sensitivity", parts, self.emulator(method))
+        return replace(artifact, name=_within(method, "sensitivity"), method=method.name)
 
     def cross_validation(self, method: AnyMethod) -> Artifact:
-        name, parts = _within(method, "cross_validation.h5"), sources.of_method(self.spec, method)
-        artifact = _artifact(name, "cross-validate", parts, *self.posterior(method).needs)
-        return replace(artifact, only=TRAINING_ONLY)
+        calibrator = calibrator_of(self.spec, method).name
+        return replace(
+            self.predictions(method),
+            name=_within(method, "cross_validation"),
+            command="cross-validate",
+            needs=self.posterior(method).needs,
+            only=TRAINING_ONLY,
+            revision=revision(f"{calibrator} posterior", f"{calibrator} predictions"),
+        )
 
     @cached_property
     def assessment(self) -> Artifact:
         parts = sources.of_assessment(self.spec, self.methods)
         predictions = map(self.predictions, self.methods)
-        return _artifact("assessment.h5", "assess", parts, self.experiments, *predictions)
+        return _artifact("assessment", "assess", parts, self.experiments, *predictions)
+
+    def _of_method(
+        self, method: AnyMethod, result: str, command: str, parts: sources.Sources, *needs: Artifact
+    ) -> Artifact:
+        kind = f"{calibrator_of(self.spec, method).name} {result}"
+        artifact = _artifact(kind, command, parts, *needs)
+        return replace(artifact, name=_within(method, result), method=method.name)
 
 
-def _within(method: AnyMethod, file: str) -> str:
-    return f"{safe_name(method.name)}/{file}"
+def _within(method: AnyMethod, result: str) -> str:
+    return f"{safe_name(method.name)}/{result}.h5"
 
 
-def _artifact(name: str, command: str, parts: Mapping[str, object], *needs: Artifact) -> Artifact:
-    return Artifact(
-        name, command, {label: fingerprint(part) for label, part in parts.items()}, needs
-    )
+def _artifact(kind: str, command: str, parts: Mapping[str, object], *needs: Artifact) -> Artifact:
+    hashes = {label: fingerprint(part) for label, part in parts.items()}
+    return Artifact(f"{kind}.h5", command, hashes, needs, revision=revision(kind))

@@ -8,6 +8,7 @@ from mmu_cli.spec.document import as_yaml
 from mmu_cli.spec.loading import load_spec
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.files import SIGNATURE, is_foreign, refuse_foreign, safe_name, write_file
+from mmu_cli.store.fingerprint import fingerprint
 
 RESOLVED, OWNER = "spec.yaml", ".owner"
 HEADER = f"# {SIGNATURE}: the spec as it last wrote here, with any --set applied.\n"
@@ -19,7 +20,7 @@ def default_folder(spec: Spec, path: Path) -> Path:
         return path.parent
     folder = Path("runs") / safe_name(spec.name)
     owner = _owner(folder)
-    if owner and not owner.samefile(spec.source) and _rivals(owner, spec):
+    if owner and owner != spec.source.resolve() and _rivals(owner, spec):
         raise BadInput(
             f"{folder} holds the results of {os.path.relpath(owner)}, which has the same name; "
             f"give {path} another `name`, or choose a --run-dir"
@@ -58,6 +59,6 @@ def _rivals(owner: Path, spec: Spec) -> bool:
         theirs = load_spec(owner)
     except BadInput:
         return True
-    same_keys = dict(theirs) | {"source": spec.source} == dict(spec)
+    same_keys = len({fingerprint(dict(each) | {"source": None}) for each in (theirs, spec)}) == 1
     is_a_copy = same_keys and theirs.folder.samefile(spec.folder)
     return theirs.name == spec.name and not is_a_copy

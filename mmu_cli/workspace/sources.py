@@ -6,11 +6,14 @@ Each function gives them by the label that `mmu status` shows. A `Path` stands f
 from collections.abc import Sequence
 
 from mmu_cli.execution.tracking import program_sources
+from mmu_cli.methods.calibrators import Calibrator, built_in
 from mmu_cli.methods.options import Method
 from mmu_cli.problem.space import Variable
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.models import Model
 from mmu_cli.spec.study import Spec
+from mmu_cli.store.fingerprint import without_added_defaults
+from mmu_cli.workflow.calibrators import calibrator_of
 
 Sources = dict[str, object]
 
@@ -50,9 +53,10 @@ def of_model(spec: Spec, model: Model) -> Sources:
 
 
 def of_emulator(spec: Spec, method: Method) -> Sources:
-    keys = ("emulator", "calibrator", *(("preset", "priors") * (method.calibrator == "joint")))
-    settings = {key: value for key, value in method if key in keys}
-    return _variables(spec) | {"seed": spec.seed} | settings
+    calibrator = built_in(method)
+    settings = _settings_of(calibrator).items()
+    read = {key: value for key, value in settings if key in calibrator.emulator_keys}
+    return _variables(spec) | {"seed": spec.seed} | read
 
 
 def of_posterior(spec: Spec, method: AnyMethod) -> Sources:
@@ -68,14 +72,12 @@ def of_method(spec: Spec, method: AnyMethod) -> Sources:
         "link": [each.link for each in spec.space.parameters],
         "constraints": spec.space.constraints,
     }
-    if not isinstance(method, Method) or method.calibrator == "filter":
+    calibrator = calibrator_of(spec, method)
+    if calibrator.uses_bounds:
         sources["min or max"] = [(each.low, each.high) for each in spec.space.outputs]
-    if not isinstance(method, Method):
-        return sources | {"method": program_sources(method, spec.folder)}
-    if method.filter.through == "simulator":
+    if calibrator.calls_simulator:
         sources["simulator"] = of_simulations(spec)
-    unused = ("name",) if method.calibrator == "filter" else ("name", "filter")
-    return sources | {key: value for key, value in method if key not in unused}
+    return sources | _settings_of(calibrator)
 
 
 def of_assessment(spec: Spec, methods: Sequence[AnyMethod]) -> Sources:
@@ -86,6 +88,10 @@ def of_assessment(spec: Spec, methods: Sequence[AnyMethod]) -> Sources:
         "a variable or output": spec.space,
         "methods": [method.name for method in methods],
     }
+
+
+def _settings_of(calibrator: Calibrator) -> Sources:
+    return without_added_defaults(Method, calibrator.settings, calibrator.defaults)
 
 
 def _variables(spec: Spec) -> Sources:

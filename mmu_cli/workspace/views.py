@@ -13,8 +13,8 @@ from mmu_cli.spec.study import Spec
 from mmu_cli.store.dimensions import Labelled
 from mmu_cli.store.files import safe_name
 from mmu_cli.store.hdf5 import View
+from mmu_cli.workflow.predictions import Predictions
 from mmu_cli.workflow.tables.columns import apart_from, output_names, site_columns, unknown_levels
-from mmu_cli.workspace.records import Predictions
 
 
 def posterior_view(space: Space, posterior: Posterior) -> View:

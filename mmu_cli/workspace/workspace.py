@@ -1,26 +1,35 @@
 """What a stage is given: the spec, its run directory, the options, and a way to speak."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Protocol
 
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.options import Method
+from mmu_cli.problem.warnings import StudyWarning, collected
 from mmu_cli.spec.faults import suggestion
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.hdf5 import Record, View
 from mmu_cli.store.run_directory import Artifact, RunDirectory
+from mmu_cli.workflow.calibrators import with_emulators
 from mmu_cli.workspace.artifacts import Artifacts
 from mmu_cli.workspace.ownership import claim
 
 
+class Write(Protocol):
+    def __call__(self, record: object, view: View | None = None, caveat: str = "") -> None:
+        """Store the record. `status` shows the caveat beside it."""
+
+
 @dataclass(frozen=True)
 class Workspace:
-    """`say` and `warn` take a line for the user; `--quiet` silences only the first.
+    """`say` takes a note for the user, and `progress` what is going on and the share that is done.
 
-    `progress` takes what is going on, and the share of it that is done.
+    `show_warning` may be given the same warning many times, and shows it once.
     """
 
     spec: Spec
@@ -29,28 +38,33 @@ class Workspace:
     jobs: int = 1
     force: bool = False
     say: Callable[[str], None] = lambda text: None
-    warn: Callable[[str], None] = lambda text: None
+    show_warning: Callable[[StudyWarning], None] = lambda warning: None
     progress: Callable[[str, float], None] = lambda activity, share: None
+    reads_outdated: bool = False
 
     @cached_property
     def artifacts(self) -> Artifacts:
         return Artifacts(self.spec, self.methods)
 
+    @cached_property
+    def directory(self) -> RunDirectory:
+        return RunDirectory(self.folder, ("done", "outdated") if self.reads_outdated else ("done",))
+
     @property
-    def built_in_methods(self) -> list[Method]:
-        return [method for method in self.methods if isinstance(method, Method)]
+    def emulated_methods(self) -> list[Method]:
+        """The chosen methods for which an emulator is fitted."""
+        return with_emulators(self.methods)
 
     @property
     def left_out(self) -> set[str]:
         """The names of the methods that `--method` did not choose."""
         return {each.name for each in self.spec.methods} - {each.name for each in self.methods}
 
-    @cached_property
-    def directory(self) -> RunDirectory:
-        return RunDirectory(self.folder)
-
     def is_current(self, artifact: Artifact) -> bool:
         return self.directory.state(artifact).word == "done"
+
+    def is_readable(self, artifact: Artifact) -> bool:
+        return self.directory.state(artifact).word in self.directory.readable
 
     def is_due(self, artifact: Artifact) -> bool:
         """Whether to make the artifact now. Refuses, before any work is done, if it cannot be."""
@@ -59,26 +73,84 @@ class Workspace:
             raise BadInput(state.reason)
         if state.word == "done" and not self.force:
             self.say(f"{self.directory.path(artifact)} is up to date")
+            self._show_warnings(artifact)
             return False
         for need in artifact.needs:
             self.directory.require(need)
-        if state.word in ("stale", "damaged"):
-            tell = self.warn if state.word == "damaged" else self.say
-            tell(f"{self.directory.describe(artifact, state)}; making it again")
+        again = f"{self.directory.describe(artifact, state)}; making it again"
+        if state.word == "damaged":
+            self.show_warning(StudyWarning("damaged", again, stored=False))
+        elif state.word in ("stale", "outdated"):
+            self.say(again)
         return True
 
-    def read(self, artifact: Artifact, kind: type[Record]) -> Record:
-        return self.directory.read(artifact, kind)
+    def due(self, artifact: Callable[[AnyMethod], Artifact]) -> list[AnyMethod]:
+        """The methods whose artifact is due. All are checked before any work is done."""
+        return [method for method in self.methods if self.is_due(artifact(method))]
 
-    def write(
-        self, artifact: Artifact, record: object, view: View | None = None, caveat: str = ""
-    ) -> None:
-        """`status` shows the caveat beside the artifact."""
-        claim(self.folder, self.spec)
-        self.directory.write(
-            artifact, record, {"seed": str(self.spec.seed), "caveat": caveat}, view
-        )
-        self.say(f"wrote {self.directory.path(artifact)}")
+    @contextmanager
+    def making(self, artifact: Artifact) -> Iterator[Write]:
+        """Gives the function that stores the artifact, with the warnings raised in the block."""
+
+        def write(record: object, view: View | None = None, caveat: str = "") -> None:
+            claim(self.folder, self.spec)
+            attributes = {"seed": str(self.spec.seed), "caveat": caveat}
+            stored = [each for each in warnings if each.stored]
+            self.directory.write(artifact, record, attributes, view, stored)
+            self.say(f"wrote {self.directory.path(artifact)}")
+
+        with collected() as warnings:
+            try:
+                yield write
+            finally:
+                for each in warnings:
+                    self.show_warning(replace(each, method=artifact.method if each.stored else ""))
+
+    def read(self, artifact: Artifact, kind: type[Record]) -> Record:
+        """The artifact's record, if it is current. Its warnings are shown."""
+        record = self.directory.read(artifact, kind)
+        self._show_warnings(artifact)
+        return record
+
+    def read_if_current(self, artifact: Artifact, kind: type[Record]) -> Record | None:
+        return self.read(artifact, kind) if self.is_current(artifact) else None
+
+    def read_each(
+        self,
+        artifact: Callable[[Any], Artifact],
+        kind: type[Record],
+        methods: Sequence[AnyMethod] | None = None,
+    ) -> Iterator[tuple[str, Record]]:
+        """Each method's name and record. All are checked before the first is read."""
+        artifacts = list(map(artifact, self.methods if methods is None else methods))
+        for each in artifacts:
+            self.directory.require(each)
+        return ((each.method, self.read(each, kind)) for each in artifacts)
+
+    def warnings_of(self, *artifacts: Artifact) -> list[StudyWarning]:
+        """The warnings of readable artifacts and of all that they were made from, once each."""
+        found = []
+        for artifact in _with_their_needs(artifacts).values():
+            found += self.directory.warnings(artifact)
+            if self.reads_outdated and (version := self.directory.older_maker(artifact)):
+                message = (
+                    f"these results were made by mmu {version}, and this version computes them "
+                    "differently; run the study again to bring them up to date"
+                )
+                found.append(StudyWarning("outdated", message, artifact.method))
+        return list(dict.fromkeys(found))
+
+    def _show_warnings(self, artifact: Artifact) -> None:
+        for warning in self.warnings_of(artifact):
+            self.show_warning(warning)
+
+
+def _with_their_needs(artifacts: Sequence[Artifact]) -> dict[str, Artifact]:
+    """By name, each after those that it was made from."""
+    found: dict[str, Artifact] = {}
+    for artifact in artifacts:
+        found |= _with_their_needs(artifact.needs) | {artifact.name: artifact}
+    return found
 
 
 def chosen_methods(spec: Spec, names: Sequence[str]) -> tuple[AnyMethod, ...]:

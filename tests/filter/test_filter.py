@@ -8,12 +8,13 @@ from problems import latin, measured, method, runs_of, sites_at, solve, task_of,
 
 from mmu_cli.errors import BadInput
 from mmu_cli.methods import steps
-from mmu_cli.methods.filter.noise import draw_errors
+from mmu_cli.methods.filter.prediction import draw_errors
 from mmu_cli.methods.filter.record import FilterPosterior
 from mmu_cli.methods.filter.responses import simulated
 from mmu_cli.methods.filter.samples import in_hull
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.space import Output, Prior, Variable
+from mmu_cli.problem.warnings import collected
 from mmu_cli.scoring.summaries import moments
 from mmu_cli.store import hdf5
 
@@ -80,30 +81,35 @@ def test_a_measurement_adds_the_stated_error(task):
     assert measurement == pytest.approx(np.hypot(reality, 0.1), rel=0.1)
 
 
+def doubts(task):
+    with collected() as warnings:
+        solve(task, sites_at([0.5]))
+    return {each.kind for each in warnings}
+
+
 def test_an_error_that_is_not_stated_is_that_of_the_replicates(task):
     x = np.repeat(X, 2)
     replicated = replace(task, observations=measured(x, simulator(x, 0.3) + [0, 0.4] * 4))
-    posterior, prediction = solve(replicated, sites_at([0.5]))
+    _, prediction = solve(replicated, sites_at([0.5]))
     errors = prediction.of("measurement") - prediction.of("reality")
     assert errors.std() == pytest.approx(0.4 / np.sqrt(2), rel=0.1)
-    assert not any("no stated error" in note for note in posterior.notes)
+    assert "no-error" not in doubts(replicated)
 
 
 @pytest.mark.parametrize("copies", [1, 3])
 @pytest.mark.parametrize("sd", [np.nan, 0])
-def test_an_error_that_nothing_shows_gets_a_note(task, copies, sd):
+def test_an_error_that_nothing_shows_gets_a_warning(task, copies, sd):
     x = np.repeat(X, copies)
     alike = replace(task, observations=measured(x, simulator(x, 0.3), sd=sd))
-    notes = solve(alike, sites_at([0.5]))[0].notes
-    assert any("y has no stated error" in note for note in notes) == np.isnan(sd)
+    assert ("no-error" in doubts(alike)) == np.isnan(sd)
 
 
-def test_intervals_with_no_width_get_a_note(task):
+def test_intervals_with_no_width_get_a_warning(task):
     points = latin(10, 2, np.random.default_rng(0))
     runs = runs_of(task.space, points, np.full(10, 0.1))
     constant = task_of(chosen(), task.space, runs, task.observations)
     for each, flat in ((constant, True), (task, False)):
-        assert any("no width" in note for note in solve(each, sites_at([0.5]))[0].notes) == flat
+        assert ("no-spread" in doubts(each)) == flat
 
 
 def test_errors_are_correlated_along_a_curve_and_not_between_outputs():
@@ -115,10 +121,10 @@ def test_errors_are_correlated_along_a_curve_and_not_between_outputs():
     assert np.cov(errors.T) == pytest.approx(expected, abs=0.05)
 
 
-def test_with_no_weight_anywhere_the_samples_count_equally_and_a_note_says_so(task):
+def test_with_no_weight_anywhere_the_samples_count_equally_and_a_warning_says_so(task):
     posterior, _ = solve(varied(task, X + 9), sites_at([0.5]))
     assert posterior.weight == pytest.approx(1 / 2000)
-    assert "No sample got any weight" in posterior.notes[0]
+    assert "no-weight" in doubts(varied(task, X + 9))
 
 
 def test_unphysical_samples_get_no_weight_unless_all_are(task):
@@ -130,7 +136,9 @@ def test_unphysical_samples_get_no_weight_unless_all_are(task):
     posterior = bounded(simulator(X[0], 0.6))
     assert posterior.values[0, posterior.weight[0] > 0].min() == pytest.approx(0.6, abs=0.02)
     assert bounded(simulator(X[0], 0.6), physical=False).weight.all()
-    assert "unphysical output was not applied" in bounded(99).notes[0]
+    with collected() as warnings:
+        bounded(99)
+    assert "unphysical output was not applied" in warnings[0].message
 
 
 def test_local_weights_follow_a_parameter_that_drifts(task):

@@ -11,8 +11,8 @@ import pytest
 from specs import small_spec, write_spec
 from terminal import MMU
 
-from mmu_cli.cli import progress
-from mmu_cli.compiled.threads import LIMITS
+from mmu_cli.cli import terminal
+from mmu_cli.execution.commands import LIMITS
 
 SLOW_TO_IMPORT = {"numba", "matplotlib", "scipy.stats", "scipy.linalg", "arviz_stats"}
 
@@ -87,7 +87,7 @@ def test_a_terminal_gets_a_bar(monkeypatch):
     screen, line = pty.openpty()
     with os.fdopen(line, "w", encoding="utf-8") as stream:
         monkeypatch.setattr(sys, "stderr", stream)
-        notes = progress.Notes(quiet=False)
+        notes = terminal.Terminal(quiet=False)
         notes.progress("[/b] sampling", 0.5)
         notes.close()
         os.write(line, b"END")
@@ -99,11 +99,11 @@ def test_a_terminal_gets_a_bar(monkeypatch):
 
 
 def test_a_batch_log_gets_a_plain_line_now_and_then(monkeypatch, capsys):
-    notes = progress.Notes(quiet=False)
+    notes = terminal.Terminal(quiet=False)
     notes.progress("sampling", 0.25)
-    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LOG_LINES", 0)
+    monkeypatch.setattr(terminal, "SECONDS_BETWEEN_LOG_LINES", 0)
     notes.progress("sampling", 0.5)
-    progress.Notes(quiet=True).progress("sampling", 0.75)
+    terminal.Terminal(quiet=True).progress("sampling", 0.75)
     assert capsys.readouterr() == ("", "sampling: 50%\n")
 
 

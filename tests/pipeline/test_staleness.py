@@ -1,5 +1,6 @@
 """A change makes exactly its dependants stale, and nothing stale is shown."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -162,11 +163,17 @@ def test_a_moved_run_directory_works_and_its_spec_stands_in(mmu, finished):
     assert mmu("export", moved / "spec.yaml", "predictions").ok().out == table
 
 
-def test_only_assess_and_export_open_the_truth(mmu, finished):
+@pytest.mark.parametrize("name", ["truth.h5", "report.html"])
+def test_a_truncated_truth_or_report_is_not_done_and_is_made_again(mmu, finished, name):
+    size = (finished / name).stat().st_size
+    os.truncate(finished / name, size * 3 // 4)
+    assert not_done(mmu) == {name.removesuffix(".h5")}
+    mmu("run", "spec.yaml").ok()
+    assert not_done(mmu) == set()
+
+
+def test_no_method_needs_the_truth(mmu, finished):
     (finished / "truth.h5").write_bytes(b"")
-    for command in ("status", "generate-experiments"):
-        result = mmu(command, "spec.yaml").ok()
-        assert "damaged" not in result.out + result.err
     assert "truth.h5 is truncated" in mmu("export", "spec.yaml", "truth").err
     (finished / "truth.h5").unlink()
     for stage in ("fit-bmars", "calibrate", "predict"):

@@ -116,7 +116,7 @@ def test_a_flipped_bit_in_an_array_is_caught(path):
 def test_a_newer_format_is_named(path):
     with h5py.File(path, "r+") as file:
         file.attrs["format_version"] = hdf5.FORMAT_VERSION + 1
-    with pytest.raises(BadInput, match=r"record\.h5 is in format 2, from a newer mmu"):
+    with pytest.raises(BadInput, match=r"record\.h5 is in format 3, from a newer mmu"):
         hdf5.read(path, Everything)
 
 

@@ -15,7 +15,8 @@ long = pytest.mark.parametrize("seed", LONG)
 @functools.cache
 def found(study, seed, method):
     figures = thesis.measure(study, seed, method)[method]
-    assert figures.get("converged", True)
+    is_filter = "share weighted" in figures  # which has no chains
+    assert is_filter or figures["converged"]
     return figures
 
 

@@ -7,7 +7,7 @@ import pytest
 from known_universe import figure, known_spec, lines_in, method
 from specs import small_spec, write_spec
 
-from mmu_cli.stages.trials import running
+from mmu_cli.workflow import trials as running
 
 COLUMNS = ["method", "output", "quantity", "metric", "value", "standard_error"]
 

@@ -1,6 +1,5 @@
 """Weigh each sample of the parameters by how often the emulator there gives the measurements."""
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ import numpy as np
 from mmu_cli.arrays import Flags, Floats
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.filter.discrepancy import fit_discrepancies
-from mmu_cli.methods.filter.noise import with_replicate_sd
+from mmu_cli.methods.filter.prediction import with_replicate_sd
 from mmu_cli.methods.filter.record import Example, FilterPosterior
 from mmu_cli.methods.filter.responses import by_part, emulator_draws, emulator_mean
 from mmu_cli.methods.filter.samples import draw_samples
@@ -18,11 +17,12 @@ from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Observations
 from mmu_cli.problem.results import Unknown
+from mmu_cli.problem.warnings import warn
 
 BATCH = 512  # samples whose emulator draws are held at a time
-FEW_SAMPLES = 20
-MOST_WEIGHTS = 100_000_000
-ROUNDING = 1e-14
+FEW_SAMPLES = 20  # effective ones: with fewer, a 90% interval has none outside each end
+MOST_WEIGHTS = 100_000_000  # samples times measurements, which take 800 MB
+ROUNDING = 1e-14  # a relative spread that is only that of floating point
 NONE_PHYSICAL = (
     "Every sample gives an output past its min or max at some measurement, so the filter on "
     "unphysical output was not applied."
@@ -54,21 +54,23 @@ def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> FilterP
         )
     theta = draw_samples(task, rng)
     settings, log_weight = _weigh_settings(task, theta, runtime)
-    physical, notes = _physical(task, theta), []
+    physical = _physical(task, theta)
     if not physical.any():
         physical = ~physical
-        notes.append(NONE_PHYSICAL)
+        warn("unphysical", NONE_PHYSICAL)
     weight = normalised(merged(log_weight, options), physical, options)
     if weight is None:
         weight = physical / physical.sum()
-        notes.append(NO_WEIGHT.format(together=" all at once" * (options.combine == "product")))
+        warn(
+            "no-weight", NO_WEIGHT.format(together=" all at once" * (options.combine == "product"))
+        )
     if (effective := 1 / np.sum(weight**2)) < FEW_SAMPLES:
-        notes.append(FEW_COUNT.format(count=effective))
+        warn("few-samples", FEW_COUNT.format(count=effective))
+    _warn_of_missing_spreads(task, theta[weight > 0][:BATCH])
     posterior = FilterPosterior(
         unknowns=tuple(Unknown(each.name, at) for at, each in enumerate(task.space.parameters)),
         values=theta[None],
         weight=weight[None],
-        notes=(*notes, *_missing_spreads(task, theta[weight > 0][:BATCH])),
         settings=settings,
         log_weight=log_weight,
         physical=physical,
@@ -122,16 +124,16 @@ def _physical(task: Task, theta: Floats) -> Flags:
     return ((low <= mean) & (mean <= high)).all(axis=1)
 
 
-def _missing_spreads(task: Task, theta: Floats) -> Iterator[str]:
-    """Notes on the outputs whose intervals will be narrower than they seem to claim."""
+def _warn_of_missing_spreads(task: Task, theta: Floats) -> None:
+    """Name the outputs whose intervals will be narrower than they seem to claim."""
     measured = with_replicate_sd(task.observations)
     for output in np.unique(measured.output):
         own, name = measured.take(measured.output == output), task.space.outputs[output].name
         mean = emulator_mean(task, own, theta)
         if np.ptp(mean, axis=0).max() <= ROUNDING * np.abs(mean).max():
-            yield NO_SPREAD.format(output=name)
+            warn("no-spread", NO_SPREAD.format(output=name))
         if np.isnan(own.sd).all():
-            yield NO_ERROR.format(output=name)
+            warn("no-error", NO_ERROR.format(output=name))
 
 
 def _example(task: Task, theta: Floats) -> Example:

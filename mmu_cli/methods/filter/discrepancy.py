@@ -7,9 +7,9 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.bmars_fit import fit_ensemble
 from mmu_cli.methods.emulator import to_unit
-from mmu_cli.methods.filter.locality import weights_at
 from mmu_cli.methods.filter.record import FilterPosterior, SplineDiscrepancy
 from mmu_cli.methods.filter.responses import emulator_mean
+from mmu_cli.methods.filter.weights import weights_at
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Sites

@@ -1,42 +1,52 @@
-"""Run a shard of the trials, or run whatever is left and gather them all."""
+"""`trials`: run a shard of the trials, or run whatever is left and gather them all."""
 
-from collections.abc import Sequence
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from mmu_cli.errors import BadInput, ModelFailed, NotConverged, Overconfident
 from mmu_cli.execution.shards import Shard
 from mmu_cli.scoring.trials import Combination, TrialLog, TrialResults, merged, verdict
 from mmu_cli.scoring.verdicts import Finding
-from mmu_cli.stages.reporting import provenance, report_is_current, stamp
-from mmu_cli.stages.trials.plan import Plan, plan_of
-from mmu_cli.stages.trials.running import run_trials, unfinished
-from mmu_cli.stages.trials.shelf import Shelf
+from mmu_cli.workflow.trials import Case, run_trials
+from mmu_cli.workspace.reports import TRIALS_REPORT, provenance, report_is_current, stamp
+from mmu_cli.workspace.saved_trials import (
+    SavedSimulations,
+    TrialFolder,
+    gathered,
+    scores_folder,
+    unfinished,
+)
+from mmu_cli.workspace.trial_plan import Plan, plan_of
 from mmu_cli.workspace.workspace import Workspace
 
-REPORT = "trials.html"
+SECONDS_BETWEEN_SAVES = 3.0
 
 
 def trials(workspace: Workspace) -> TrialResults:
+    """Run the trials that are missing, and write `trials.h5` and its report."""
     plan = plan_of(workspace)
     artifact = plan.artifact
     stamped = stamp(workspace, [artifact])
-    drawn = report_is_current(workspace, REPORT, stamped)
-    if drawn and workspace.is_current(artifact):
+    if report_is_current(workspace, TRIALS_REPORT, stamped) and workspace.is_current(artifact):
         results = workspace.read(artifact, TrialResults)
         if not _failures(results):
             workspace.say(f"{workspace.directory.path(artifact)} is up to date")
             return results
     if (state := workspace.directory.state(artifact)).word == "unusable":
         raise BadInput(state.reason)
-    _run(workspace, plan, range(plan.count))
-    results = _gathered(workspace, plan)
+    with workspace.making(artifact) as write:
+        _run(workspace, plan, range(plan.count))
+        results = _results(workspace, plan)
 
-    from mmu_cli.report.trials_page import write_trials_report
+        from mmu_cli.report.trials_page import write_trials_report
 
-    workspace.progress("drawing the report", 0.0)
-    origin = provenance(workspace, {"trials": workspace.methods}, stamped)
-    write_trials_report(workspace.folder / REPORT, results, origin)
-    workspace.write(artifact, _untimed(results))
+        workspace.progress("drawing the report", 0.0)
+        names = [method.name for method in workspace.methods]
+        origin = provenance(workspace, {"trials": names}, stamped)
+        write_trials_report(workspace.folder / TRIALS_REPORT, results, origin)
+        write(_untimed(results))
     return results
 
 
@@ -75,19 +85,53 @@ def require_success(results: TrialResults, require_pass: bool) -> None:
 
 
 def _run(workspace: Workspace, plan: Plan, numbers: Sequence[int]) -> list[str]:
+    """Why trials failed, if any did. What has ended is saved even if this is interrupted."""
     work = unfinished(workspace, plan, numbers)
     workspace.say(f"{len(work):,} of {len(numbers):,} trials to run")
-    return run_trials(workspace, work) if work else []
+    folders = {case.key: scores_folder(workspace, case) for case in plan.cases}
+    unsaved: dict[str, list[TrialLog]] = defaultdict(list)
+    failures, saved = [], time.monotonic()
+    try:
+        for case, log in _as_they_end(workspace, work):
+            unsaved[case.key].append(log)
+            failures += [
+                f"{case.method.name}, trial {at}: {why}" for at, why in log.failures.items()
+            ]
+            if time.monotonic() - saved > SECONDS_BETWEEN_SAVES:
+                _save(folders, unsaved)
+                saved = time.monotonic()
+    finally:
+        _save(folders, unsaved)
+    return failures
 
 
-def _gathered(workspace: Workspace, plan: Plan) -> TrialResults:
-    """Each case's files become one. Trials past the count stay on the shelf."""
-    shelf, logs = Shelf(workspace), {}
-    for key in plan.cases:
-        log = merged(shelf.read(key, TrialLog))
-        if len(shelf.files(key)) > 1:
-            shelf.replace(key, log)
-        logs[key] = merged([log], below=plan.count)
+def _as_they_end(
+    workspace: Workspace, work: Mapping[int, Sequence[Case]]
+) -> Iterator[tuple[Case, TrialLog]]:
+    if not work:
+        return
+    import mmu_cli.methods.steps  # noqa: F401 - loaded once, and not again by every worker
+
+    shared = SavedSimulations(workspace)
+    cases = {case.key: case for cases in work.values() for case in cases}
+    for position, case in enumerate(cases.values()):
+        workspace.progress("runs and emulators that trials share", position / len(cases))
+        shared.prepare(case)
+    workspace.progress("trials", 0.0)
+    for ended, logs in enumerate(run_trials(work, shared.of_trial, workspace.jobs), start=1):
+        yield from logs
+        workspace.progress("trials", ended / len(work))
+
+
+def _save(folders: Mapping[str, TrialFolder], unsaved: dict[str, list[TrialLog]]) -> None:
+    while unsaved:
+        key, logs = unsaved.popitem()
+        folders[key].add(merged(logs))
+
+
+def _results(workspace: Workspace, plan: Plan) -> TrialResults:
+    """Trials past the count stay saved, and are left out."""
+    logs = {case.key: merged([gathered(workspace, case)], below=plan.count) for case in plan.cases}
     return TrialResults(
         tuple(
             Combination(

@@ -5,30 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mmu_cli.errors import BadInput
-from mmu_cli.methods.options import Method
 from mmu_cli.spec.loading import changed
-from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.run_directory import Artifact
+from mmu_cli.workflow.calibrators import with_emulators
+from mmu_cli.workflow.trials import Case
 from mmu_cli.workspace import sources
+from mmu_cli.workspace.revisions import version_of_trials
 from mmu_cli.workspace.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class Case:
-    """One method under one combination of the sweep.
-
-    Each key is a hash of all that the work depends on, but for the trial's number. So cases with
-    one key share that work, and work done for an earlier spec is found again.
-    """
-
-    spec: Spec
-    method: AnyMethod
-    experiments_key: str
-    runs_key: str
-    emulator_key: str
-    key: str
 
 
 @dataclass(frozen=True)
@@ -42,13 +27,15 @@ class Variant:
 
 @dataclass(frozen=True)
 class Plan:
+    """`count` trials of every case of every variant."""
+
     count: int
     variants: tuple[Variant, ...]
 
     @property
-    def cases(self) -> dict[str, Case]:
-        """The distinct cases, by key."""
-        return {case.key: case for variant in self.variants for case in variant.cases}
+    def cases(self) -> list[Case]:
+        """The distinct cases."""
+        return list({case.key: case for each in self.variants for case in each.cases}.values())
 
     @property
     def artifact(self) -> Artifact:
@@ -61,7 +48,7 @@ class Plan:
             ],
         }
         hashes = {label: fingerprint(part) for label, part in parts.items()}
-        return Artifact("trials.h5", "trials", hashes)
+        return Artifact("trials.h5", "trials", hashes, revision=version_of_trials())
 
 
 def plan_of(workspace: Workspace) -> Plan:
@@ -88,8 +75,8 @@ def _cases(workspace: Workspace, spec: Spec) -> Iterator[Case]:
     for method in spec.methods:
         if method.name not in workspace.left_out:
             emulator = ""
-            if isinstance(method, Method):
-                emulator = fingerprint(runs, sources.of_emulator(spec, method))
+            for emulated in with_emulators([method]):
+                emulator = fingerprint(runs, sources.of_emulator(spec, emulated))
             key = fingerprint(experiments, runs, emulator, sources.of_method(spec, method))
             yield Case(spec, method, experiments, runs, emulator, key)
 

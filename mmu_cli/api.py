@@ -1,0 +1,376 @@
+"""`Study`: every command of `mmu`, for Python. The command line is a thin layer over it.
+
+Each method imports its stage when it is called, so that `import mmu_cli` and `--help` are quick.
+"""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from mmu_cli.errors import BadInput, ResultWarning
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from mmu_cli.problem.warnings import StudyWarning
+    from mmu_cli.report.answer import Answer, Table
+    from mmu_cli.spec.study import Spec
+    from mmu_cli.workflow.tables.columns import Columns
+    from mmu_cli.workspace.workspace import Workspace
+
+# How a command uses the run directory. One that computes needs BLAS on one thread; one that writes
+# also waits its turn, which shards take together.
+Access = Literal["read", "compute", "write", "share"]
+
+
+class Console:
+    """What a study does with all that it has to say. The command line has its own kind.
+
+    This one prints nothing. Notes go to the logger `mmu_cli`, doubts become Python warnings of the
+    class `ResultWarning`, and tables are returned as DataFrames.
+    """
+
+    def say(self, note: str) -> None:
+        """A note on what was done."""
+        import logging
+
+        logging.getLogger("mmu_cli").info(note)
+
+    def warn(self, doubt: str) -> None:
+        """A doubt about the data or a fit. With no registry, Python shows it on a rerun too."""
+        warnings.warn_explicit(doubt, ResultWarning, "mmu", 0)
+
+    def progress(self, activity: str, share: float) -> None:
+        """What is going on, and the share of it that is done. Any thread may call it."""
+
+    def show(self, *results: Answer | Table | str) -> None:
+        """Results for a person to read. The method that shows them returns them too."""
+
+    def table(
+        self, chunks: Iterable[Columns], summary: Sequence[Table | str] | None = None
+    ) -> DataFrame:
+        """A table that comes in chunks. A person would rather read its summary, if it has one."""
+        import pandas as pd
+
+        frames = [pd.DataFrame(columns) for columns in chunks]
+        return pd.concat(frames or [pd.DataFrame()], ignore_index=True).infer_objects()
+
+
+class Study:
+    """A study, and the run directory that holds its results.
+
+    Each method does what the command of its name does, with the same numbers. Where the command
+    would exit with a code, it raises the `UserError` that has that `exit_code`. The spec and its
+    files are read afresh by each call, so work is redone exactly when something has changed.
+
+    Args:
+        spec: A YAML file, or a dict with the same keys. In a dict, `python` may be a function and
+            `table` a DataFrame, and paths are relative to the current folder.
+        run_dir: Where results are kept; by default `runs/NAME`.
+        methods: The names of the methods to use; by default, all of the spec's.
+        settings: Overrides by dotted key: a dict of values, or `KEY=VALUE` texts as for `--set`.
+        jobs: The cores to use; by default, all that the process is given. It changes no result.
+        force: Whether to redo work that is up to date.
+        console: What to do with notes, warnings, progress and tables.
+    """
+
+    def __init__(
+        self,
+        spec: str | Path | Mapping[str, Any],
+        run_dir: str | Path | None = None,
+        *,
+        methods: str | Iterable[str] = (),
+        settings: Mapping[str, Any] | Iterable[str] = (),
+        jobs: int | None = None,
+        force: bool = False,
+        console: Console | None = None,
+    ) -> None:
+        if jobs is not None and jobs < 1:
+            raise BadInput(f"jobs must be at least 1, not {jobs}")
+        self._source = spec if isinstance(spec, Mapping) else Path(spec)
+        self._run_dir = None if run_dir is None else Path(run_dir)
+        self._methods = [methods] if isinstance(methods, str) else list(methods)
+        self._settings = _as_texts(settings) if isinstance(settings, Mapping) else list(settings)
+        self._jobs, self._force, self._console = jobs, force, console or Console()
+        self._load()  # so that a bad spec is refused at once
+
+    @property
+    def run_dir(self) -> Path:
+        """The folder that holds the results, among them `report.html`."""
+        return self._folder(self._load())
+
+    def run(self) -> Answer:
+        """Run every stage that is missing or stale. Returns the answer that heads the report."""
+        with self._open("write") as workspace:
+            from mmu_cli.stages.run import run_to_predictions
+
+            run_to_predictions(workspace)
+            return self._assess(workspace)
+
+    def generate_experiments(self) -> None:
+        """Measure the reality with error, or read real measurements, and set the truth aside."""
+        with self._open("write") as workspace:
+            from mmu_cli.stages.generate_experiments import generate_experiments
+
+            generate_experiments(workspace)
+
+    def run_simulator(
+        self, *, shard: str | None = None, only: int | None = None, dry_run: bool = False
+    ) -> list[str]:
+        """Run the simulator at its design's points, or read its table of runs.
+
+        Args:
+            shard: `"I/N"`, to make only the I-th of N shares of the runs.
+            only: Make only this many of the missing runs, and return a line on each.
+            dry_run: Run nothing, and return lines that describe the first run.
+        """
+        from mmu_cli.execution.shards import Shard
+
+        if [shard is not None, only is not None, dry_run].count(True) > 1:
+            raise BadInput("give only one of --shard, --only and --dry-run")
+        share = None if shard is None else Shard.parse(shard)
+        with self._open("read" if dry_run else "share" if share else "write") as workspace:
+            from mmu_cli.stages import run_simulator as stage
+
+            if only:
+                return self._lines(stage.run_first(workspace, only))
+            if dry_run:
+                return self._lines(stage.dry_run(workspace))
+            if share:
+                stage.run_shard(workspace, share)
+            else:
+                stage.run_simulator(workspace)
+            return []
+
+    def fit_gp(self) -> None:
+        """Fit each Gaussian-process emulator to the simulator's runs."""
+        self.fit("gp")
+
+    def fit_bmars(self) -> None:
+        """Fit each BMARS emulator to the simulator's runs."""
+        self.fit("bmars")
+
+    def fit(self, kind: str | None = None) -> None:
+        """Fit the emulators of one kind or, by default, of every kind."""
+        with self._open("write") as workspace:
+            from mmu_cli.stages.fit import fit
+
+            fit(workspace, kind)
+
+    def calibrate(self) -> None:
+        """Calibrate each method. `NotConverged` is raised only once the posteriors are stored."""
+        with self._open("write") as workspace:
+            from mmu_cli.stages.calibrate import calibrate
+            from mmu_cli.workspace.results import require_convergence
+
+            calibrate(workspace)
+            require_convergence(workspace)
+
+    def predict(self, at: Any = None) -> DataFrame:
+        """Predict at some points, and store nothing; or, with none, at the spec's test points.
+
+        Args:
+            at: A column for each input: a DataFrame, a dict of lists, or the path of a table.
+
+        Returns:
+            The columns of the table `predictions` and, with `at`, also `outside`.
+        """
+        with self._open("write" if at is None else "compute") as workspace:
+            from mmu_cli.stages import predict as stage
+            from mmu_cli.stages.export import export
+            from mmu_cli.workspace.results import require_convergence
+
+            if at is None:
+                stage.predict(workspace)
+                table = self._console.table(export(workspace, "predictions"), summary=[])
+            else:
+                table = self._console.table(stage.predict_at(workspace, at))
+            require_convergence(workspace)
+            return table
+
+    def assess(self) -> Answer:
+        """Score the predictions and write the report. Returns the answer that heads it."""
+        with self._open("write") as workspace:
+            return self._assess(workspace)
+
+    def trials(
+        self, count: int | None = None, *, shard: str | None = None, require_pass: bool = False
+    ) -> Answer | None:
+        """Repeat the study with fresh data. Returns the verdict on each method's intervals.
+
+        Args:
+            count: The number of trials. It replaces `trials.count` for this object from now on.
+            shard: `"I/N"`, to run only that share of the trials, and return nothing.
+            require_pass: Whether to raise `Overconfident` if a method is found to be.
+        """
+        from mmu_cli.execution.shards import Shard
+
+        share = None if shard is None else Shard.parse(shard)
+        if share and require_pass:
+            raise BadInput("a shard gives no verdict; use --require-pass when gathering the shards")
+        if count is not None:
+            counted = _as_texts({"trials.count": count})
+            self._load(counted)
+            self._settings += counted
+        with self._open("share" if share else "write") as workspace:
+            from mmu_cli.report.trials_answer import trials_answer
+            from mmu_cli.stages import trials as stage
+            from mmu_cli.workspace.reports import TRIALS_REPORT
+
+            if share:
+                stage.run_shard(workspace, share)
+                return None
+            results = stage.trials(workspace)
+            answer = trials_answer(results)
+            self._console.show(answer, f"The report is {workspace.folder / TRIALS_REPORT}")
+            stage.require_success(results, require_pass)
+            return answer
+
+    def cross_validate(self) -> DataFrame:
+        """Predict each experiment without it. Returns the table `cross-validation`."""
+        with self._open("write") as workspace:
+            from mmu_cli.report.validation_tables import validation_tables
+            from mmu_cli.stages import cross_validate as stage
+            from mmu_cli.stages.export import export
+
+            results = stage.cross_validate(workspace)
+            summary = list(validation_tables(workspace.spec.space, results))
+            table = self._console.table(export(workspace, "cross-validation"), summary)
+            stage.require_converged_folds(results)
+            return table
+
+    def sensitivity(self) -> DataFrame:
+        """Find the Sobol indices of each emulator. Returns the table `sensitivity`."""
+        with self._open("write") as workspace:
+            from mmu_cli.stages import sensitivity as stage
+            from mmu_cli.stages.export import export
+
+            summary = stage.summary(workspace.spec.space, stage.sensitivity(workspace))
+            return self._console.table(export(workspace, "sensitivity"), [summary])
+
+    def table(self, name: str) -> DataFrame:
+        """A stored result, such as `"posterior"`, with the columns that `mmu export` prints."""
+        with self._open("read") as workspace:
+            from mmu_cli.stages.export import export
+
+            return self._console.table(export(workspace, name))
+
+    export = table
+
+    def status(self) -> DataFrame:
+        """Each artifact, the command that makes it, its state and the reason for that."""
+        with self._open("read") as workspace:
+            from mmu_cli.stages.status import status
+
+            columns, summary = status(workspace)
+            return self._console.table([columns], summary)
+
+    def submit(self, *, trials: bool = False, dry_run: bool = False, **cluster: Any) -> list[str]:
+        """Hand what is missing of the study, or of its trials, to Slurm.
+
+        Args:
+            trials: Whether to submit the trials, and not the study.
+            dry_run: Submit nothing, and return the scripts.
+            **cluster: Keys of the spec's `cluster` section, such as `shards` and `time`.
+
+        Returns:
+            A line on each job.
+        """
+        if isinstance(self._source, Mapping):
+            raise BadInput("a cluster's jobs read the spec from a file; write this one as YAML")
+        resources = {"cores": self._jobs} | cluster
+        given = {f"cluster.{key}": value for key, value in resources.items() if value is not None}
+        with self._open("read", _as_texts(given)) as workspace:
+            from mmu_cli.stages.submit import submit
+
+            options = [
+                str(self._source.absolute()),
+                f"--run-dir={workspace.folder.absolute()}",
+                *(f"--set={each}" for each in self._settings),
+                *(f"--method={each}" for each in self._methods),
+            ]
+            return self._lines(submit(workspace, trials, options, dry_run))
+
+    def _assess(self, workspace: Workspace) -> Answer:
+        from mmu_cli.report.study_answer import study_answer
+        from mmu_cli.stages.assess import assess
+        from mmu_cli.workspace.reports import STUDY_REPORT
+        from mmu_cli.workspace.results import require_convergence
+
+        answer = study_answer(assess(workspace))
+        self._console.show(answer, f"The report is {workspace.folder / STUDY_REPORT}")
+        require_convergence(workspace)
+        return answer
+
+    def _lines(self, lines: Iterable[str]) -> list[str]:
+        """Each is shown as it comes, since a later one may never."""
+        shown = []
+        for line in lines:
+            self._console.show(line)
+            shown.append(line)
+        return shown
+
+    def _load(self, more_settings: Sequence[str] = ()) -> Spec:
+        from mmu_cli.spec.loading import load_spec
+
+        return load_spec(self._source, [*self._settings, *more_settings])
+
+    def _folder(self, spec: Spec) -> Path:
+        from mmu_cli.workspace.ownership import default_folder
+
+        path = self._source if isinstance(self._source, Path) else Path(spec.source.name)
+        return self._run_dir or default_folder(spec, path)
+
+    @contextmanager
+    def _open(self, access: Access, more_settings: Sequence[str] = ()) -> Iterator[Workspace]:
+        """The workspace of one command, which shows each of its warnings once."""
+        from mmu_cli.compiled.threads import single_threaded_blas
+        from mmu_cli.execution.cores import available_cores
+        from mmu_cli.problem.warnings import collected
+        from mmu_cli.store.lock import locked
+        from mmu_cli.workspace.ownership import claim_if_new
+        from mmu_cli.workspace.workspace import Workspace, chosen_methods
+
+        console, shown = self._console, set()
+
+        def show_warning(warning: StudyWarning) -> None:
+            if warning not in shown:
+                shown.add(warning)
+                is_named = warning.message.startswith(f"{warning.method} ") or not warning.method
+                console.warn(("" if is_named else f"{warning.method}: ") + warning.message)
+
+        with ExitStack() as stack:
+            raised = stack.enter_context(collected())
+            stack.callback(lambda: list(map(show_warning, raised)))
+            spec = self._load(more_settings)
+            folder, methods = self._folder(spec), chosen_methods(spec, self._methods)
+            if access != "read":
+                stack.enter_context(single_threaded_blas())
+            if access in ("write", "share"):
+                waiting = f"waiting for another mmu command to finish with {folder}"
+                stack.enter_context(locked(folder, access == "share", lambda: console.say(waiting)))
+                claim_if_new(folder, spec)
+            jobs = self._jobs or available_cores()
+            yield Workspace(
+                spec,
+                folder,
+                methods,
+                jobs,
+                self._force,
+                console.say,
+                show_warning,
+                console.progress,
+            )
+
+
+def _as_texts(values: Mapping[str, Any]) -> list[str]:
+    """Overrides as `--set` takes them. numpy's arrays and numbers become plain ones."""
+    return [
+        f"{key}={json.dumps(value, ensure_ascii=False, default=lambda array: array.tolist())}"
+        for key, value in values.items()
+    ]

@@ -1,1 +1,0 @@
-"""One module a command. Each imports its stage late, so that `--help` is quick."""

@@ -1,1 +1,0 @@
-"""The `trials` stage: the study repeated and swept."""

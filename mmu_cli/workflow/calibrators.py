@@ -1,0 +1,102 @@
+"""Any method of a spec as a `Calibrator`: one of ours, or the user's own code."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from mmu_cli.errors import ModelFailed
+from mmu_cli.execution.tracking import program_sources
+from mmu_cli.methods.calibrators import Calibrator, Given, built_in
+from mmu_cli.methods.options import Method
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.problem.data import Sites
+from mmu_cli.problem.results import Posterior, Prediction
+from mmu_cli.problem.streams import stream
+from mmu_cli.spec.method_entries import AnyMethod, presets_among
+from mmu_cli.spec.models import OwnMethod
+from mmu_cli.spec.study import Spec
+
+FAILURES = (ModelFailed, np.linalg.LinAlgError, ArithmeticError)  # that some data bring on
+
+
+@dataclass(frozen=True)
+class OwnPosterior(Posterior):
+    """With the prediction at the test sites that the same call of the user's method gave."""
+
+    prediction: Prediction | None = None
+
+
+@dataclass(frozen=True)
+class OwnCalibrator:
+    """A user's function or program, which is given the tables and returns all its draws at once."""
+
+    spec: Spec
+    method: OwnMethod
+
+    name: ClassVar[str] = "own"
+    uses_bounds: ClassVar[bool] = True
+    predicts_anywhere: ClassVar[bool] = False
+    has_emulator = False
+    calls_simulator = False
+    posterior_type = OwnPosterior
+
+    @property
+    def settings(self) -> dict[str, object]:
+        return {"method": program_sources(self.method, self.spec.folder)}
+
+    @property
+    def defaults(self) -> dict[str, object]:
+        return {}
+
+    def calibrate(self, given: Given, rng: np.random.Generator, runtime: Runtime) -> OwnPosterior:
+        posterior, prediction = self._call(given, given.test, rng, runtime)
+        return OwnPosterior(**vars(posterior), prediction=prediction)
+
+    def predict(
+        self,
+        given: Given,
+        posterior: OwnPosterior,
+        sites: Sites,
+        rng: np.random.Generator,
+        runtime: Runtime,
+    ) -> Prediction:
+        """At other sites than the test's, it is called again with its calibration's seed."""
+        if sites is given.test and posterior.prediction:
+            return posterior.prediction
+        return self._call(given, sites, stream(self.spec.seed, "calibrate"), runtime)[1]
+
+    def _call(
+        self, given: Given, sites: Sites, rng: np.random.Generator, runtime: Runtime
+    ) -> tuple[Posterior, Prediction]:
+        from mmu_cli.workflow.own_method import run_own_method
+
+        runtime.progress("running", 0.0)
+        return run_own_method(self.spec, self.method, given.runs(), given.observations, sites, rng)
+
+
+def calibrator_of(spec: Spec, method: AnyMethod) -> Calibrator:
+    """The calibrator of one of the spec's methods."""
+    return built_in(method) if isinstance(method, Method) else OwnCalibrator(spec, method)
+
+
+def with_emulators(methods: Iterable[AnyMethod]) -> list[Method]:
+    """The methods for which an emulator is fitted."""
+    return [method for method in presets_among(methods) if built_in(method).has_emulator]
+
+
+def calibrate_and_predict(
+    spec: Spec, method: AnyMethod, given: Given, purpose: tuple[str, int]
+) -> tuple[Posterior, Prediction]:
+    """A trial's or a fold's work: the posterior, and its prediction at `given.test`.
+
+    `purpose` names its random stream. Some data make it raise one of `FAILURES`.
+    """
+    from mmu_cli.workflow.simulation import simulate
+
+    calibrator, rng = calibrator_of(spec, method), stream(spec.seed, "calibrate", *purpose)
+    runtime = Runtime(simulate=partial(simulate, spec))
+    posterior = calibrator.calibrate(given, rng, runtime)
+    return posterior, calibrator.predict(given, posterior, given.test, rng, runtime)

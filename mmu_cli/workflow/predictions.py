@@ -1,0 +1,119 @@
+"""What is predicted of a study: draws at its test and training sites, and bands for its figures."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmu_cli.arrays import Flags, Floats
+from mmu_cli.errors import BadInput
+from mmu_cli.methods.calibrators import Given
+from mmu_cli.problem.data import Observations, Runs, Sites
+from mmu_cli.problem.results import Prediction
+from mmu_cli.problem.space import Space
+from mmu_cli.scoring.summaries import Summary, summarise
+from mmu_cli.spec.method_entries import AnyMethod, presets_among
+from mmu_cli.spec.study import Spec
+from mmu_cli.workflow.calibrators import calibrator_of
+from mmu_cli.workflow.tables.sites import sites_at
+
+MOST_DRAWS = 25_000_000  # that are stored of one quantity, over all the sites
+DRAWS_IN_A_CHUNK = 1_000_000  # that `predict --at` holds at a time
+POINTS_ON_A_LINE = 60  # of a profile: enough for a band to look smooth
+
+Predictor = Callable[[Sites], Prediction]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Every scalar output along one input, for plotting, with the other inputs held still."""
+
+    input: int
+    sites: Sites
+    summary: Summary
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Draws at the test `sites`, and at the training measurements' own.
+
+    A user's own method is asked only about the test sites.
+    """
+
+    sites: Sites
+    test: Prediction
+    training: Prediction | None = None
+    profiles: tuple[Profile, ...] = ()
+
+
+def study_predictions(spec: Spec, method: AnyMethod, given: Given, at: Predictor) -> Predictions:
+    """What `predictions.h5` holds, from `at`, which predicts with the method's posterior."""
+    if (draws := _draws(method)) * len(given.test) > MOST_DRAWS:
+        raise BadInput(
+            f"{method.name}: {draws:,} draws at {len(given.test):,} test sites are past the limit "
+            f"of {MOST_DRAWS:,} in all; lower its `draws`, or use `mmu predict --at`, which keeps "
+            "none"
+        )
+    if not calibrator_of(spec, method).predicts_anywhere:
+        return Predictions(given.test, at(given.test))
+    profiles = tuple(_profiles(at, spec, given.observations))
+    return Predictions(given.test, at(given.test), at(given.observations), profiles)
+
+
+def chunk_size(method: AnyMethod, sites: Sites) -> int:
+    """How many of the sites to predict at a time."""
+    draws = _draws(method)
+    return DRAWS_IN_A_CHUNK // draws if draws else len(sites)
+
+
+def outside_runs(space: Space, runs: Runs, sites: Sites) -> Flags:
+    """Whether a site is past the runs of its output in some input or index, or at a level unrun."""
+    outside = np.zeros(len(sites), dtype=bool)
+    for output, response in enumerate(runs.responses):
+        x = runs.x[~np.isnan(response.values).all(axis=1)]
+        beyond = (sites.index < response.grid[0]) | (sites.index > response.grid[-1])
+        for variable, run, asked in zip(space.inputs, x.T, sites.x.T, strict=True):
+            if np.isnan(run).all():
+                continue
+            past = (asked < np.nanmin(run)) | (asked > np.nanmax(run))
+            beyond |= ~np.isin(asked, run) if variable.levels else past
+        outside |= beyond & (sites.output == output)
+    return outside
+
+
+def _draws(method: AnyMethod) -> int:
+    """The draws that the spec asks of a method. A user's own decides for itself, and has 0."""
+    return sum(each.draws for each in presets_among([method]))
+
+
+def _profiles(at: Predictor, spec: Spec, observations: Observations) -> Iterator[Profile]:
+    for column in range(len(spec.inputs)):
+        if sites := profile_sites(column, spec, observations):
+            yield Profile(column, sites, summarise(at(sites)))
+
+
+def profile_sites(column: int, spec: Spec, observations: Observations) -> Sites:
+    """Curves are drawn along their index instead, so only scalar outputs are here."""
+    line = _line_along(column, spec.space, observations)
+    points = {each.name: line[:, at] for at, each in enumerate(spec.space.inputs)}
+    no_index = {each.index: np.full(len(line), np.nan) for each in spec.space.outputs if each.index}
+    return sites_at(spec, points | no_index, observations)[0]
+
+
+def _line_along(column: int, space: Space, observations: Observations) -> Floats:
+    """Settings (point, input) across one input's range or levels, once for each group."""
+    variable = space.inputs[column]
+    steps = np.linspace(variable.low, variable.high, len(variable.levels) or POINTS_ON_A_LINE)
+    line = np.tile(_centre(space, observations), (len(steps), 1))
+    line[:, column] = steps
+    if space.group in (None, column):
+        return line
+    lines = np.tile(line, (len(space.groups), 1))
+    lines[:, space.group] = np.repeat(np.arange(len(space.groups)), len(line))
+    return lines
+
+
+def _centre(space: Space, observations: Observations) -> Floats:
+    """The median measured value of each range, and the first of each input's levels."""
+    median = np.quantile(np.unique(observations.x, axis=0), 0.5, axis=0, method="lower")
+    return np.where([bool(each.levels) for each in space.inputs], 0.0, median)

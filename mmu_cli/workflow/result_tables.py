@@ -1,0 +1,113 @@
+"""Results as the tables that `export` prints, each in chunks with the same columns."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+
+from mmu_cli.problem import sensitivity
+from mmu_cli.problem.data import Sites
+from mmu_cli.problem.results import Posterior, Prediction
+from mmu_cli.problem.space import Space
+from mmu_cli.problem.warnings import StudyWarning
+from mmu_cli.scoring.scorecard import ScoreRow
+from mmu_cli.scoring.summaries import STATISTICS, Summary
+from mmu_cli.spec.study import Spec
+from mmu_cli.store.csv_writing import cells
+from mmu_cli.workflow.tables.columns import (
+    Columns,
+    apart_from,
+    output_names,
+    site_columns,
+    unknown_levels,
+)
+
+ROWS_IN_A_CHUNK = 100_000
+
+
+def posterior_rows(spec: Spec, posteriors: Mapping[str, Posterior]) -> Iterator[Columns]:
+    """Each method's draws. A number that only some of the methods sample is blank for the rest."""
+    names = _unknown_names(spec, list(posteriors.values()))
+    for name, posterior in posteriors.items():
+        chain, draw = np.indices(posterior.weight.shape).reshape(2, -1)
+        blank = np.full(len(draw), np.nan)
+        fixed = {"method": np.full(len(draw), name), "chain": chain, "draw": draw}
+        fixed["weight"] = posterior.weight.ravel()
+        sampled = dict.fromkeys(names, blank) | _unknown_columns(spec.space, posterior)
+        yield fixed | apart_from(fixed, sampled)
+
+
+def draw_rows(spec: Spec, method: str, sites: Sites, prediction: Prediction) -> Iterator[Columns]:
+    """A row for each draw of each quantity at each site."""
+    quantities, count, _ = prediction.draws.shape
+    step = max(1, ROWS_IN_A_CHUNK // (quantities * len(sites)))
+    for start in range(0, count, step):
+        shape = (min(step, count - start), len(sites), quantities)
+        draw, site, quantity = np.indices(shape).reshape(3, -1)
+        draw += start
+        before = {"draw": draw, "weight": prediction.weight[draw, site]}
+        after = {"quantity": np.array(prediction.quantities)[quantity]}
+        after["value"] = prediction.draws[quantity, draw, site]
+        yield _at_sites(spec, method, before, sites.take(site), after)
+
+
+def summary_rows(spec: Spec, method: str, sites: Sites, summary: Summary) -> Columns:
+    """A row for each quantity at each site."""
+    site, quantity = np.indices((len(sites), len(summary.quantities))).reshape(2, -1)
+    after = {"quantity": np.array(summary.quantities)[quantity]}
+    after |= {name: getattr(summary, name)[quantity, site] for name in STATISTICS}
+    return _at_sites(spec, method, {}, sites.take(site), after)
+
+
+def score_columns(rows: Iterable[ScoreRow], swept: Mapping[str, str]) -> Columns:
+    """Scores, with a column for each swept key after the method's."""
+    listed = list(rows)
+    table = np.array(listed, dtype=object).reshape(len(listed), len(ScoreRow._fields))
+    method, *rest = zip(ScoreRow._fields, table.T, strict=True)
+    keys = {key: np.full(len(listed), value, dtype=object) for key, value in swept.items()}
+    return dict([method, *keys.items(), *rest])
+
+
+def sensitivity_rows(spec: Spec, method: str, found: sensitivity.Sensitivity) -> Iterator[Columns]:
+    """The main and total Sobol indices of each variable, in the spec's order."""
+    names = [*spec.inputs, *spec.parameters]
+    order = [[each.name for each in spec.space.variables].index(name) for name in names]
+    for influence in found.influences:
+        indices = np.hstack([influence.main[:, order], influence.total[:, order]])
+        output = spec.space.part_name(influence.output, influence.group)
+        yield {
+            "method": np.full(2 * len(names), method),
+            "output": np.full(2 * len(names), output),
+            "variable": np.tile(names, 2),
+            "kind": np.repeat(["main", "total"], len(names)),
+            **dict(zip(sensitivity.STATISTICS, indices, strict=True)),
+        }
+
+
+def warning_rows(warnings: Iterable[StudyWarning]) -> Columns:
+    """A row for each warning. `method` is blank for one about the data."""
+    listed = list(warnings)
+    return {
+        name: np.array([getattr(each, name) for each in listed], dtype=object)
+        for name in ("method", "kind", "message")
+    }
+
+
+def _at_sites(spec: Spec, method: str, before: Columns, sites: Sites, after: Columns) -> Columns:
+    before = {"method": np.full(len(sites), method)} | before
+    after = {"output": output_names(spec.space, sites)} | after
+    return before | apart_from(before | after, site_columns(spec, sites)) | after
+
+
+def _unknown_names(spec: Spec, posteriors: list[Posterior]) -> list[str]:
+    """The parameters in the spec's order, and then every other sampled number."""
+    rank = [list(spec.parameters).index(each.name) for each in spec.space.parameters]
+    unknowns = [unknown for posterior in posteriors for unknown in posterior.unknowns]
+    unknowns.sort(key=lambda each: len(rank) if each.parameter is None else rank[each.parameter])
+    return [unknown.name for unknown in unknowns]
+
+
+def _unknown_columns(space: Space, posterior: Posterior) -> Columns:
+    return {
+        posterior.unknowns[at].name: cells(posterior.values[..., at].ravel(), levels)
+        for at, levels in enumerate(unknown_levels(space, posterior))
+    }

@@ -1,0 +1,85 @@
+"""A method's stored results, and what its calibrator is given from the run directory."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from mmu_cli.errors import NotConverged
+from mmu_cli.methods.calibrators import Given
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.problem.data import Runs, Sites
+from mmu_cli.problem.experiments import Evidence
+from mmu_cli.problem.results import Posterior, Prediction
+from mmu_cli.problem.streams import stream
+from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.workflow.calibrators import calibrator_of, with_emulators
+from mmu_cli.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mmu_cli.methods.emulator import Emulator
+
+
+def given_to(workspace: Workspace, method: AnyMethod) -> Given:
+    """The study's measurements and test sites, and its runs and emulator as they are needed."""
+    evidence = workspace.read(workspace.artifacts.experiments, Evidence)
+    runs = cache(partial(workspace.read, workspace.artifacts.simulations, Runs))
+    emulator = cache(partial(read_emulator, workspace, method))
+    return Given(workspace.spec.space, evidence.observations, evidence.test, runs, emulator)
+
+
+def runtime_of(workspace: Workspace, method: AnyMethod) -> Runtime:
+    """The command's cores, progress and simulator, for one method's work."""
+    from mmu_cli.compiled import cache as machine_code
+    from mmu_cli.workflow.simulation import simulate
+
+    def progress(activity: str, share: float) -> None:
+        workspace.progress(f"{method.name}: {activity}", share)
+
+    if with_emulators([method]) and machine_code.is_empty():
+        workspace.say("compiling the samplers, which takes up to a minute the first time")
+    progress("starting", 0.0)
+    return Runtime(
+        workspace.jobs, progress, simulate=partial(simulate, workspace.spec, jobs=workspace.jobs)
+    )
+
+
+def read_emulator(workspace: Workspace, method: AnyMethod) -> "Emulator":
+    """The fitted emulator of a method that has one."""
+    from mmu_cli.methods.emulator import Emulator
+
+    [emulated] = with_emulators([method])
+    return workspace.read(workspace.artifacts.emulator(emulated), Emulator)
+
+
+def read_posterior(workspace: Workspace, method: AnyMethod) -> Posterior:
+    """The whole record that the method's calibrator returned."""
+    kind = calibrator_of(workspace.spec, method).posterior_type
+    return workspace.read(workspace.artifacts.posterior(method), kind)
+
+
+def predictor(
+    workspace: Workspace, method: AnyMethod, given: Given
+) -> Callable[[Sites], Prediction]:
+    """Predictions from the stored posterior, as a function of the sites.
+
+    Every call starts the same random stream, so none depends on the calls before it.
+    """
+    calibrator, seed = calibrator_of(workspace.spec, method), workspace.spec.seed
+    posterior, runtime = read_posterior(workspace, method), runtime_of(workspace, method)
+    return lambda sites: calibrator.predict(
+        given, posterior, sites, stream(seed, "predict"), runtime
+    )
+
+
+def require_convergence(workspace: Workspace) -> None:
+    """Called last by a command that makes or shows a posterior's numbers."""
+    unconverged = [
+        method.name
+        for method in workspace.methods
+        if not workspace.read(workspace.artifacts.posterior(method), Posterior).converged
+    ]
+    if unconverged:
+        raise NotConverged(
+            f"{', '.join(unconverged)} did not converge. The results are written, but do not rely "
+            "on them"
+        )
