@@ -1,5 +1,6 @@
 """The answers to a study's questions, and where their uncertainty comes from."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
@@ -25,7 +26,8 @@ class Answer:
     in words each input that varies. `along` has the ends of each index that a curve was reduced
     along. `within_limit` is the probability that the answer is at most `limit`. A chance below
     `resolution` cannot be told from zero, and `resolved` says that this does not matter here.
-    `shares` splits the variance among `SOURCES`, with NaN where that is not known.
+    `shares` splits the variance among `SOURCES`, with NaN where that is not known. `unmeasured` is
+    true past the measurements in some input. Only a manufactured universe has a `truth`.
     """
 
     question: str
@@ -47,6 +49,8 @@ class Answer:
     resolution: float
     resolved: bool
     shares: dict[str, float]
+    unmeasured: bool = False
+    truth: float = math.nan
 
 
 @dataclass(frozen=True)

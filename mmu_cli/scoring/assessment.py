@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from mmu_cli.problem.results import Check
 from mmu_cli.problem.space import Space
 from mmu_cli.scoring.metrics import METRICS
@@ -12,6 +10,8 @@ from mmu_cli.scoring.scorecard import (
     PARAMETER_METRICS,
     Scorecard,
     ScoreRow,
+    known_rows,
+    named_answers,
     named_parameters,
     scored_cells,
 )
@@ -64,11 +64,11 @@ def score_rows(assessment: Assessment) -> Iterator[ScoreRow]:
     """
     prefix = "" if assessment.held_out else "fit_"
     for each in assessment.methods:
-        for output, quantity, at in scored_cells(assessment.space, each.card.count):
-            for metric, value in zip(METRICS, each.card.predictions[at], strict=True):
-                if not np.isnan(value):
-                    yield ScoreRow(each.method, output, quantity, prefix + metric, value)
-        for name, scores in named_parameters(assessment.space, each.card.parameters).items():
-            for metric, value in zip(PARAMETER_METRICS, scores, strict=True):
-                if not np.isnan(value):
-                    yield ScoreRow(each.method, name, "parameter", metric, value)
+        card, space = each.card, assessment.space
+        for output, quantity, at in scored_cells(space, card.count):
+            names = [prefix + metric for metric in METRICS]
+            yield from known_rows(each.method, output, quantity, names, card.predictions[at])
+        for name, scores in named_answers(card).items():
+            yield from known_rows(each.method, name, "answer", METRICS, scores)
+        for name, scores in named_parameters(space, card.parameters).items():
+            yield from known_rows(each.method, name, "parameter", PARAMETER_METRICS, scores)

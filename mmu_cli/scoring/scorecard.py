@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,12 @@ from mmu_cli.arrays import Floats
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.space import Space, Variable
+from mmu_cli.scoring.answers import Answer
 from mmu_cli.scoring.metrics import METRICS, SCORED, UNNAMED_METRICS, rank, reordered, score_sites
 from mmu_cli.scoring.misses import count_misses, directions, no_misses
+
+if TYPE_CHECKING:
+    from mmu_cli.scoring.trials import TrialLog
 
 PARAMETER_METRICS = (*METRICS, "rank", "probability")
 RANK, PROBABILITY = len(METRICS), len(METRICS) + 1
@@ -21,7 +25,8 @@ RANK, PROBABILITY = len(METRICS), len(METRICS) + 1
 class ScoreRow(NamedTuple):
     """A row of the `scores` and `trials` tables.
 
-    A parameter's name stands as its `output`, with `parameter` as the quantity.
+    A parameter's name stands as its `output`, with `parameter` as the quantity, and a question's
+    with `answer`.
     """
 
     method: str
@@ -32,20 +37,30 @@ class ScoreRow(NamedTuple):
     standard_error: float = math.nan
 
 
+def known_rows(
+    method: str, output: str, quantity: str, metrics: Sequence[str], *figures: Floats
+) -> list[ScoreRow]:
+    """A row for each metric whose value is not NaN. `figures` are the values, and any errors."""
+    rows = (ScoreRow(method, output, quantity, *it) for it in zip(metrics, *figures, strict=True))
+    return [row for row in rows if not np.isnan(row.value)]
+
+
 @dataclass(frozen=True)
 class NamedMetrics:
     """A record of scores that is stored with the names of its metrics.
 
-    So it opens after a score is added or removed: in memory, the order is that of `METRICS`.
+    So it opens after a score is added or removed: in memory, the order is that of `METRICS`. The
+    names are None in what release 1.0 stored.
     """
 
-    metrics: tuple[str, ...] | None = field(default=METRICS, kw_only=True)
+    metrics: tuple[str, ...] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.metrics != METRICS:
             stored = self.metrics or UNNAMED_METRICS
-            for name in ("predictions", "parameters"):
-                object.__setattr__(self, name, reordered(getattr(self, name), stored))
+            for name in ("predictions", "parameters", "answers"):
+                if (values := getattr(self, name)) is not None:
+                    object.__setattr__(self, name, reordered(values, stored))
             object.__setattr__(self, "metrics", METRICS)
 
 
@@ -54,7 +69,8 @@ class Scorecard(NamedMetrics):
     """`METRICS` of each quantity in `SCORED`, and `PARAMETER_METRICS`. NaN where not scored.
 
     A parameter with levels has only `probability`, the posterior's share on the true level.
-    `count` is the number of values scored, and `misses` lie along `directions`.
+    `count` is the number of values scored, and `misses` lie along `directions`. `answers` has the
+    `METRICS` of each of `questions`, over all of its points.
     """
 
     predictions: Annotated[Floats, "quantity", "output", "metric"]
@@ -62,6 +78,8 @@ class Scorecard(NamedMetrics):
     parameters: Annotated[Floats, "group", "parameter", "parameter_metric"]
     misses: Annotated[Floats, "quantity", "output", "direction", "bin", "side"]
     directions: tuple[Variable, ...]
+    questions: tuple[str, ...] | None = None
+    answers: Annotated[Floats, "question", "metric"] | None = None
 
 
 def score(
@@ -95,12 +113,44 @@ def score(
     )
 
 
-def empty_scorecard(space: Space) -> Scorecard:
+def with_answers(card: Scorecard, answers: Sequence[Answer]) -> Scorecard:
+    """The scorecard with each question scored against the `truth` of its answers."""
+    questions = tuple(dict.fromkeys(each.question for each in answers))
+    if not questions:
+        return card
+    rows = []
+    for name in questions:
+        own = [each for each in answers if each.question == name]
+        draws, weight = np.zeros((2, max(len(each.draws) for each in own), len(own)))
+        for at, each in enumerate(own):
+            draws[: len(each.draws), at], weight[: len(each.draws), at] = each.draws, each.weight
+        rows.append(score_sites(draws, weight, np.array([[it.truth for it in own]])).metrics())
+    return replace(card, questions=questions, answers=np.array(rows))
+
+
+def named_answers(scores: "Scorecard | TrialLog") -> dict[str, Floats]:
+    """Each scored question's metrics, of one study (metric,) or of trials (trial, metric)."""
+    if scores.questions is None or scores.answers is None:
+        return {}
+    named = zip(scores.questions, np.moveaxis(scores.answers, -2, 0), strict=True)
+    return {name: each for name, each in named if not np.isnan(each).all()}
+
+
+def empty_scorecard(space: Space, questions: Sequence[str] = ()) -> Scorecard:
     """The scorecard of a method that gave nothing to score."""
     shape = len(SCORED), len(space.outputs)
     parameters = len(space.groups) or 1, len(space.parameters), len(PARAMETER_METRICS)
     unscored = np.full((*shape, len(METRICS)), np.nan)
-    return Scorecard(unscored, np.zeros(shape), np.full(parameters, np.nan), no_misses(space), ())
+    return Scorecard(
+        predictions=unscored,
+        count=np.zeros(shape),
+        parameters=np.full(parameters, np.nan),
+        misses=no_misses(space),
+        directions=(),
+        questions=tuple(questions) or None,
+        answers=np.full((len(questions), len(METRICS)), np.nan) if questions else None,
+        metrics=METRICS,
+    )
 
 
 def parameter_scores(space: Space, posterior: Posterior, truth: Floats) -> Floats:

@@ -4,7 +4,7 @@ Every estimate takes a trial as its unit, because the points of one trial miss t
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Annotated, Any
 
@@ -19,6 +19,8 @@ from mmu_cli.scoring.scorecard import (
     NamedMetrics,
     Scorecard,
     ScoreRow,
+    known_rows,
+    named_answers,
     named_parameters,
     scored_cells,
 )
@@ -46,6 +48,8 @@ class TrialLog(NamedMetrics):
     directions: tuple[Variable, ...]
     failures: dict[int, str]
     seconds: Annotated[Floats, "trial"] | None
+    questions: tuple[str, ...] | None = None
+    answers: Annotated[Floats, "trial", "question", "metric"] | None = None
 
     @property
     def failed(self) -> Flags:
@@ -116,6 +120,9 @@ def one_trial(
         card.directions,
         {trial: failure} if failure else {},
         np.array([seconds]),
+        card.questions,
+        None if card.answers is None else card.answers[None],
+        metrics=METRICS,
     )
 
 
@@ -126,13 +133,14 @@ def merged(logs: Sequence[TrialLog], below: float = np.inf) -> TrialLog:
     rows = (len(trials) - 1 - from_the_end)[numbers < below]
     stacked: dict[str, Any] = {
         name: np.concatenate([getattr(log, name) for log in logs])[rows]
-        for name in vars(logs[0]).keys() - {"directions", "failures", "metrics"}
+        for name, value in vars(logs[0]).items()
+        if isinstance(value, np.ndarray)
     }
     latest = {int(trial): log.failures.get(int(trial)) for log in logs for trial in log.trial}
     failures = {trial: why for trial, why in sorted(latest.items()) if why and trial < below}
     mapped = [log for log in logs if log.directions]
     first = min(mapped, key=lambda log: log.trial[0], default=logs[0])
-    return TrialLog(**stacked, directions=first.directions, failures=failures)
+    return replace(first, **stacked, failures=failures)
 
 
 def estimate(values: Floats) -> tuple[Floats, Floats]:
@@ -146,11 +154,29 @@ def estimate(values: Floats) -> tuple[Floats, Floats]:
 
 
 def verdicts(space: Space, log: TrialLog) -> dict[tuple[int, int], Verdict]:
-    """A verdict for each place (quantity, output) scored. Copies of one trial decide nothing."""
+    """A verdict for each place (quantity, output) scored."""
+    places = (at for _, _, at in scored_cells(space, log.count.sum(axis=0)))
+    return {at: _judged(log, log.predictions[:, *at]) for at in places}
+
+
+def answer_verdicts(log: TrialLog) -> dict[str, Verdict]:
+    """A verdict for each question, by name."""
+    return {name: _judged(log, scores) for name, scores in named_answers(log).items()}
+
+
+def parameter_verdicts(space: Space, log: TrialLog) -> dict[str, Verdict]:
+    """A verdict for each parameter that has a true value and a range, by name."""
+    named = named_parameters(space, log.parameters)
     return {
-        at: Verdict(Finding.UNDECIDED) if log.nothing_varies else judge(coverages(log, at))
-        for _, _, at in scored_cells(space, log.count.sum(axis=0))
+        name: _judged(log, scores)
+        for name, scores in named.items()
+        if not np.isnan(scores[:, COVERAGE]).all()
     }
+
+
+def _judged(log: TrialLog, scores: Floats) -> Verdict:
+    """From scores (trial, metric). Copies of one trial decide nothing."""
+    return Verdict(Finding.UNDECIDED) if log.nothing_varies else judge(scores[:, COVERAGE])
 
 
 def verdict(space: Space, log: TrialLog) -> Verdict:
@@ -181,25 +207,28 @@ def trial_rows(combination: Combination) -> Iterator[ScoreRow]:
 
 
 def _estimates(method: str, space: Space, log: TrialLog) -> Iterator[ScoreRow]:
-    for output, quantity, at in scored_cells(space, log.count.sum(axis=0)):
-        for metric, value, error in zip(METRICS, *estimate(log.predictions[:, *at]), strict=True):
-            if not np.isnan(value):
-                yield ScoreRow(method, output, quantity, metric, value, error)
+    for (output, quantity), scores in _by_label(space, log).items():
+        yield from known_rows(method, output, quantity, METRICS, *estimate(scores))
     tenths = [f"rank_tenth{number + 1}" for number in range(RANK_BINS)]
     for name, scores in named_parameters(space, log.parameters).items():
         found = np.hstack([estimate(scores), rank_shares(scores)])
-        for metric, value, error in zip([*PARAMETER_METRICS, *tenths], *found, strict=True):
-            if not np.isnan(value):
-                yield ScoreRow(method, name, "parameter", metric, value, error)
+        yield from known_rows(method, name, "parameter", [*PARAMETER_METRICS, *tenths], *found)
 
 
 def _paired_differences(combination: Combination) -> Iterator[ScoreRow]:
     """Each method less each earlier one, over the trials that both finished."""
-    for (other, theirs), (method, log) in combinations(combination.by_method.items(), 2):
-        value, error = estimate(log.predictions - theirs.predictions)
-        for output, quantity, at in scored_cells(combination.space, ~np.isnan(value[..., CRPS])):
-            for metric in PAIRED:
-                name = f"{METRICS[metric]}_minus_{other}"
-                yield ScoreRow(
-                    method, output, quantity, name, value[*at, metric], error[*at, metric]
-                )
+    scores = {
+        name: _by_label(combination.space, log) for name, log in combination.by_method.items()
+    }
+    for (other, theirs), (method, own) in combinations(scores.items(), 2):
+        names = [f"{METRICS[metric]}_minus_{other}" for metric in PAIRED]
+        for label in (each for each in own if each in theirs):
+            difference = (own[label] - theirs[label])[:, PAIRED]
+            yield from known_rows(method, *label, names, *estimate(difference))
+
+
+def _by_label(space: Space, log: TrialLog) -> dict[tuple[str, str], Floats]:
+    """The scores (trial, metric) of predictions and answers, by the table's output and quantity."""
+    cells = scored_cells(space, log.count.sum(axis=0))
+    predicted = {(output, quantity): log.predictions[:, *at] for output, quantity, at in cells}
+    return predicted | {(name, "answer"): each for name, each in named_answers(log).items()}
