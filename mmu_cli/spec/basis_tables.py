@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 
 from mmu_cli.errors import BadInput
-from mmu_cli.store.csv_reading import read_table
+from mmu_cli.store.table import Expected
+from mmu_cli.store.table_sources import read_table
 
 
 def read_basis(path: Path, index: str) -> dict[str, Any]:
     """The column `index` is the grid, and every other is a vector."""
-    table = read_table(path, [index])
+    table = read_table(path.name, path.parent, Expected([index]))
     grid = table.find(index)
-    others = [at for at, heading in enumerate(table.headings) if heading and at != grid]
+    others = [each for each in table.columns if each.heading and each is not grid]
     if grid is None or not others:
         raise BadInput(f"{path}: a basis needs the column {index!r}, and one more for each vector")
-    columns = np.array([table.numbers(at) for at in (grid, *others)])
-    for at, values in zip((grid, *others), columns, strict=True):
-        table.refuse(np.isnan(values), at, "is missing, and a basis must be complete")
+    columns = np.array([each.numbers() for each in (grid, *others)])
+    for each, values in zip((grid, *others), columns, strict=True):
+        each.refuse(np.isnan(values), "is missing, and a basis must be complete")
     _, firsts = np.unique(columns[0], return_index=True)
-    table.refuse(~np.isin(np.arange(len(table)), firsts), grid, "is there twice")
+    grid.refuse(~np.isin(np.arange(columns.shape[1]), firsts), "is there twice")
     return {"grid": columns[0, firsts].tolist(), "vectors": columns[1:, firsts].tolist()}

@@ -46,7 +46,7 @@ def _noise_fits(spec: "Spec") -> None:
 
 
 def _is_real_data(spec: "Spec") -> None:
-    if not spec.experiments.train.tables:
+    if not any(part.table for part in spec.experiments.train.walk()):
         problem = "with no `reality` to measure, give measurements as {table: FILE.csv}"
         raise Misfit(problem, "experiments", "train")
     for key in ("replicates", "hidden", "group_constants"):

@@ -1,10 +1,19 @@
 """Points, which are written one way wherever a spec needs them, and what is refused of them."""
 
+import os
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+import numpy as np
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+    model_validator,
+)
 
 from mmu_cli.designs.sets import MAX_POINTS
 from mmu_cli.problem.options import Options
@@ -12,6 +21,7 @@ from mmu_cli.problem.space import Space, Variable
 from mmu_cli.spec.document import Keys
 from mmu_cli.spec.faults import Misfit, suggestion
 from mmu_cli.spec.variables import level_position
+from mmu_cli.store.table_sources import as_cells, files_of
 
 KINDS = ("table", "grid", "lhs", "sobol", "cross", "join")
 
@@ -33,14 +43,61 @@ def _as_list(values: object) -> object:
 Values = Annotated[tuple[Scalar, ...], BeforeValidator(_as_list)]
 
 
+def table_source(value: Any) -> Any:
+    """A table as a spec or a caller gives it, in the form that `read_table` takes."""
+    if value is None:
+        return None
+    if not isinstance(value, list | tuple):
+        part = _table_part(value)
+        return (part,) if isinstance(part, np.ndarray) else part
+    if not value:
+        raise ValueError("the list of files is empty")
+    return tuple(map(_table_part, value))
+
+
+def _table_part(value: Any) -> Any:
+    if isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "reset_index") and hasattr(value, "columns"):  # a pandas DataFrame
+        if value.columns.has_duplicates:
+            raise ValueError(
+                f"two columns are named {value.columns[value.columns.duplicated()][0]!r}"
+            )
+        named = [
+            name for name in value.index.names if name is not None and name not in value.columns
+        ]
+        value = dict((value.reset_index(named) if named else value).items())
+    elif isinstance(value, np.ndarray) and value.dtype.names:
+        value = {name: value[name] for name in value.dtype.names}
+    elif isinstance(value, np.ndarray):
+        return as_cells(value)
+    if not isinstance(value, Mapping) or not value:
+        raise ValueError(
+            "expected a file, a list of files, or a mapping from names to files or values"
+        )
+    return {
+        str(name): os.fspath(each) if isinstance(each, str | os.PathLike) else as_cells(each)
+        for name, each in value.items()
+    }
+
+
+_ENTRIES = {"type": "object", "additionalProperties": {"type": ["string", "array", "number"]}}
+_PARTS = [{"type": "string"}, _ENTRIES]
+TableSource = Annotated[
+    Any,
+    PlainValidator(table_source),
+    WithJsonSchema({"anyOf": [*_PARTS, {"type": "array", "items": {"anyOf": _PARTS}}]}),
+]
+
+
 class Points(Options):
     """One of the keys below, or lists of values by name, which stand for all their combinations."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Values] = Field(init=False)
 
-    table: str | None = None
-    """A file with one point a row."""
+    table: TableSource = None
+    """A file with one point a row; or several, as a list or by the names that each holds."""
     columns: Headings = Field(default={})
     """The table's heading, or column number from 1, for each name that it does not use itself."""
     grid: Count | None = None
@@ -78,7 +135,7 @@ class Points(Options):
     @property
     def tables(self) -> list[str]:
         """The files that the points are read from."""
-        return [each.table for each in self.walk() if each.table]
+        return [file for each in self.walk() if each.table for file in files_of(each.table)]
 
     @property
     def is_random(self) -> bool:

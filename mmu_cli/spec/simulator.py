@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from mmu_cli.spec.models import Model
-from mmu_cli.spec.points import Points
+from mmu_cli.spec.points import Points, TableSource
 
 
 class Simulator(Model):
@@ -15,8 +15,8 @@ class Simulator(Model):
     """The inputs and parameters at which to run the model."""
     allow_failures: float = Field(0, ge=0, lt=1)
     """The share of the design's runs that may fail and be left out."""
-    table: str | None = None
-    """A file of runs made elsewhere."""
+    table: TableSource = None
+    """A file of runs made elsewhere; or several, as a list or by the names that each holds."""
     columns: dict[str, str | int] = Field({})
     """The table's heading, or column number from 1, for each name that it does not use itself."""
     by_group: dict[str, "Simulator"] | None = Field(None, min_length=1)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mmu_cli.arrays import Floats
-from mmu_cli.store.csv_layout import NUMBER
+from mmu_cli.store.table import NUMBER
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _CHUNK_ROWS = 20_000

@@ -118,7 +118,7 @@ SECTIONS = {
 }
 
 # Labels of `workspace/sources.py` that format 1 may not have recorded, and is not stale without.
-LATER_SOURCES = ("min or max",)
+LATER_SOURCES = ("min or max", "a measured or test index")
 
 
 def stored_name(kind: type) -> str:

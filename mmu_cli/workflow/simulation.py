@@ -90,11 +90,7 @@ def with_tables(spec: Spec, made: Mapping[str | None, Runs]) -> Runs:
     space = spec.space
     parts = []
     for group, part in sorted(spec.simulator.parts.items()):
-        if part.table:
-            path = spec.folder / part.table
-            runs = runs_from_table(path, part.columns, space, part.takes, part.gives)
-        else:
-            runs = made[group]
+        runs = runs_from_table(spec, part) if part.table else made[group]
         if group is not None:
             runs.x[:, space.group] = space.groups.index(group)
         parts.append(runs)
@@ -110,7 +106,7 @@ def simulate(spec: Spec, x: Floats, theta: Floats, jobs: int = 1) -> Runs:
         if group is not None:
             rows = rows[x[:, space.group] == space.groups.index(group)]
         if part.table and len(rows):
-            raise BadInput(f"{part.table} is a table of runs, so there is no simulator to run")
+            raise BadInput("the runs come from a table, so there is no simulator to run")
         if len(rows):
             batch = _batch(spec, group, points[rows], first=1)
             answers, failures = in_memory(batch.harness, batch.runs, jobs)

@@ -13,6 +13,7 @@ from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.models import Model
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.fingerprint import without_added_defaults
+from mmu_cli.store.table_sources import files_of
 from mmu_cli.workflow.calibrators import calibrator_of
 
 Sources = dict[str, object]
@@ -36,13 +37,25 @@ def of_simulations(spec: Spec) -> Sources:
         label = "simulator" if group is None else f"simulator of {group}"
         sources[label] = [part.takes, part.gives, part.columns]
         if part.table:
-            sources[part.table] = spec.folder / part.table
+            sources |= {file: spec.folder / file for file in files_of(part.table)}
+            sources |= {} if isinstance(part.table, str) else {f"{label}'s table": part.table}
         elif part.design:
             sources[f"{label}'s model"] = of_model(spec, part)
             sources[f"{label}'s design"] = [part.design, part.allow_failures]
             sources |= {table: spec.folder / table for table in part.design.tables}
             sources["a log-uniform prior"] = [each.is_logarithmic for each in spec.space.parameters]
             sources |= {"seed": spec.seed, "constraints": spec.space.constraints}
+    return sources | _what_runs_are_checked_against(spec)
+
+
+def _what_runs_are_checked_against(spec: Spec) -> Sources:
+    """A run has failed if it is far past a bound, or its curve stops short of what is needed."""
+    sources: Sources = {"min or max": [(each.low, each.high) for each in spec.space.outputs]}
+    if spec.space.indices:
+        from mmu_cli.workflow.tables.points import wanted_indices
+
+        points = spec.experiments.train, spec.experiments.test
+        sources["a measured or test index"] = [wanted_indices(spec, each) for each in points]
     return sources
 
 

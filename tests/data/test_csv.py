@@ -8,24 +8,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmu_cli.errors import BadInput
+from mmu_cli.problem.warnings import collected
 from mmu_cli.store import csv_reading
-from mmu_cli.store.csv_reading import read_table
 from mmu_cli.store.csv_writing import cells, write_table
+from mmu_cli.store.table import Expected
+from mmu_cli.store.table_sources import read_table
 
 
 @pytest.fixture(scope="module")
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("tables") / "t.csv"
 
-    def read(text, expected=("width", "y")):
+    def read(text, labels=()):
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_table(path, expected)
+        return read_table(path.name, path.parent, Expected(("width", "y"), labels=labels))
 
     return read
 
 
 def columns(table):
-    return [table.numbers(table.find(name)).tolist() for name in ("width", "y")]
+    return [table.find(name).numbers().tolist() for name in ("width", "y")]
 
 
 SAVED = {
@@ -43,6 +45,7 @@ SAVED = {
     "extra columns": 'id,y,note,width\n#1,0.0015,"a, ""b""\nc",1.5\n#2,-3,,2,,\n',
     "case and units": " WIDTH (cm) , Y [1]\n 1.5 , 0.0015\n2,-3\n",
     "exponents": "width,y\n+15e-1,1.5D-03\n2.,−3E+00\n",
+    "fortran": "width y\n0.15+001 0.15-002\n2 -0.3+001\n",
     "quoted": '"width","y"\n"1,5","0,0015"\n"2","-3"\n',
     "numpy": "# made by a script\n# width y\n1.5 0.0015\n# a remark\n2 -3\n",
     "dakota": "%eval_id interface  width  y \n1  NO_ID  1.5  0.0015 \n2  NO_ID  2  -3 \n",
@@ -84,21 +87,21 @@ def test_what_is_bad_or_ambiguous_is_named(read, text, message):
 
 
 def test_missing_cells_are_nan(read):
-    assert np.isnan(read("width,y\n1,\n2,NA\n3,nan\n4,#N/A\n").numbers(1)).all()
+    assert np.isnan(read("width,y\n1,\n2,NA\n3,nan\n4,#N/A\n").columns[1].numbers()).all()
 
 
 @pytest.mark.parametrize("text", ["1.5,2\n3,4\n", "Run of May\n1,5;2\n3;4\n", " 1.5  2\n3 4\n\n"])
 def test_a_table_with_no_header_keeps_its_first_row(read, text):
     table = read(text)
     assert table.headings == ("", "")
-    assert table.numbers(0).tolist() == [1.5, 3]
+    assert table.columns[0].numbers().tolist() == [1.5, 3]
 
 
 def test_levels_match_in_any_case_and_spelling_unless_two_would(read):
     table = read("width,y\nTIN,1\n2.0,1\nNA,1\n")
-    assert table.levels(0, ("2", "NA", "tin")).tolist() == [2, 0, 1]
+    assert table.columns[0].levels(("2", "NA", "tin")).tolist() == [2, 0, 1]
     with pytest.raises(BadInput, match="'TIN' is not one of the levels"):
-        table.levels(0, ("2", "NA", "tin", "Tin"))
+        table.columns[0].levels(("2", "NA", "tin", "Tin"))
 
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINES", "MAX_CELLS"])
@@ -112,7 +115,7 @@ def test_a_table_past_a_limit_is_refused(read, monkeypatch, limit):
 def test_written_numbers_read_back_exactly(read, values):
     text = io.StringIO()
     write_table(text, {"width": np.arange(len(values)), "y": np.array(values)})
-    np.testing.assert_array_equal(read(text.getvalue()).numbers(1), values)
+    np.testing.assert_array_equal(read(text.getvalue()).columns[1].numbers(), values)
 
 
 def test_text_is_never_a_formula_and_reads_back(read):
@@ -120,5 +123,28 @@ def test_text_is_never_a_formula_and_reads_back(read):
     text = io.StringIO()
     write_table(text, {"=kind": cells(np.arange(7.0), levels), "y": -np.ones(7)})
     assert text.getvalue().startswith("'=kind,y\n'=1+1,-1.0\n'@a,-1.0\n-1,-1.0\n'+,")
-    table = read(text.getvalue())
-    assert table.levels(table.find("=kind"), levels).tolist() == list(range(7))
+    table = read(text.getvalue(), levels)
+    assert table.find("=kind").levels(levels).tolist() == list(range(7))
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept", "said"),
+    [
+        ("1,1,1|#2,2,2|3,3,3", [1, 3], "line 3: skipped"),
+        ("1 1 1|# 2 2 2|#3 3 3", [1], "lines 3, 4: skipped"),
+        ("tin,1,1|#tin,2,2", [1], "line 3: skipped"),
+        ("#1,1,1|##2,2,2|#3,3,3", [1, 3], "line 3: skipped"),
+        ("tin,1,1|#2,2,2", [1, 2], "line 3: read as data"),
+        ("#1,1,1|#2,2,2", [1, 2], None),
+        ('1,1,1|"#2",2,2', [1, 2], None),
+        ("1,1,1|#N/A,2,2|#DIV/0!,3,3", [1, 2, 3], None),
+        ("tin,1,1|#8 mesh,2,2", [1, 2], None),
+        ("1,1,1|# later, on Monday, we stopped|# again", [1], None),
+    ],
+)
+def test_a_commented_row_is_skipped_and_listed_and_a_label_is_not(read, rows, kept, said):
+    header = "id,width,y" if "," in rows else "id width y"
+    with collected() as warnings:
+        table = read("\n".join([header, *rows.split("|")]), labels=["#8 mesh"])
+    assert columns(table)[0] == kept
+    assert [said in each.message for each in warnings] == ([True] if said else [])

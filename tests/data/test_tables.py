@@ -1,12 +1,11 @@
 """Measurements and simulator runs that come from tables."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from mmu_cli.errors import BadInput
+from mmu_cli.spec.simulator import Simulator
 from mmu_cli.stages.generate_experiments import make_experiments
 from mmu_cli.workflow.tables.curves import common_grid
 from mmu_cli.workflow.tables.run_tables import runs_from_table
@@ -117,7 +116,7 @@ def test_shuffled_curves_are_gathered_into_runs(spec_of):
     rows = [f"{x},{s},{t},{x * s * t},{x + s}" for x in (1, 2) for s in (3, 4) for t in (0, 1, 3)]
     np.random.default_rng(0).shuffle(rows)
     spec = spec_of(files={"r.csv": "\n".join(["x,slope,t,y,z", *rows])}, outputs=CURVE_AND_SCALAR)
-    runs = runs_from_table(Path("r.csv"), {}, spec.space)
+    runs = runs_from_table(spec, Simulator(table="r.csv"))
     curve, scalar = runs.responses
     assert (len(runs.x), curve.grid.tolist()) == (4, [0, 1, 3])
     assert_array_equal(curve.values, runs.x * runs.theta * curve.grid)
@@ -126,20 +125,20 @@ def test_shuffled_curves_are_gathered_into_runs(spec_of):
 
 def test_a_run_with_no_output_is_left_out_and_a_repeated_one_kept(spec_of):
     spec = spec_of(files={"r.csv": "x,slope,y\n1,1,1\n2,1,nan\n1,1,1\n"})
-    assert runs_from_table(Path("r.csv"), {}, spec.space).x.tolist() == [[1], [1]]
+    assert runs_from_table(spec, Simulator(table="r.csv")).x.tolist() == [[1], [1]]
 
 
 def test_runs_that_miss_a_range_are_refused(spec_of):
     spec = spec_of(files={"r.csv": "x,slope,y\n1000,1,1\n2000,1,2\n"})
     with pytest.raises(BadInput, match="Check its units"):
-        runs_from_table(Path("r.csv"), {}, spec.space)
+        runs_from_table(spec, Simulator(table="r.csv"))
 
 
 def test_runs_of_several_groups_are_not_taken_for_one_simulators(spec_of):
     inputs, files = {"lab": {"levels": ["p", "q"]}}, {"r.csv": "lab,slope,y\np,1,1\nq,1,2\n"}
     spec = spec_of({"train": {"grid": 1}}, files=files, inputs=inputs, groups="lab")
     with pytest.raises(BadInput, match="more than one lab"):
-        runs_from_table(Path("r.csv"), {}, spec.space)
+        runs_from_table(spec, Simulator(table="r.csv"))
 
 
 def test_curves_on_different_grids_meet_where_all_overlap():

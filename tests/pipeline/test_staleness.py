@@ -49,7 +49,7 @@ def written_spec():
         ("name=other", {"assessment"}),
         ("methods.gp.draws=41", {"gp/predictions", "assessment"}),
         ("methods.gp.ess=60", {"gp/posterior", "gp/predictions", "assessment"}),
-        ("outputs.y.min=-1", {"filter/posterior", "filter/predictions", "assessment"}),
+        ("outputs.y.min=-1", SIMULATED),  # until the saved runs are checked against it
         (
             "methods.filter.emulator.chains=3",
             {n for n in METHODS if "filter" in n} | {"assessment"},

@@ -17,7 +17,7 @@ from mmu_cli.workflow.manufacture.noise import with_errors
 from mmu_cli.workflow.manufacture.reality import Exact, Reality
 from mmu_cli.workflow.manufacture.truth_table import truth_columns
 from mmu_cli.workflow.tables.long_form import distinct, each_experiment
-from mmu_cli.workflow.tables.points import TEST, TRAIN, testing_points, training_points
+from mmu_cli.workflow.tables.points import TEST, TRAIN, check_units, testing_points, training_points
 from mmu_cli.workflow.tables.sites import with_values
 
 
@@ -26,7 +26,8 @@ def manufactured_experiments(
 ) -> tuple[Evidence, Truth]:
     varied = varied_constants(spec, trial)
     reality = Reality(spec, model, reality_constants(spec, varied), trial, jobs)
-    points, held_out = training_points(spec, trial), testing_points(spec, trial)
+    check_units(spec)
+    points, held_out = training_points(spec, trial)[0], testing_points(spec, trial)
     train = reality.at(points, TRAIN)
     test = reality.at(_distinct(points) if held_out is None else held_out, TEST)
 

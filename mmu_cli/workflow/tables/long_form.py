@@ -17,7 +17,7 @@ def distinct(rows: Floats) -> tuple[Ints, Ints]:
     """Where each distinct row first appears, and each row's number in that order."""
     keys = np.column_stack([np.nan_to_num(rows, nan=np.inf), np.zeros(len(rows))])
     order = np.lexsort(keys.T)
-    starts = np.append(True, (keys[order[1:]] != keys[order[:-1]]).any(axis=1))
+    starts = np.append(True, (keys[order[1:]] != keys[order[:-1]]).any(axis=1))[: len(rows)]
     first_of_each = np.empty(len(rows), dtype=np.int64)
     first_of_each[order] = order[starts][starts.cumsum() - 1]
     return np.unique(first_of_each, return_inverse=True)

@@ -9,44 +9,61 @@ from mmu_cli.designs import sets
 from mmu_cli.designs.sets import PointSet
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Observations, Sites
-from mmu_cli.problem.experiments import Evidence, Truth
+from mmu_cli.problem.experiments import Evidence, Origins, Truth
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.manufacture.constants import true_parameters, varied_constants
 from mmu_cli.workflow.tables.long_form import distinct, experiment_numbers, occurrence, rows_of
-from mmu_cli.workflow.tables.points import testing_points, training_points
+from mmu_cli.workflow.tables.named_table import NamedTable, line_key
+from mmu_cli.workflow.tables.points import check_units, table_key, testing_points, training_points
 from mmu_cli.workflow.tables.sites import is_simulated, sites_at, sites_in_rows, with_values
 
 MAX_REPLICATE_CELLS = 50_000_000
 
 
 def measured_experiments(spec: Spec, trial: int | None) -> tuple[Evidence, Truth]:
-    observations = _observations(spec, training_points(spec, trial))
-    _check_usable(spec, observations)
-    points = testing_points(spec, trial)
-    if points is None:
+    """The spec's measurements, and as much of a truth as held-out ones give."""
+    check_units(spec)
+    points, tables = training_points(spec, trial)
+    observations, origins = _observations(spec, points, tables)
+    _check_usable(spec, observations, ", ".join(each.table.name for each in tables))
+    held_out = testing_points(spec, trial)
+    if held_out is None:
         test, measured = _training_sites(observations)
     else:
-        test, measured = _test_sites(spec, points, observations)
+        test, measured = _test_sites(spec, held_out, observations)
     parameters = true_parameters(spec, varied_constants(spec, None))
     truth = Truth(
         np.full(len(observations), np.nan), np.full(len(test), np.nan), measured, parameters
     )
-    return Evidence(observations, test, held_out=points is not None), truth
+    return Evidence(observations, test, held_out is not None, origins), truth
 
 
-def _observations(spec: Spec, points: PointSet) -> Observations:
+def _observations(
+    spec: Spec, points: PointSet, tables: list[NamedTable]
+) -> tuple[Observations, Origins]:
     points = _with_every_output(spec, points)
     experiment, chosen = experiment_numbers(spec.space, points), []
     for output in spec.space.outputs:
         rows = rows_of(output, points, experiment)
         chosen.append((rows, sets.matrix(points, [output.index])[rows, 0]))
     sites, rows = sites_in_rows(spec, points, chosen)
-    values = sets.matrix(points, [each.name for each in spec.space.outputs])
-    return with_values(sites, values[rows, sites.output])
+    names = [each.name for each in spec.space.outputs]
+    values, table, line = (
+        sets.matrix(points, list(map(key, names)))[rows, sites.output]
+        for key in (str, table_key, line_key)
+    )
+    firsts, sheet = distinct(np.column_stack([table, sites.output]))
+    sheets = (tables[int(table[at])].columns[names[sites.output[at]]].sheet for at in firsts)
+    titles, same = np.unique(
+        [f"{each.name}, {each.row_word}" for each in sheets], return_inverse=True
+    )
+    return with_values(sites, values), Origins(
+        tuple(titles.tolist()), same[sheet], line.astype(int)
+    )
 
 
-def _check_usable(spec: Spec, observations: Observations) -> None:
-    space, tables = spec.space, ", ".join(spec.experiments.train.tables)
+def _check_usable(spec: Spec, observations: Observations, tables: str) -> None:
+    space = spec.space
     for position, output in enumerate(space.outputs):
         if position not in observations.output:
             raise BadInput(f"{tables}: no row has a value for {output.name}")

@@ -3,8 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +19,11 @@ from mmu_cli.problem.data import Sites
 from mmu_cli.problem.expressions import constraint
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.problem.streams import stream
+from mmu_cli.problem.warnings import collected
 from mmu_cli.spec.points import Points, Scalar
 from mmu_cli.spec.study import Spec
 from mmu_cli.spec.variables import level_position
+from mmu_cli.workflow.tables.checks import same_unit
 from mmu_cli.workflow.tables.long_form import distinct
 from mmu_cli.workflow.tables.named_table import NamedTable, open_table
 
@@ -30,6 +35,11 @@ Purpose = tuple[str | int, ...]
 def of_trial(trial: int | None, *purpose: str) -> Purpose:
     """The purpose of a random stream. With no trial, it is the study's own."""
     return purpose if trial is None else (*purpose, trial)
+
+
+def table_key(output: str) -> str:
+    """The key under which points hold the number of the table that each value came from."""
+    return f"{output}\ntable"
 
 
 @dataclass(frozen=True)
@@ -70,7 +80,7 @@ class Resolver:
         if taken := set(points.over or ()) - {each.name for each in over}:
             raise BadInput(f"two parts of `cross` both set {', '.join(sorted(taken))}")
         if points.table:
-            return self._table(points.table, points, over)
+            return self._table(points, over)
         if points.fills and not over:
             raise BadInput("there is no variable left for `grid`, `lhs` or `sobol` to set")
         if points.grid:
@@ -102,15 +112,14 @@ class Resolver:
         blanks = [dict.fromkeys(optional, np.full(sets.size(each), np.nan)) for each in found]
         return sets.join([blank | each for blank, each in zip(blanks, found, strict=True)])
 
-    def _table(self, path: str, points: Points, over: Sequence[Variable]) -> PointSet:
-        table = open_table(self.folder / path, points.columns, self.space)
-        self.tables.append(table)
+    def _table(self, points: Points, over: Sequence[Variable]) -> PointSet:
+        table = open_table(points.table, points.columns, self.space, self.folder, over)
         table.require(points.over or ())
-        found = {
-            each.name: table.variable(each, self.anywhere) for each in over if each.name in table
-        }
-        found |= table.indices(self.space) | table.sds(self.space)
-        return found | table.outputs(self.space) if self.with_outputs else found
+        found = table.points(over, self.with_outputs, self.anywhere)
+        number = np.full(sets.size(found), float(len(self.tables)))
+        self.tables.append(table)
+        outputs = (each.name for each in self.space.outputs if each.name in found)
+        return found | {table_key(name): number for name in outputs}
 
     def _random(
         self, design: filling.RandomDesign, over: Sequence[Variable], count: int, kind: Purpose
@@ -159,13 +168,14 @@ def design_points(
     return split_points(space, resolver.resolve(points, space.simulated(takes)))
 
 
-def training_points(spec: Spec, trial: int | None) -> PointSet:
+def training_points(spec: Spec, trial: int | None) -> tuple[PointSet, list[NamedTable]]:
+    """The points of `experiments.train`, and the tables that they were read from."""
     resolver = _resolver(spec, TRAIN, trial)
     points = resolver.resolve(spec.experiments.train, spec.space.inputs)
     for output in spec.space.outputs if spec.reality is None else ():
         if output.name not in points:
             resolver.tables[0].require([output.name])
-    return points
+    return points, resolver.tables
 
 
 def testing_points(spec: Spec, trial: int | None, as_written: bool = False) -> PointSet | None:
@@ -186,6 +196,56 @@ def written_order(spec: Spec, test: Sites) -> Ints:
     points = testing_points(spec, None, as_written=True) or {}
     x = sets.matrix(points, [each.name for each in spec.space.inputs])
     return np.argsort(distinct(np.vstack([x, test.x]))[1][len(x) :], kind="stable")
+
+
+def wanted_indices(spec: Spec, points: Points | None) -> dict[str, Floats]:
+    """The index values that points of the experiments name, for each curve.
+
+    A table that cannot be read names none: its own stage says why.
+    """
+    curves = [each for each in spec.space.outputs if each.index]
+    found: dict[str, list[Any]] = {each.name: [[]] for each in curves}
+    for part in points.walk() if points and curves else ():
+        given = {
+            name: np.array(values, float)
+            for name, values in part.listed.items()
+            if name in spec.space.indices
+        }
+        with collected(), suppress(BadInput):
+            if part.table:
+                table = open_table(
+                    part.table, part.columns, spec.space, spec.folder, spec.space.inputs
+                )
+                given = table.points((), with_outputs=spec.reality is None)
+        for each in curves:
+            index = given.get(each.index, np.empty(0))
+            is_measured = points is spec.experiments.train and each.name in given
+            found[each.name].append(index[~np.isnan(given[each.name] if is_measured else index)])
+    return {name: np.unique(np.concatenate(parts)) for name, parts in found.items()}
+
+
+def check_units(spec: Spec, *others: NamedTable) -> None:
+    """Refuse a name that has one unit in one of the spec's tables, and another in another."""
+    space, parts = spec.space, spec.simulator.parts.values()
+    experiments = [each for each in (spec.experiments.train, spec.experiments.test) if each]
+    entries: list[tuple[Any, Sequence[Variable]]] = [
+        *((each, space.inputs) for points in experiments for each in points.walk()),
+        *((each, space.variables) for part in parts if part.design for each in part.design.walk()),
+        *((part, space.simulated(part.takes)) for part in parts),
+    ]
+    entries = [(each, variables) for each, variables in entries if each.table]
+    tables = list(others)
+    for each, variables in entries if len(entries) + len(others) > 1 else ():
+        with collected(), suppress(BadInput):
+            tables.append(open_table(each.table, each.columns, space, spec.folder, variables, True))
+    for name in space.column_names:
+        stated = [(each.table.name, unit) for each in tables if (unit := each.unit(name))]
+        for (one, unit), (other, other_unit) in pairwise(stated):
+            if not same_unit(unit, other_unit):
+                raise BadInput(
+                    f"{name} is in {unit} in {one}, and in {other_unit} in {other}. "
+                    "Nothing is converted, so make the two agree"
+                )
 
 
 def _resolver(spec: Spec, key: str, trial: int | None, as_written: bool = False) -> Resolver:

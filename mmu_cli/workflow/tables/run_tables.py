@@ -1,77 +1,181 @@
-"""Simulator runs that were made elsewhere."""
+"""Simulator runs that were made elsewhere, and the faults that any run is checked for."""
 
-from collections.abc import Collection, Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from mmu_cli.arrays import Floats, Ints
-from mmu_cli.designs.sets import PointSet
+from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.designs import sets
+from mmu_cli.designs.coverage import where_they_lie
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Response, Runs
 from mmu_cli.problem.space import Output, Space, Variable
-from mmu_cli.workflow.tables.curves import common_grid
+from mmu_cli.problem.warnings import warn
+from mmu_cli.spec.simulator import Simulator
+from mmu_cli.spec.study import Spec
+from mmu_cli.store.csv_reading import listed
+from mmu_cli.workflow.tables import checks
+from mmu_cli.workflow.tables.curves import Curve, common_grid, short_curves
 from mmu_cli.workflow.tables.long_form import experiment_numbers, rows_by_number, rows_of
 from mmu_cli.workflow.tables.named_table import NamedTable, open_table
-from mmu_cli.workflow.tables.points import split_points
+from mmu_cli.workflow.tables.points import check_units, split_points, wanted_indices
+
+Curves = list[Curve | None]  # one for each run; a scalar is a curve of one point
 
 
-def runs_from_table(
-    path: Path,
-    columns: Mapping[str, str | int],
-    space: Space,
-    takes: Collection[str] | None = None,
-    gives: Collection[str] | None = None,
-) -> Runs:
-    """NaN stands for the variables that the simulator does not take, and the outputs not given."""
-    table = open_table(path, columns, space)
-    variables, outputs = space.simulated(takes), gives or [each.name for each in space.outputs]
-    table.require([*(each.name for each in variables), *outputs])
-    points = {name: values for name, values in table.outputs(space).items() if name in outputs}
-    points |= table.indices(space) | {each.name: table.variable(each) for each in variables}
+def runs_from_table(spec: Spec, simulator: Simulator) -> Runs:
+    """The runs in one simulator's table, less those that failed.
+
+    NaN stands for the variables that the simulator does not take, and the outputs not given.
+    """
+    space, variables = spec.space, spec.space.simulated(simulator.takes)
+    outputs = [each for each in space.outputs if each.name in (simulator.gives or spec.outputs)]
+    table = open_table(simulator.table, simulator.columns, space, spec.folder, variables)
+    table = replace(table, measured=wanted_indices(spec, spec.experiments.train))
+    table.require([each.name for each in variables] + [each.name for each in outputs])
+    check_units(spec)
+    settings = {each.name: table.variable(each) for each in variables}
     _check_one_simulator(table, space)
     for variable in variables:
-        _check_overlap(path, variable, points[variable.name])
+        _check_overlap(table, variable, settings[variable.name])
 
-    run = experiment_numbers(space, points)
-    x, theta = (each[np.unique(run, return_index=True)[1]] for each in split_points(space, points))
+    run = np.arange(table.size)
+    if not table.wide:
+        indices = {each.index: table.index(each)[:, 0] for each in outputs if each.index}
+        run = experiment_numbers(space, settings | indices)
+    firsts = np.unique(run, return_index=True)[1]
+    x, theta = split_points(space, sets.take(settings, firsts))
+    wanted, responses = needed_indices(spec), {}
+    failed = np.zeros(len(firsts), dtype=bool)
+
+    def leave_out(lost: Flags, why: str) -> None:
+        if lost.any():
+            lines = table.lines(variables[0].name)[firsts[lost], 0].astype(int).tolist()
+            sheet = table.columns[variables[0].name].sheet
+            warn(
+                "dropped-runs",
+                f"{table.table.name}: {lost.sum():,} of {len(lost):,} runs are left out "
+                f"({listed(sheet.row_word, lines)}): {why}. "
+                f"{where_they_lie(space.variables, np.hstack([x, theta]), lost)} The emulator has "
+                "to guess there: make those runs again, or narrow the ranges",
+            )
+
+    curves = {}
+    for output in outputs:
+        values = table.values(output, simulated=True)
+        if np.isnan(values).all():
+            raise BadInput(f"{table.table.name}: no run has a value for {output.name}")
+        table.check_replicates(output, values, settings)
+        if not output.index:
+            responses[output] = _scalar_response(table, output, values[:, 0], run)
+            continue
+        curves[output] = _curves(table, output, values, run)
+        short = short_curves(curves[output][0], wanted[output.name], output.index)
+        lost = np.isin(np.arange(len(firsts)), list(short))
+        leave_out(lost & ~failed, f"the first one's {output.name} {next(iter(short.values()), '')}")
+        failed |= lost
+    for output, both in curves.items():
+        whole = (
+            [None if lost else each for each, lost in zip(own, failed, strict=True)] for own in both
+        )
+        try:
+            responses[output] = common_grid(*whole)
+        except BadInput as error:
+            raise BadInput(f"{table.table.name}: {error}") from None
+
+    missing = {each.name: np.isnan(responses[each].values).all(axis=1) for each in outputs}
+    gave_none = np.all(list(missing.values()), axis=0)
+    leave_out(gave_none & ~failed, "they have no result")
+    for name, lacking in missing.items():
+        leave_out(lacking & ~gave_none & ~failed, f"only for {name}, of which they have no value")
+    blank = common_grid([None] * len(firsts))
+    runs = Runs(x, theta, tuple(responses.get(each, blank) for each in space.outputs))
+    return runs.take(~failed & ~gave_none)
+
+
+def unsound_runs(
+    spec: Spec, outputs: Sequence[Output], results: Sequence[Mapping[str, Any]]
+) -> dict[int, str]:
+    """The position of each result that shows beside the others that its run has failed, and why.
+
+    A result holds each output's number or curve, and each curve's index values, by name.
+    """
+    reasons: dict[int, str] = {}
+    wanted = needed_indices(spec)
+    for output in outputs if results else ():
+        if output.index:
+            curves = [(each[output.index], each[output.name]) for each in results]
+            short = short_curves(curves, wanted[output.name], output.index)
+            reasons |= {run: f"{output.name} {why}" for run, why in short.items()}
+        by_run = [np.array(each[output.name], float, ndmin=1) for each in results]
+        values = np.concatenate(by_run)
+        run = np.repeat(np.arange(len(by_run)), list(map(len, by_run)))
+        for bad, problem in (
+            (checks.is_far_past_bounds(output, values), checks.past_bounds(output)),
+            (
+                checks.is_fill_value(values),
+                "is a usual fill value, far from the other runs' values",
+            ),
+        ):
+            for at, value in zip(run[bad].tolist(), values[bad], strict=True):
+                reasons[at] = f"{output.name} = {value:g} {problem}"
+    return dict(sorted(reasons.items()))
+
+
+def needed_indices(spec: Spec) -> dict[str, Floats]:
+    """The index values at which each curve is measured or tested, as far as the spec says."""
+    train, test = (
+        wanted_indices(spec, each) for each in (spec.experiments.train, spec.experiments.test)
+    )
+    return {name: np.union1d(train[name], test[name]) for name in train}
+
+
+def _scalar_response(table: NamedTable, output: Output, values: Floats, run: Ints) -> Response:
     try:
-        responses = tuple(_response(output, points, run) for output in space.outputs)
+        rows = rows_of(output, {output.name: values}, run)
     except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
-    gave_any = np.any([~np.isnan(each.values).all(axis=1) for each in responses], axis=0)
-    return Runs(x, theta, responses).take(gave_any)
+        raise BadInput(f"{table.table.name}: {error}") from None
+
+    def by_run(column: Floats) -> Floats:
+        gathered = np.full((run.max() + 1, 1), np.nan)
+        gathered[run[rows], 0] = column[rows]
+        return gathered
+
+    sd = table.sd(output)
+    return Response(np.array([np.nan]), by_run(values), None if sd is None else by_run(sd[:, 0]))
 
 
-def _response(output: Output, points: PointSet, run: Ints) -> Response:
-    count = run.max() + 1
-    if output.name not in points:
-        return common_grid([None] * count)
-    rows = rows_of(output, points, run)
-    if not len(rows):
-        raise BadInput(f"no run has a value for {output.name}")
-    if not output.index:
-        values = np.full((count, 1), np.nan)
-        values[run[rows], 0] = points[output.name][rows]
-        return Response(np.array([np.nan]), values)
-    by_run = [rows[each] for each in rows_by_number(run[rows], count)]
-    grid, values = points[output.index], points[output.name]
-    return common_grid([(grid[each], values[each]) if len(each) else None for each in by_run])
+def _curves(table: NamedTable, output: Output, values: Floats, run: Ints) -> tuple[Curves, Curves]:
+    """Each run's curve, and the curve of its stated sds."""
+    index = table.index(output)
+
+    def by_run(cells: Floats) -> Curves:
+        rows, points = np.nonzero(~np.isnan(cells) & ~np.isnan(values))
+        return [
+            (index[rows[own], points[own]], cells[rows[own], points[own]]) if len(own) else None
+            for own in rows_by_number(run[rows], run.max() + 1)
+        ]
+
+    sd = table.sd(output)
+    stated = np.full(values.shape, np.nan) if sd is None else np.broadcast_to(sd, values.shape)
+    return by_run(values), by_run(stated)
 
 
 def _check_one_simulator(table: NamedTable, space: Space) -> None:
     group = None if space.group is None else space.inputs[space.group].name
-    if group and group in table and len(set(table.table.texts(table.positions[group]))) > 1:
+    if group and group in table and len(set(table.columns[group].texts())) > 1:
         raise BadInput(
-            f"{table.table.path} has runs of more than one {group}. Remove that column if one "
+            f"{table.table.name} has runs of more than one {group}. Remove that column if one "
             "simulator serves every group, or give each its own table in `simulator.by_group`"
         )
 
 
-def _check_overlap(path: Path, variable: Variable, values: Floats) -> None:
+def _check_overlap(table: NamedTable, variable: Variable, values: Floats) -> None:
     """Runs may reach past a range, but runs that miss it altogether are in other units."""
     if values.min() > variable.high or values.max() < variable.low:
         raise BadInput(
-            f"{path}: {variable.name} runs from {values.min():g} to {values.max():g}, outside its "
-            f"range in the spec, {variable.low:g} to {variable.high:g}. Check its units"
+            f"{table.table.name}: {variable.name} runs from {values.min():g} to {values.max():g}, "
+            f"outside its range in the spec, {variable.low:g} to {variable.high:g}. Check its units"
         )

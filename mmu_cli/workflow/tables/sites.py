@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +12,11 @@ from mmu_cli.designs.sets import PointSet, check_size
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.space import Output
+from mmu_cli.spec.points import table_source
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.tables.long_form import experiment_numbers
 from mmu_cli.workflow.tables.named_table import open_table
-from mmu_cli.workflow.tables.points import split_points
+from mmu_cli.workflow.tables.points import check_units, split_points
 
 
 def stated_sites(spec: Spec, x: Floats, output: Ints, index: Floats, experiment: Ints) -> Sites:
@@ -100,11 +102,16 @@ def _wanted(
     return np.repeat(firsts, len(grid)), np.tile(grid, len(firsts))
 
 
-def sites_from_table(path: Path, spec: Spec, observations: Observations) -> Sites:
+def sites_from_table(source: Any, spec: Spec, observations: Observations) -> Sites:
+    """Every output at the points of a table: a file's path, or anything that `table` takes."""
     space = spec.space
-    table = open_table(path, {}, space)
+    try:
+        source = table_source(source)
+    except ValueError as error:
+        raise BadInput(f"the points to predict at: {error}") from None
+    table = open_table(source, {}, space, Path(), space.inputs)
     table.require([each.name for each in space.inputs])
-    points = {each.name: table.variable(each) for each in space.inputs} | table.indices(space)
-    if not points:
-        raise BadInput(f"the study has no inputs for {path} to set")
-    return sites_at(spec, points | table.sds(space), observations)[0]
+    check_units(spec, table)
+    if not (points := table.points(space.inputs)).keys() & {*spec.inputs, *space.indices}:
+        raise BadInput(f"the study has no inputs for {table.table.name} to set")
+    return sites_at(spec, points, observations)[0]
