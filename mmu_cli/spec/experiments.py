@@ -25,6 +25,10 @@ class Noise(Options):
     """The standard deviation of a further normal error that all measurements of an output share."""
     correlation_length: float = Field(default=0, ge=0)
     """The distance along a curve's index over which the correlation of errors falls to 1/e."""
+    blunders: float = Field(default=0, ge=0, lt=0.5)
+    """The chance that a manufactured training measurement is a blunder. No method is told."""
+    blunder_size: float = Field(default=20, gt=0)
+    """A blunder is off by between half and twice this many standard deviations, either way."""
     stated: Annotated[float, Field(ge=0)] | Literal["unknown"] | None = None
     """What methods are told in place of the true `sd` or `relative`: a number, or `unknown`."""
 

@@ -73,6 +73,21 @@ def test_every_shape_of_noise_has_the_sd_asked_for(spec_of, shape, exact):
     assert stats.kstest(errors(spec) / 0.5, exact.cdf).pvalue > 0.001
 
 
+def test_blunders_spoil_a_share_of_the_training_measurements_and_nothing_else(spec_of):
+    def made(**noise):
+        experiments = {"test": {"x": [3]}, "replicates": 1000, "noise": {"sd": 0.5} | noise}
+        return make_experiments(spec_of(experiments))
+
+    (clean, truth), (spoilt, same_truth) = made(), made(blunders=0.1, blunder_size=8)
+    shifts = (spoilt.observations.value - clean.observations.value) / 0.5
+    assert np.mean(shifts != 0) == pytest.approx(0.1, abs=0.02)
+    sizes = np.abs(shifts[shifts != 0])
+    assert stats.kstest(sizes, stats.loguniform(4, 16).cdf).pvalue > 0.001
+    assert abs(np.sign(shifts).sum()) < 50
+    assert spoilt.observations.sd.tolist() == clean.observations.sd.tolist()
+    assert same_truth.measured.tolist() == truth.measured.tolist()
+
+
 def test_a_hidden_switch_reaches_reality_as_a_boolean(spec_of):
     _, truth = make_experiments(spec_of({"hidden": {"h": [False, True]}}, "square"))
     assert (table(truth)["h"], table(truth)["y"]) == (["False", "True"] * 2, [1, 2, 2, 3])

@@ -37,9 +37,10 @@ def test_a_universe_has_a_modest_budget_and_runs_that_reach_its_reality(path):
     spec = load_spec(path)
     evidence, truth = make_experiments(spec, trial=0)
     simulated = make_runs(spec, trial=0, jobs=1).responses[0].values
-    assert 6 <= len(evidence.observations) <= 16
+    assert 4 <= len(np.unique(evidence.observations.experiment)) <= 16
     assert 60 <= len(simulated) <= 200
-    assert len(evidence.test) >= 20
+    beyond = evidence.test.x[:, 0] > evidence.observations.x[:, 0].max()
+    assert beyond.all() if path.stem.endswith("_beyond") else len(evidence.test) >= 20
     assert simulated.min() < np.median(truth.test) < simulated.max()
 
 

@@ -1,0 +1,110 @@
+"""Each held-out universe's simulator, followed by its reality."""
+
+import numpy as np
+
+
+def einstein_solid(temperature, einstein_temperature, atoms):
+    half = einstein_temperature / temperature / 2
+    return 24.94 * atoms * (half / np.sinh(half)) ** 2
+
+
+def debye_solid(temperature):
+    share = (np.arange(200)[:, None] + 0.5) / 200  # of the highest frequency
+    phonons = (3 * share**2 * einstein_solid(temperature, 340 * share, 1)).mean(axis=0)
+    return phonons + 7e-4 * temperature
+
+
+def power_law_pipe(speed, diameter, coefficient, exponent):
+    return coefficient * (1000 * speed * diameter / 1e5) ** -exponent * 500 * speed**2 / diameter
+
+
+def rough_pipe(speed, diameter):
+    """With Haaland's friction factor."""
+    reynolds, roughness = 1000 * speed * diameter, 0.05 / diameter
+    friction = (1.8 * np.log10((roughness / 3.7) ** 1.11 + 6.9 / reynolds)) ** -2
+    return friction * 500 * speed**2 / diameter
+
+
+def langmuir(pressure, temperature, capacity, affinity, heat):
+    activity = affinity * pressure * np.exp(heat * (1000 / temperature - 1000 / 300))
+    return capacity * activity / (1 + activity)
+
+
+def toth(pressure, temperature):
+    return 5 * langmuir(pressure**0.75, temperature, 1, 0.8**0.75, 2.4 * 0.75) ** (1 / 0.75)
+
+
+def linear_drag_throw(speed, angle, gravity, drag):
+    """The range, to first order in the drag."""
+    rise, run = speed * np.sin(np.radians(angle)), speed * np.cos(np.radians(angle))
+    return 2 * rise * run / gravity / (1 + 4 / 3 * drag * rise / gravity)
+
+
+def quadratic_drag_throw(speed, angle):
+    velocity = speed * np.exp(1j * np.radians(angle))
+    place, step = 0 * velocity, 2 * velocity.imag / 9.81 / 400
+    for _ in range(420):
+        middle = velocity - step / 2 * (9.81j + 0.006 * abs(velocity) * velocity)
+        flying = place.imag >= 0
+        place = place + flying * step * middle
+        velocity = velocity - flying * step * (9.81j + 0.006 * abs(middle) * middle)
+    return place.real - place.imag * velocity.real / velocity.imag
+
+
+def nernst_cell(charge, current, temperature, potential, slope, resistance):
+    ohmic = resistance * np.exp(1500 * (1 / temperature - 1 / 298)) * current
+    return potential + slope * np.log(charge / (1 - charge)) - ohmic
+
+
+def real_cell(charge, current, temperature):
+    kinetic = 1.72e-4 * temperature * np.arcsinh(current / (6 * np.sqrt(charge * (1 - charge))))
+    ideal = nernst_cell(charge, current, temperature, 3.7, 0.07, 0.04)
+    return ideal + 0.25 * (charge - 0.5) - kinetic
+
+
+def neo_hookean(stretch, modulus, slack):
+    return modulus * (stretch - slack - (stretch - slack) ** -2)
+
+
+def gent_rubber(stretch):
+    return neo_hookean(stretch, 0.4, 0) / (1 - (stretch**2 + 2 / stretch - 3) / 80)
+
+
+def arrhenius_oil(temperature, viscosity, activation):
+    return viscosity * np.exp(activation * (1000 / temperature - 1000 / 320))
+
+
+def vogel_oil(temperature):
+    return 30 * np.exp(900 / (temperature - 150) - 900 / 170)
+
+
+def logistic_kill(dose, hours, potency, steepness):
+    return 1 / (1 + (dose * hours / potency) ** steepness)
+
+
+def weibull_kill(dose, hours):
+    return np.exp(-((dose * hours**0.9 / 9) ** 1.5))
+
+
+MINUTES = np.linspace(0, 10, 21)
+
+
+def draining_tank(level, orifice, discharge, dead_level):
+    root = np.sqrt(level - dead_level) - discharge * orifice**2 * MINUTES / 2500
+    return {"time": MINUTES, "depth": dead_level + root**2}
+
+
+def tapered_tank(level, orifice):
+    levels = np.linspace(level, 0.01, 2000)
+    pace = 1250 * (0.85 + 0.12 * levels) / (0.62 * orifice**2 * np.sqrt(levels))
+    times = np.concatenate([[0], np.cumsum((pace[1:] + pace[:-1]) / 2)]) * (levels[0] - levels[1])
+    return {"time": MINUTES, "depth": np.interp(MINUTES, times, levels)}
+
+
+def one_lag(power, gain, lag):
+    return {"time": MINUTES, "rise": -gain * power * np.expm1(-MINUTES / lag)}
+
+
+def two_lags(power):
+    shape = 1 - (3 * np.exp(-MINUTES / 3) - 0.3 * np.exp(-MINUTES / 0.3)) / 2.7
+    return {"time": MINUTES, "rise": 2 * power**0.95 * shape}
