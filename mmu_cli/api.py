@@ -104,12 +104,16 @@ class Study:
         """The folder that holds the results, among them `report.html`."""
         return self._folder(self._load())
 
-    def run(self) -> Answer:
-        """Run every stage that is missing or stale. Returns the answer that heads the report."""
+    def run(self, *, retry_failed: bool = False) -> Answer:
+        """Run every stage that is missing or stale. Returns the answer that heads the report.
+
+        Args:
+            retry_failed: Try again the simulator's runs whose failure `allow_failures` accepted.
+        """
         with self._open("write") as workspace:
             from mmu_cli.stages.run import run_to_predictions
 
-            run_to_predictions(workspace)
+            run_to_predictions(workspace, retry_failed)
             return self._assess(workspace)
 
     def generate_experiments(self) -> None:
@@ -120,7 +124,12 @@ class Study:
             generate_experiments(workspace)
 
     def run_simulator(
-        self, *, shard: str | None = None, only: int | None = None, dry_run: bool = False
+        self,
+        *,
+        shard: str | None = None,
+        only: int | None = None,
+        dry_run: bool = False,
+        retry_failed: bool = False,
     ) -> list[str]:
         """Run the simulator at its design's points, or read its table of runs.
 
@@ -128,6 +137,7 @@ class Study:
             shard: `"I/N"`, to make only the I-th of N shares of the runs.
             only: Make only this many of the missing runs, and return a line on each.
             dry_run: Run nothing, and return lines that describe the first run.
+            retry_failed: Try again the runs whose failure `allow_failures` accepted.
         """
         from mmu_cli.execution.shards import Shard
 
@@ -138,13 +148,13 @@ class Study:
             from mmu_cli.stages import run_simulator as stage
 
             if only:
-                return self._lines(stage.run_first(workspace, only))
+                return self._lines(stage.run_first(workspace, only, retry_failed))
             if dry_run:
-                return self._lines(stage.dry_run(workspace))
+                return self._lines(stage.dry_run(workspace, retry_failed))
             if share:
-                stage.run_shard(workspace, share)
+                stage.run_shard(workspace, share, retry_failed)
             else:
-                stage.run_simulator(workspace)
+                stage.run_simulator(workspace, retry_failed)
             return []
 
     def fit_gp(self) -> None:
@@ -357,7 +367,7 @@ class Study:
                 claim_if_new(folder, spec)
             jobs = self._jobs or available_cores()
             yield Workspace(
-                spec,
+                spec.tracked_in(folder),
                 folder,
                 methods,
                 jobs,

@@ -9,13 +9,17 @@ from typer import Argument, Option
 from mmu_cli.api import Study
 from mmu_cli.cli.terminal import print_aligned
 
+RetryFailed = Annotated[
+    bool, Option("--retry-failed", help="Try again the runs that allow_failures left out.")
+]
 
-def run(study: Study) -> None:
+
+def run(study: Study, retry_failed: RetryFailed = False) -> None:
     """Run every stage that is missing or stale, and print the scores.
 
     Example: mmu run slab.yaml --set experiments.noise.sd=0.05
     """
-    study.run()
+    study.run(retry_failed=retry_failed)
 
 
 def generate_experiments(study: Study) -> None:
@@ -38,6 +42,7 @@ def run_simulator(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Run nothing; show the first run's command and files.")
     ] = False,
+    retry_failed: RetryFailed = False,
 ) -> None:
     """Run the simulator at its design's points, or read its table of runs.
 
@@ -45,7 +50,7 @@ def run_simulator(
 
     Example: mmu run-simulator machine.yaml --only 1
     """
-    study.run_simulator(shard=shard, only=only, dry_run=dry_run)
+    study.run_simulator(shard=shard, only=only, dry_run=dry_run, retry_failed=retry_failed)
 
 
 def fit_gp(study: Study) -> None:

@@ -12,6 +12,7 @@ import typer
 from mmu_cli import __version__
 from mmu_cli.cli.commands import COMMANDS
 from mmu_cli.cli.options import with_common_options
+from mmu_cli.cli.signals import ending_on_signals
 from mmu_cli.errors import BadInput, UserError
 
 app = typer.Typer(
@@ -67,11 +68,11 @@ def _refused(error: UserError) -> int:
 
 def main() -> None:
     gc.set_threshold(20_000)  # imports make many objects and no garbage
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     sys.stdout = sys.stdout or io.StringIO()  # a daemon may start us with none
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    code = invoke(sys.argv[1:])
+    with ending_on_signals():
+        code = invoke(sys.argv[1:])
     with suppress(OSError):  # a failed write has been reported, and would be again on leaving
         sys.stdout.close()
     gc.freeze()  # nor is it worth looking for any on the way out

@@ -11,25 +11,33 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from mmu_cli.errors import BadInput
-from mmu_cli.execution.answers import Answer
-from mmu_cli.execution.failures import Failure
-from mmu_cli.execution.runs import Run
+from mmu_cli.execution.results import Result
+from mmu_cli.execution.runs import Failure, Run
 
 SECONDS_BETWEEN_SYNCS = 1.0  # a power cut can lose only runs that took less than this
 
 
-def saved(folder: Path) -> tuple[dict[str, Answer], set[str]]:
-    """The latest answer under each run's key, and the keys of the runs that have failed."""
-    answers, failed = {}, set()
+class Saved(NamedTuple):
+    """By runs' keys: the latest results, the failures, and why each accepted failure failed."""
+
+    results: dict[str, Result]
+    failed: set[str]
+    accepted: dict[str, str]
+
+
+def saved(folder: Path) -> Saved:
+    found = Saved({}, set(), {})
     for entry in _entries(folder):
         if "gave" in entry:
-            answers[entry["run"]] = entry["gave"]
+            found.results[entry["run"]] = entry["gave"]
         else:
-            failed.add(entry["run"])
-    return answers, failed
+            found.failed.add(entry["run"])
+        if "accepted" in entry:
+            found.accepted[entry["run"]] = entry["accepted"]
+    return found
 
 
 def _entries(folder: Path) -> Iterator[dict[str, Any]]:
@@ -62,12 +70,16 @@ class Journal(ExitStack):
         self._open: dict[Path, BinaryIO] = {}
         self._synced = time.monotonic()
 
-    def add(self, run: Run, outcome: Answer | Failure) -> None:
+    def add(self, run: Run, outcome: Result | Failure) -> None:
         if isinstance(outcome, Failure):
             self._append(self.log, f"{run}: {outcome}\n{outcome.traceback}")
             self._append(self._runs, json.dumps({"run": run.key, "failed": outcome.reason}))
         else:
             self._append(self._runs, json.dumps({"run": run.key, "gave": outcome}))
+
+    def accept(self, run: Run, failure: Failure) -> None:
+        """Record that `allow_failures` let the study go on without this run."""
+        self._append(self._runs, json.dumps({"run": run.key, "accepted": failure.reason}))
 
     def _append(self, path: Path, line: str) -> None:
         try:

@@ -1,6 +1,6 @@
 """A user's method, called once in a scratch folder with the tables that it may see."""
 
-import inspect
+import copy
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,11 +9,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from mmu_cli.execution.commands import results_json, run_command
-from mmu_cli.execution.functions import call_function, load_function
-from mmu_cli.execution.placeholders import filled
-from mmu_cli.execution.tracking import command_words
+from mmu_cli.execution.dependencies import command_words
+from mmu_cli.execution.functions import call_function, loaded, parameters_of
+from mmu_cli.execution.programs import filled, results_json, run_command
 from mmu_cli.spec.models import OwnMethod
+from mmu_cli.spec.study import Spec
 from mmu_cli.store.csv_writing import write_table
 
 
@@ -26,11 +26,28 @@ class Brief:
     seed: int
 
 
-def call_method(method: OwnMethod, home: Path, brief: Brief, folder: Path) -> object:
-    """What the method returned, or a `Failure`. `home` is the spec's folder."""
+def call_method(spec: Spec, method: OwnMethod, brief: Brief, folder: Path) -> object:
+    """What the method returned, or a `Failure`. It must be called in a worker."""
+    version = spec.version_of(method)
+    version.discover_programs()
     if method.python:
-        return _call_function(method, method.python, home, brief, folder)
-    params, results = folder / "params.json", folder / "results.json"
+        return _call_function(spec, method, brief, folder)
+    returned = _call_program(spec, method, brief, folder)
+    version.check()
+    return returned
+
+
+def _call_function(spec: Spec, method: OwnMethod, brief: Brief, folder: Path) -> object:
+    """The function takes those that it names of what is on offer, and all of its options."""
+    offered = {**brief.tables, "problem": brief.problem, "seed": brief.seed}
+    with loaded(spec, method) as function:
+        named, takes_any = parameters_of(function)
+        taken = {name: value for name, value in offered.items() if takes_any or name in named}
+        return call_function(function, copy.deepcopy(taken | method.options), folder, brief.seed)
+
+
+def _call_program(spec: Spec, method: OwnMethod, brief: Brief, folder: Path) -> object:
+    home, params, results = spec.folder.absolute(), folder / "params.json", folder / "results.json"
     params.write_text(json.dumps({**brief.problem, "seed": brief.seed, "options": method.options}))
     paths = {name: folder / f"{name}.csv" for name in brief.tables}
     for name, path in paths.items():
@@ -40,15 +57,3 @@ def call_method(method: OwnMethod, home: Path, brief: Brief, folder: Path) -> ob
     words = [filled(word, method.options | values | paths) for word in command_words(method, home)]
     run_command(words, folder, 1, {})
     return results_json(results)
-
-
-def _call_function(
-    method: OwnMethod, reference: str, home: Path, brief: Brief, folder: Path
-) -> object:
-    """The function takes those that it names of what is on offer, and all of its options."""
-    function = load_function(home, reference)
-    offered = {**brief.tables, "problem": brief.problem, "seed": brief.seed}
-    parameters = inspect.signature(function).parameters
-    if not any(each.kind == each.VAR_KEYWORD for each in parameters.values()):
-        offered = {name: value for name, value in offered.items() if name in parameters}
-    return call_function(function, offered | method.options, folder, brief.seed)

@@ -4,28 +4,32 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mmu_cli.errors import BadInput
 
 DEFAULT_ARRAY_SIZE = 1001  # Slurm's own default for MaxArraySize
+# A user's defaults that would hide our jobs from us, or change what a job of ours is. The other
+# SBATCH_ variables still stand for any option that is not given.
+IGNORED_VARIABLES = re.compile(r"(SQUEUE|SCANCEL)_.*|SBATCH_(ARRAY_INX|ERROR|WAIT)")
 
 
 @dataclass(frozen=True)
 class QueuedTask:
-    """A job that has not ended, or one task of such an array."""
+    """A job that has not ended, or one task of such an array, in squeue's words."""
 
-    name: str
-    job: str
+    number: str
     index: int | None
-    running: bool
+    state: str
+    reason: str
+    script: str
 
 
-def longest_array() -> int:
+def longest_array(clusters: str) -> int:
     """The highest index, and so the most tasks numbered from 1, that the site allows an array."""
-    config = _call("scontrol", "show", "config")
+    config = "\n".join(_call("scontrol", it, "show", "config") for it in clusters.split(","))
     sizes = [int(each) - 1 for each in re.findall(r"^MaxArraySize\s*=\s*(\d+)", config, re.M)]
     tasks = [int(each) for each in re.findall(r"max_array_tasks=(\d+)", config)]
     if (longest := min(sizes + tasks, default=DEFAULT_ARRAY_SIZE - 1)) < 1:
@@ -33,37 +37,51 @@ def longest_array() -> int:
     return longest
 
 
-def sbatch(script: Path) -> str:
-    """The new job's number."""
-    answer = _call("sbatch", "--parsable", str(script))
-    return answer.strip().rpartition("\n")[2].partition(";")[0]
+def clusters_asked(options: Sequence[str]) -> str:
+    """The clusters that sbatch would choose from, with commas between them. Empty is this one."""
+    named = [it.partition("=")[2] for it in options if re.match(r"--clusters?=", it)]
+    variables = (os.environ.get(name, "") for name in ("SBATCH_CLUSTERS", "SLURM_CLUSTERS"))
+    return next(filter(None, [*reversed(named), *variables]), "")
 
 
-def queued(names: Collection[str]) -> list[QueuedTask]:
-    """The tasks of the jobs with these names that are waiting or running."""
-    if not names:
-        return []
-    listing = _call(
-        "squeue", "--all", "--noheader", "--array", f"--name={','.join(names)}", "-o%j %F %K %T"
-    )
+def sbatch(script: Path, options: Sequence[str], cluster: str) -> tuple[str, str]:
+    """The new job's number, and its cluster if Slurm names one.
+
+    The options are in the script too, but there the SBATCH_ variables would override them.
+    """
+    chosen = [f"--clusters={cluster}"] * bool(cluster)
+    answer = _call("sbatch", "", "--parsable", *options, *chosen, str(script))
+    number, _, named = answer.strip().rpartition("\n")[2].partition(";")
+    return number, named
+
+
+def queued(cluster: str, user: str) -> list[QueuedTask]:
+    """The user's tasks that have not ended. Jobs are not asked for by number, as squeue refuses
+    one that it has forgotten."""
+    whose = [f"--user={user}"] * bool(user)
+    listing = _call("squeue", cluster, "--all", "--noheader", "--array", *whose, "-o%F|%K|%T|%r|%o")
+    rows = (line.split("|", 4) for line in listing.splitlines())
     return [
-        QueuedTask(name, job, int(index) if index.isdecimal() else None, state != "PENDING")
-        for name, job, index, state in map(str.split, listing.splitlines())
-        if state != "COMPLETING"
+        QueuedTask(row[0], int(row[1]) if row[1].isdecimal() else None, *row[2:])
+        for row in rows
+        if len(row) == 5  # and not a cluster's heading
     ]
 
 
-def cancel(jobs: Collection[str]) -> None:
-    if jobs:
-        _call("scancel", *jobs)
+def cancel(cluster: str, numbers: Collection[str]) -> None:
+    _call("scancel", cluster, *numbers)
 
 
-def _call(*words: str) -> str:
-    """A user's own defaults for squeue would hide jobs from us."""
-    environment = {key: text for key, text in os.environ.items() if not key.startswith("SQUEUE_")}
-    if not shutil.which(words[0]):
-        raise BadInput(f"{words[0]} is not on PATH; run this on a Slurm cluster's login node")
-    done = subprocess.run(words, env=environment, capture_output=True, text=True, errors="replace")
+def _call(program: str, cluster: str, *words: str) -> str:
+    if not shutil.which(program):
+        raise BadInput(f"{program} is not on PATH; run this on a Slurm cluster's login node")
+    done = subprocess.run(
+        [program, *[f"--clusters={cluster}"] * bool(cluster), *words],
+        env={key: it for key, it in os.environ.items() if not IGNORED_VARIABLES.fullmatch(key)},
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
     if done.returncode:
-        raise BadInput(f"{words[0]} failed: {done.stderr.strip()}")
+        raise BadInput(f"{program} failed: {done.stderr.strip()}")
     return done.stdout

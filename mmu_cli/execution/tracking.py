@@ -1,131 +1,270 @@
-"""The settings and files that a user's code depends on, as far as they can be known."""
+"""Which version of a user's code a result belongs to.
 
-import ast
-import contextlib
+A version is the code's settings and the content of its files. The spec declares some of the files,
+and the rest are discovered: those that a Python function imports, opens or runs, and the programs
+that a script names. The run directory records what each of those held when it was first seen, and
+it enters the version only while it holds something else. So discovering a file makes nothing stale,
+editing it does, and undoing the edit brings the earlier results back.
+"""
+
+import importlib.util
+import json
 import os
-import re
+import sys
+import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from mmu_cli import __version__
-from mmu_cli.spec.models import Model, OwnMethod, Program
-
-SCRIPTS = (".py", ".sh", ".bash", ".csh", ".r", ".jl", ".m", ".pl", ".rb", ".js", ".lua", ".tcl")
-LOGS = (".log", ".out")
-LONGEST_SCRIPT = 1 << 20  # bytes; anything longer is not searched for the scripts that it calls
-BETWEEN_WORDS = re.compile(r"""[\s'"`=,;()<>|&]+""")
-COMMENT = re.compile(r"(^|\s)#.*")
-REDIRECTION = re.compile(r">\s*\S+")
+from mmu_cli.errors import BadInput, NotReady
+from mmu_cli.execution import dependencies
+from mmu_cli.spec.models import Code
+from mmu_cli.store.files import write_atomically
+from mmu_cli.store.fingerprint import content_hash, fingerprint
 
 
-def program_sources(program: Model | OwnMethod, home: Path) -> dict[str, object]:
-    """What decides the code's results, to be fingerprinted. `home` is the spec's folder."""
-    sources: dict[str, object] = {"python": program.python, "command": program.words}
-    if isinstance(program, OwnMethod):
-        sources["options"] = program.options
-    else:
-        keys = ("constants", "protocol", "templates", "copy_files", "link_files")
-        sources |= {key: getattr(program, key) for key in keys}
-        sources["model"] = program.model and (program.model, __version__)
-    return sources | {"files": tracked_files(program, home)}
+class Tracker:
+    """The version of each piece of users' code, as one command first found it."""
+
+    def __init__(self, run_dir: Path | None = None) -> None:
+        self._records = run_dir and run_dir.absolute() / "tracked"
+        self._versions: dict[int, Version] = {}
+
+    def version(self, code: Code, home: Path) -> "Version":
+        if id(code) not in self._versions:
+            self._versions[id(code)] = Version(code, home.resolve(), self._records)
+        return self._versions[id(code)]
 
 
-def tracked_files(program: Program, home: Path) -> list[tuple[str, Path]]:
-    """Each file or folder, with a name that stays the same when the spec's folder is moved."""
-    home = home.resolve()
-    listed = [*program.depends_on, *_staged(program).values()]
-    if program.python:
-        listed.append(program.python.rpartition(":")[0])
-    named = [home / name for name in listed] + list(_named_in(command_words(program, home), home))
-    skipped = {(home / name).resolve() for name in program.untracked}
-    found: set[Path] = set()
-    while named:
-        path = named.pop().resolve()
-        if path not in found and path not in skipped:
-            found.add(path)
-            named += _used_by(path, home)
-    return sorted(
-        (str(path.relative_to(home)) if path.is_relative_to(home) else path.name, path)
-        for path in found
-    )
+class _Content(NamedTuple):
+    """A file's or folder's hash, and a stamp that tells cheaply whether it has been written to."""
+
+    stamp: object
+    digest: object
+
+    @classmethod
+    def of(cls, path: Path) -> "_Content":
+        return cls(_stamp(path), content_hash(path))
 
 
-def command_words(program: Program, home: Path) -> list[str]:
-    """A program or script that is beside the spec is found there, as if after `{spec_dir}/`."""
-    staged = set(map(Path, _staged(program)))
-    words = []
-    for position, word in enumerate(program.words):
-        if Path(word) in staged:
-            words.append(f"./{word}" if position == 0 else word)
-        elif (position == 0 or word.lower().endswith(SCRIPTS)) and _is_beside(word, home):
-            words.append(f"{{spec_dir}}/{word}")
+class Version:
+    """One version of a model or a method. `sources` is all that decides its results."""
+
+    def __init__(self, code: Code, home: Path, records: Path | None) -> None:
+        self._code, self._home, self._records = code, home, records
+        self._since = time.time_ns()
+        declared = dependencies.declared_files(code, home)
+        self._files = {path: _Content.of(path) for _, path in declared}
+        self._ignored = {(home / name).resolve() for name in code.untracked}
+        self._unsaved: dict[Path, object] = {}
+        self._searched: set[Path] = set()
+        self._restless: set[Path] = set()
+        self.sources = code.settings | {
+            "python": fingerprint(code.python) if callable(code.python) else code.python,
+            "files": [(name, self._files[path].digest) for name, path in declared],
+        }
+        self._record = records and records / fingerprint(self.sources)[:12]
+        if edited := self._edited_since_discovery():
+            self.sources["edited"] = edited
+
+    def is_outdated(self) -> bool:
+        """Whether a command that started now would find another version."""
+        return Version(self._code, self._home, self._records).sources != self.sources
+
+    def discover_programs(self) -> None:
+        """Record the programs and compiled modules that the command and its scripts name."""
+        if not self._searched:
+            program = dependencies.code_among(self._code.words[:1], [])
+            self._follow({*self._files, *program})
+            self._save()
+
+    def check(self, paths: Iterable[Path] | None = None) -> set[Path]:
+        """Raise if any of the files, by default all, no longer holds this version.
+
+        Returns those that were written to since the last check, but hold the same again.
+        """
+        rewritten = set()
+        for path in list(self._files) if paths is None else self._files.keys() & paths:
+            if (stamp := _stamp(path)) != (known := self._files[path]).stamp:
+                if stamp is None or content_hash(path) != known.digest:
+                    raise self._changed(path)
+                self._files[path] = _Content(stamp, known.digest)
+                rewritten.add(path)
+        return rewritten - self._restless
+
+    def expect_rewrites(self, paths: set[Path]) -> None:
+        """These files are rewritten by every run, as by `make`, and only their content counts."""
+        self._restless |= paths
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Discover and check the files that Python code uses within the block."""
+        listed = [(self._home / name).resolve() for name in self._code.depends_on]
+        with _Audit.listening(self) as audit:
+            yield
+        self._save()
+        if audit.error:
+            raise audit.error
+        self.check([*audit.programs, *(path for path in listed if not path.is_dir())])
+
+    def on_read(self, path: Path, is_code: bool) -> None:
+        """A data file that has been written since the command began is an output, and no input."""
+        if path in self._files or not self._files.keys().isdisjoint(path.parents):
+            self.check([path, *path.parents])
+        elif self._counts(path) and path.is_file():
+            first_seen = self._recorded().get(path)
+            if first_seen or is_code or path.stat().st_ctime_ns < self._since:
+                self._files[path] = _Content.of(path)
+                if not first_seen:
+                    self._unsaved[path] = self._files[path].digest
+                elif first_seen != self._files[path].digest:
+                    raise self._changed(path)
+
+    def on_write(self, path: Path) -> None:
+        """What the code writes itself is no part of it."""
+        if path not in self._ignored and self._files.pop(path, None) is not None:
+            self._unsaved[path] = None
+        self._ignored.add(path)
+
+    def on_run(self, words: list[str], folder: Path) -> set[Path]:
+        """The user's programs and scripts that a command line starts, directly or not."""
+        self._follow(dependencies.code_among(words, [folder]))
+        return self._searched
+
+    def _follow(self, scripts: set[Path]) -> None:
+        while scripts:
+            self.on_read(script := scripts.pop(), is_code=True)
+            if script not in self._searched and self._counts(script):
+                self._searched.add(script)
+                scripts |= dependencies.called_by(script, self._home)
+
+    def _counts(self, path: Path) -> bool:
+        is_ignored = not self._ignored.isdisjoint([path, *path.parents])
+        return not (
+            is_ignored or "__pycache__" in path.parts or dependencies.is_installed(str(path))
+        )
+
+    def _changed(self, path: Path) -> NotReady:
+        return NotReady(
+            f"{path} changed while {self._code.title} was running, so the work was stopped. Run "
+            "the command again; what was saved before the change is used if you undo it. If the "
+            "code itself writes that file, list it under `untracked`"
+        )
+
+    def _edited_since_discovery(self) -> dict[str, object]:
+        """A missing file outside the spec's folder may only be on another machine."""
+        edited: dict[str, object] = {}
+        for path, first_seen in self._recorded().items():
+            if first_seen is None:
+                self._ignored.add(path)
+            elif self._counts(path) and path.is_file():
+                self._files[path] = _Content.of(path)
+                if self._files[path].digest != first_seen:
+                    edited[os.path.relpath(path, self._home)] = self._files[path].digest
+            elif self._counts(path) and path.is_relative_to(self._home):
+                edited[os.path.relpath(path, self._home)] = None
+        return edited
+
+    def _recorded(self) -> dict[Path, object]:
+        """The hash of each discovered file when first seen, or None if the code writes it.
+
+        A file is looked for where it was from the spec, and else where it was.
+        """
+        found: dict[Path, object] = {}
+        for record in sorted(self._record.glob("*.json")) if self._record else ():
+            with suppress(ValueError):
+                for relative, absolute, digest in json.loads(record.read_bytes()):
+                    path = (self._home / relative).resolve()
+                    if not (path.exists() or path.is_relative_to(self._home)):
+                        path = Path(absolute)
+                    found[path] = digest and found.get(path, digest)
+        return found
+
+    def _save(self) -> None:
+        """Each process writes files of its own. A read-only run directory is left alone."""
+        entries = [
+            (os.path.relpath(path, self._home), str(path), digest)
+            for path, digest in self._unsaved.items()
+        ]
+        self._unsaved = {}
+        if entries and self._record and os.access(self._record.parents[1], os.W_OK):
+            name = f"{time.time_ns()}-{os.getpid()}.json"
+            write_atomically(self._record / name, json.dumps(entries).encode())
+
+
+def _stamp(path: Path) -> object:
+    """The change time moves even if an edit is undone and its modification time put back."""
+    try:
+        if path.is_dir():
+            return {
+                each.name: _stamp(each) for each in path.iterdir() if each.name != "__pycache__"
+            }
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+class _Audit:
+    """Tells a version of the files in Python's audit events. An audit hook cannot be removed."""
+
+    EVENTS = frozenset(["open", "import", "ctypes.dlopen", "subprocess.Popen", "os.system"])
+    listener: "_Audit | None" = None
+    is_hooked = False
+
+    def __init__(self, version: Version) -> None:
+        self.version = version
+        self.programs: set[Path] = set()
+        self.error: NotReady | None = None
+
+    @classmethod
+    @contextmanager
+    def listening(cls, version: Version) -> Iterator["_Audit"]:
+        if not cls.is_hooked:
+            sys.addaudithook(_on_audit_event)
+            cls.is_hooked = True
+        cls.listener = cls(version)
+        try:
+            yield cls.listener
+        finally:
+            cls.listener = None
+
+    def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        match event, arguments:
+            case "open", (str() | bytes() | os.PathLike() as name, _, flags):
+                self._opened(os.fsdecode(name), writes=bool(flags & (os.O_WRONLY | os.O_RDWR)))
+            case ("import", (_, str(name), *_)) | ("ctypes.dlopen", (str(name),)):
+                self.version.on_read(Path(name).resolve(), is_code=True)
+            case "subprocess.Popen", (_, words, folder, _):
+                self._started(words, Path(os.fsdecode(folder or ".")))
+            case "os.system", (line,):
+                self._started([line], Path())
+
+    def _opened(self, name: str, writes: bool) -> None:
+        if dependencies.is_installed(name):
+            return
+        if name.endswith(".pyc") and "__pycache__" in name:
+            name = importlib.util.source_from_cache(name)
+        if writes:
+            self.version.on_write(Path(name).resolve())
         else:
-            words.append(word)
-    return words
+            self.version.on_read(Path(name).resolve(), is_code=name.endswith(".py"))
+
+    def _started(self, command: Iterable[Any], folder: Path) -> None:
+        words = list(map(os.fsdecode, command))
+        words += dependencies.BETWEEN_WORDS.split(" ".join(words))
+        self.programs |= self.version.on_run(list(filter(None, words)), folder)
 
 
-def _is_beside(word: str, home: Path) -> bool:
-    return not Path(word).is_absolute() and _is_file(home / word)
-
-
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises if the text is too long
-
-
-def _staged(program: Program) -> dict[str, str]:
-    if not isinstance(program, Model):
-        return {}
-    return program.templates | program.copy_files | program.link_files
-
-
-def _named_in(words: Iterable[str], home: Path) -> Iterator[Path]:
-    """Files that are a word, an option's value or part of a shell line, but for those written."""
-    for word in words:
-        pieces = BETWEEN_WORDS.split(REDIRECTION.sub("", word))
-        for piece in (word, word.partition("=")[2], *pieces):
-            path = Path(piece.replace("{spec_dir}", str(home)))
-            is_log = path.suffix in LOGS and not os.access(path, os.X_OK)
-            if path.is_absolute() and _is_file(path) and not is_log:
-                yield path
-
-
-def _used_by(path: Path, home: Path) -> list[Path]:
-    """The modules that a script imports from its own folder, and the scripts that it names."""
-    if not _is_file(path) or path.stat().st_size > LONGEST_SCRIPT:
-        return []
-    content = path.read_bytes() if os.access(path, os.R_OK) else b""
-    if path.suffix.lower() not in SCRIPTS and not content.startswith(b"#!"):
-        return []
-    names = set(BETWEEN_WORDS.split(COMMENT.sub("", os.fsdecode(content))))
-    names |= {name.partition("/")[2] for name in names}  # as in $HERE/solver.py
-    beside = [path.parent / name for name in names if name and not name.startswith("/")]
-    scripts = [each for each in beside if _is_file(each) and _is_code(each, home)]
-    return scripts + [each for each in _imported(content, path, home) if _is_file(each)]
-
-
-def _is_code(path: Path, home: Path) -> bool:
-    """A program with no suffix counts only in the spec's folder, as /usr/bin is full of them."""
-    if path.suffix or not path.is_relative_to(home):
-        return path.suffix.lower() in SCRIPTS
-    return os.access(path, os.X_OK)
-
-
-def _imported(source: bytes, path: Path, home: Path) -> Iterator[Path]:
-    """Where each import would be, if it is the user's own. Other languages give none."""
-    roots = {path.parent, *(each for each in path.parents if each.is_relative_to(home))}
-    with contextlib.suppress(SyntaxError, ValueError, RecursionError):
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Import):
-                yield from _modules(roots, [alias.name for alias in node.names])
-            elif isinstance(node, ast.ImportFrom):
-                names = [f"{node.module or ''}.{alias.name}" for alias in node.names]
-                yield from _modules(path.parents[node.level - 1 : node.level] or roots, names)
-
-
-def _modules(roots: Iterable[Path], names: list[str]) -> Iterator[Path]:
-    for root in roots:
-        for name in names:
-            package = root
-            for part in filter(None, name.split(".")):
-                yield from (package / f"{part}.py", package / part / "__init__.py")
-                package /= part
+def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
+    """It is deaf to the files that it opens itself, and never raises into the user's code."""
+    if event in _Audit.EVENTS and (audit := _Audit.listener):
+        _Audit.listener = None
+        try:
+            with suppress(OSError, ValueError, BadInput):
+                audit.hear(event, arguments)
+        except NotReady as error:
+            audit.error = error
+        finally:
+            _Audit.listener = audit

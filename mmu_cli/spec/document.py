@@ -151,6 +151,8 @@ def _is_text(keys: Keys) -> bool:
     match keys:
         case ("name",) | ("groups",) | ("outputs", int()) | ("methods", _, "name"):
             return True
+        case ("cluster", "account" | "partition"):
+            return True
         case ("inputs" | "parameters" | "outputs", _, "unit" | "index" | "levels", *_):
             return True
     return False

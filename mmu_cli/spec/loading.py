@@ -40,7 +40,9 @@ def changed(spec: Spec, values: Mapping[str, object]) -> Spec:
     for dotted, value in values.items():
         place = spec.document.place_of(("trials", "sweep", dotted))
         document = with_value(document, dotted, value, place)
-    return _checked(document)
+    variant = _checked(document)
+    variant._tracker = spec._tracker
+    return variant
 
 
 def _filled(sections: Mapping[str, object]) -> dict[str, object]:

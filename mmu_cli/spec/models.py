@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Callable
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
@@ -15,11 +16,11 @@ SHELL_OPERATORS = {"|", "||", "&&", "&", "<", ">", ">>", "2>", "2>&1"}
 COMMAND_KEYS = ("protocol", "templates", "copy_files", "link_files", "keep_folders")
 
 
-class Program(Options):
+class Code(Options):
     """A user's Python function or command."""
 
-    python: str | None = None
-    """A function, as `file.py:function`."""
+    python: str | Callable[..., Any] | None = None
+    """A function, as `file.py:function`. In a spec that is a Python dict, the function itself."""
     command: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
     """A program and its arguments, as one line or a list. It runs without a shell."""
     timeout: float | None = Field(None, gt=0)
@@ -27,14 +28,14 @@ class Program(Options):
     depends_on: tuple[str, ...] = ()
     """More files or folders that the code reads, so that editing them counts as a change."""
     untracked: tuple[str, ...] = ()
-    """Files that the command names, but whose changes do not count, such as one that it writes."""
+    """Files or folders whose changes do not count, such as one that the code writes."""
 
-    @field_validator("python")
+    @field_validator("python", mode="plain", json_schema_input_type=str | None)
     @classmethod
-    def _names_a_function(cls, text: str | None) -> str | None:
-        if text is not None and not re.fullmatch(r".+\.py:[^\W\d]\w*", text):
-            raise ValueError(f"write file.py:function, not {text!r}")
-        return text
+    def _names_a_function(cls, given: Any) -> Any:
+        if given is None or callable(given) or re.fullmatch(r".+\.py:[^\W\d]\w*", str(given)):
+            return given
+        raise ValueError(f"write file.py:function, not {given!r}")
 
     @field_validator("command", mode="before")
     @classmethod
@@ -61,7 +62,24 @@ class Program(Options):
     @property
     def title(self) -> str:
         """How a message names the code."""
+        if callable(self.python):
+            return f"the function {getattr(self.python, '__name__', type(self.python).__name__)}"
         return self.python or f"`{' '.join(self.words)}`"
+
+    @property
+    def python_file(self) -> str:
+        """The file that holds the function, if the spec names one."""
+        return self.python.rpartition(":")[0] if isinstance(self.python, str) else ""
+
+    @property
+    def staged(self) -> dict[str, str]:
+        """The source of each file that is put in a run's folder."""
+        return {}
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """The keys that decide the code's results."""
+        return {"python": self.python, "command": self.words}
 
     def _require_one_of(self, *keys: str) -> None:
         given = [key for key in keys if getattr(self, key) is not None]
@@ -75,7 +93,7 @@ class Program(Options):
                 raise ValueError(f"{key} {reason}")
 
 
-class Model(Program):
+class ModelOptions(Code):
     """A function from one run's values to its outputs: built in, in Python, or a command."""
 
     model: str | None = None
@@ -84,8 +102,8 @@ class Model(Program):
     """Values that every run is given beside its own."""
     vectorised: bool = False
     """Whether the Python function takes arrays, with an entry for each of many runs."""
-    protocol: Literal["json", "dakota"] = "json"
-    """The format of a command's `{params}` and `{results}` files."""
+    protocol: Literal["json", "dakota", "aprepro"] = "json"
+    """The format of a command's `{params}` and `{results}` files: JSON, or either of Dakota's."""
     templates: dict[str, str] = Field({})
     """Input decks, in which `{NAME}` becomes a run's value: a list, or name in the run: source."""
     copy_files: dict[str, str] = Field({})
@@ -98,6 +116,30 @@ class Model(Program):
     """How many more times a failed run is tried."""
     cores: int = Field(1, ge=1)
     """The cores that one run uses, out of `--jobs`. A command can name them as `{cores}`."""
+
+    @property
+    def kind(self) -> str:
+        """The key that says what the model is."""
+        return next(key for key in self._kinds() if getattr(self, key) is not None)
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the spec says that runs at one point differ."""
+        return False
+
+    @property
+    def title(self) -> str:
+        return self.model or super().title
+
+    @property
+    def staged(self) -> dict[str, str]:
+        return self.templates | self.copy_files | self.link_files
+
+    @property
+    def settings(self) -> dict[str, object]:
+        keys = ("constants", "protocol", "templates", "copy_files", "link_files")
+        built_in = {"model": self.model and (self.model, registry.REVISION)}
+        return super().settings | {key: getattr(self, key) for key in keys} | built_in
 
     @field_validator("model")
     @classmethod
@@ -143,13 +185,17 @@ class Model(Program):
         return ("model", "python", "command")
 
 
-class OwnMethod(Program):
+class OwnMethod(Code):
     """A user's calibration method, which is given the tables and returns draws."""
 
     name: str
     """The method's name in tables, reports and the run directory."""
     options: dict[str, JsonValue] = Field({})
     """Settings of the method's own, passed on as they are."""
+
+    @property
+    def settings(self) -> dict[str, object]:
+        return super().settings | {"options": self.options}
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:

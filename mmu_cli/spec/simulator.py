@@ -4,11 +4,11 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from mmu_cli.spec.models import Model
+from mmu_cli.spec.models import ModelOptions
 from mmu_cli.spec.points import Points, TableSource
 
 
-class Simulator(Model):
+class Simulator(ModelOptions):
     """A model and its `design`, a `table` of runs made elsewhere, or simulators `by_group`."""
 
     design: Points | None = None

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from mmu_cli.spec.faults import Misfit, suggestion
-from mmu_cli.spec.models import Model
+from mmu_cli.spec.models import ModelOptions
 from mmu_cli.spec.simulator import Simulator
 
 if TYPE_CHECKING:
@@ -53,8 +53,10 @@ def _known(names: Iterable[str], known: Collection[str], kind: str, *keys: str) 
             raise Misfit(f"{name!r} is not {kind}{suggestion(name, known)}", *keys)
 
 
-def _dakota_can_say_it(spec: "Spec", model: Model, outputs: Iterable[str], *keys: str) -> None:
-    if model.protocol != "dakota":
+def _dakota_can_say_it(
+    spec: "Spec", model: ModelOptions, outputs: Iterable[str], *keys: str
+) -> None:
+    if model.protocol == "json":
         return
     for name in outputs:
         index = spec.outputs[name].index

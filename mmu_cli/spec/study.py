@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
+from mmu_cli.execution.tracking import Tracker, Version
 from mmu_cli.problem.options import Options
 from mmu_cli.problem.space import Space
 from mmu_cli.spec import consistency, experiment_checks, questions, simulator_checks
@@ -13,7 +14,7 @@ from mmu_cli.spec.cluster import Cluster
 from mmu_cli.spec.document import Document
 from mmu_cli.spec.experiments import Experiments
 from mmu_cli.spec.method_entries import Methods
-from mmu_cli.spec.models import Model
+from mmu_cli.spec.models import Code, ModelOptions
 from mmu_cli.spec.questions import MOST_QUESTIONS, Question
 from mmu_cli.spec.simulator import Simulator
 from mmu_cli.spec.trials import Trials
@@ -41,7 +42,7 @@ class Spec(Options):
     """The input whose levels name the groups of a linked calibration."""
     constraints: tuple[str, ...] = ()
     """Inequalities between parameters, such as `a + b < 1`."""
-    reality: Model | None = None
+    reality: ModelOptions | None = None
     """The manufactured reality. Leave it out when the experiments are real measurements."""
     experiments: Experiments
     """What is measured, and with what error."""
@@ -57,6 +58,7 @@ class Spec(Options):
     """What `mmu submit` asks of Slurm."""
 
     _document: Document = PrivateAttr()
+    _tracker: Tracker = PrivateAttr(default_factory=Tracker)
 
     @property
     def document(self) -> Document:
@@ -66,6 +68,17 @@ class Spec(Options):
     @property
     def folder(self) -> Path:
         return self.source.parent
+
+    def tracked_in(self, run_dir: Path) -> Self:
+        """A copy for one command, which takes users' code as it is now, with the files that the
+        run directory knows it to use."""
+        copy = self.model_copy()
+        copy._tracker = Tracker(run_dir)
+        return copy
+
+    def version_of(self, code: Code) -> Version:
+        """The version of one of the spec's models or methods."""
+        return self._tracker.version(code, self.folder)
 
     @cached_property
     def space(self) -> Space:

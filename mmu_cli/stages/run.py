@@ -8,6 +8,8 @@ from mmu_cli.stages.run_simulator import run_simulator
 from mmu_cli.workspace.workspace import Workspace
 
 
-def run_to_predictions(workspace: Workspace) -> None:
-    for stage in generate_experiments, run_simulator, fit, calibrate, predict:
+def run_to_predictions(workspace: Workspace, retry_failed: bool = False) -> None:
+    generate_experiments(workspace)
+    run_simulator(workspace, retry_failed)
+    for stage in fit, calibrate, predict:
         stage(workspace)

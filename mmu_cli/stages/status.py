@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mmu_cli.execution.jobs import job_lines
 from mmu_cli.report.answer import Table
-from mmu_cli.stages.job_status import job_lines
 from mmu_cli.store.run_directory import Artifact, State
 from mmu_cli.workspace.reports import STUDY_REPORT, TRIALS_REPORT, is_truncated
 from mmu_cli.workspace.saved_runs import simulations_state
@@ -22,7 +22,7 @@ def status(workspace: Workspace) -> tuple[dict[str, NDArray[Any]], list[Table | 
     ]
     names = ("command", "artifact", "state", "reason")
     columns = dict(zip(names, np.array(rows, dtype=object).T, strict=True))
-    return columns, [Table("", (), rows, labels=len(names)), *job_lines(workspace)]
+    return columns, [Table("", (), rows, labels=len(names)), *job_lines(workspace.folder)]
 
 
 def states(workspace: Workspace) -> Iterator[tuple[Artifact, State]]:

@@ -68,7 +68,7 @@ def _simpler(part: Any) -> object:
     if isinstance(part, Mapping):
         return dict(part)
     if isinstance(part, Path):
-        return _content(part)
+        return content_hash(part)
     if callable(part):
         return described(part)
     if isinstance(part, BaseModel) or dataclasses.is_dataclass(part):
@@ -80,9 +80,11 @@ def _simpler(part: Any) -> object:
     return [part.dtype.str, part.shape, hashlib.sha256(part.tobytes()).hexdigest()]
 
 
-def _content(path: Path) -> object:
+def content_hash(path: Path) -> object:
+    """What stands for a path in a fingerprint: a file's hash, or those of a folder's entries."""
     if path.is_dir():
-        return {each.name: each for each in path.iterdir() if each.name != "__pycache__"}
+        entries = (each for each in path.iterdir() if each.name != "__pycache__")
+        return {each.name: content_hash(each) for each in entries}
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

@@ -8,6 +8,8 @@ from typing import Any
 
 from mmu_cli.universes import models
 
+REVISION = "1.0.0"  # the release in which a built-in model's numbers last changed
+
 
 def names() -> list[str]:
     return [module.name.replace("_", "-") for module in pkgutil.iter_modules(models.__path__)]

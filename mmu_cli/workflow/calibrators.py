@@ -8,7 +8,6 @@ from typing import ClassVar
 import numpy as np
 
 from mmu_cli.errors import ModelFailed
-from mmu_cli.execution.tracking import program_sources
 from mmu_cli.methods.calibrators import Calibrator, Given, built_in
 from mmu_cli.methods.options import Method
 from mmu_cli.methods.runtime import Runtime
@@ -45,7 +44,7 @@ class OwnCalibrator:
 
     @property
     def settings(self) -> dict[str, object]:
-        return {"method": program_sources(self.method, self.spec.folder)}
+        return {"method": self.spec.version_of(self.method).sources}
 
     @property
     def defaults(self) -> dict[str, object]:

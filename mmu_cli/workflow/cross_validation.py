@@ -7,8 +7,7 @@ import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput, ModelFailed
-from mmu_cli.execution.pool import in_parallel
-from mmu_cli.execution.worker import Lost
+from mmu_cli.execution.workers import Lost, in_parallel
 from mmu_cli.methods import steps
 from mmu_cli.methods.calibrators import Given
 from mmu_cli.methods.emulator import Part, to_unit

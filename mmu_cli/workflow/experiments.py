@@ -9,9 +9,11 @@ def make_experiments(spec: Spec, trial: int | None = None, jobs: int = 1) -> tup
 
     With no trial, the study's own experiments, in which no constant is varied.
     """
+    from mmu_cli.execution.models import ModelSetup
     from mmu_cli.workflow.manufacture.manufactured import manufactured_experiments
     from mmu_cli.workflow.tables.measured import measured_experiments
 
     if spec.reality is None:
         return measured_experiments(spec, trial)
-    return manufactured_experiments(spec, spec.reality, trial, jobs)
+    with ModelSetup(spec, spec.reality).started(jobs) as reality:
+        return manufactured_experiments(spec, reality, trial)

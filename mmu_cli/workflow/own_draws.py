@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
-from mmu_cli.execution.answers import BadAnswer, by_name, numbers
+from mmu_cli.execution.results import BadResult, by_name, numbers
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import QUANTITIES, Posterior, Prediction, Unknown
 from mmu_cli.problem.space import Space, Variable
@@ -22,10 +22,10 @@ def read_draws(
 ) -> tuple[Posterior, Prediction]:
     """`rows` holds each site's row in the table of test points that the method was given."""
     if not isinstance(returned, Mapping):
-        raise BadAnswer(f"gave {reprlib.repr(returned)}, not a mapping with the key 'reality'")
+        raise BadResult(f"gave {reprlib.repr(returned)}, not a mapping with the key 'reality'")
     _known(returned, KEYS, "")
     if "reality" not in returned:
-        raise BadAnswer("gave no draws of 'reality'")
+        raise BadResult("gave no draws of 'reality'")
     draws = {
         name: _at_sites(name, returned[name], space, sites, rows)
         for name in QUANTITIES
@@ -46,7 +46,7 @@ def _at_sites(quantity: str, given: object, space: Space, sites: Sites, rows: In
     for at in np.unique(sites.output):
         name = space.outputs[at].name
         if name not in outputs:
-            raise BadAnswer(f"gave no {quantity} draws of {name}")
+            raise BadResult(f"gave no {quantity} draws of {name}")
         columns[at] = _columns(f"{quantity} of {name}", outputs[name], rows, sites.output == at)
     count = _one_count({space.outputs[at].name: len(each) for at, each in columns.items()})
     draws = np.empty((count, len(sites)))
@@ -59,9 +59,9 @@ def _columns(label: str, given: Any, rows: Ints, wanted: Flags) -> Floats:
     try:
         table = np.asarray(given, dtype=float)
     except (ValueError, TypeError):
-        raise BadAnswer(f"gave {label} as {reprlib.repr(given)}, not as an array") from None
+        raise BadResult(f"gave {label} as {reprlib.repr(given)}, not as an array") from None
     if table.ndim != 2 or table.shape[1] != rows.max() + 1 or len(table) < 2:
-        raise BadAnswer(
+        raise BadResult(
             f"gave {label} the shape {table.shape}; it needs a row for each of two or more draws, "
             f"and a column for each of the {rows.max() + 1} rows of the test table"
         )
@@ -72,7 +72,7 @@ def _posterior(returned: Mapping[str, Any], space: Space) -> Posterior:
     """Draws that are as many as the predictions' share their weights, unless given their own."""
     given = returned.get("parameters", {})
     if not isinstance(given, Mapping):
-        raise BadAnswer("gave parameters that are not a mapping from each name to its draws")
+        raise BadResult("gave parameters that are not a mapping from each name to its draws")
     _known(given, [each.name for each in space.parameters], " in parameters")
     columns: dict[Unknown, Floats] = {}
     for at, variable in enumerate(space.parameters):
@@ -97,28 +97,28 @@ def _parameter_draws(variable: Variable, given: Any) -> Floats:
         names = np.asarray(given, dtype=object).ravel().tolist()
         given = [level_position(variable.levels, name) for name in names]
         if None in given:
-            raise BadAnswer(f"gave {names[given.index(None)]!r}, not a level, for {variable.name}")
+            raise BadResult(f"gave {names[given.index(None)]!r}, not a level, for {variable.name}")
     draws = numbers(variable.name, given)
     if draws.ndim != 1 or not draws.size:
-        raise BadAnswer(f"gave {variable.name} the shape {draws.shape}, not a list of draws")
+        raise BadResult(f"gave {variable.name} the shape {draws.shape}, not a list of draws")
     return draws
 
 
 def _weights(key: str, given: object, count: int) -> Floats:
     weight = np.ones(count) if given is None else numbers(key, given)
     if weight.shape != (count,) or weight.min() < 0 or not weight.any():
-        raise BadAnswer(f"gave a {key} that is not {count} numbers, none below 0 and not all 0")
+        raise BadResult(f"gave a {key} that is not {count} numbers, none below 0 and not all 0")
     return weight / weight.max() / (weight / weight.max()).sum()
 
 
 def _one_count(counts: Mapping[str, int]) -> int:
     if len(set(counts.values())) > 1:
         found = ", ".join(f"{count} of {name}" for name, count in counts.items())
-        raise BadAnswer(f"gave different numbers of draws: {found}")
+        raise BadResult(f"gave different numbers of draws: {found}")
     return max(counts.values())
 
 
 def _known(given: Mapping[str, Any], known: Collection[str], place: str) -> None:
     for name in given:
         if name not in known:
-            raise BadAnswer(f"gave the unknown {name!r}{place}{suggestion(str(name), known)}")
+            raise BadResult(f"gave the unknown {name!r}{place}{suggestion(str(name), known)}")

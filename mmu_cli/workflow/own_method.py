@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from mmu_cli.errors import ModelFailed
-from mmu_cli.execution.answers import BadAnswer
-from mmu_cli.execution.evaluation import scratch_folder
-from mmu_cli.execution.failures import Failure
 from mmu_cli.execution.own_methods import Brief, call_method
-from mmu_cli.execution.pool import isolated
-from mmu_cli.execution.worker import Lost
+from mmu_cli.execution.programs import scratch_folder
+from mmu_cli.execution.results import BadResult
+from mmu_cli.execution.runs import Failure
+from mmu_cli.execution.workers import Lost, isolated
 from mmu_cli.problem.data import Observations, Runs, Sites
 from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.space import Output, Space, Variable
@@ -47,16 +46,16 @@ def run_own_method(
     brief = Brief(tables, problem, int(rng.integers(2**31)))
     with scratch_folder() as folder:
 
-        def work(_: None) -> tuple[Posterior, Prediction] | Failure:
+        def work() -> tuple[Posterior, Prediction] | Failure:
             try:
-                returned = call_method(method, spec.folder.absolute(), brief, folder)
+                returned = call_method(spec, method, brief, folder)
                 if isinstance(returned, Failure):
                     return returned
                 return read_draws(returned, spec.space, sites, rows.row)
-            except BadAnswer as fault:
+            except BadResult as fault:
                 return Failure(f"it {fault}")
 
-        [(_, result)] = isolated(work, [None], 1, method.timeout)
+        result = isolated(work, method.timeout)
         if isinstance(result, Failure) and result.traceback:
             (folder / "traceback.txt").write_text(result.traceback, errors="backslashreplace")
         if isinstance(result, Failure | Lost):

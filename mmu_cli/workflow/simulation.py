@@ -1,4 +1,4 @@
-"""The simulator's runs in memory: from its design, through its answers, to one record."""
+"""The simulator's runs in memory: from its design, through its results, to one record."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,9 @@ import numpy as np
 
 from mmu_cli.arrays import Floats
 from mmu_cli.errors import BadInput, ModelFailed
-from mmu_cli.execution.answers import Answer, curve_of
-from mmu_cli.execution.evaluation import in_memory
-from mmu_cli.execution.failures import Failure, listing
-from mmu_cli.execution.harness import Harness
-from mmu_cli.execution.runs import Run, numbered
+from mmu_cli.execution.models import ModelSetup, collect
+from mmu_cli.execution.results import Result
+from mmu_cli.execution.runs import Failure, Run, listing, numbered
 from mmu_cli.problem.data import Response, Runs
 from mmu_cli.problem.space import Output, Space
 from mmu_cli.spec.simulator import Simulator
@@ -27,7 +25,7 @@ class Batch:
 
     group: str | None
     simulator: Simulator
-    harness: Harness
+    setup: ModelSetup
     points: Floats
     runs: list[Run]
 
@@ -42,14 +40,19 @@ class Batch:
     def tolerates(self, failures: int) -> bool:
         return failures / len(self.runs) <= self.simulator.allow_failures
 
-    def record(self, answers: Mapping[str, Answer]) -> Runs:
-        """Those of the runs that have an answer."""
-        rows = [row for row, run in enumerate(self.runs) if run.key in answers]
-        found = [answers[self.runs[row].key] for row in rows]
-        space = self.harness.spec.space
+    def in_memory(self, jobs: int) -> tuple[dict[str, Result], list[tuple[Run, Failure]]]:
+        """Make all of the runs, and save none: the results by key, and the failures."""
+        with self.setup.started(jobs) as model:
+            return collect(model, self.runs)
+
+    def record(self, results: Mapping[str, Result]) -> Runs:
+        """Those of the runs that have a result."""
+        rows = [row for row, run in enumerate(self.runs) if run.key in results]
+        found = [results[self.runs[row].key] for row in rows]
+        space = self.setup.spec.space
         responses = tuple(
             _response(output, found)
-            if output in self.harness.outputs
+            if output in self.setup.outputs
             else common_grid([None] * len(found))
             for output in space.outputs
         )
@@ -78,10 +81,10 @@ def make_runs(spec: Spec, trial: int | None, jobs: int) -> Runs:
     """The runs of one trial's design. Nothing is saved."""
     made = {}
     for batch in batches_of(spec, trial):
-        answers, failures = in_memory(batch.harness, batch.runs, jobs)
+        results, failures = batch.in_memory(jobs)
         if not batch.tolerates(len(failures)):
             raise ModelFailed(batch.complaint(failures))
-        made[batch.group] = batch.record(answers)
+        made[batch.group] = batch.record(results)
     return with_tables(spec, made)
 
 
@@ -109,17 +112,17 @@ def simulate(spec: Spec, x: Floats, theta: Floats, jobs: int = 1) -> Runs:
             raise BadInput("the runs come from a table, so there is no simulator to run")
         if len(rows):
             batch = _batch(spec, group, points[rows], first=1)
-            answers, failures = in_memory(batch.harness, batch.runs, jobs)
+            results, failures = batch.in_memory(jobs)
             if failures:
                 raise ModelFailed(batch.complaint(failures))
-            parts.append(batch.record(answers))
+            parts.append(batch.record(results))
             order.append(rows)
     return _stacked(space, parts).take(np.concatenate(order).argsort())
 
 
 def _batch(spec: Spec, group: str | None, points: Floats, first: int) -> Batch:
     part = spec.simulator.parts[group]
-    harness = Harness(spec, part, part.gives)
+    setup = ModelSetup(spec, part, part.gives)
     taken = spec.space.simulated(part.takes)
     columns = {
         each.name: [each.levels[int(at)] for at in column] if each.levels else column
@@ -127,13 +130,13 @@ def _batch(spec: Spec, group: str | None, points: Floats, first: int) -> Batch:
         if each in taken
     }
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-    return Batch(group, part, harness, points, numbered(map(harness.row, rows), first))
+    return Batch(group, part, setup, points, numbered(map(setup.row, rows), first))
 
 
-def _response(output: Output, answers: Sequence[Answer]) -> Response:
+def _response(output: Output, results: Sequence[Result]) -> Response:
     if output.index:
-        return common_grid([curve_of(answer, output) for answer in answers])
-    return Response(np.array([np.nan]), np.array([[each[output.name]] for each in answers], float))
+        return common_grid([(each[output.index], each[output.name]) for each in results])
+    return Response(np.array([np.nan]), np.array([[each[output.name]] for each in results], float))
 
 
 def _stacked(space: Space, parts: Sequence[Runs]) -> Runs:

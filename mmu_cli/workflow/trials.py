@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
-from mmu_cli.execution.pool import in_parallel
-from mmu_cli.execution.worker import Lost
+from mmu_cli.execution.workers import Lost, in_parallel
 from mmu_cli.methods.calibrators import Given
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.experiments import Evidence, Truth

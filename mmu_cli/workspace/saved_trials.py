@@ -17,7 +17,6 @@ from mmu_cli.problem.data import Runs
 from mmu_cli.problem.streams import stream
 from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.trials import TrialLog, merged
-from mmu_cli.stages.run_simulator import all_runs
 from mmu_cli.store import hdf5
 from mmu_cli.store.files import is_foreign
 from mmu_cli.store.fingerprint import fingerprint
@@ -28,6 +27,7 @@ from mmu_cli.workflow.simulation import design_is_random, make_runs
 from mmu_cli.workflow.trials import Case
 from mmu_cli.workspace.artifacts import Artifacts
 from mmu_cli.workspace.revisions import version_of_trials
+from mmu_cli.workspace.saved_runs import all_runs
 from mmu_cli.workspace.trial_plan import Plan
 from mmu_cli.workspace.workspace import Workspace
 

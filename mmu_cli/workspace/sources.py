@@ -5,12 +5,11 @@ Each function gives them by the label that `mmu status` shows. A `Path` stands f
 
 from collections.abc import Sequence
 
-from mmu_cli.execution.tracking import program_sources
 from mmu_cli.methods.calibrators import Calibrator, built_in
 from mmu_cli.methods.options import Method
 from mmu_cli.problem.space import Variable
 from mmu_cli.spec.method_entries import AnyMethod
-from mmu_cli.spec.models import Model
+from mmu_cli.spec.models import ModelOptions
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.fingerprint import without_added_defaults
 from mmu_cli.store.table_sources import files_of
@@ -59,10 +58,10 @@ def _what_runs_are_checked_against(spec: Spec) -> Sources:
     return sources
 
 
-def of_model(spec: Spec, model: Model) -> Sources:
+def of_model(spec: Spec, model: ModelOptions) -> Sources:
     """A Dakota driver may read and write by position, so for it the order of keys counts."""
     order = [*spec.parameters, *spec.inputs, *model.constants, *spec.outputs]
-    return program_sources(model, spec.folder) | {"order": model.protocol == "dakota" and order}
+    return spec.version_of(model).sources | {"order": model.protocol != "json" and order}
 
 
 def of_emulator(spec: Spec, method: Method) -> Sources:

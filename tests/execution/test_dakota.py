@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mmu_cli.execution.answers import BadAnswer
 from mmu_cli.execution.dakota import read_results
+from mmu_cli.execution.results import BadResult
 
 FUNCTIONS = {"z": ["z"], "a": ["a"]}
 DRIVER = """#!/bin/sh
@@ -67,7 +67,14 @@ def test_a_curve_is_a_field_over_a_constant(mmu, project, simulated, driver):
 
 @pytest.mark.parametrize(
     "text",
-    ["0.0015 -2", "1.5D-03 f1\r\n-2. f2\r\n", " .15d-2\t-0.2E+01 last", "-2 a\n1.5-003 z"],
+    [
+        "0.0015 -2",
+        "1.5D-03 f1\r\n-2. f2\r\n",
+        " .15d-2\t-0.2E+01 last",
+        "-2 a\n1.5-003 z",
+        "0.0015 z[m]\n-2 a\n[ 1 2 ]\n[3 4]\n[[ 1 0\n 0 1 ]]",
+        "{ a = -2 }\n{z=1.5e-3}",
+    ],
 )
 def test_results_as_drivers_write_them(text):
     assert read_results(text, FUNCTIONS) == {"z": [0.0015], "a": [-2]}
@@ -79,11 +86,14 @@ def test_results_as_drivers_write_them(text):
         ("FAIL 1 2", "reported"),
         ("1", "1 numbers, not 2"),
         ("1 2 3", "3 numbers"),
-        ("1,5 2,5", "0 n"),
+        ("1,5 2,5", "'1,5' where a number belongs"),
+        ("ERROR: solver diverged at step 37 of 50", "'ERROR:' where"),
+        ("1.5 z\nstopped at step 37", "'stopped' where"),
+        ("1.5 z\n[ 2.5 ]", "1 numbers, not 2"),
     ],
 )
 def test_results_that_are_failures(text, words):
-    with pytest.raises(BadAnswer, match=words):
+    with pytest.raises(BadResult, match=words):
         read_results(text, FUNCTIONS)
 
 
@@ -91,3 +101,35 @@ def test_results_that_are_failures(text, words):
 def test_any_number_is_read_exactly(value, letter):
     text = f"{value:.17e}".replace("e", letter)
     assert read_results(text, {"y": ["y"]}) == {"y": [value]}
+
+
+def test_a_driver_finds_its_tools_on_path_and_meets_no_blank_in_a_name(project, simulated, driver):
+    driver.write_text("#!/bin/sh\nprepare $1\nsolve > $2")
+    tools = {"prepare": "awk '$2 == \"k_1\" {print $1}' $1 > deck", "solve.sh": "cat deck"}
+    for name, line in tools.items():
+        (project.folder / name).write_text(f"#!/bin/sh\n{line}")
+        (project.folder / name).chmod(0o755)
+    spec = project.spec(
+        None,
+        sections={"name": "my runs", "parameters": {"k 1": {"range": [0, 4]}}},
+        command="driver.sh {params} {results}",
+        protocol="dakota",
+        copy_files={"solve": "solve.sh"},
+        design={"x": [1], "k 1": [3]},
+    )
+    assert simulated(spec) == [3]
+
+
+def test_the_aprepro_format(project, simulated, driver):
+    driver.write_text("#!/bin/sh\nawk '$2 == \"x\" {print $4}' $1 >$2")
+    keys = {"command": "driver.sh", "protocol": "aprepro", "constants": {"mesh": "fine"}}
+    assert simulated(project.spec(None, [1.5], **keys)) == [1.5]
+    (written,) = Path("runs").rglob("params.in")
+    assert written.read_text().splitlines()[:6] == [
+        "                    { DAKOTA_VARS     =                      3 }",
+        "                    { k               =  2.000000000000000e+00 }",
+        "                    { x               =  1.500000000000000e+00 }",
+        '                    { mesh            =                 "fine" }',
+        "                    { DAKOTA_FNS      =                      1 }",
+        "                    { ASV_1:y         =                      1 }",
+    ]

@@ -1,5 +1,6 @@
 """No finished run is lost or repeated, and a failed one costs only itself."""
 
+import math
 import re
 import resource
 import shutil
@@ -11,7 +12,7 @@ import pytest
 from terminal import MMU
 
 from mmu_cli.execution.journal import saved
-from mmu_cli.execution.pool import in_parallel
+from mmu_cli.execution.workers import in_parallel
 
 both_kinds = pytest.mark.parametrize("kind", ["python", "command"])
 
@@ -207,3 +208,33 @@ def test_a_programs_runs_in_a_failed_trial_are_not_repeated(mmu, project):
     mmu("trials", spec, "--shard", "1/1").ok()
     calls = project.calls()
     assert [calls.count(x) for x in sorted(set(calls))] == [1] * 4 + [2] * 4
+
+
+def test_a_run_is_found_again_though_its_last_bit_differs(project, simulated):
+    project.model("import random\nreturn random.random()")
+    xs = [0.1, 1.5625e-3, 64.0]
+    first = simulated(project.spec(xs=xs))
+    spec = project.spec(xs=[math.nextafter(x, 0) for x in xs])
+    assert (simulated(spec), len(project.calls())) == (first, 3)
+    assert simulated(spec, "--force") == first
+    simulated(project.spec(xs=[0.1 + 1e-10]))
+    assert len(project.calls()) == 7
+
+
+def test_an_accepted_failure_is_paid_for_again_only_when_asked(mmu, project, simulated):
+    project.model("assert x != 2 or (HERE / 'mended').exists()\nreturn x")
+    spec = project.spec(allow_failures=0.25)
+    mmu("run-simulator", spec, "--shard", "2/2").ok()
+    assert simulated(spec) == [1, 3, 4]
+    spec = project.spec(xs=range(1, 6), allow_failures=0.25)
+    assert "1 of 5 runs" in mmu("run-simulator", spec).ok().err
+    assert project.calls() == [1, 2, 3, 4, 5]
+    (project.folder / "mended").touch()
+    assert simulated(spec, "--retry-failed") == [1, 2, 3, 4, 5]
+
+
+def test_a_run_that_was_killed_is_tried_again_though_it_was_allowed(project, simulated):
+    project.model("if x == 2 and not (HERE / 'mended').exists(): os.kill(os.getpid(), 9)\nreturn x")
+    assert simulated(project.spec(allow_failures=0.25)) == [1, 3, 4]
+    (project.folder / "mended").touch()
+    assert simulated(project.spec(xs=range(1, 6), allow_failures=0.25)) == [1, 2, 3, 4, 5]

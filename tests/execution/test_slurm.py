@@ -2,9 +2,13 @@
 
 import os
 import re
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
+
+from mmu_cli.execution.journal import saved
 
 pytestmark = pytest.mark.skipif(
     "MMU_TEST_SLURM" not in os.environ, reason="no Slurm here; run `.ci/slurm make test` as root"
@@ -86,10 +90,62 @@ def test_more_shards_than_an_array_may_hold(mmu, project, spec):
     options = [f"--set={each}" for each in settings]
     lines = mmu("submit", spec, "--shards", 1200, *options).ok().out
     assert re.findall(r"shards (\S+) of 1200", lines) == ["1-1000", "1001-1200"]
-    assert "run-simulator: 1,200 queued" in mmu("status", spec).out
+    assert "run-simulator: 1,200 held" in mmu("status", spec).out
 
 
 def test_a_refused_job_is_explained_and_not_recorded(mmu, spec):
     result = mmu("submit", spec, "--partition", "absent")
     assert (result.code, "invalid partition" in result.err) == (2, True)
     assert "Slurm" not in mmu("status", spec).out
+
+
+def test_the_users_variables_and_job_name_override_nothing(mmu, project, spec, monkeypatch):
+    for name, value in {"TIMELIMIT": "3", "PARTITION": "absent", "ARRAY_INX": "1-3"}.items():
+        monkeypatch.setenv(f"SBATCH_{name}", value)
+    options = ["--partition=main", "--set=cluster.options=[--hold, --job-name=my job]"]
+    mmu("submit", spec, *options).ok()
+    assert slurm("squeue", "--noheader", "--array", "-o%j %l").splitlines() == ["my job 10:00"] * 3
+    assert "run-simulator: 2 held" in mmu("status", spec).out
+    assert "scontrol release" in mmu("submit", spec, *options).ok().out
+    assert len(slurm("squeue", "--noheader", "--array").splitlines()) == 3
+
+
+def test_a_requeued_task_is_named_and_not_sent_again(mmu, project, spec):
+    (project.folder / "hold").touch()
+    array = re.search(r"job (\d+)", mmu("submit", spec).ok().out)[1]
+    project.until((project.folder / "held").exists)
+    slurm("scontrol", "requeue", f"{array}_2")
+    assert "job" not in mmu("submit", spec).ok().out
+    project.until(lambda: "1 done, 1 requeued" in mmu("status", spec).out)
+    assert "job" not in mmu("submit", spec).ok().out
+
+
+def test_a_job_is_found_when_sbatch_times_out_after_queueing_it(mmu, project, spec, monkeypatch):
+    sbatch = project.folder / "sbatch"
+    lines = f'{shutil.which("sbatch")} "$@" >/dev/null\necho Socket timed out >&2\nexit 1'
+    sbatch.write_text(f"#!/bin/sh\n{lines}")
+    sbatch.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{project.folder}:{os.environ['PATH']}")
+    for _ in range(2):
+        mmu("submit", spec, "--set=cluster.options=[--hold]").ok()
+        assert len(slurm("squeue", "--noheader", "--array").splitlines()) == 3
+
+
+def in_a_job(mmu, project, spec):
+    """Submit the runs as one shard, and give the journal's results once that has ended."""
+    mmu("submit", spec, "--shards=1", "--set=methods=[{name: none, command: 'true'}]").ok()
+    project.until(lambda: re.search("run-simulator: 1 (done|failed)", mmu("status", spec).out))
+    slurm("scancel", "--me")
+    (folder,) = Path("runs/own/simulator").iterdir()
+    return [each["y"] for each in saved(folder).results.values()]
+
+
+def test_a_hung_srun_gives_its_cpus_back(mmu, project):
+    command = ["srun", "sh", "-c", '[ {x:d} = 1 ] && sleep 600; echo {x} > "{results}"']
+    assert in_a_job(mmu, project, project.spec(None, [1, 2], command=command, timeout=8)) == [2]
+
+
+def test_mpirun_gets_a_slot_for_each_core(mmu, project):
+    ranks = 'echo $OMPI_COMM_WORLD_SIZE$OMP_NUM_THREADS > "{results}"'
+    command = ["mpirun", "--allow-run-as-root", "-n", "{cores}", "sh", "-c", ranks]
+    assert in_a_job(mmu, project, project.spec(None, [1], command=command, cores=2)) == [21]

@@ -12,7 +12,7 @@ from specs import small_spec, write_spec
 from terminal import MMU
 
 from mmu_cli.cli import terminal
-from mmu_cli.execution.commands import LIMITS
+from mmu_cli.execution.programs import LIMITS
 
 SLOW_TO_IMPORT = {"numba", "matplotlib", "scipy.stats", "scipy.linalg", "arviz_stats"}
 

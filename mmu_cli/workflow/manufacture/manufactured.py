@@ -5,8 +5,8 @@ import numpy as np
 from mmu_cli.arrays import Floats
 from mmu_cli.designs import sets
 from mmu_cli.designs.sets import PointSet, check_size
+from mmu_cli.execution.models import Model
 from mmu_cli.problem.experiments import Evidence, Truth
-from mmu_cli.spec.models import Model
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.manufacture.constants import (
     reality_constants,
@@ -21,11 +21,9 @@ from mmu_cli.workflow.tables.points import TEST, TRAIN, check_units, testing_poi
 from mmu_cli.workflow.tables.sites import with_values
 
 
-def manufactured_experiments(
-    spec: Spec, model: Model, trial: int | None, jobs: int
-) -> tuple[Evidence, Truth]:
+def manufactured_experiments(spec: Spec, model: Model, trial: int | None) -> tuple[Evidence, Truth]:
     varied = varied_constants(spec, trial)
-    reality = Reality(spec, model, reality_constants(spec, varied), trial, jobs)
+    reality = Reality(spec, model, reality_constants(spec, varied), trial)
     check_units(spec)
     points, held_out = training_points(spec, trial)[0], testing_points(spec, trial)
     train = reality.at(points, TRAIN)

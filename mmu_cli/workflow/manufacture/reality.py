@@ -8,10 +8,9 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs.sets import PointSet, check_size
 from mmu_cli.errors import BadInput
-from mmu_cli.execution.evaluation import evaluate
+from mmu_cli.execution.models import Model, evaluate
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Output, Space
-from mmu_cli.spec.models import Model
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.manufacture.constants import Constants
 from mmu_cli.workflow.manufacture.hidden import Scenario, averaged_scenarios, drawn_scenarios
@@ -45,7 +44,6 @@ class Reality:
     model: Model
     constants: Sequence[Constants]
     trial: int | None
-    jobs: int
 
     def at(self, points: PointSet, key: str) -> Exact:
         space, experiments = self.spec.space, self.spec.experiments
@@ -77,9 +75,7 @@ class Reality:
             for group, setting in zip(groups, x.tolist(), strict=True)
         ]
         rows = [each | one for each, own in zip(settings, scenarios, strict=True) for one in own]
-        results = evaluate(
-            self.spec, self.model, rows, self.jobs, (self.spec.seed, self.trial, key)
-        )
+        results = evaluate(self.model, rows, (self.spec.seed, self.trial, key))
         each_point = len(scenarios[0])
         return [results[start : start + each_point] for start in range(0, len(rows), each_point)]
 

@@ -10,18 +10,21 @@ import numpy as np
 from mmu_cli.arrays import Floats
 from mmu_cli.problem.space import Output
 
-Answer = dict[str, Any]  # each name's number or list of numbers, as JSON holds them
+Result = dict[str, Any]  # each name's number or list of numbers, as JSON holds them
 Curve = tuple[Floats, Floats]  # its grid and its values
 
 
-class BadAnswer(ValueError):
+class BadResult(ValueError):
     """The message reads on from "it"."""
 
 
-def checked(returned: object, outputs: Sequence[Output], constants: Mapping[str, Any]) -> Answer:
-    """Any other plain numbers are kept too, so that listing one as an output later costs no run."""
+def checked(returned: object, outputs: Sequence[Output], constants: Mapping[str, Any]) -> Result:
+    """What a model returned, as a `Result`. Raises `BadResult` if an output is missing or unfit.
+
+    Any other plain numbers are kept too, so that listing one as an output later costs no run.
+    """
     given = by_name(returned, outputs)
-    answer: Answer = {
+    result: Result = {
         name: value
         for name, value in given.items()
         if isinstance(name, str) and isinstance(value, float | int)
@@ -29,12 +32,14 @@ def checked(returned: object, outputs: Sequence[Output], constants: Mapping[str,
     for output in outputs:
         if output.name not in given:
             others = f", only {', '.join(map(repr, given))}" if given else ""
-            raise BadAnswer(f"gave no {output.name!r}{others}")
+            raise BadResult(f"gave no {output.name!r}{others}")
         if output.index:
-            answer |= _curve(output, given[output.name], {**constants, **given}.get(output.index))
+            result |= _curve(output, given[output.name], {**constants, **given}.get(output.index))
         else:
-            answer[output.name] = _number(output.name, given[output.name])
-    return answer
+            result[output.name] = _number(output.name, given[output.name])
+        if output.sd_name in given:
+            result |= _stated_sd(output, given[output.sd_name], np.shape(result[output.name]))
+    return result
 
 
 def by_name(returned: object, outputs: Sequence[Output]) -> Mapping[str, Any]:
@@ -42,12 +47,18 @@ def by_name(returned: object, outputs: Sequence[Output]) -> Mapping[str, Any]:
         return returned
     if len(outputs) > 1:
         names = ", ".join(output.name for output in outputs)
-        raise BadAnswer(f"gave {reprlib.repr(returned)}, not a mapping with {names}")
+        raise BadResult(f"gave {reprlib.repr(returned)}, not a mapping with {names}")
     return {outputs[0].name: returned}
 
 
-def curve_of(answer: Answer, output: Output) -> Curve:
-    return np.array(answer[output.index]), np.array(answer[output.name])
+def values_of(result: Result, outputs: Sequence[Output]) -> dict[str, float | Curve]:
+    """Each output's number, or its curve as a grid and its values."""
+    return {
+        each.name: (np.array(result[each.index]), np.array(result[each.name]))
+        if each.index
+        else result[each.name]
+        for each in outputs
+    }
 
 
 def numbers(name: str, value: object) -> Floats:
@@ -55,11 +66,11 @@ def numbers(name: str, value: object) -> Floats:
     try:
         array = np.asarray(value)
     except (ValueError, TypeError, RuntimeError):
-        raise BadAnswer(f"gave {name} as {reprlib.repr(value)}, which is no array") from None
+        raise BadResult(f"gave {name} as {reprlib.repr(value)}, which is no array") from None
     if array.dtype.kind not in "biuf":
-        raise BadAnswer(f"gave {name} as {reprlib.repr(value)}, not as a number")
+        raise BadResult(f"gave {name} as {reprlib.repr(value)}, not as a number")
     if not np.isfinite(array).all():
-        raise BadAnswer(f"gave {array[~np.isfinite(array)][0]} for {name}")
+        raise BadResult(f"gave {array[~np.isfinite(array)][0]} for {name}")
     return array.astype(float)
 
 
@@ -68,35 +79,45 @@ def _number(name: str, value: object) -> float:
         return float(value)
     array = numbers(name, value)
     if array.size != 1:
-        raise BadAnswer(f"gave {array.size} numbers for {name}, which has no `index` in the spec")
+        raise BadResult(f"gave {array.size} numbers for {name}, which has no `index` in the spec")
     return array.item()
 
 
-def _curve(output: Output, values: object, grid: object) -> Answer:
+def _curve(output: Output, values: object, grid: object) -> Result:
     if grid is None:
-        raise BadAnswer(f"gave the curve {output.name} without its index {output.index!r}")
+        raise BadResult(f"gave the curve {output.name} without its index {output.index!r}")
     along, at = numbers(output.name, values), numbers(output.index, grid)
     if along.ndim != 1 or along.shape != at.shape or not along.size:
-        raise BadAnswer(
+        raise BadResult(
             f"gave {output.name} the shape {along.shape} and {output.index} the shape {at.shape}; "
             "they must be lists of one length"
         )
     if len(np.unique(at)) < len(at):
-        raise BadAnswer(f"repeated a value of {output.index}")
+        raise BadResult(f"repeated a value of {output.index}")
     return {output.name: along.tolist(), output.index: at.tolist()}
 
 
+def _stated_sd(output: Output, sd: object, shape: tuple[int, ...]) -> Result:
+    """A stochastic code's own estimate of its error. It is optional, so a bad one fails no run."""
+    try:
+        return {output.sd_name: np.broadcast_to(numbers(output.sd_name, sd), shape).tolist()}
+    except ValueError:
+        return {}
+
+
 def each_run(returned: object, outputs: Sequence[Output], count: int) -> list[Mapping[str, Any]]:
-    """A vectorised function's answer, run by run. Runs may share one grid."""
+    """A vectorised function's result, run by run. Runs may share one grid."""
     given = by_name(returned, outputs)
     indices = {output.index for output in outputs} & given.keys()
     names = indices | ({output.name for output in outputs} & given.keys())
+    sds = {output.sd_name for output in outputs} & given.keys()
+    names |= {name for name in sds if len(_entries(given[name])) == count}
     columns = {name: _entries(given[name]) for name in names}
     for name, entries in columns.items():
         if name in indices and all(map(np.isscalar, entries)):
             columns[name] = [entries] * count
         elif len(entries) != count:
-            raise BadAnswer(f"gave {len(entries)} values of {name} for {count} runs")
+            raise BadResult(f"gave {len(entries)} values of {name} for {count} runs")
     return [{name: entries[at] for name, entries in columns.items()} for at in range(count)]
 
 

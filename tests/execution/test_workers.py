@@ -1,6 +1,7 @@
 import os
 import subprocess
 import time
+from contextlib import closing
 
 import psutil
 import pytest
@@ -9,9 +10,8 @@ from hypothesis import strategies as st
 
 from mmu_cli.errors import BadInput
 from mmu_cli.execution import cores
-from mmu_cli.execution.pool import in_parallel
 from mmu_cli.execution.shards import Shard
-from mmu_cli.execution.worker import Lost
+from mmu_cli.execution.workers import Lost, Pool, in_parallel
 
 
 @pytest.mark.parametrize("jobs", [1, 3, 50])
@@ -48,6 +48,18 @@ def test_a_timeout_kills_children_that_left_the_group_and_orphans(tmp_path, proj
     assert "timeout of 1.5 s" in result.reason
     for pid in (tmp_path / "pids").read_text().split():
         project.until_dead(int(pid))
+
+
+def test_a_timeout_lets_a_program_clean_up_before_it_is_killed(tmp_path):
+    script = f"trap 'sleep 0.2; touch {tmp_path}/cleaned; exit' TERM; sleep 600 & wait"
+    list(in_parallel(lambda _: subprocess.call(script, shell=True), [0], 1, timeout=1))
+    assert (tmp_path / "cleaned").exists()
+
+
+def test_a_pool_keeps_its_workers_until_it_is_closed():
+    with closing(Pool(lambda _: os.getpid(), 2, None)) as pool:
+        workers = {pid for _ in range(3) for _, pid in pool.map(range(4))}
+    assert (len(workers), any(map(psutil.pid_exists, workers))) == (2, False)
 
 
 @pytest.mark.parametrize(("raised", "seen"), [(BadInput, BadInput), (KeyError, RuntimeError)])

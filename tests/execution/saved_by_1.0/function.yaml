@@ -1,0 +1,5 @@
+inputs: {x: {range: [0, 1]}}
+parameters: {k: {range: [0.001, 10], prior: log-uniform}}
+outputs: [y]
+experiments: {train: {table: measured.csv}}
+simulator: {python: "model.py:model", design: {sobol: 4}}
