@@ -109,4 +109,4 @@ def test_a_batch_log_gets_a_plain_line_now_and_then(monkeypatch, capsys):
 
 def test_a_stage_with_nothing_to_do_says_so(mmu, finished):
     assert "nothing to do" in mmu("fit-bmars", "spec.yaml", "--method", "gp").ok().err
-    assert mmu("calibrate", "spec.yaml", "--quiet").ok().err == ""
+    assert mmu("run-simulator", "spec.yaml", "--quiet").ok().err == ""
