@@ -36,6 +36,15 @@ def test_a_pages_commands_run(page, tmp_path):
     assert not re.search(r"^(mmu: |Traceback)", done.stderr, re.M), "a command in a pipe failed"
 
 
+@pytest.mark.filterwarnings("ignore::mmu_cli.ResultWarning")
+def test_the_python_tutorial_runs(mmu, capsys):
+    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    cells = {"__name__": "__main__"}
+    exec("".join(re.findall(r"^```python\n(.*?)^```", page, re.S | re.M)), cells)
+    assert cells["posterior"]["stiffness"].median() == pytest.approx(2, rel=0.15)
+    assert "experiments.h5 is stale" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
