@@ -5,7 +5,6 @@ import numpy as np
 from mmu_cli.gp import kernel as families
 from mmu_cli.gp.link import from_latent, slope_of, to_latent
 from mmu_cli.gp.warp import warp
-from mmu_cli.methods.bayes.terms import split_by_output
 from mmu_cli.methods.bayes.unknowns import ONE
 from mmu_cli.methods.emulator import group_of, to_unit
 
@@ -89,11 +88,14 @@ def part_moments(calibration, model, sites, values):
         along = together * np.exp(
             -np.abs(sites.index[:, None] - sites.index) / sites.correlation_length
         )
-    reach = {"site": along, "experiment": together, "all": 1.0}
-    reach["smooth"] = _smoothness(model.smoothness, x, values) * (apart[:, None] == apart)
-    for term in model.terms(sites, True):
+    reach = {"site": along, "experiment": together, "all": 1.0, "group": apart[:, None] == apart}
+    reach["smooth"] = _smoothness(model.kernel, x, values) * (apart[:, None] == apart)
+    for term in model.terms_at(sites, True):
         roles[term.role] += (
-            term.variance(values) * term.loadings @ term.loadings.T * reach[term.scope]
+            np.prod(values[list(term.entries)]) ** term.power
+            * term.loadings
+            @ term.loadings.T
+            * reach[term.scope]
         )
     return mean, roles, total
 
@@ -107,13 +109,32 @@ def _smoothness(smoothness, x, values):
     return correlation(kernel._replace(bends=bends, family=family), x, x)
 
 
-def log_likelihood(calibration, values):
-    """Of every measurement, with nothing reduced and nothing kept."""
-    total = 0.0
-    for (model, _), data in zip(calibration.parts, split_by_output(calibration.task), strict=True):
-        observations = data.observations
-        basis = model.part.basis.at(observations.index)
-        mean, roles, evidence = part_moments(calibration, model, observations, values)
-        miss = (observations.value - basis.mean) / basis.scale - mean
-        total += evidence + log_normal(miss, roles.sum(axis=0))
-    return total
+def joint_moments(calibration, sites, values):
+    """In the user's units, over every site of every output: mean, each role's covariance, and the
+    runs' log-likelihood. The first sites are the task's own measurements."""
+    space, observations = calibration.task.space, calibration.task.observations
+    mean, roles, total = np.zeros(len(sites)), np.zeros((3, len(sites), len(sites))), 0.0
+    for output in calibration.outputs:
+        at = np.flatnonzero(output.model.part.serves(space, sites))
+        own, covariances, evidence = part_moments(calibration, output.model, sites.take(at), values)
+        basis = output.model.part.basis.at(sites.index[at])
+        mean[at], total = basis.mean + basis.scale * own, total + evidence
+        roles[:, at[:, None], at] = basis.scale**2 * covariances
+    count = len(observations)
+    stated = np.outer(observations.sd, observations.sd) * (1 - np.eye(count))
+    if calibration.task.method.preset == "gpmsa":  # it ignores what is stated
+        return mean, roles, total
+    if observations.correlation is not None:
+        roles[2, :count, :count] += stated * observations.correlation
+    if observations.output_correlation is not None:
+        between = observations.output_correlation[observations.output][:, observations.output]
+        together = observations.experiment[:, None] == observations.experiment
+        roles[2, :count, :count] += stated * between * together
+    return mean, roles, total
+
+
+def log_likelihood(calibration, values, shifts=0.0):
+    """Of every measurement less its shift, with nothing reduced and nothing kept."""
+    observations = calibration.task.observations
+    mean, roles, evidence = joint_moments(calibration, observations.sites, values)
+    return evidence + log_normal(observations.value - shifts - mean, roles.sum(axis=0))

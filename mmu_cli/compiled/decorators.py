@@ -1,5 +1,6 @@
 """The ways to compile a function with numba. All compiled code goes through one of them."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -45,12 +46,20 @@ def inlined(function: Function) -> Function:
 
 
 def lean(function: Function) -> Function:
-    """Compile a function that allocates nothing and that only compiled code may call.
+    """As `inner`, for a function that allocates nothing.
 
     It keeps no reference counts, which otherwise cost more than the arithmetic of a small model.
     """
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**wrappers, **UNCOUNTED)(function))
+    dispatcher = numba.njit(**wrappers, **UNCOUNTED)(function)
+
+    @functools.wraps(function)
+    def in_python(*arguments: object) -> object:
+        return function(*arguments)
+
+    # Compiled code sees the dispatcher, whose machine code Python has no way to call.
+    vars(in_python).update(dispatcher=dispatcher, _numba_type_=numba.typeof(dispatcher))
+    return cast(Function, in_python)
 
 
 def implements(generic: Callable[..., object], record: type) -> Callable[[Function], Function]:

@@ -40,7 +40,8 @@ def _routine(library: str, name: str) -> Any:
     return intrinsic(lambda context, arguments: (types.int32(arguments), emit))
 
 
-_dpotrf, _dpstrf, _dsyev = (_routine("lapack", name) for name in ("dpotrf", "dpstrf", "dsyev"))
+_dpotrf, _dpotri = (_routine("lapack", name) for name in ("dpotrf", "dpotri"))
+_dpstrf, _dsyev = (_routine("lapack", name) for name in ("dpstrf", "dsyev"))
 _dtrsm, _dsyrk = (_routine("blas", name) for name in ("dtrsm", "dsyrk"))
 
 
@@ -48,6 +49,19 @@ _dtrsm, _dsyrk = (_routine("blas", name) for name in ("dtrsm", "dsyrk"))
 def cholesky(matrix: Floats, size: int) -> bool:
     """Replace the leading size × size corner by its factor L. False if it is not positive."""
     return _dpotrf((UPPER, size, matrix, matrix.shape[1], 0)) == 0
+
+
+@lean
+def invert(factor: Floats, inverse: Floats) -> None:
+    """Fill the whole of `inverse` with (LLᵀ)⁻¹."""
+    size = len(factor)
+    for r in range(size):
+        for c in range(r + 1):
+            inverse[r, c] = factor[r, c]
+    _dpotri((UPPER, size, inverse, size, 0))
+    for r in range(size):
+        for c in range(r):
+            inverse[c, r] = inverse[r, c]
 
 
 @lean

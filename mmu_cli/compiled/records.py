@@ -4,6 +4,7 @@ numba passes a tuple field by field and counts a reference to each array in it. 
 hundred arrays that costs more than its arithmetic, and doubles the time to compile.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,17 +20,36 @@ from mmu_cli.compiled.decorators import compiled
 class Records:
     """Records of one type, side by side. Compiled code sees a pointer and reads `records[i]`.
 
-    Their arrays are lent, not copied: this object keeps them alive, and must outlive each call.
-    They hold no `bool`, which numba stores in one form and loads in another.
+    Their arrays are lent, not copied: this object keeps them alive, and so does any record that
+    holds it. A record holds numbers, contiguous arrays, other `Records` and tuples of these. It
+    holds no `bool`, which numba stores in one form and loads in another. Any other is refused.
     """
 
     def __init__(self, items: Sequence[Any]) -> None:
-        kind, context = numba.typeof(items[0]), cpu_target.target_context
-        size = context.get_abi_sizeof(context.get_value_type(kind))
-        self.items, self._memory = items, np.empty(len(items) * size, dtype=np.uint8)
-        self.address, self._numba_type_ = self._memory.ctypes.data, _Address(kind)
+        if not items:
+            raise ValueError("there are no records")
+        kinds = [numba.typeof(item) for item in items]
+        if any(kind != kinds[0] for kind in kinds) or not _can_be_lent(kinds[0]):
+            raise TypeError(f"these records cannot be handed over by address: {set(kinds)}")
+        context = cpu_target.target_context
+        size = context.get_abi_sizeof(context.get_value_type(kinds[0]))
+        self.items, self._memory = tuple(items), np.empty(len(items) * size, dtype=np.uint8)
+        self.address, self._numba_type_ = self._memory.ctypes.data, _Address(kinds[0])
         for position, item in enumerate(items):
             _store(self, position, item)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A copy must not keep the address of the original."""
+        return Records, (self.items,)
+
+
+@functools.cache
+def _can_be_lent(kind: types.Type) -> bool:
+    if isinstance(kind, types.BaseTuple):
+        return all(map(_can_be_lent, kind))
+    if isinstance(kind, types.Array):
+        return kind.layout == "C"
+    return isinstance(kind, types.Integer | types.Float | _Address)
 
 
 class _Address(types.CPointer):

@@ -44,9 +44,10 @@ def correlated(errors: Floats, sites: Sites) -> Floats:
 
 
 def curves_of(sites: Sites) -> list[Ints]:
-    """Each experiment's sites, by rising index."""
-    order = np.lexsort([sites.index, sites.experiment])
-    return np.split(order, 1 + np.flatnonzero(np.diff(sites.experiment[order])))
+    """The sites of each output of each experiment, by rising index."""
+    order = np.lexsort([sites.index, sites.output, sites.experiment])
+    changes = np.diff(sites.experiment[order]) | np.diff(sites.output[order])
+    return np.split(order, 1 + np.flatnonzero(changes))
 
 
 def carry_over(curve: Sites) -> Floats:

@@ -20,3 +20,4 @@ class Runtime:
     save: Callable[[Checkpoint], None] = lambda checkpoint: None
     resume: Checkpoint | None = None
     simulate: Callable[[Floats, Floats], Runs] | None = None
+    for_questions: bool = False  # whether predictions should add their scatter and emulator_error

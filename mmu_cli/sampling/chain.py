@@ -8,14 +8,14 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.decorators import inlined, lean
 from mmu_cli.sampling.proposals import (
-    JUMP,
-    SCATTER,
-    WANDER,
+    INDEPENDENT,
+    SINGLE_SITE,
+    UNIFORM,
     Proposals,
+    draw_uniformly,
     guided,
     new_scratch,
-    scatter,
-    wander,
+    step_one_entry,
 )
 
 
@@ -33,6 +33,14 @@ def log_density(model: Any, x: Floats, current: Floats) -> float:
 
     A model is a NamedTuple, for which a function `implements` this one. Its module compiles
     `evaluate` and `sweep`.
+    """
+    raise NotImplementedError
+
+
+def resample_latents(model: Any, x: Floats, rng: np.random.Generator) -> None:
+    """A Gibbs step of the entries that follow those with priors. The density at x came last.
+
+    Every model `implements` this too, if only by doing nothing.
     """
     raise NotImplementedError
 
@@ -62,8 +70,13 @@ def sweep(
     room = (np.empty(len(x)), new_scratch(proposals))
     ahead = np.empty(len(x))
     moves, screened = np.arange(len(schedule.block)), schedule.screened
+    if draws.shape[1] != len(x) or proposals.box.shape[1] > len(x):
+        raise ValueError("the draws or the proposals do not fit the vector")
     density = log_density(models[0], x, x)
     for iteration in range(len(draws) * thin):
+        if len(x) > proposals.box.shape[1] and log_density(models[0], x, x) > -math.inf:
+            resample_latents(models[0], x, rng)
+            density = log_density(models[0], x, x)
         if screened:
             # Run either way with equal chance, the moves are reversible on the cheap density.
             order = moves[:screened:1] if rng.random() < 0.5 else moves[screened - 1 :: -1]
@@ -98,20 +111,22 @@ def _move(
     for move in order:
         block, kind, ratio = schedule.block[move], schedule.kind[move], 0.0
         _copy(x, new)
-        if kind == WANDER:
-            wander(proposals, block, new, rng)
-        elif kind == SCATTER:
-            scatter(proposals, block, new, rng)
+        if kind == SINGLE_SITE:
+            step_one_entry(proposals, block, new, rng)
+        elif kind == UNIFORM:
+            draw_uniformly(proposals, block, new, rng)
         else:
             step = min(1.0, schedule.steps[block] * (0.5 + rng.random()))
-            jump = kind == JUMP
-            ratio = guided(proposals, block, 1.0 if jump else step, jump, x, new, rng, scratch)
+            independent = kind == INDEPENDENT
+            ratio = guided(
+                proposals, block, 1.0 if independent else step, independent, x, new, rng, scratch
+            )
         proposed = log_density(model, new, x)
         accepted = math.log(rng.random()) < proposed - density + ratio
         if accepted:
             _copy(new, x)
             density = proposed
-        if kind < JUMP:
+        if kind < INDEPENDENT:
             tally[block, 0] += 1
             tally[block, 1] += accepted
     return density

@@ -8,7 +8,7 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.sampling.chain import Schedule
 from mmu_cli.sampling.mixture import Mixture
-from mmu_cli.sampling.proposals import JUMP, SCATTER, STEP, WANDER, Proposals
+from mmu_cli.sampling.proposals import CRANK_NICOLSON, INDEPENDENT, SINGLE_SITE, UNIFORM, Proposals
 from mmu_cli.sampling.target import Target
 
 NOTHING = np.zeros(0, dtype=np.int64)
@@ -35,11 +35,11 @@ class Plan:
     repeats: int
 
     def schedule(self, steps: Floats, screened: bool, exploring: bool) -> Schedule:
-        """While exploring, a chain scatters more often, to find modes that the searches missed."""
+        """While exploring, more uniform draws look for modes that the searches missed."""
         moves = [(b, kind) for b, block in enumerate(self.blocks) for kind in block.moves]
         cheap = [move for move in moves if move[0] < self.cheap]
-        exact = [(0, STEP)] if screened else moves[len(cheap) :]
-        cheap += [move for move in cheap if move[1] == SCATTER] * (7 * exploring // self.repeats)
+        exact = [(0, CRANK_NICOLSON)] if screened else moves[len(cheap) :]
+        cheap += [move for move in cheap if move[1] == UNIFORM] * (7 * exploring // self.repeats)
         block, kind = np.array(cheap * self.repeats + exact, dtype=np.int64).T.copy()
         return Schedule(block, kind, screened * self.repeats * len(cheap), steps)
 
@@ -77,18 +77,31 @@ def plan_for(target: Target) -> Plan:
     others = np.concatenate([NOTHING, *nuisances])
     cheap = np.sort(np.concatenate([parameters, others]))
     # In few dimensions a fresh draw is often taken, and is worth more than any other move.
-    bold = len(cheap) <= FEW_ENTRIES and not target.costly
-    together = (JUMP, STEP, JUMP) * 2 if bold else (STEP, JUMP)
+    small = len(cheap) <= FEW_ENTRIES and not target.costly
+    together = (
+        (INDEPENDENT, CRANK_NICOLSON, INDEPENDENT) * 2 if small else (CRANK_NICOLSON, INDEPENDENT)
+    )
     blocks = [Block(0, NOTHING, cheap, together)] if len(cheap) else []
     if len(parameters):
-        moves = (STEP,) * math.ceil(len(parameters) / 2) + (JUMP,) * (not bold)
-        blocks.append(Block(0, others, parameters, (*moves, WANDER, SCATTER)))
+        moves = (CRANK_NICOLSON,) * math.ceil(len(parameters) / 2) + (INDEPENDENT,) * (not small)
+        blocks.append(Block(0, others, parameters, (*moves, SINGLE_SITE, UNIFORM)))
     for entries in nuisances:
-        moves = (STEP, JUMP) + (JUMP,) * bold + (WANDER,) * (1 + len(entries) // 4)
+        moves = (
+            (CRANK_NICOLSON, INDEPENDENT)
+            + (INDEPENDENT,) * small
+            + (SINGLE_SITE,) * (1 + len(entries) // 4)
+        )
         blocks.append(Block(0, parameters, entries, moves))
     scopes, count = [cheap] if len(cheap) else [], len(blocks)
     for entries in target.costly:
-        blocks.append(Block(len(scopes), NOTHING, entries, (STEP, WANDER, STEP, STEP)))
+        blocks.append(
+            Block(
+                len(scopes),
+                NOTHING,
+                entries,
+                (CRANK_NICOLSON, SINGLE_SITE, CRANK_NICOLSON, CRANK_NICOLSON),
+            )
+        )
         scopes.append(np.sort(entries))
     repeats = int(np.clip(target.cost / 4, 1, 8))
     return Plan(tuple(scopes), tuple(blocks), count, repeats)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats
-from mmu_cli.compiled.decorators import compiled, lean
+from mmu_cli.compiled.decorators import compiled_in_place, lean
 
 # How an entry x stands for a value, and what the prior's two numbers a and b are:
 NORMAL = 0  # x itself, with mean a and precision b; uniform if b is 0
@@ -67,7 +67,7 @@ def table_of(priors: Sequence[Prior]) -> Floats:
 def decode(table: Floats, x: Floats, values: Floats) -> float:
     """Fill `values`, and return the log prior density of x up to a constant."""
     total = 0.0
-    for i in range(len(x)):
+    for i in range(len(table)):
         if not table[i, LOWER] <= x[i] < table[i, UPPER]:
             return -math.inf
         values[i], density = _decode_one(table[i], x[i])
@@ -93,21 +93,32 @@ def _decode_one(prior: Floats, x: float) -> tuple[float, float]:
     return beta, (b - 1) * math.log(gap) - a * beta / 4 + (ROOT - 1) * math.log(x)
 
 
-@compiled
 def values_of(table: Floats, draws: Floats) -> Floats:
-    """(draw, entry) on the sampler's scale, to values."""
-    values = np.empty_like(draws)
-    for row in range(len(draws)):
-        decode(table, draws[row], values[row])
+    """(draw, entry) on the sampler's scale, to values. Any past the table's are kept."""
+    if table.shape[1:] != (len(Prior._fields),) or draws.ndim != 2 or draws.shape[1] < len(table):
+        raise ValueError("the draws do not fit the priors")
+    values = np.array(draws, dtype=float, order="C")
+    _decode_rows(table, values)
     return values
 
 
-@compiled
+@compiled_in_place
+def _decode_rows(table: Floats, rows: Floats) -> None:
+    for row in range(len(rows)):
+        decode(table, rows[row], rows[row])
+
+
 def log_densities(prior: Floats, grid: Floats) -> Floats:
-    densities = np.empty_like(grid)
-    for i in range(len(grid)):
-        densities[i] = _decode_one(prior, grid[i])[1]
+    """Of one row of a table of priors, up to a constant, at each x of the grid."""
+    densities = np.array(grid, dtype=float).reshape(len(grid))
+    _to_log_densities(np.array(prior, dtype=float).reshape(len(Prior._fields)), densities)
     return densities
+
+
+@compiled_in_place
+def _to_log_densities(prior: Floats, grid: Floats) -> None:
+    for i in range(len(grid)):
+        grid[i] = _decode_one(prior, grid[i])[1]
 
 
 def quantiles(prior: Prior, shares: Floats) -> Floats:

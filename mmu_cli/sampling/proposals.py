@@ -1,9 +1,15 @@
 """Propose new values for a block of entries, guided by a mixture q near the posterior.
 
-q's components are Student's t, whose heavy tails lead chains past where they have been. A STEP is
-Crank–Nicolson within one component: a random walk when short, a fresh draw when 1 long.
-A JUMP draws the block from q given the other entries, so it crosses between modes. Both leave q
-invariant. A WANDER or a SCATTER ignores q, and so reaches whatever q has missed.
+There are four kinds of move. The first two leave q invariant, and the others ignore it, so as to
+reach whatever it has missed.
+
+- CRANK_NICOLSON: a preconditioned Crank–Nicolson step within one component of q. It is a random
+  walk when short, and a fresh draw when 1 long.
+- INDEPENDENT: a draw of the block from q given the other entries, which crosses between modes.
+- SINGLE_SITE: a random walk of one entry.
+- UNIFORM: a draw of the block from anywhere between its bounds.
+
+q's components are Student's t, whose heavy tails lead chains past where they have been.
 """
 
 import math
@@ -15,7 +21,7 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.decorators import inner, lean
 from mmu_cli.compiled.linalg import dot
 
-STEP, JUMP, WANDER, SCATTER = range(4)
+CRANK_NICOLSON, INDEPENDENT, SINGLE_SITE, UNIFORM = range(4)
 
 
 class Proposals(NamedTuple):
@@ -50,7 +56,7 @@ def guided(
     proposals: Proposals,
     block: int,
     step: float,
-    jump: bool,
+    independent: bool,
     x: Floats,
     new: Floats,
     rng: np.random.Generator,
@@ -59,8 +65,8 @@ def guided(
     """Change the block in `new`, a copy of x, and return the log of the Hastings ratio."""
     size, count = proposals.size[block], proposals.components[block]
     before = _log_mixture(proposals, block, x, scratch)
-    given = size - proposals.moved[block] if jump else size
-    if jump:
+    given = size - proposals.moved[block] if independent else size
+    if independent:
         _share_out(proposals, block, given, scratch)
     chosen = _choose(scratch.shares[:count], rng.random())
     white, keep = scratch.white[chosen], math.sqrt(1 - step * step)
@@ -73,7 +79,7 @@ def guided(
 
 
 @lean
-def wander(proposals: Proposals, block: int, new: Floats, rng: np.random.Generator) -> None:
+def step_one_entry(proposals: Proposals, block: int, new: Floats, rng: np.random.Generator) -> None:
     """Move one entry of the block, by anything from its prior's width to 1/30 of that."""
     last = proposals.size[block] - 1
     entry = proposals.entries[block, last - int(rng.random() * proposals.moved[block])]
@@ -81,7 +87,7 @@ def wander(proposals: Proposals, block: int, new: Floats, rng: np.random.Generat
 
 
 @lean
-def scatter(proposals: Proposals, block: int, new: Floats, rng: np.random.Generator) -> None:
+def draw_uniformly(proposals: Proposals, block: int, new: Floats, rng: np.random.Generator) -> None:
     """Put each bounded entry of the block anywhere between its bounds."""
     for i in range(proposals.size[block] - proposals.moved[block], proposals.size[block]):
         entry = proposals.entries[block, i]

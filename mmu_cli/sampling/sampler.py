@@ -26,7 +26,8 @@ from mmu_cli.sampling.target import Target
 
 CHAINS = 4
 WARM_UP = (15, 30, 60, 120)  # iterations in each round whose draws are thrown away
-ACCEPTANCE = 0.3
+ACCEPTANCE = 0.3  # the rate to which step sizes are tuned
+DECISIVE = 20.0  # the log density that latents must add, for the optima to be sought again
 SLICE = 200  # iterations between two looks at whether the user has interrupted
 
 
@@ -44,7 +45,11 @@ def sample(
     resume: Checkpoint | None = None,
     on_round: Callable[[Checkpoint, float], None] = lambda state, share_done: None,
 ) -> tuple[Floats, Convergence]:
-    """The values drawn, (chain, draw, entry), and how far they converged."""
+    """The values drawn, (chain, draw, entry), and how far they converged.
+
+    The draws depend on the seed alone: not on `jobs`, nor on having been resumed from a state that
+    `on_round` was given.
+    """
     chains, table = Chains(target, seed, jobs), table_of(target.priors)
     state = resume or chains.start()
     while state.rounds < len(WARM_UP):
@@ -53,8 +58,8 @@ def sample(
     if state.rounds == len(WARM_UP):
         state = chains.advance(state, min(goal.ess, 500, goal.max_iterations), keep=0)
     while True:
-        values = values_of(table, state.draws.reshape(-1, len(table))).reshape(state.draws.shape)
-        rhat, ess = diagnose(values)
+        values = values_of(table, np.concatenate(state.draws)).reshape(state.draws.shape)
+        rhat, ess = diagnose(values[..., : len(table)])
         converged = bool(rhat.max() <= MOST_RHAT and ess.min() >= goal.ess)
         if converged or state.iterations >= goal.max_iterations:
             return values, Convergence(rhat, ess, state.iterations, converged)
@@ -79,17 +84,40 @@ class Chains:
         self.models = [target.new_model() for _ in range(CHAINS)]
 
     def start(self) -> Checkpoint:
+        """Begin at the optima, and again if the first rounds find latents that move them."""
+        state = self._at_optima(np.zeros(self.target.latents))
+        if not self.target.latents:
+            return state
+        for count in WARM_UP[:-1]:
+            state = self.advance(state, count, keep=0)
+        last = state.draws[:, -1]
+        without = last * (np.arange(last.shape[1]) < len(self.target.priors))
+        heights, plain = (self.target.evaluate(self.models[0], each) for each in (last, without))
+        if (heights - plain).max() < DECISIVE:
+            return state
+        return self._at_optima(last[heights.argmax(), len(self.target.priors) :])
+
+    def _at_optima(self, latents: Floats) -> Checkpoint:
         """The chains begin at optima that range from the best to the last of its rivals."""
-        target, model = self.target, self.models[0]
-        exact = rough = partial(target.evaluate, model)
+        target = self.target
+
+        def whole(points: Floats) -> Floats:
+            return (
+                np.hstack([points, np.tile(latents, (len(points), 1))]) if len(latents) else points
+            )
+
+        def density_of(model: Any) -> Callable[[Floats], Floats]:
+            return lambda points: target.evaluate(model, whole(points))
+
+        exact = rough = density_of(self.models[0])
         if target.new_screen and target.guess is not None:
             medians = [quantiles(prior, np.array([0.5]))[0] for prior in target.priors]
             likely = np.where(np.isnan(target.guess), medians, target.guess)
             if np.isfinite(exact(likely[None])[0]):
-                rough = partial(target.evaluate, target.new_screen(likely[None])())
+                rough = density_of(target.new_screen(likely[None])())
         optima = find_optima(target, rough, exact, self.box, stream(self.seed, "optima"))
         laplace = laplace_covariance(target, rough, optima[0], self.box)
-        starts = optima[np.linspace(0, len(optima) - 1, CHAINS).round().astype(int)]
+        starts = whole(optima[np.linspace(0, len(optima) - 1, CHAINS).round().astype(int)])
         steps = np.full(len(self.plan.blocks), 0.5)
         return Checkpoint(0, 0, 1, starts[:, None], steps, laplace, target.new_screen is not None)
 

@@ -92,13 +92,13 @@ def test_replicates_override_a_stated_sd_of_zero(preset, spread):
 
 @pytest.mark.parametrize("preset", BAYESIAN)
 def test_a_constant_simulator_leaves_the_prior_and_the_discrepancy_does_the_rest(preset):
-    observations = measured(X, 5 + noisy(0.6), sd=0.02)
+    observations = measured(X, 5 + noisy(6.0), sd=0.02)
     posterior, prediction = solve(
         line(unit_space(1, 1), method(preset), observations, lambda u: 5 + 0 * u[:, 0]), NEW
     )
     assert draws_of(posterior, "t0").std() == pytest.approx(12**-0.5, rel=0.15)
     assert prediction.of("reality").mean(axis=0) == pytest.approx(
-        [5.15, 5.39], abs=0.25 if preset != "gp" else 0.03
+        [6.5, 8.9], abs=0.25 if preset != "gp" else 0.03
     )
 
 

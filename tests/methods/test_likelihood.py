@@ -10,8 +10,8 @@ from problems import crossed, latin, measured, method, runs_of, sites_at, task_o
 from scipy import stats
 
 from mmu_cli.methods import steps
-from mmu_cli.methods.bayes import model as compiled_model
-from mmu_cli.methods.bayes.calibration import set_up, target_of
+from mmu_cli.methods.bayes import density
+from mmu_cli.methods.bayes.calibration import set_up, shifts_in, target_of
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Sites
@@ -66,6 +66,23 @@ def fronted(rng):
     return space, runs_of(space, points, values), measured(rng.random(6), rng.random(6), sd=0.1)
 
 
+def correlated_outputs(rng):
+    """Replicates of two outputs whose errors go together, with one value missing."""
+    space, runs, _ = replicated(rng)
+    x, experiment = np.tile(rng.random((3, 2)), (4, 1))[1:], np.tile(np.arange(6), 2)[1:]
+    given = {"output": (np.arange(12) // 6)[1:], "experiment": experiment, "sd": 0.2}
+    observations = measured(x, rng.normal(size=11), **given)
+    return space, runs, replace(observations, output_correlation=np.array([[1, -0.8], [-0.8, 1]]))
+
+
+def dense(rng):
+    """Curves with a covariance between all of their values."""
+    space, runs, observations = curves(rng)
+    correlation = np.corrcoef(rng.normal(size=(44, 60)) + rng.normal(size=60))
+    given = {"sd": rng.uniform(0.05, 0.2, 44), "correlation_length": np.zeros(44)}
+    return space, runs, replace(observations, correlation=correlation, **given)
+
+
 @cache
 def calibration_of(problem, preset):
     return set_up(task_of(method(preset, draws=20_000), *problem(np.random.default_rng(2))))
@@ -87,7 +104,27 @@ def log_prior(calibration, x, values):
     return total
 
 
-every_case = pytest.mark.parametrize("problem", [replicated, curves, grouped, fronted])
+def some_blunders(calibration, count):
+    """Lists with up to this many blunders in each block."""
+    lists, rng = [np.zeros(0)], np.random.default_rng(count)
+    for block in calibration.blocks:
+        listed, own = np.zeros((block.capacity, 3)), min(count, block.capacity)
+        which = np.sort(rng.choice(len(block.measurements), own, replace=False))
+        listed[:own] = np.column_stack([which, rng.normal(size=own), np.ones(own)])
+        lists.append(listed.ravel())
+    return np.concatenate(lists)
+
+
+def shifts_of(calibration, draws):
+    shifts = np.zeros((len(draws), len(calibration.task.observations)))
+    if found := shifts_in(calibration, draws):
+        shifts[found.draw, found.measurement] = found.shift
+    return shifts
+
+
+every_case = pytest.mark.parametrize(
+    "problem", [replicated, curves, grouped, fronted, correlated_outputs, dense]
+)
 every_preset = pytest.mark.parametrize("preset", ["gp", "gpmsa", "sepia"])
 
 
@@ -102,50 +139,97 @@ def test_density_as_one_entry_after_another_changes(problem, preset):
     first, second = prior_points(calibration, 2)
     points = np.vstack([first, np.where(np.eye(len(first)), second, first), second, first])
     target, values = target_of(calibration), values_of(table_of(calibration.layout.priors), points)
-    found = target.evaluate(target.new_model(), points)
+    lists = np.array([some_blunders(calibration, row % 3) for row in range(len(points))])
+    found = target.evaluate(target.new_model(), np.hstack([points, lists]))
+    shifts = shifts_of(calibration, np.hstack([points, lists]))
     expected = np.array(
         [
-            oracles.log_likelihood(calibration, v) + log_prior(calibration, x, v)
-            for x, v in zip(points, values, strict=True)
+            oracles.log_likelihood(calibration, v, shift) + log_prior(calibration, x, v)
+            for x, v, shift in zip(points, values, shifts, strict=True)
         ]
     )
     assert found - found[0] == pytest.approx(expected - expected[0], rel=1e-5, abs=1e-5)
 
 
-@pytest.mark.parametrize("problem", [curves, grouped])
-@every_preset
-def test_draws_of_reality_have_the_conditional_moments(problem, preset):
-    calibration = calibration_of(problem, preset)
-    task, (model, _) = calibration.task, calibration.parts[0]
+def at_one_draw(calibration, count):
+    """A task that draws `count` predictions, a posterior of one draw, and that draw's values."""
     values = values_of(table_of(calibration.layout.priors), prior_points(calibration, 1))
-    new = sites_at([[0, 0.3], [2, 0.3], [2, 0.5]], experiment=[50, 51, 52])
-    if problem is curves:
-        new = sites_at(
-            [0.3, 0.3, 0.8],
-            index=[0.1, 0.9, 0.5],
-            experiment=[50, 50, 51],
-            sd=0.1,
-            correlation_length=0.1,
-        )
-    known, fields = len(task.observations), vars(new)
-    both = Sites(
-        **{k: np.concatenate([getattr(task.observations, k), v]) for k, v in fields.items()}
-    )
-    mean, roles, _ = oracles.part_moments(calibration, model, both, values[0])
-    covariance, basis = roles.sum(axis=0), model.part.basis.at(both.index)
+    latents = some_blunders(calibration, 1)[None]
+    stored = {"prior_draws": values, "best_fit": calibration.best_fit}
+    stored["blunders"] = shifts_in(calibration, np.hstack([values, latents]))
+    unknowns, task = tuple(calibration.layout.unknowns), calibration.task
+    task = replace(task, method=task.method.model_copy(update={"draws": count}))
+    posterior = BayesPosterior(unknowns, values[None], np.ones((1, 1)), **stored)
+    return task, posterior, values[0], shifts_of(calibration, np.hstack([values, latents]))[0]
+
+
+def exact_reality(calibration, new, values, shifts):
+    """The mean and covariance of reality at new sites, given the measurements."""
+    observations = calibration.task.observations
+    known, old = len(observations), vars(observations.sites)
+    both = Sites(**{name: np.concatenate([old[name], each]) for name, each in vars(new).items()})
+    mean, roles, _ = oracles.joint_moments(calibration, both, values)
+    covariance = roles.sum(axis=0)
     covariance[known:] = roles[:2].sum(axis=0)[known:]
     covariance[:, known:] = covariance[known:].T
-    miss = (task.observations.value - basis.mean[:known]) / basis.scale - mean[:known]
+    miss = observations.value - shifts - mean[:known]
     shift, covariance = oracles.condition(covariance, known, miss)
-    stored = {"prior_draws": values, "best_fit": calibration.best_fit}
-    posterior = BayesPosterior(
-        tuple(calibration.layout.unknowns), values[None], np.ones((1, 1)), **stored
-    )
+    return mean[known:] + shift, covariance
+
+
+ON_CURVES = sites_at([0.3, 0.3, 0.8], index=[0.1, 0.9, 0.5], experiment=[50, 50, 51], sd=0.1)
+NEW_SITES = {
+    curves: replace(ON_CURVES, correlation_length=np.full(3, 0.1)),
+    dense: ON_CURVES,
+    grouped: sites_at([[0, 0.3], [2, 0.3], [2, 0.5]], experiment=[50, 51, 52]),
+    correlated_outputs: sites_at(
+        [[0.5, 0.5], [0.5, 0.5], [0.2, 0.9]], output=[0, 1, 1], experiment=[50, 50, 51], sd=0.2
+    ),
+}
+
+
+@pytest.mark.parametrize("problem", NEW_SITES)
+@every_preset
+def test_draws_of_reality_have_the_conditional_moments(problem, preset):
+    calibration, new, count = calibration_of(problem, preset), NEW_SITES[problem], 10_000
+    task, posterior, values, shifts = at_one_draw(calibration, count)
+    mean, covariance = exact_reality(calibration, new, values, shifts)
     draws = steps.predict(task, posterior, new, np.random.default_rng(0), Runtime()).of("reality")
-    left = (draws - basis.mean[known:]) / basis.scale - mean[known:] - shift
-    white = np.linalg.solve(np.linalg.cholesky(covariance), left.T)
-    assert np.abs(white.mean(axis=1)).max() < 4 / 20_000**0.5
-    assert np.cov(white) == pytest.approx(np.eye(3), abs=4 / 10_000**0.5)
+    white = np.linalg.solve(np.linalg.cholesky(covariance), (draws - mean).T)
+    assert np.abs(white.mean(axis=1)).max() < 4 / count**0.5
+    assert np.cov(white) == pytest.approx(np.eye(3), abs=4 / (count / 2) ** 0.5)
+
+
+@pytest.mark.parametrize(
+    ("problem", "preset"), [(replicated, "gp"), (replicated, "gpmsa"), (grouped, "gp")]
+)
+@pytest.mark.parametrize("size", [600, pytest.param(5000, marks=pytest.mark.study)])
+def test_draws_at_many_points_are_joint(problem, preset, size):
+    """The variances of points, of differences between far and near ones, and of their mean."""
+    calibration, rng, count = calibration_of(problem, preset), np.random.default_rng(4), 2000
+    x = rng.random((size, 2))
+    if problem is grouped:
+        x[:, 0] = np.arange(size) % 2 * 2
+    new = sites_at(x, experiment=100 + np.arange(size), sd=0.1)
+    task, posterior, values, shifts = at_one_draw(calibration, count)
+    mean, covariance = exact_reality(calibration, new, values, shifts)
+    draws = steps.predict(task, posterior, new, rng, Runtime()).of("reality") - mean
+    some, eye = np.arange(40), np.eye(size)
+    nearest = np.argsort(((x[some, None] - x) ** 2).sum(axis=2), axis=1)[:, 1]
+    contrasts = np.vstack(
+        [eye[some], eye[some] - eye[-1 - some], eye[some] - eye[nearest], eye.sum(0)]
+    )
+    z = draws @ contrasts.T / np.sqrt((contrasts @ covariance * contrasts).sum(axis=1))
+    assert np.abs(z.mean(axis=0)).max() < 4.5 / count**0.5
+    assert (np.abs((z**2).mean(axis=0) - 1) < 4.5 * (z**2).std(axis=0) / count**0.5).all()
+    assert np.mean(np.abs(z) < 1.645) == pytest.approx(0.9, abs=0.02)
+
+
+def test_a_posterior_of_another_model_is_refused():
+    task, posterior, _, _ = at_one_draw(calibration_of(grouped, "gp"), 20)
+    swapped = replace(posterior, unknowns=posterior.unknowns[::-1])
+    with pytest.raises(ValueError, match="not of this method"):
+        steps.predict(task, swapped, NEW_SITES[grouped], np.random.default_rng(0), Runtime())
 
 
 def test_all_of_these_share_one_compiled_density():
@@ -153,5 +237,6 @@ def test_all_of_these_share_one_compiled_density():
         for preset in ("gp", "gpmsa", "sepia"):
             calibration = calibration_of(problem, preset)
             target = target_of(calibration)
-            target.evaluate(target.new_model(), prior_points(calibration, 1))
-    assert sum("GpSource" in str(each) for each in compiled_model.evaluate.signatures) == 1
+            point = np.append(prior_points(calibration, 1), some_blunders(calibration, 0))
+            assert np.isfinite(target.evaluate(target.new_model(), point[None])).all()
+    assert sum("GpSource" in str(each) for each in density.evaluate.signatures) == 1

@@ -25,7 +25,7 @@ def template(preset):
 
 def with_drawn_runs(task, values, rng):
     """For a joint calibrator, the runs come from the prior too."""
-    (model, _), (part,) = set_up(task, BEST).parts[0], task.emulator.parts
+    model, (part,) = set_up(task, BEST).outputs[0].model, task.emulator.parts
     (sampled,), (process,) = model.sampled, part.surfaces
     if not sampled.entries:
         return task
@@ -47,12 +47,13 @@ def rank_of_truth(task, rng):
     task = with_drawn_runs(task, values, rng)
     calibration, basis = set_up(task, BEST), task.emulator.parts[0].basis
     mean, roles, _ = oracles.part_moments(
-        calibration, calibration.parts[0][0], task.observations, values
+        calibration, calibration.outputs[0].model, task.observations, values
     )
     data = basis.mean + basis.scale * rng.multivariate_normal(mean, roles.sum(axis=0))
     task = replace(task, observations=replace(task.observations, value=data))
     goal = Goal(ess=100, max_iterations=300)
     draws = sample(target_of(set_up(task, BEST)), goal, int(rng.integers(2**32)))[0]
+    draws = draws[..., : len(values)]
     return (draws < values).mean(axis=(0, 1)) + rng.random(len(values)) * (draws == values).mean(
         axis=(0, 1)
     )

@@ -40,6 +40,11 @@ def toy_density(toy, x, current):
     return total
 
 
+@implements(chain.resample_latents, Toy)
+def no_latents(toy, x, rng):
+    pass
+
+
 EVALUATE, SWEEP = (numba.njit(nogil=True)(each) for each in (chain.evaluate, chain.sweep))
 
 

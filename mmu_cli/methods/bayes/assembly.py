@@ -1,144 +1,310 @@
-"""Turn a part's model, its measurements and any new sites into the arrays of a compiled block."""
+"""Lay out the outputs' models and measurements as the arrays that `likelihood.py` evaluates."""
 
 import copy
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.moments import Query
+from mmu_cli.compiled.moments import Query, Sampled
+from mmu_cli.compiled.records import Records
 from mmu_cli.errors import BadInput
-from mmu_cli.methods.bayes.block import Block, Rows
-from mmu_cli.methods.bayes.model import Component, new_component
+from mmu_cli.methods.bayes import blunders
+from mmu_cli.methods.bayes.blunders import Blunders, Columns
+from mmu_cli.methods.bayes.error_models import ErrorStructure
+from mmu_cli.methods.bayes.likelihood import ONE, Block, Component, Output, Terms
 from mmu_cli.methods.bayes.reduction import Reduction, reduce_curves, reduce_replicates
-from mmu_cli.methods.bayes.terms import OutputModel, Term
+from mmu_cli.methods.bayes.terms import OutputData, OutputModel, Term, own_variances, sharing
 from mmu_cli.methods.emulator import group_of, rounded, to_unit
-from mmu_cli.methods.task import Task
-from mmu_cli.problem.data import Observations, Sites
+from mmu_cli.problem.data import Sites
+from mmu_cli.problem.space import Space
 from mmu_cli.sampling.memo import new_memo
+from mmu_cli.surface import Surface
 
-MOST_ROWS = 2000
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """Some rows of a block. For measurements, `terms` and `vectors` are already reduced."""
-
-    x: Floats
-    experiment: Ints
-    vectors: Floats  # (row, component)
-    terms: list[Term]
+MOST_ROWS = 2000  # of one block, whose every evaluation is cubic in them
 
 
 @dataclass(frozen=True)
-class Measured:
-    stretch: Stretch
-    data: Floats
-    reduction: Reduction
+class OutputRows:
+    """One output's model, with its measurements standardised and reduced to rows."""
 
-
-def measure(model: OutputModel, observations: Observations, output: str) -> Measured:
-    basis, terms = model.part.basis.at(observations.index), model.terms(observations, True)
-    data = rounded((observations.value - basis.mean) / basis.scale)
-    white = np.column_stack([(t.loadings**2).sum(axis=1) for t in terms if t.scope == "site"])
-    if not len(data):
-        reduction = Reduction(sparse.csr_array((0, 0)), np.zeros(0, int), white, np.zeros((0, 2)))
-    elif np.isnan(observations.index).all():
-        setting = np.unique(observations.x, axis=0, return_inverse=True)[1]
-        reduction = reduce_replicates(setting, data, white)
-    else:
-        reduction = reduce_curves(observations, data, white, basis.vectors, terms)
-    matrix, site = reduction.matrix, reduction.site
-    if len(site) > MOST_ROWS:
-        raise BadInput(
-            f"the measurements of {output} come to {len(site):,} distinct numbers, and a Bayesian "
-            f"calibrator takes {MOST_ROWS:,}. Average or thin those at nearly the same setting."
-        )
-    reduced = [Term(t.role, t.scope, matrix @ t.loadings, t.entries, t.power) for t in terms]
-    x, experiment = observations.x[site], observations.experiment[site]
-    return Measured(
-        Stretch(x, experiment, matrix @ basis.vectors, reduced), matrix @ data, reduction
-    )
-
-
-def unmeasured(model: OutputModel, sites: Sites) -> Stretch:
-    """New sites are new experiments, whatever their numbers."""
-    vectors = model.part.basis.at(sites.index).vectors
-    return Stretch(sites.x, -1 - sites.experiment, vectors, model.terms(sites, False))
-
-
-@dataclass(frozen=True)
-class Assembly:
-    """What the blocks and components of all chains share."""
-
+    data: OutputData
     model: OutputModel
-    rows: Rows
-    query: Query
+    measurements: Ints  # their positions among all the task's
+    reduction: Reduction
+    values: Floats  # (row,)
+    vectors: Floats  # (row, component): the emulator's basis
+    terms: list[Term]  # with loadings (measurement, vector)
 
-    def new_components(self) -> list[Component]:
-        theta, settings = self.query.entries[self.query.entries >= 0], len(self.query.settings)
-        return [
-            new_component(surface.source(self.query, sampled), [*theta, *sampled.entries], settings)
-            for surface, sampled in zip(self.model.part.surfaces, self.model.sampled, strict=True)
-        ]
+    @cached_property
+    def sites(self) -> Sites:
+        """A site for each row."""
+        return self.data.observations.sites.take(self.reduction.measurement)
 
-    def new_block(self, first: int, watched: list[int]) -> Block:
-        """Its covariance depends on the `watched` entries, as well as on its own."""
-        rows, features = self.rows, len(self.model.smoothness.betas)
-        settings, measured = len(rows.points), len(rows.data)
-        return Block(
-            rows,
-            first,
-            copy.deepcopy(self.model.smoothness),
-            np.ones(features, dtype=bool),
-            np.empty((features, settings)),
-            np.empty((settings, settings)),
-            np.empty(len(rows.terms)),
-            new_memo([*self.model.nuisances, *watched]),
-            np.zeros((2, measured, measured)),
-            np.zeros(2),
-            np.empty(len(rows.setting)),
-        )
+    @cached_property
+    def settings(self) -> tuple[Floats, Ints]:
+        """The distinct settings (setting, input), and each row's."""
+        return np.unique(self.sites.x, axis=0, return_inverse=True)
+
+    @cached_property
+    def shared_terms(self) -> list[Term]:
+        """Those that several rows share, with loadings (row, vector). The smooth ones are first."""
+        shared = [term for term in self.terms if term.scope != "site"]
+        shared.sort(key=lambda term: term.scope != "smooth")
+        return [replace(term, loadings=self.reduction.matrix @ term.loadings) for term in shared]
+
+    @property
+    def own_terms(self) -> list[Term]:
+        """Those of which each row has its own. `reduction.noise` has a column for each."""
+        return [term for term in self.terms if term.scope == "site"]
+
+    @cached_property
+    def shared_covariances(self) -> Floats:
+        """(shared term, row, row), at unit variance and before the discrepancy's correlation."""
+        matrices = np.empty((len(self.shared_terms), len(self.values), len(self.values)))
+        for matrix, term in zip(matrices, self.shared_terms, strict=True):
+            key = sharing(self.data.task, term.scope, self.sites)
+            matrix[:] = term.loadings @ term.loadings.T * (key[:, None] == key)
+        return matrices
 
 
-def assemble(
-    task: Task, model: OutputModel, theta: Ints, measured: Measured, *new: Stretch
-) -> Assembly:
-    """`theta` (group, parameter) holds the parameters' entries."""
-    space, stretches = task.space, (measured.stretch, *new)
-    x, experiment, vectors = (
-        np.concatenate([getattr(each, name) for each in stretches])
-        for name in ("x", "experiment", "vectors")
+def reduce_output(data: OutputData, model: OutputModel, reducible: bool) -> OutputRows:
+    """Standardise and reduce one output's measurements, or if not `reducible` keep a row each."""
+    observations, task = data.observations, data.task
+    basis, terms = model.part.basis.at(observations.index), model.terms_at(observations, True)
+    values = rounded((observations.value - basis.mean) / basis.scale)
+    noise = own_variances(terms)
+    if not (reducible and len(values)):
+        reduction = reduce_replicates(np.arange(len(values)), values, noise)
+    elif data.is_curve:
+        span = [basis.vectors, *(term.loadings for term in terms if term.scope != "site")]
+        reduction = reduce_curves(observations, values, noise, np.hstack(span))
+    else:
+        setting = np.unique(observations.x, axis=0, return_inverse=True)[1]
+        reduction = reduce_replicates(setting, values, noise)
+    matrix = reduction.matrix
+    measurements = np.flatnonzero(data.part.serves(task.space, task.observations))
+    return OutputRows(
+        data, model, measurements, reduction, matrix @ values, matrix @ basis.vectors, terms
     )
-    settings, setting = np.unique(x, axis=0, return_inverse=True)
+
+
+def query_at(space: Space, settings: Floats, theta: Ints, columns: Ints) -> Query:
+    """Where a surface that sees `columns` is needed. `theta` (group, parameter) holds entries."""
     points = rounded(to_unit(space.inputs, settings))
-    apart = group_of(space, x) * task.method.discrepancy.per_group
-    shared = {"smooth": apart, "experiment": experiment, "all": np.zeros(len(x)), "group": apart}
-    terms = measured.stretch.terms
-    order = sorted(range(len(terms)), key=lambda t: [*shared, "site"].index(terms[t].scope))
-    matrices = []
-    for t in order:
-        if (key := shared.get(terms[t].scope)) is not None:
-            loadings = np.concatenate([each.terms[t].loadings for each in stretches])
-            matrices.append(loadings @ loadings.T * (key[:, None] == key))
-    rows = Rows(
-        setting,
-        points,
-        np.ascontiguousarray(vectors.T),
-        measured.data,
-        np.ascontiguousarray(measured.reduction.noise),
-        measured.reduction.spare,
-        np.array(matrices).reshape(len(matrices), len(x), len(x)),
-        np.array([(*terms[t].entries, terms[t].role, terms[t].scope == "smooth") for t in order]),
-        np.array([terms[t].power for t in order], dtype=float),
-    )
-    group = group_of(space, settings) * (len(theta) > 1)
-    return Assembly(model, rows, _query(points, group, theta, model.part.columns))
-
-
-def _query(points: Floats, group: Ints, theta: Ints, columns: Ints) -> Query:
-    present, group = np.unique(group, return_inverse=True)
+    present, group = np.unique(group_of(space, settings) * (len(theta) > 1), return_inverse=True)
     entries = np.hstack([np.full((len(present), points.shape[1]), -1), theta[present]])
     padded = np.hstack([points, np.zeros((len(points), theta.shape[1]))])
     return Query(padded.take(columns, axis=1), group, entries.take(columns, axis=1))
+
+
+def new_component(surface: Surface, sampled: Sampled, query: Query) -> Component:
+    """A surface at a query's settings, with room for its moments there."""
+    size, entries = len(query.settings), [*query.entries[query.entries >= 0], *sampled.entries]
+    mean, covariance = np.zeros((2, size)), np.zeros((2, size, size))
+    source = Records([surface.source(query, sampled)])
+    return Component(source, new_memo(entries), mean, covariance, np.zeros(2))
+
+
+@dataclass(frozen=True)
+class BlockRows:
+    """The outputs of one block of the likelihood: all that the chains' copies of it share."""
+
+    outputs: tuple[OutputRows, ...]
+    errors: ErrorStructure
+    theta: Ints  # (group, parameter): the parameters' entries
+    first_latent: int  # the entry at which its list of blunders begins
+
+    @cached_property
+    def measurements(self) -> Ints:
+        """Their positions among all the task's."""
+        return np.concatenate([each.measurements for each in self.outputs])
+
+    @cached_property
+    def values(self) -> Floats:
+        """The standardised data: (row,)."""
+        return np.concatenate([each.values for each in self.outputs])
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each output's first row, and then the number of rows."""
+        return np.cumsum([0, *(len(each.values) for each in self.outputs)])
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        """From measurements to rows."""
+        return sparse.csr_array(sparse.block_diag([each.reduction.matrix for each in self.outputs]))
+
+    @cached_property
+    def precision(self) -> sparse.csc_array:
+        """The inverse of the errors' correlation along curves: (measurement, measurement)."""
+        whiten = sparse.block_diag([each.reduction.whiten for each in self.outputs], format="csr")
+        return sparse.csc_array(whiten.T @ whiten)
+
+    @cached_property
+    def scales(self) -> Floats:
+        """What each measurement was divided by."""
+        counts = [len(each.measurements) for each in self.outputs]
+        return np.repeat([each.model.part.basis.scale for each in self.outputs], counts)
+
+    @cached_property
+    def error_correlation(self) -> Floats:
+        """Between the rows' own errors: (row, row), or empty if they are independent."""
+        if self.errors.correlation is None:
+            return np.zeros((0, 0))
+        shape = sparse.diags_array(self.precision.diagonal() ** -0.5)
+        among = self.errors.correlation[self.measurements][:, self.measurements]
+        among = among - sparse.eye_array(len(self.measurements))
+        between = (self.matrix @ shape @ among @ shape @ self.matrix.T).toarray(order="C")
+        return between + np.eye(len(between)) if between.any() else np.zeros((0, 0))
+
+    def correlated(self, output: OutputRows) -> Floats:
+        """1 for each of the output's own terms to which the `error_correlation` applies."""
+        later = [self.errors.of_scatter and term.is_error for term in output.own_terms[1:]]
+        return np.array([True, *later], dtype=float)
+
+    @property
+    def capacity(self) -> int:
+        """How many blunders its list can hold."""
+        if self.errors.blunder_unit is None:
+            return 0
+        return min(math.floor(blunders.MOST_SHARE * len(self.measurements)), blunders.MOST_BLUNDERS)
+
+    def in_rows(self, shifts: sparse.csr_array) -> sparse.csr_array:
+        """From shifts of the task's measurements (draw, measurement) to those of the rows."""
+        standardised = shifts[:, self.measurements] @ sparse.diags_array(1 / self.scales)
+        return sparse.csr_array(standardised @ self.matrix.T)
+
+    def new_components(self) -> list[list[Component]]:
+        """For each output, each surface at the measured settings."""
+        found = []
+        for each in self.outputs:
+            part, space = each.model.part, each.data.task.space
+            query = query_at(space, each.settings[0], self.theta, part.columns)
+            surfaces = zip(part.surfaces, each.model.sampled, strict=True)
+            found.append([new_component(*surface, query) for surface in surfaces])
+        return found
+
+    def new_block(self, components: Sequence[Sequence[Component]], exact: bool = True) -> Block:
+        """A copy with its own room to work. Unless `exact`, K does not follow the components."""
+        rows = len(self.values)
+        outputs = [
+            Output(start, each.settings[1], each.vectors.T.copy(), Records(own), self._terms(each))
+            for start, each, own in zip(self.starts, self.outputs, components, strict=False)
+        ]
+        watched = [each.model.nuisances for each in self.outputs]
+        watched += [output.terms.memo.entries for output in outputs]
+        watched += [each.memo.entries for own in components for each in own if exact]
+        return Block(
+            len(outputs),
+            Records(outputs),
+            self.values,
+            self.error_correlation,
+            *self._pure_error,
+            self._new_blunders(),
+            new_memo(np.concatenate(watched)),
+            factor=np.zeros((2, rows, rows)),
+            error_variance=np.zeros((2, rows)),
+            normaliser=np.zeros(2),
+            correlated_sd=np.empty(rows),
+            residual=np.empty(rows),
+        )
+
+    @cached_property
+    def _pure_error(self) -> tuple[Floats, Floats]:
+        counts = np.concatenate([each.reduction.pure_count for each in self.outputs])
+        return counts, np.concatenate([each.reduction.pure_squares for each in self.outputs])
+
+    def _terms(self, output: OutputRows) -> Terms:
+        terms, kernel = output.shared_terms + output.own_terms, output.model.kernel
+        entries = np.full((len(terms), max(len(term.entries) for term in terms)), ONE)
+        for row, term in zip(entries, terms, strict=True):
+            row[: len(term.entries)] = term.entries
+        watched = np.concatenate([entries.ravel(), kernel.betas, kernel.bends, [kernel.family]])
+        settings = rounded(to_unit(output.data.task.space.inputs, output.settings[0]))
+        rows, features = len(output.values), len(kernel.betas)
+        return Terms(
+            entries,
+            np.array([term.power for term in terms], dtype=float),
+            sum(term.scope == "smooth" for term in terms),
+            output.shared_covariances,
+            np.ascontiguousarray(output.reduction.noise),
+            self.correlated(output),
+            copy.deepcopy(kernel),
+            np.ascontiguousarray(settings),
+            new_memo(watched[watched != ONE]),
+            covariance=np.zeros((2, rows, rows)),
+            variances=np.zeros((2, len(terms))),
+            used=np.ones(features, dtype=bool),
+            features=np.empty((features, len(settings))),
+            correlation=np.empty((len(settings), len(settings))),
+        )
+
+    def _new_blunders(self) -> Blunders:
+        count, rows = len(self.measurements), len(self.values)
+        return Blunders(
+            self.first_latent,
+            *self._reach_of_blunders,
+            listed=np.zeros((self.capacity, blunders.WIDTH)),
+            shift=np.zeros(count),
+            size=np.zeros(count, dtype=np.int64),
+            in_rows=np.zeros(rows),
+            in_squares=np.zeros(rows),
+            inverse=np.zeros((rows * bool(self.capacity),) * 2),
+            counts=np.zeros(len(blunders.SIZES)),
+            odds=np.zeros(len(blunders.SIZES)),
+        )
+
+    @cached_property
+    def _reach_of_blunders(self) -> tuple[Floats, Columns, Columns, Ints, Floats, Floats]:
+        """The fields of `Blunders` that never change."""
+        unit = self.errors.blunder_unit
+        unit = self.scales if unit is None else unit[self.measurements]
+        reductions = [each.reduction for each in self.outputs]
+        first_row = np.concatenate(
+            [start + each.first_row for start, each in zip(self.starts, reductions, strict=False)]
+        )
+        return (
+            rounded(unit / self.scales),
+            _columns(self.matrix),
+            _columns(self.precision),
+            np.where(self._pure_error[0][first_row] > 0, first_row, -1),
+            np.concatenate([each.whiten.T @ each.pure_error for each in reductions]),
+            self.precision.diagonal() - self.matrix.power(2).sum(axis=0),
+        )
+
+
+def _columns(matrix: sparse.sparray) -> Columns:
+    csc = sparse.csc_array(matrix)
+    return Columns(csc.indptr.astype(np.int64), csc.indices.astype(np.int64), csc.data.copy())
+
+
+def assemble(
+    outputs: Sequence[OutputRows], errors: ErrorStructure, theta: Ints, entries: int
+) -> list[BlockRows]:
+    """Join the outputs whose errors are correlated. The lists of blunders follow the `entries`."""
+    block_of = np.arange(len(outputs))
+    if errors.correlation is not None:
+        output_of = np.empty(errors.correlation.shape[0], dtype=np.int64)
+        for at, each in enumerate(outputs):
+            output_of[each.measurements] = at
+        first, second = (output_of[side] for side in errors.correlation.nonzero())
+        links = sparse.coo_array((np.ones(len(first)), (first, second)), (len(outputs),) * 2)
+        block_of = connected_components(links, directed=False)[1]
+    blocks = []
+    for label in np.unique(block_of):
+        own = tuple(outputs[at] for at in np.flatnonzero(block_of == label).tolist())
+        blocks.append(BlockRows(own, errors, theta, entries))
+        entries += blunders.WIDTH * blocks[-1].capacity
+        if (rows := len(blocks[-1].values)) > MOST_ROWS:
+            names = " and ".join(each.data.name for each in own)
+            raise BadInput(
+                f"the measurements of {names} come to {rows:,} distinct numbers, and a Bayesian "
+                f"calibrator takes {MOST_ROWS:,}. Average or thin those at nearly the same setting."
+            )
+    return blocks

@@ -1,63 +1,131 @@
 """Sample the posterior of a joint or a modular calibration."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from mmu_cli.arrays import Floats
 from mmu_cli.compiled.records import Records
-from mmu_cli.methods.bayes import model as compiled_model
-from mmu_cli.methods.bayes import modular
-from mmu_cli.methods.bayes.assembly import Assembly, Measured, assemble, measure
+from mmu_cli.methods.bayes import blunders, density, modular
+from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows, assemble, reduce_output
 from mmu_cli.methods.bayes.best_fit import best_fit
+from mmu_cli.methods.bayes.density import Density, Parameters
+from mmu_cli.methods.bayes.error_models import (
+    ErrorModel,
+    Independent,
+    stated_errors,
+)
 from mmu_cli.methods.bayes.joint import joint_model
 from mmu_cli.methods.bayes.joint_priors import priors_of
-from mmu_cli.methods.bayes.model import Component, Model
-from mmu_cli.methods.bayes.record import BayesPosterior
-from mmu_cli.methods.bayes.terms import OutputModel, split_by_output
-from mmu_cli.methods.bayes.unknowns import Layout, Parameters, add_parameters, unit_ends
+from mmu_cli.methods.bayes.likelihood import Component
+from mmu_cli.methods.bayes.record import BayesPosterior, Shifts
+from mmu_cli.methods.bayes.stacks import emulator_moments
+from mmu_cli.methods.bayes.terms import OutputData, OutputModel, split_by_output
+from mmu_cli.methods.bayes.unknowns import Layout, add_parameters, unit_ends
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.sampling.checkpoint import Checkpoint
-from mmu_cli.sampling.priors import draw_values, table_of, uniform
+from mmu_cli.sampling.priors import Prior, draw_values, table_of, uniform, values_of
 from mmu_cli.sampling.sampler import Goal, sample
 from mmu_cli.sampling.target import Target
 
 OVERHEAD = 30_000  # the flops that any evaluation is worth, whatever its size
+PRIOR_DRAWS = 1000  # kept for the report's figures
+
+Components = list[list[Component]]  # of each output of a block
+
+
+class Assumptions(NamedTuple):
+    """What tells one Bayesian calibrator from another."""
+
+    flat_prior: Prior  # of a parameter that is given none
+    group_precision: Prior
+    output_model: Callable[[Layout, OutputData, Floats], OutputModel]
+    errors: ErrorModel
+
+
+def _modular(task: Task) -> Assumptions:
+    runs_sd = np.ones(len(task.space.outputs))
+    for part in task.emulator.parts:
+        runs_sd[part.output] = part.basis.scale
+    errors = stated_errors(task.observations)  # BLUNDERS_OFF
+    return Assumptions(uniform(), modular.GROUP_PRECISION, modular.modular_model, errors)
+
+
+def _joint(task: Task) -> Assumptions:
+    priors = priors_of(task.method)
+    errors = stated_errors(task.observations) if priors.heeds_stated_noise else Independent()
+    return Assumptions(
+        priors.theta, priors.group_precision, lambda *given: joint_model(*given[:2]), errors
+    )
+
+
+ASSUMPTIONS = {"modular": _modular, "joint": _joint}
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A task's unknowns, and the model and measurements of each part of its emulator."""
+    """A task's unknowns, its error model, and the blocks of its likelihood."""
 
     task: Task
     layout: Layout
     parameters: Parameters
-    parts: tuple[tuple[OutputModel, Measured], ...]
+    errors: ErrorModel
+    blocks: Sequence[BlockRows]
     best_fit: Floats
+
+    @property
+    def outputs(self) -> list[OutputRows]:
+        return [output for block in self.blocks for output in block.outputs]
+
+    @property
+    def latents(self) -> int:
+        """The entries that the lists of blunders add to the sampled vector."""
+        return blunders.WIDTH * sum(block.capacity for block in self.blocks)
+
+    def draws_of(self, posterior: BayesPosterior, count: int) -> tuple[Floats, sparse.csr_array]:
+        """`count` draws, spaced evenly over the chains, as the likelihood reads them.
+
+        Returns their values (draw, entry), with θ on the unit scale and a last column of 1; and
+        their blunders (draw, measurement), in the user's units.
+        """
+        if posterior.unknowns != tuple(self.layout.unknowns):
+            raise ValueError("the posterior is not of this method and these measurements")
+        flat = posterior.values.reshape(-1, len(posterior.unknowns))
+        chosen = np.arange(count) * len(flat) // count
+        low, high = unit_ends(self.parameters, flat.shape[1])
+        values = np.column_stack([(flat[chosen] - low) / (high - low), np.ones(count)])
+        shape, found = (len(flat), len(self.task.observations)), posterior.blunders
+        if found is None:
+            return values, sparse.csr_array((count, shape[1]))
+        return values, sparse.csr_array((found.shift, (found.draw, found.measurement)), shape)[
+            chosen
+        ]
 
 
 def set_up(task: Task, best: Floats | None = None) -> Calibration:
-    outputs, layout = split_by_output(task), Layout(task.method.priors)
-    best = best_fit(outputs) if best is None else best
-    if task.method.calibrator == "joint":
-        priors = priors_of(task.method)
-        parameters = add_parameters(layout, task.space, priors.theta, priors.group_precision, best)
-        models = [joint_model(layout, data) for data in outputs]
-    else:
-        parameters = add_parameters(layout, task.space, uniform(), modular.GROUP_PRECISION, best)
-        models = [modular.modular_model(layout, data, best) for data in outputs]
-    parts = tuple(
-        (model, measure(model, data.observations, data.name))
-        for model, data in zip(models, outputs, strict=True)
+    """Build a task's model. `best` is a θ that fits roughly, on the unit scale, if known."""
+    data, layout = split_by_output(task), Layout(task.method.priors)
+    assumed = ASSUMPTIONS[task.method.calibrator](task)
+    best = best_fit(data) if best is None else best
+    parameters = add_parameters(
+        layout, task.space, assumed.flat_prior, assumed.group_precision, best
     )
-    return Calibration(task, layout, parameters, parts, best)
+    errors = assumed.errors.structure(task.observations)
+    outputs = [
+        reduce_output(each, assumed.output_model(layout, each, best), errors.reducible)
+        for each in data
+    ]
+    blocks = assemble(outputs, errors, parameters.entries, len(layout))
+    return Calibration(task, layout, parameters, assumed.errors, blocks, best)
 
 
 def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> BayesPosterior:
+    """Run the chains until they converge. Parameters are returned in the user's units."""
     calibration = set_up(task)
     layout, method = calibration.layout, task.method
 
@@ -67,95 +135,98 @@ def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> BayesPo
 
     runtime.progress("sampling", 0.0)
     goal, seed = Goal(method.ess, method.max_iterations), int(rng.integers(2**63))
-    values, convergence = sample(
+    draws, convergence = sample(
         target_of(calibration), goal, seed, runtime.jobs, runtime.resume, on_round
     )
-    prior_draws = np.column_stack([draw_values(each, rng.random(1000)) for each in layout.priors])
+    prior_draws = [draw_values(each, rng.random(PRIOR_DRAWS)) for each in layout.priors]
     low, high = unit_ends(calibration.parameters, len(layout))
     return BayesPosterior(
         tuple(layout.unknowns),
-        low + (high - low) * values,
-        np.full(values.shape[:2], 1 / values[..., 0].size),
+        low + (high - low) * draws[..., : len(layout)],
+        np.full(draws.shape[:2], 1 / draws[..., 0].size),
         convergence,
-        prior_draws=low + (high - low) * prior_draws,
+        prior_draws=low + (high - low) * np.column_stack(prior_draws),
         best_fit=calibration.best_fit,
+        blunders=shifts_in(calibration, draws.reshape(-1, draws.shape[2])),
     )
 
 
+def shifts_in(calibration: Calibration, draws: Floats) -> Shifts | None:
+    """The blunders that sampled vectors (draw, entry) list, if the error model has any."""
+    found = []
+    for block in calibration.blocks:
+        listed = draws[:, block.first_latent :][:, : blunders.WIDTH * block.capacity]
+        listed = listed.reshape(len(draws), block.capacity, blunders.WIDTH)
+        draw, place = np.nonzero(listed[..., blunders.SIZE])
+        own = listed[draw, place, blunders.MEASUREMENT].astype(np.int64)
+        shift = listed[draw, place, blunders.SHIFT] * block.scales[own]
+        found.append((draw, block.measurements[own], shift))
+    return Shifts(*map(np.concatenate, zip(*found, strict=True))) if calibration.latents else None
+
+
 def target_of(calibration: Calibration) -> Target:
-    layout, models = calibration.layout, [model for model, _ in calibration.parts]
-    assemblies = [
-        assemble(calibration.task, model, calibration.parameters.entries, measured)
-        for model, measured in calibration.parts
-        if len(measured.data) or model.costly
+    """The posterior as the sampler sees it, with the cost of each kind of move."""
+    layout, models = calibration.layout, [output.model for output in calibration.outputs]
+    blocks = [
+        block
+        for block in calibration.blocks
+        if len(block.values) or any(output.model.costly for output in block.outputs)
     ]
     nuisances = tuple(model.nuisances for model in models)
     costly = tuple(entries for model in models for entries in model.costly)
-    factoring, covariance = _work(assemblies)
-    new_model = partial(_new_model, calibration, assemblies)
-    worth_screening = not costly and covariance > 2 * OVERHEAD * len(assemblies)
+    factoring, covariance = _flops(blocks)
+    worth_screening = not costly and covariance > 2 * OVERHEAD * len(blocks)
     return Target(
         tuple(layout.priors),
-        new_model,
-        compiled_model.evaluate,
-        compiled_model.sweep,
+        partial(_new_density, calibration, blocks),
+        density.evaluate,
+        density.sweep,
         np.setdiff1d(np.arange(len(layout)), np.concatenate([*nuisances, *costly])),
         nuisances,
         costly,
         cost=(factoring if costly else covariance * worth_screening)
         / (OVERHEAD + covariance * bool(costly)),
         guess=np.array(layout.guesses),
-        new_screen=partial(_screen, calibration, assemblies) if worth_screening else None,
+        new_screen=partial(_screen, calibration, blocks) if worth_screening else None,
+        latents=calibration.latents,
     )
 
 
-def _work(assemblies: list[Assembly]) -> Floats:
-    """Rough flops of factoring all the runs, and of a likelihood's covariance as θ moves."""
+def _flops(blocks: Sequence[BlockRows]) -> Floats:
+    """Roughly: of factoring the covariance of all the runs, and of making K anew as θ moves."""
     total = np.zeros(2)
-    for assembly in assemblies:
-        total[1] += 10 * len(assembly.rows.data) ** 2 + len(assembly.rows.data) ** 3 / 3
-        for surface in assembly.model.part.surfaces:
-            total += surface.flops(len(assembly.query.settings))
+    for block in blocks:
+        total[1] += 10 * len(block.values) ** 2 + len(block.values) ** 3 / 3
+        for output in block.outputs:
+            for surface in output.model.part.surfaces:
+                total += surface.flops(len(output.settings[0]))
     return total
 
 
-def _new_model(
-    calibration: Calibration, assemblies: list[Assembly], frozen: list[Floats] | None = None
+def _new_density(
+    calibration: Calibration, blocks: Sequence[BlockRows], frozen: Sequence[Floats] = ()
 ) -> Records:
-    """With `frozen` covariances, one for each component, θ changes only the mean."""
-    components = [assembly.new_components() for assembly in assemblies]
-    for component, covariance in zip(chain(*components), frozen or [], strict=False):
+    """With `frozen` covariances, one for each surface, θ changes only the emulator's mean."""
+    components = [block.new_components() for block in blocks]
+    for component, covariance in zip(_flat(components), frozen, strict=False):
         component.covariance[:] = covariance
-    return _model_of(calibration, assemblies, components, exact=not frozen)
-
-
-def _model_of(
-    calibration: Calibration,
-    assemblies: list[Assembly],
-    components: list[list[Component]],
-    exact: bool,
-) -> Records:
-    blocks, first = [], 0
-    for assembly, own in zip(assemblies, components, strict=True):
-        watched = [entry for each in own for entry in each.memo.entries if exact]
-        blocks.append(assembly.new_block(first, watched))
-        first += len(own)
+    pairs = zip(blocks, components, strict=True)
+    copies = Records([block.new_block(own, exact=not frozen) for block, own in pairs])
     priors = table_of(calibration.layout.priors)
-    parts = len(blocks), Records(blocks), Records(list(chain(*components)))
-    return Records(
-        [Model(priors, np.ones(len(priors) + 1), calibration.parameters, *parts, int(exact))]
-    )
+    length, values = len(priors) + calibration.latents, np.ones(len(priors) + 1)
+    parameters, exact = calibration.parameters, int(not frozen)
+    return Records([Density(length, priors, values, parameters, len(blocks), copies, exact)])
 
 
 def _screen(
-    calibration: Calibration, assemblies: list[Assembly], typical: Floats
+    calibration: Calibration, blocks: Sequence[BlockRows], typical: Floats
 ) -> Callable[[], Records]:
-    """Models whose emulator covariances are held at their average over the typical points."""
-    components = [assembly.new_components() for assembly in assemblies]
-    model = _model_of(calibration, assemblies, components, exact=True)
-    frozen = [np.zeros_like(each.covariance[0]) for each in chain(*components)]
-    for point in typical:
-        compiled_model.evaluate(model, point[None])  # a lone point always fills the first slot
-        for total, component in zip(frozen, chain(*components), strict=True):
-            total += component.covariance[0] / len(typical)
-    return partial(_new_model, calibration, assemblies, frozen)
+    """Densities whose emulator covariances are held at their average over the typical points."""
+    values = values_of(table_of(calibration.layout.priors), typical)
+    components = _flat([block.new_components() for block in blocks])
+    frozen = [emulator_moments(each, values, fully=True)[1].mean(axis=0) for each in components]
+    return partial(_new_density, calibration, blocks, frozen)
+
+
+def _flat(components: Sequence[Components]) -> list[Component]:
+    return [each for block in components for output in block for each in output]

@@ -1,106 +1,336 @@
-"""Predict from a Bayesian posterior: one conditional draw for each of its draws."""
+"""Predict from a Bayesian posterior: for each of its draws, one draw of whole functions.
 
-from concurrent.futures import ThreadPoolExecutor
-from typing import cast
+The emulator, the discrepancy and the shared errors are drawn from their priors, at the measured
+and the new sites together (`fields.py`). Each is then corrected by its share of the amount by which
+their sum misses the measurements. That is Matheron's rule, and gives a draw from their joint
+distribution given the measurements.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.records import Records
+from mmu_cli.designs.neighbourhoods import neighbourhoods
 from mmu_cli.errors import BadInput
-from mmu_cli.gp.process import GaussianProcess
-from mmu_cli.methods.bayes.assembly import Measured, assemble, unmeasured
+from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows, query_at
 from mmu_cli.methods.bayes.calibration import Calibration, set_up
-from mmu_cli.methods.bayes.conditional import draw_conditionally
+from mmu_cli.methods.bayes.fields import (
+    FEW,
+    EmulatorField,
+    Field,
+    SmoothField,
+    SteppedField,
+    WideEmulatorField,
+)
 from mmu_cli.methods.bayes.record import BayesPosterior
-from mmu_cli.methods.bayes.terms import DISCREPANCY, EMULATOR, ERROR, OutputModel, Term
-from mmu_cli.methods.bayes.unknowns import unit_ends
-from mmu_cli.methods.emulator import rounded
-from mmu_cli.methods.measurement_errors import curves_of, relative_sd, unit_errors
+from mmu_cli.methods.bayes.stacks import roots, row_covariances
+from mmu_cli.methods.bayes.terms import (
+    DISCREPANCY,
+    EMULATOR,
+    ERROR,
+    Term,
+    own_sd,
+    sharing,
+)
+from mmu_cli.methods.bayes.unknowns import with_new_groups
+from mmu_cli.methods.emulator import rounded, to_unit
+from mmu_cli.methods.measurement_errors import relative_sd
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Sites
-from mmu_cli.problem.results import QUANTITIES, Prediction
+from mmu_cli.problem.results import QUANTITIES, Prediction, Scatter
 
-JOINTLY = 100  # sites of one output that are drawn together; more are drawn in batches
+NUMBERS_IN_A_BATCH = 8_000_000  # of covariances and weights, for the draws that are made at once
+FEWEST_BATCHES = 32  # at many settings, where a batch shares the emulator's covariance
 
 
 def predict(
     task: Task, posterior: BayesPosterior, sites: Sites, rng: np.random.Generator, runtime: Runtime
 ) -> Prediction:
-    calibration = set_up(task, posterior.best_fit)
-    values = _spaced_draws(calibration, posterior, task.method.draws)
-    draws = np.full((len(QUANTITIES), len(values), len(sites)), np.nan)
-    batches = [
-        (model, measured, rows)
-        for model, measured in calibration.parts
-        for rows in _batches(
-            model, measured, sites, model.part.serves(task.space, sites).nonzero()[0]
-        )
+    """`method.draws` draws of each quantity, joint over all the sites and outputs.
+
+    Draw i is tied to the i-th of as many posterior draws, spaced evenly over the chains. A site
+    whose group is past the last level is in a new group, with parameters of its own.
+    """
+    calibration, space = set_up(task, posterior.best_fit), task.space
+    values, blunders = calibration.draws_of(posterior, task.method.draws)
+    values, theta = with_new_groups(
+        calibration.layout, calibration.parameters, space, sites, values, rng
+    )
+    blocks = [
+        (block, [_NewSites(output, sites, theta) for output in block.outputs])
+        for block in calibration.blocks
     ]
-    if sum(len(rows) for *_, rows in batches) < len(sites):
+    outputs = [each for _, own in blocks for each in own if len(each.positions)]
+    if sum(len(each.positions) for each in outputs) < len(sites):
         raise BadInput("a point to predict is in a group whose simulator does not give that output")
 
-    def fill(batch: tuple[OutputModel, Measured, Ints], own: np.random.Generator) -> None:
-        model, measured, rows = batch
-        draws[..., rows] = _draw(calibration, model, measured, sites.take(rows), values, own)
+    draws = np.zeros((len(QUANTITIES), len(values), len(sites)))
+    for done, (block, own) in enumerate(blocks):
+        if any(len(each.positions) for each in own):
+            for share in _draw_block(block, own, values, blunders, draws, rng):
+                runtime.progress("predicting", (done + share) / len(blocks))
 
-    with ThreadPoolExecutor(runtime.jobs) as pool:
-        for done, _ in enumerate(pool.map(fill, batches, rng.spawn(len(batches))), 1):
-            runtime.progress("predicting", done / len(batches))
-    return Prediction(QUANTITIES, draws, np.full(draws.shape[1:], 1 / len(values)))
-
-
-def _spaced_draws(calibration: Calibration, posterior: BayesPosterior, count: int) -> Floats:
-    """Evenly from all chains, as a model's values: on the unit scale, and followed by 1."""
-    flat = posterior.values.reshape(-1, len(posterior.unknowns))
-    low, high = unit_ends(calibration.parameters, flat.shape[1])
-    chosen = (flat[np.arange(count) * len(flat) // count] - low) / (high - low)
-    theta = calibration.parameters.entries
-    chosen[:, theta] = rounded(chosen[:, theta])
-    return np.column_stack([chosen, np.ones(count)])
-
-
-def _batches(model: OutputModel, measured: Measured, sites: Sites, rows: Ints) -> list[Ints]:
-    """As large as makes the work that each batch repeats about half of the whole."""
-    if len(rows) <= JOINTLY:
-        return [rows] if len(rows) else []
-    surface = cast(GaussianProcess, model.part.surfaces[0])
-    refactored = np.diff(surface.solver.bounds).max() // 2 if model.costly else 0
-    size = max(24, len(measured.data), min(refactored, 300))
-    if np.isnan(sites.index[rows]).all():
-        return np.array_split(rows, -(-len(rows) // size))
-    curves = [rows[curve] for curve in curves_of(sites.take(rows))]
-    return [piece for each in curves for piece in np.array_split(each, -(-len(each) // JOINTLY))]
+    emulator, discrepancy, reality, measurement = draws
+    emulator_error, stated_sd, scatter_sd = reality.copy(), *np.zeros((2, *reality.shape))
+    for each in outputs:
+        at, basis = each.positions, each.basis
+        missed = _normal(own_sd(each.terms, values, EMULATOR), rng)
+        emulator_error[:, at] = basis.scale * (emulator_error[:, at] + missed)
+        emulator[:, at] = basis.mean + basis.scale * (emulator[:, at] + missed)
+        reality[:, at] = np.clip(
+            emulator[:, at] + basis.scale * discrepancy[:, at], *each.rows.model.bounds
+        )
+        measurement[:, at] *= basis.scale
+        stated_sd[:, at] = basis.scale * own_sd(each.terms[:1], values, ERROR)
+        scatter_sd[:, at] = basis.scale * own_sd(each.terms[1:], values, ERROR)
+        if each.rows.model.heeds_stated_noise:
+            stated_sd[:, at] = np.hypot(stated_sd[:, at], relative_sd(each.sites, reality[:, at]))
+    np.subtract(reality, emulator, out=discrepancy)
+    shifts = in_error_sds(calibration, values, blunders)
+    measurement += reality + calibration.errors.draw(sites, stated_sd, scatter_sd, shifts, rng)
+    weight = np.full(draws.shape[1:], 1 / len(values))
+    if not runtime.for_questions:
+        return Prediction(QUANTITIES, draws, weight)
+    scatter = _scatter(outputs, values, scatter_sd, calibration.errors.scatter_correlation)
+    return Prediction(QUANTITIES, draws, weight, scatter, emulator_error)
 
 
-def _draw(
-    calibration: Calibration,
-    model: OutputModel,
-    measured: Measured,
-    sites: Sites,
+def in_error_sds(
+    calibration: Calibration, values: Floats, blunders: sparse.csr_array
+) -> sparse.csr_array:
+    """Each blunder (draw, measurement) as a multiple of its measurement's own error sd."""
+    found = blunders.tocoo(copy=True)
+    for output in calibration.outputs:
+        own = np.isin(found.col, output.measurements)
+        at, drawn = np.searchsorted(output.measurements, found.col[own]), values[found.row[own]]
+        variances = [
+            term.variance(drawn) * (term.loadings[at] ** 2).sum(axis=1) for term in output.own_terms
+        ]
+        found.data[own] /= output.model.part.basis.scale * np.sqrt(sum(variances))
+    return sparse.csr_array(found)
+
+
+@dataclass(frozen=True)
+class _Loadings:
+    """How some rows or sites take in a field: each one's level, and its loading on each vector."""
+
+    level: Ints
+    vectors: Floats  # (row or site, vector)
+
+    def spread(self, weights: Floats) -> Floats:
+        """From (draw, level, vector) to (draw, row or site)."""
+        if len(self._by_level) * 8 > len(self.level):
+            return np.einsum("dsv,sv->ds", weights[:, self.level], self.vectors)
+        values = np.empty((len(weights), len(self.level)))
+        for at in self._by_level:  # along a curve, a product of matrices is far quicker
+            values[:, at] = weights[:, self.level[at[0]]] @ self.vectors[at].T
+        return values
+
+    def gather(self, pull: Floats, levels: int) -> Floats:
+        """The transpose of `spread`: from (draw, row) to (draw, level, vector)."""
+        total = np.zeros((len(pull), levels, self.vectors.shape[1]))
+        for at in self._by_level:
+            total[:, self.level[at[0]]] = pull[:, at] @ self.vectors[at]
+        return total
+
+    @cached_property
+    def _by_level(self) -> list[Ints]:
+        order = np.argsort(self.level, kind="stable")
+        cuts = 1 + np.flatnonzero(np.diff(self.level[order]))
+        return np.split(order, cuts) if len(order) else []
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A field, its role, and how the measured rows and the new sites take it in."""
+
+    field: Field
+    role: int
+    rows: _Loadings
+    sites: _Loadings
+
+
+class _NewSites:
+    """One output's share of the sites to predict, and its sources of variation."""
+
+    def __init__(self, rows: OutputRows, sites: Sites, theta: Ints) -> None:
+        self.rows, self.theta, self.task = rows, theta, rows.data.task
+        self.positions = np.flatnonzero(rows.model.part.serves(self.task.space, sites))
+        self.sites = sites.take(self.positions)
+        self.basis = rows.model.part.basis.at(self.sites.index)
+        self.terms = rows.model.terms_at(self.sites, False)
+        self.settings, self.row_level, self.site_level = _levels(rows.sites.x, self.sites.x)
+        self.measured = len(rows.settings[0])
+        self.is_wide = len(self.settings) - self.measured > FEW
+
+    def surfaces(self) -> list[_Source]:
+        model, kind = self.rows.model, WideEmulatorField if self.is_wide else EmulatorField
+        query = query_at(self.task.space, self.settings, self.theta, model.part.columns)
+        return [
+            _Source(
+                kind(surface, model.sampled[k], query, self.measured),
+                EMULATOR,
+                _Loadings(self.row_level, self.rows.vectors[:, [k]]),
+                _Loadings(self.site_level, self.basis.vectors[:, [k]]),
+            )
+            for k, surface in enumerate(model.part.surfaces)
+        ]
+
+    def shared_terms(self) -> Iterator[_Source]:
+        at_sites = sorted(
+            (term for term in self.terms if term.scope != "site"), key=lambda t: t.scope != "smooth"
+        )
+        smooth = sum(term.scope == "smooth" for term in at_sites)
+        at_rows = self.rows.shared_terms
+        if smooth:
+            yield self._smooth(at_rows[:smooth], at_sites[:smooth])
+        for row_term, site_term in zip(at_rows[smooth:], at_sites[smooth:], strict=True):
+            measured = sharing(self.task, row_term.scope, self.rows.sites)
+            new = sharing(self.task, row_term.scope, self.sites)
+            if row_term.scope == "experiment":  # a new site's is new, whatever its number
+                new = -1 - new
+            levels, row_level, site_level = _levels(measured[:, None], new[:, None])
+            yield _Source(
+                SteppedField(row_term, len(levels), len(np.unique(measured))),
+                row_term.role,
+                _Loadings(row_level, row_term.loadings),
+                _Loadings(site_level, site_term.loadings),
+            )
+
+    def _smooth(self, at_rows: list[Term], at_sites: list[Term]) -> _Source:
+        groups = np.zeros(len(self.settings), dtype=np.int64)
+        groups[self.row_level] = sharing(self.task, "smooth", self.rows.sites)
+        groups[self.site_level] = sharing(self.task, "smooth", self.sites)
+        unit = rounded(to_unit(self.task.space.inputs, self.settings))
+        return _Source(
+            SmoothField(at_rows, self.rows.model.kernel, unit, groups, self.measured),
+            DISCREPANCY,
+            _Loadings(self.row_level, np.hstack([term.loadings for term in at_rows])),
+            _Loadings(self.site_level, np.hstack([term.loadings for term in at_sites])),
+        )
+
+    @property
+    def numbers_in_a_draw(self) -> int:
+        """Roughly how many its fields hold for each draw."""
+        size, surfaces = len(self.settings), self.basis.vectors.shape[1]
+        vectors = surfaces + sum(term.loadings.shape[1] for term in self.terms)
+        columns = self.measured if self.is_wide else (2 + surfaces) * size
+        return size * (columns + 3 * vectors) + len(self.sites)
+
+
+def _levels(measured: Floats | Ints, new: Floats | Ints) -> tuple[Floats, Ints, Ints]:
+    """The distinct rows of both, with the measured ones first and sorted; and each row's place."""
+    distinct, level = np.unique(np.vstack([measured, new]), axis=0, return_inverse=True)
+    order = np.argsort(~np.isin(np.arange(len(distinct)), level[: len(measured)]), kind="stable")
+    level = np.argsort(order)[level]
+    return distinct[order], level[: len(measured)], level[len(measured) :]
+
+
+def _draw_block(
+    block: BlockRows,
+    outputs: list[_NewSites],
     values: Floats,
+    blunders: sparse.csr_array,
+    draws: Floats,
     rng: np.random.Generator,
-) -> Floats:
-    """(quantity, draw, site), in the user's units."""
-    new = unmeasured(model, sites)
-    assembly = assemble(calibration.task, model, calibration.parameters.entries, measured, new)
-    roles = np.empty((3, len(values), len(sites)))
-    block, components = Records([assembly.new_block(0, [])]), Records(assembly.new_components())
-    draw_conditionally(block, components, values, rng, roles)
-    basis = model.part.basis.at(sites.index)
-    roles[EMULATOR] += _own_sd(new.terms, EMULATOR, values) * rng.standard_normal(roles.shape[1:])
-    emulator = basis.mean + basis.scale * roles[EMULATOR]
-    discrepancy = basis.scale * roles[DISCREPANCY]
-    reality = emulator + discrepancy
-    sd = basis.scale * _own_sd(new.terms, ERROR, values)
-    if model.heeds_stated_noise:
-        sd = np.hypot(sd, relative_sd(sites, reality))
-    error = sd * unit_errors(sites, len(values), rng)
-    return np.array([emulator, discrepancy, reality, reality + basis.scale * roles[ERROR] + error])
+) -> Iterator[float]:
+    """Add a block's standardised draws to `draws`, yielding the share that is done.
+
+    Until `predict` finishes them, `reality` holds the emulator less its mean, and `measurement`
+    the errors that several measurements share.
+    """
+    place_of = {EMULATOR: 0, DISCREPANCY: 1, ERROR: 3}
+    likelihood = Records([block.new_block(block.new_components())])
+    surfaces = [each.surfaces() for each in outputs]
+    sources = [
+        (each, slice(*block.starts[o : o + 2]), source)
+        for o, each in enumerate(outputs)
+        for source in (*surfaces[o], *each.shared_terms())
+    ]
+    shifts = block.in_rows(blunders)
+    batches = _batches(block, outputs, values)
+    for done, batch in enumerate(batches, 1):
+        drawn = values[batch]
+        priors = [source.field.draw(drawn, rng) for *_, source in sources]
+        miss = block.values - shifts[batch].toarray() - _row_errors(block, drawn, rng)
+        emulator = []
+        for (each, rows, source), prior in zip(sources, priors, strict=True):
+            miss[:, rows] -= source.rows.spread(prior.weights)
+            if any(source is surface for own in surfaces for surface in own):
+                emulator.append(prior.covariance[:, : each.measured])
+        pull = np.linalg.solve(row_covariances(likelihood, drawn, emulator), miss[..., None])[
+            ..., 0
+        ]
+        for (each, rows, source), prior in zip(sources, priors, strict=True):
+            gathered = source.rows.gather(pull[:, rows], prior.covariance.shape[2])
+            weights = prior.weights + prior.covariance @ (prior.variance * gathered)
+            at = np.ix_(batch, each.positions)
+            draws[place_of[source.role]][at] += source.sites.spread(weights)
+            if source.role == EMULATOR:
+                draws[2][at] += source.sites.spread(weights - prior.mean)
+        yield done / len(batches)
 
 
-def _own_sd(terms: list[Term], role: int, values: Floats) -> Floats:
-    """Of what each site shares with no other: (draw, site)."""
-    own = [term for term in terms if term.scope == "site" and term.role == role]
-    return np.sqrt(sum(np.outer(t.variance(values), (t.loadings**2).sum(axis=1)) for t in own))
+def _batches(block: BlockRows, outputs: list[_NewSites], values: Floats) -> list[Ints]:
+    """The draws that are made together. At many settings, those whose emulators are most alike."""
+    numbers = sum(each.numbers_in_a_draw for each in outputs) + 2 * len(block.values) ** 2
+    count = min(1 + len(values) * numbers // NUMBERS_IN_A_BATCH, len(values))
+    if not any(each.is_wide for each in outputs):
+        return np.array_split(np.arange(len(values)), count)
+    sampled = [e for each in outputs for own in each.rows.model.sampled for e in own.entries]
+    ranks = values[:, sampled].argsort(axis=0).argsort(axis=0) / len(values)
+    points = np.hstack([values[:, np.unique(block.theta)], ranks / 4])
+    return [np.sort(near) for near in neighbourhoods(points, max(count, FEWEST_BATCHES))]
+
+
+def _row_errors(block: BlockRows, values: Floats, rng: np.random.Generator) -> Floats:
+    """A draw of the rows' own errors for each row of `values`: (draw, row)."""
+    whole, correlated = np.empty((2, len(values), len(block.values)))
+    for o, output in enumerate(block.outputs):
+        rows, noise = slice(*block.starts[o : o + 2]), output.reduction.noise.T
+        variances = np.column_stack([term.variance(values) for term in output.own_terms])
+        whole[:, rows] = variances @ noise
+        correlated[:, rows] = variances * block.correlated(output) @ noise
+    if not len(block.error_correlation):
+        return _normal(np.sqrt(whole), rng)
+    together = rng.standard_normal(whole.shape) @ roots(block.error_correlation[None])[0].T
+    return np.sqrt(correlated) * together + _normal(np.sqrt((whole - correlated).clip(0)), rng)
+
+
+def _normal(sd: Floats, rng: np.random.Generator) -> Floats:
+    return sd * rng.standard_normal(sd.shape) if sd.any() else np.zeros_like(sd)
+
+
+def _scatter(
+    outputs: list[_NewSites], values: Floats, own: Floats, correlation: Floats | None
+) -> Scatter:
+    """How specimens differ: by the terms that a whole curve shares, and by each site's `own` sd.
+
+    Where outputs have a `correlation`, each scalar's own scatter becomes a factor too.
+    """
+    factors: list[tuple[_NewSites, Floats, Floats]] = []  # an output, loadings, and each draw's sd
+    linked = [] if correlation is None else [o for o in outputs if not o.rows.data.is_curve]
+    for each in linked:
+        squares = own[:, each.positions] ** 2
+        shape = np.sqrt(squares.mean(axis=0) / (squares.mean() or 1))
+        factors.append((each, shape, np.sqrt(squares.mean(axis=1))))
+        own[:, each.positions] = 0
+    for each in outputs:
+        for term in each.terms:
+            if term.is_error and term.scope == "experiment":
+                sd = each.basis.scale * np.sqrt(term.variance(values))
+                factors += [(each, vector, sd) for vector in term.loadings.T]
+    loadings, sds = np.zeros((own.shape[1], len(factors))), np.empty((len(own), len(factors), 1))
+    for f, (each, vector, sd) in enumerate(factors):
+        loadings[each.positions, f], sds[:, f, 0] = vector, sd
+    mixing = np.eye(len(factors))
+    if correlation is not None:
+        at = [each.rows.model.part.output for each in linked]
+        mixing[: len(at), : len(at)] = roots(correlation[np.ix_(at, at)][None])[0]
+    return Scatter(loadings, sds * mixing, own)

@@ -3,8 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from mmu_cli.arrays import Floats
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.problem.results import Posterior
+
+
+@dataclass(frozen=True)
+class Shifts:
+    """The blunders of all draws: in this draw, this measurement was off by this much.
+
+    Draws are counted through the chains in turn, and shifts are in the user's units.
+    """
+
+    draw: Annotated[Ints, "blunder"]
+    measurement: Annotated[Ints, "blunder"]
+    shift: Annotated[Floats, "blunder"]
 
 
 @dataclass(frozen=True)
@@ -13,3 +25,4 @@ class BayesPosterior(Posterior):
 
     prior_draws: Annotated[Floats, "prior_draw", "unknown"] = field(kw_only=True)
     best_fit: Annotated[Floats, "parameter"] = field(kw_only=True)
+    blunders: Shifts | None = field(default=None, kw_only=True)

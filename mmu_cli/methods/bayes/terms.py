@@ -7,17 +7,18 @@ The emulator has a mean and a covariance of its own. Everything else is a list o
 the output less its mean over the runs, divided by their sd.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.moments import Sampled
-from mmu_cli.gp.kernel import Kernel, plain_kernel
-from mmu_cli.methods.bayes.unknowns import ONE
-from mmu_cli.methods.emulator import Part, rounded
+from mmu_cli.gp.kernel import plain_kernel
+from mmu_cli.methods.bayes.likelihood import ONE, DiscrepancyKernel, variance_of
+from mmu_cli.methods.emulator import Part, group_of, rounded
 from mmu_cli.methods.measurement_errors import absolute_sd
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Observations, Sites
@@ -42,6 +43,12 @@ class OutputData:
     @property
     def is_curve(self) -> bool:
         return bool(self.task.space.outputs[self.part.output].index)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The output's `min` and `max`."""
+        output = self.task.space.outputs[self.part.output]
+        return output.low, output.high
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -86,7 +93,7 @@ def split_by_output(task: Task) -> list[OutputData]:
 class Term:
     """One source of variation: Σ_v loadings[site, v] · w_v, with independent normal weights w.
 
-    Each weight has the variance (value[entries[0]] · value[entries[1]]) ** `power`, so the entries
+    Each weight has the variance (the product of the `entries`' values) ** `power`, so the entries
     are sds when `power` is 2 and precisions when it is -1. `scope` says which sites share weights:
 
     - `smooth`: they vary with the inputs, as Gaussian processes with the discrepancy's kernel;
@@ -99,22 +106,37 @@ class Term:
     role: int
     scope: Scope
     loadings: Floats  # (site, vector)
-    entries: tuple[int, int] = (ONE, ONE)
+    entries: tuple[int, ...] = (ONE,)
     power: float = 2.0
 
     def variance(self, values: Floats) -> Floats:
         """Of each weight, for one sampled vector or for rows of them."""
-        return values[..., self.entries].prod(axis=-1) ** self.power
+        return variance_of(self.entries, self.power, values.T)
+
+    @property
+    def is_error(self) -> bool:
+        return self.role == ERROR
 
 
-class DiscrepancyKernel(NamedTuple):
-    """The correlation of smooth terms, and the entries that change it."""
+def sharing(task: Task, scope: Scope, sites: Sites) -> Ints:
+    """A label for each site. Sites with different labels share none of this scope's weights."""
+    if scope == "experiment":
+        return sites.experiment
+    return group_of(task.space, sites.x) * (scope != "all" and task.method.discrepancy.per_group)
 
-    kernel: Kernel
-    betas: Ints  # (feature,)
-    bends: Ints  # (feature,): added to the first bend; ONE where the feature is not bent
-    bent: Floats  # (feature,): the first bend before that
-    family: int  # ONE unless the family of the continuous features is sampled
+
+def own_variances(terms: Sequence[Term]) -> Floats:
+    """What each `site` term adds to each site's variance, at unit variance: (site, term)."""
+    own = [(term.loadings**2).sum(axis=1) for term in terms if term.scope == "site"]
+    return np.column_stack(own)
+
+
+def own_sd(terms: Sequence[Term], values: Floats, role: int) -> Floats:
+    """Of what each site shares with no other, in one role: (draw, site), for rows of values."""
+    own = [term for term in terms if term.scope == "site" and term.role == role]
+    if not own:
+        return np.zeros((len(values), len(terms[0].loadings) if terms else 1))
+    return np.sqrt(np.column_stack([term.variance(values) for term in own]) @ own_variances(own).T)
 
 
 def constant_kernel() -> DiscrepancyKernel:
@@ -126,14 +148,23 @@ def constant_kernel() -> DiscrepancyKernel:
 class OutputModel:
     """All that a calibrator assumes about one part of the emulator and its measurements.
 
-    `terms` is given sites, and whether they are the measured ones. Its first term is the error of
-    a measurement, which is nowhere zero; along a curve, the other site terms take its shape.
+    `terms` is given sites, and whether they are the measured ones. Its first term is the stated
+    error, which is nowhere zero; along a curve, the other site terms take its shape.
     """
 
     part: Part
     terms: Callable[[Sites, bool], list[Term]]
-    smoothness: DiscrepancyKernel
+    kernel: DiscrepancyKernel
     sampled: tuple[Sampled, ...]  # for each surface
-    nuisances: Ints
-    costly: tuple[Ints, ...] = ()
+    nuisances: Ints  # the entries of its hyperparameters that are cheap to change
+    costly: tuple[Ints, ...] = ()  # and blocks of those that refactor the runs' covariance
     heeds_stated_noise: bool = True
+    bounds: tuple[float, float] = (-math.inf, math.inf)  # of reality, in the user's units
+
+    def terms_at(self, sites: Sites, measured: bool) -> list[Term]:
+        """The terms. An experiment has just one site of a scalar, so the two scopes are one."""
+        is_scalar = np.isnan(self.part.basis.grid).all()
+        return [
+            replace(term, scope="site") if is_scalar and term.scope == "experiment" else term
+            for term in self.terms(sites, measured)
+        ]

@@ -6,22 +6,26 @@ constraints, and then each output's hyperparameters.
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.decorators import inner, lean
-from mmu_cli.methods.emulator import from_unit
+from mmu_cli.methods.bayes.density import Parameters
+from mmu_cli.methods.bayes.likelihood import ONE
+from mmu_cli.methods.emulator import from_unit, group_of
 from mmu_cli.methods.parameter_priors import unit_prior
 from mmu_cli.methods.prior_options import MOST_BEND, HyperPrior
+from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Unknown
 from mmu_cli.problem.space import Space
 from mmu_cli.sampling import priors
-from mmu_cli.sampling.constraints import program_of, satisfies
-from mmu_cli.sampling.priors import LOWER, UPPER, Prior
+from mmu_cli.sampling.constraints import allowed, program_of
+from mmu_cli.sampling.priors import Prior
 
-ONE = -1  # the entry after the sampled ones, whose value is always 1
+__all__ = ["ONE", "Layout", "add_parameters", "tagged", "unit_ends", "with_new_groups"]
+
+REDRAWS = 100  # of a new group's parameters, until they meet the constraints
 
 
 class Layout:
@@ -67,13 +71,6 @@ def tagged(name: str, tags: tuple[str, ...]) -> str:
     return f"{name}[{', '.join(tags)}]" if tags else name
 
 
-class Parameters(NamedTuple):
-    entries: Ints  # (group, parameter); one row if no parameter differs between groups
-    members: Ints  # (member, 3): a group's entry, then those of its normal's mean and precision
-    constraints: Floats
-    ends: Floats  # (2, parameter): what 0 and 1 stand for in the user's units
-
-
 def add_parameters(
     layout: Layout, space: Space, flat: Prior, group_precision: Prior, guess: Floats
 ) -> Parameters:
@@ -108,27 +105,49 @@ def unit_ends(parameters: Parameters, size: int) -> Floats:
     return ends
 
 
-@lean
-def log_hierarchy(members: Ints, table: Floats, x: Floats, values: Floats) -> float:
-    """Each member is normal, cut to its range, on its prior's scale. Precisions are per range."""
-    total = 0.0
-    for i in range(len(members)):
-        own, mean = members[i, 0], x[members[i, 1]]
-        lower, upper = table[own, LOWER], table[own, UPPER]
-        steep = math.sqrt(values[members[i, 2]] / 2) / (upper - lower)
-        inside = math.erf(steep * (upper - mean)) + math.erf(steep * (mean - lower))
-        gap = steep * (x[own] - mean)
-        total += math.log(steep / inside) - gap * gap
-    return total
+def with_new_groups(
+    layout: Layout,
+    parameters: Parameters,
+    space: Space,
+    sites: Sites,
+    values: Floats,
+    rng: np.random.Generator,
+) -> tuple[Floats, Ints]:
+    """Give parameters to each group of the sites that is past the last level.
+
+    Returns `values` (draw, entry) with theirs before the last column, and the entries of θ
+    (group, parameter) with rows for them.
+    """
+    theta, groups = parameters.entries, np.unique(group_of(space, sites.x))
+    linked = [at for at, each in enumerate(space.parameters) if each.link != "identical"]
+    new: list[int] = groups[groups >= len(theta)].tolist() if linked else []
+    theta = np.vstack([theta, np.tile(theta[0], (max(new, default=0) + 1, 1))[len(theta) :]])
+    columns = [values[:, :-1]]
+    for count, group in enumerate(new):
+        own, unmet = values[:, theta[0]], np.ones(len(values), dtype=bool)
+        for _ in range(REDRAWS):
+            for at in linked:
+                own[unmet, at] = _of_a_new_group(
+                    layout, parameters, theta[0, at], values[unmet], rng
+                )
+            if not (unmet := ~allowed(space, from_unit(space.parameters, own))).any():
+                break
+        own[unmet] = values[unmet][:, theta[0]]
+        theta[group, linked] = values.shape[1] - 1 + count * len(linked) + np.arange(len(linked))
+        columns.append(own[:, linked])
+    return np.hstack([*columns, values[:, -1:]]), theta
 
 
-@inner
-def meets_constraints(parameters: Parameters, values: Floats) -> bool:
-    low, high = parameters.ends[0], parameters.ends[1]
-    theta = np.empty(len(low))
-    for group in range(len(parameters.entries)):
-        for j in range(len(theta)):
-            theta[j] = low[j] + (high[j] - low[j]) * values[parameters.entries[group, j]]
-        if not satisfies(parameters.constraints, theta):
-            return False
-    return True
+def _of_a_new_group(
+    layout: Layout, parameters: Parameters, entry: int, values: Floats, rng: np.random.Generator
+) -> Floats:
+    """A draw for each row of values, of the parameter that the first group has at `entry`."""
+    prior, shares = layout.priors[entry], rng.random(len(values))
+    for _, mean, precision in parameters.members[parameters.members[:, 0] == entry]:
+        centre = np.array([priors.encode(prior, value) for value in values[:, mean]])
+        sd = (prior.upper - prior.lower) / np.sqrt(values[:, precision])
+        low, high = (ndtr((end - centre) / sd) for end in (prior.lower, prior.upper))
+        x = centre + sd * ndtri(low + (high - low) * shares)
+        inside = x.clip(prior.lower, np.nextafter(prior.upper, prior.lower))
+        return priors.values_of(priors.table_of([prior]), inside[:, None])[:, 0]
+    return priors.draw_values(prior, shares)

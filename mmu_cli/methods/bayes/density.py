@@ -1,0 +1,91 @@
+"""The posterior density that the chains sample: the prior, times the likelihood of each block."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.decorators import compiled, implements, inner, lean
+from mmu_cli.methods.bayes.blunders import resample
+from mmu_cli.methods.bayes.likelihood import log_likelihood
+from mmu_cli.sampling import chain
+from mmu_cli.sampling.constraints import satisfies
+from mmu_cli.sampling.memo import look_up
+from mmu_cli.sampling.priors import LOWER, UPPER, decode
+
+
+class Parameters(NamedTuple):
+    """Where θ is in the sampled vector, how its groups are linked, and what constrains it."""
+
+    entries: Ints  # (group, parameter); one row if no parameter differs between groups
+    members: Ints  # (member, 3): a group's entry, then those of its normal's mean and precision
+    constraints: Floats
+    ends: Floats  # (2, parameter): what 0 and 1 stand for in the user's units
+
+
+class Density(NamedTuple):
+    """One chain's copy of the posterior, with its own room to work."""
+
+    length: int  # of the sampled vector, with the lists of blunders
+    priors: Floats  # (entry, field)
+    values: Floats  # of each entry, and then 1
+    parameters: Parameters
+    block_count: int
+    blocks: Any  # `Records` of `Block`
+    exact: int  # 0 if the emulator's covariance is frozen, to screen proposals
+
+
+@implements(chain.log_density, Density)
+def _log_density(densities: Any, x: Floats, current: Floats) -> float:
+    density = densities[0]
+    if len(x) != density.length:
+        return math.nan
+    values, parameters = density.values, density.parameters
+    total = decode(density.priors, x, values)
+    if total == -math.inf:
+        return total
+    if len(parameters.constraints) and not _meets_constraints(parameters, values):
+        return -math.inf
+    total += _log_hierarchy(parameters.members, density.priors, x, values)
+    for b in range(density.block_count):
+        total += log_likelihood(density.blocks[b], x, current, values, density.exact > 0)
+    return total if total == total else -math.inf
+
+
+@implements(chain.resample_latents, Density)
+def _resample_blunders(densities: Any, x: Floats, rng: np.random.Generator) -> None:
+    for b in range(densities[0].block_count):
+        block = densities[0].blocks[b]
+        slot, _ = look_up(block.memo, x, x)
+        factor, variance = block.factor[slot], block.error_variance[slot]
+        resample(block.blunders, factor, block.residual, variance, x, rng)
+
+
+@lean
+def _log_hierarchy(members: Ints, table: Floats, x: Floats, values: Floats) -> float:
+    """Each member is normal, cut to its range, on its prior's scale. Precisions are per range."""
+    total = 0.0
+    for i in range(len(members)):
+        own, mean = members[i, 0], x[members[i, 1]]
+        lower, upper = table[own, LOWER], table[own, UPPER]
+        steep = math.sqrt(values[members[i, 2]] / 2) / (upper - lower)
+        inside = math.erf(steep * (upper - mean)) + math.erf(steep * (mean - lower))
+        gap = steep * (x[own] - mean)
+        total += math.log(steep / inside) - gap * gap
+    return total
+
+
+@inner
+def _meets_constraints(parameters: Parameters, values: Floats) -> bool:
+    low, high = parameters.ends[0], parameters.ends[1]
+    theta = np.empty(len(low))
+    for group in range(len(parameters.entries)):
+        for j in range(len(theta)):
+            theta[j] = low[j] + (high[j] - low[j]) * values[parameters.entries[group, j]]
+        if not satisfies(parameters.constraints, theta):
+            return False
+    return True
+
+
+evaluate, sweep = compiled(chain.evaluate), compiled(chain.sweep)

@@ -1,0 +1,263 @@
+"""The likelihood of the measurements, given θ and the hyperparameters. Start at `log_likelihood`.
+
+In Kennedy and O'Hagan's model a measurement is y = η(x, θ) + δ(x) + e. The emulator η, the
+discrepancy δ and the error e are all normal, so the measurements are too:
+
+    y - blunders ~ N(mean of η at θ,  K),   K = Cov η at θ + Cov δ + Cov e
+
+    log L = -(rᵀK⁻¹r + log det K) / 2 + the pure error's share + the runs' share
+
+- r is the residual: the measurements, less any blunders (`blunders.py`), less the emulator's mean.
+- Cov η is the emulator's doubt about the simulator, which each surface gives through `moments`.
+- Cov δ and Cov e are sums of `Term`s (`terms.py`), which `modular.py` and `joint.py` choose.
+- The pure error is what `reduction.py` took out, such as the spread of replicates about their
+  mean. It bears only on the size of the error. What it leaves are the "rows" of K.
+- The runs' share is their own log-likelihood. It varies only if the emulator's hyperparameters
+  are sampled too, as by the joint calibrator.
+
+All of this is compiled, and runs at every step of a chain. Each costly result is kept in two
+"slots" (`sampling/memo.py`), and is computed again only when an entry that it depends on changes.
+Of a symmetric matrix, only the lower triangle is filled.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.compiled import linalg
+from mmu_cli.compiled.decorators import inlined, inner, lean
+from mmu_cli.compiled.moments import moments
+from mmu_cli.gp.kernel import MATERN_3_2, Kernel, correlate_among, place, set_rates
+from mmu_cli.methods.bayes.blunders import Blunders, discount
+from mmu_cli.sampling.memo import Memo, look_up
+
+ONE = -1  # the entry after the sampled ones, whose value is always 1
+JITTER = 1e-14  # the share added to K's diagonal, which keeps rounding from making it indefinite
+
+
+class Component(NamedTuple):
+    """One surface of an output's emulator. A scalar has one, and a curve one for each vector."""
+
+    source: Any  # `Records` of one, for `moments`
+    memo: Memo
+    mean: Floats  # (slot, setting)
+    covariance: Floats  # (slot, setting, setting)
+    runs_log_likelihood: Floats  # (slot,)
+
+
+class DiscrepancyKernel(NamedTuple):
+    """The correlation of the smooth terms between settings, and the entries that change it."""
+
+    kernel: Kernel
+    betas: Ints  # (feature,)
+    bends: Ints  # (feature,): added to the first bend; ONE where the feature is not bent
+    bent: Floats  # (feature,): the first bend before that
+    family: int  # ONE unless the family of the continuous features is sampled
+
+
+class Terms(NamedTuple):
+    """An output's `Term`s at its rows: the smooth ones, other shared ones, and each row's own."""
+
+    entries: Ints  # (term, factor): the term's variance is their values' product, to its power
+    powers: Floats  # (term,)
+    smooth: int  # how many are smooth
+    shared: Floats  # (shared term, row, row): the covariance at unit variance
+    own: Floats  # (row, own term): the variance of the row's own error, at unit variance
+    correlated: Floats  # (own term,): 1 if the block's `error_correlation` applies to it
+    kernel: DiscrepancyKernel
+    settings: Floats  # (setting, input), on the unit scale
+
+    # Results, and room to work:
+    memo: Memo
+    covariance: Floats  # (slot, row, row): the sum of the shared terms
+    variances: Floats  # (slot, term)
+    used: Flags  # (feature,), all true
+    features: Floats  # (feature, setting)
+    correlation: Floats  # (setting, setting)
+
+
+class Output(NamedTuple):
+    """One output's rows, which begin at the row `start` of its block."""
+
+    start: int
+    setting: Ints  # (row,)
+    loadings: Floats  # (component, row): what each surface adds to each row
+    components: Any  # `Records` of `Component`
+    terms: Terms
+
+
+class Block(NamedTuple):
+    """Outputs whose errors are correlated, and most often just one. Blocks are independent."""
+
+    output_count: int
+    outputs: Any  # `Records` of `Output`
+    data: Floats  # (row,)
+    error_correlation: Floats  # (row, row), or empty
+    pure_count: Floats  # (row,): degrees of freedom of pure error with this row's variance
+    pure_squares: Floats  # (row,): their sum of squares
+    blunders: Blunders
+
+    # Results, and room to work:
+    memo: Memo
+    factor: Floats  # (slot, row, row): L, where K = LLᵀ
+    error_variance: Floats  # (slot, row)
+    normaliser: Floats  # (slot,): the part of log L that does not need the data
+    correlated_sd: Floats  # (row,)
+    residual: Floats  # (row,): r, and at the end L⁻¹r
+
+
+@lean
+def log_likelihood(block: Block, x: Floats, current: Floats, values: Floats, exact: bool) -> float:
+    """log L of one block, without its 2π terms.
+
+    x is the sampled vector, `values` what it stands for, and `current` the chain's state. Unless
+    `exact`, Cov η is left as it was set, whatever θ is.
+    """
+    slot, stale = look_up(block.memo, x, current)
+    factor, variance, residual = block.factor[slot], block.error_variance[slot], block.residual
+    if stale:
+        set_discrepancy_and_error(block, x, current, values, factor, variance)
+
+    discount(block.blunders, x)
+    for r in range(len(residual)):
+        residual[r] = block.data[r] - block.blunders.in_rows[r]
+
+    total = 0.0
+    for o in range(block.output_count):
+        output = block.outputs[o]
+        for k in range(len(output.loadings)):
+            component = output.components[k]
+            held = refresh(component, x, current, values, exact)
+            total += component.runs_log_likelihood[held]
+            _subtract_emulator_mean(output, k, component.mean[held], residual)
+            if stale:
+                add_emulator_covariance(output, k, component.covariance[held], factor)
+
+    if stale:
+        block.normaliser[slot] = _factorise(factor, block.pure_count, variance)
+    linalg.forward_substitute(factor, residual)
+    misfit = linalg.dot(residual, residual)
+    for r in range(len(residual)):
+        if block.pure_count[r] > 0:
+            misfit += (block.pure_squares[r] + block.blunders.in_squares[r]) / variance[r]
+    return total + block.normaliser[slot] - misfit / 2
+
+
+@lean
+def _factorise(matrix: Floats, pure_count: Floats, variance: Floats) -> float:
+    """Replace K by L. Returns -log det / 2, of K and of the pure error; -inf if K is indefinite."""
+    for r in range(len(matrix)):
+        matrix[r, r] *= 1 + JITTER
+    if not linalg.cholesky(matrix, len(matrix)):
+        return -math.inf
+    total = 0.0
+    for r in range(len(matrix)):
+        total -= math.log(matrix[r, r])
+        if pure_count[r] > 0:
+            total -= pure_count[r] * math.log(variance[r]) / 2
+    return total
+
+
+# The emulator
+
+
+@inlined
+def refresh(component: Component, x: Floats, current: Floats, values: Floats, fully: bool) -> int:
+    """The slot that holds the surface's mean at x and, if `fully`, its covariance."""
+    slot, stale = look_up(component.memo, x, current)
+    if stale:
+        mean, covariance = component.mean[slot], component.covariance[slot]
+        of_runs = moments(component.source, x, current, values, mean, covariance, fully)
+        component.runs_log_likelihood[slot] = of_runs
+    return slot
+
+
+@lean
+def _subtract_emulator_mean(output: Output, k: int, mean: Floats, residual: Floats) -> None:
+    for r in range(len(output.setting)):
+        residual[output.start + r] -= output.loadings[k, r] * mean[output.setting[r]]
+
+
+@lean
+def add_emulator_covariance(output: Output, k: int, covariance: Floats, out: Floats) -> None:
+    """Add surface k's covariance between settings to the block's covariance between rows."""
+    loading, setting = output.loadings[k], output.setting
+    for r in range(len(setting)):
+        own, line = covariance[setting[r]], out[output.start + r, output.start :]
+        for c in range(r + 1):
+            line[c] += loading[r] * loading[c] * own[setting[c]]
+
+
+# The discrepancy and the error
+
+
+@lean
+def set_discrepancy_and_error(
+    block: Block, x: Floats, current: Floats, values: Floats, out: Floats, error_variance: Floats
+) -> None:
+    """Set `out` to Cov δ + Cov e, and `error_variance` to the variance of each row's own error."""
+    for o in range(block.output_count):
+        start, terms = block.outputs[o].start, block.outputs[o].terms
+        slot, stale = look_up(terms.memo, x, current)
+        if stale:
+            _sum_shared_terms(terms, block.outputs[o].setting, values, slot)
+        variances = terms.variances[slot, len(terms.shared) :]
+        for r in range(len(terms.own)):
+            shared, line, correlated = terms.covariance[slot, r], out[start + r], 0.0
+            for c in range(start):
+                line[c] = 0.0
+            for c in range(r + 1):
+                line[start + c] = shared[c]
+            error_variance[start + r] = linalg.dot(variances, terms.own[r])
+            line[start + r] += error_variance[start + r]
+            for t in range(len(variances)):
+                correlated += terms.correlated[t] * variances[t] * terms.own[r, t]
+            block.correlated_sd[start + r] = math.sqrt(correlated)
+    sd = block.correlated_sd
+    for r in range(len(block.error_correlation)):
+        for c in range(r):
+            out[r, c] += block.error_correlation[r, c] * sd[r] * sd[c]
+
+
+@lean
+def _sum_shared_terms(terms: Terms, setting: Ints, values: Floats, slot: int) -> None:
+    """The smooth terms' sum times the discrepancy's correlation, plus the other shared terms."""
+    variances = terms.variances[slot]
+    for t in range(len(variances)):
+        variances[t] = variance_of(terms.entries[t], terms.powers[t], values)
+    set_kernel(terms.kernel, values)
+    place(terms.kernel.kernel, terms.used, terms.settings, terms.features)
+    correlate_among(terms.kernel.kernel, terms.used, terms.features, 0, terms.correlation)
+    for r in range(len(setting)):
+        line = terms.covariance[slot, r, : r + 1]
+        for c in range(len(line)):
+            line[c] = 0.0
+        for t in range(len(terms.shared)):
+            variance, own = variances[t], terms.shared[t, r]
+            for c in range(len(line)):
+                line[c] += variance * own[c]
+            if t == terms.smooth - 1:
+                for c in range(len(line)):
+                    high, low = max(setting[r], setting[c]), min(setting[r], setting[c])
+                    line[c] *= terms.correlation[high, low]
+
+
+@inner
+def variance_of(entries: Any, power: float, values: Any) -> Any:
+    """A term's variance. From Python, `values` may be (entry, draw), to give one for each draw."""
+    product = 1.0
+    for i in range(len(entries)):
+        product = product * values[entries[i]]
+    return product * product if power == 2 else product**power
+
+
+@lean
+def set_kernel(discrepancy: DiscrepancyKernel, values: Floats) -> None:
+    """Give the discrepancy's kernel the sampled bends, smoothness and rates."""
+    kernel = discrepancy.kernel
+    for f in range(len(kernel.family)):
+        if discrepancy.bends[f] != ONE:
+            kernel.bends[f, 0] = discrepancy.bent[f] + values[discrepancy.bends[f]]
+        if discrepancy.family != ONE and kernel.family[f] <= MATERN_3_2:
+            kernel.family[f] = int(values[discrepancy.family])
+    set_rates(kernel, values, discrepancy.betas)
