@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from mmu_cli.problem.warnings import StudyWarning
-    from mmu_cli.report.answer import Answer, Table
+    from mmu_cli.report.content import Conclusion, Table
     from mmu_cli.spec.study import Spec
     from mmu_cli.workflow.tables.columns import Columns
     from mmu_cli.workspace.workspace import Workspace
@@ -48,7 +48,7 @@ class Console:
     def progress(self, activity: str, share: float) -> None:
         """What is going on, and the share of it that is done. Any thread may call it."""
 
-    def show(self, *results: Answer | Table | str) -> None:
+    def show(self, *results: Conclusion | Table | str) -> None:
         """Results for a person to read. The method that shows them returns them too."""
 
     def table(
@@ -104,8 +104,8 @@ class Study:
         """The folder that holds the results, among them `report.html`."""
         return self._folder(self._load())
 
-    def run(self, *, retry_failed: bool = False) -> Answer:
-        """Run every stage that is missing or stale. Returns the answer that heads the report.
+    def run(self, *, retry_failed: bool = False) -> Conclusion:
+        """Run every stage that is missing or stale. Returns the report's conclusion.
 
         Args:
             retry_failed: Try again the simulator's runs whose failure `allow_failures` accepted.
@@ -203,14 +203,14 @@ class Study:
             require_convergence(workspace)
             return table
 
-    def assess(self) -> Answer:
-        """Score the predictions and write the report. Returns the answer that heads it."""
+    def assess(self) -> Conclusion:
+        """Score the predictions and write the report. Returns the conclusion that heads it."""
         with self._open("write") as workspace:
             return self._assess(workspace)
 
     def trials(
         self, count: int | None = None, *, shard: str | None = None, require_pass: bool = False
-    ) -> Answer | None:
+    ) -> Conclusion | None:
         """Repeat the study with fresh data. Returns the verdict on each method's intervals.
 
         Args:
@@ -228,7 +228,7 @@ class Study:
             self._load(counted)
             self._settings += counted
         with self._open("share" if share else "write") as workspace:
-            from mmu_cli.report.trials_answer import trials_answer
+            from mmu_cli.report.trials_conclusion import trials_conclusion
             from mmu_cli.stages import trials as stage
             from mmu_cli.workspace.reports import TRIALS_REPORT
 
@@ -236,20 +236,20 @@ class Study:
                 stage.run_shard(workspace, share)
                 return None
             results = stage.trials(workspace)
-            answer = trials_answer(results)
-            self._console.show(answer, f"The report is {workspace.folder / TRIALS_REPORT}")
+            conclusion = trials_conclusion(results)
+            self._console.show(conclusion, f"The report is {workspace.folder / TRIALS_REPORT}")
             stage.require_success(results, require_pass)
-            return answer
+            return conclusion
 
     def cross_validate(self) -> DataFrame:
         """Predict each experiment without it. Returns the table `cross-validation`."""
         with self._open("write") as workspace:
-            from mmu_cli.report.validation_tables import validation_tables
+            from mmu_cli.report.study_tables import cross_validation_tables
             from mmu_cli.stages import cross_validate as stage
             from mmu_cli.stages.export import export
 
             results = stage.cross_validate(workspace)
-            summary = list(validation_tables(workspace.spec.space, results))
+            summary = list(cross_validation_tables(workspace.spec.space, results))
             table = self._console.table(export(workspace, "cross-validation"), summary)
             stage.require_converged_folds(results)
             return table
@@ -306,16 +306,16 @@ class Study:
             ]
             return self._lines(submit(workspace, trials, options, dry_run))
 
-    def _assess(self, workspace: Workspace) -> Answer:
-        from mmu_cli.report.study_answer import study_answer
+    def _assess(self, workspace: Workspace) -> Conclusion:
+        from mmu_cli.report.study_conclusion import study_conclusion
         from mmu_cli.stages.assess import assess
         from mmu_cli.workspace.reports import STUDY_REPORT
         from mmu_cli.workspace.results import require_convergence
 
-        answer = study_answer(assess(workspace))
-        self._console.show(answer, f"The report is {workspace.folder / STUDY_REPORT}")
+        conclusion = study_conclusion(assess(workspace))
+        self._console.show(conclusion, f"The report is {workspace.folder / STUDY_REPORT}")
         require_convergence(workspace)
-        return answer
+        return conclusion
 
     def _lines(self, lines: Iterable[str]) -> list[str]:
         """Each is shown as it comes, since a later one may never."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mmu_cli.api import Console
-from mmu_cli.report.answer import Answer, Table
+from mmu_cli.report.content import Conclusion, Table
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -48,11 +48,11 @@ class Terminal(Console):
             elif time.monotonic() - self._logged >= SECONDS_BETWEEN_LOG_LINES:
                 self._print(f"{activity}: {share:.0%}")
 
-    def show(self, *results: Answer | Table | str) -> None:
+    def show(self, *results: Conclusion | Table | str) -> None:
         self.close()
         for result in results:
-            if isinstance(result, Answer):
-                _print_answer(result)
+            if isinstance(result, Conclusion):
+                _print_conclusion(result)
             elif isinstance(result, Table):
                 _print_table(result)
             else:
@@ -102,15 +102,16 @@ def _print_table(table: Table) -> None:
         print()
 
 
-def _print_answer(answer: Answer) -> None:
+def _print_conclusion(conclusion: Conclusion) -> None:
     """The same words as the report's, in a few lines."""
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
     findings = [
         f"{each.method}{f' at {each.where}' if each.where else ''}: {each.word}. {each.sentences}"
-        for each in answer.judgements
+        for each in conclusion.judgements
     ]
-    _print_table(answer.scores)
-    for paragraph in ([answer.headline], findings, answer.caveats):
+    for table in conclusion.tables:
+        _print_table(table)
+    for paragraph in ([conclusion.headline], findings, conclusion.caveats):
         if paragraph:
             lines = (textwrap.fill(line, width, subsequent_indent="  ") for line in paragraph)
             print(*lines, sep="\n", end="\n\n")

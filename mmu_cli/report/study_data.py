@@ -1,24 +1,34 @@
-"""All that the report of a study shows."""
+"""All that the report of a study shows. `stages/report_data.py` reads it from the run directory."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mmu_cli.arrays import Floats
-from mmu_cli.methods.emulator import Emulator
+from mmu_cli.arrays import Flags, Floats
 from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.sensitivity import Sensitivity
-from mmu_cli.problem.space import Space
+from mmu_cli.problem.space import Space, Variable
 from mmu_cli.problem.warnings import StudyWarning
+from mmu_cli.scoring.answers import Answer
 from mmu_cli.scoring.assessment import Assessment, CrossValidation
-from mmu_cli.scoring.summaries import Summary
+from mmu_cli.scoring.metrics import COVERAGE
+from mmu_cli.scoring.scorecard import Scorecard
+from mmu_cli.scoring.summaries import Summary, moments, quantiles
+
+if TYPE_CHECKING:
+    from mmu_cli.methods.emulator import Emulator, Part
+
+MOST_OUTPUT_PANELS = 9  # of one figure that has many outputs; the tables hold them all
+FEW_OUTPUTS = 3  # up to so many, each has figures of its own
 
 
 @dataclass(frozen=True)
-class Forecast:
+class Predicted:
     """A method's predictions at some sites."""
 
     sites: Sites
@@ -33,7 +43,21 @@ class Forecast:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class LeftOut:
+    """Each measurement as it is predicted without it. `scheme` says what is left out at a time.
+
+    `band` is the mean and the ends of the 90% interval (3, observation). `card` scores those that
+    are not `blunders`.
+    """
+
+    scheme: str
+    band: Floats
+    blunders: Flags
+    card: Scorecard
+
+
+@dataclass(frozen=True)
+class MethodResults:
     """One method's results. A user's own has no emulator, and predicts only the test sites.
 
     `profiles` run along the input at each position.
@@ -42,13 +66,15 @@ class Outcome:
     name: str
     colour: str
     posterior: Posterior
-    test: Forecast
-    training: Forecast | None
-    profiles: Mapping[int, Forecast]
-    emulator: Emulator | None
+    test: Predicted
+    training: Predicted | None
+    profiles: Mapping[int, Predicted]
     has_discrepancy: bool
-    sensitivity: Sensitivity | None
+    left_out: LeftOut | None
     cross_validation: CrossValidation | None
+    answers: tuple[Answer, ...]
+    emulator: "Emulator | None" = None
+    sensitivity: Sensitivity | None = None
 
 
 @dataclass(frozen=True)
@@ -61,15 +87,95 @@ class TrueDiscrepancy:
 
 
 @dataclass(frozen=True)
+class ParameterDraws:
+    """A parameter, or its value in one group, with the draws of each method that has it."""
+
+    variable: Variable
+    parameter: int
+    group: int | None
+    truths: Floats
+    draws: dict[str, Floats]
+
+    def band(self, method: MethodResults) -> Floats:
+        """The mean and the ends of the 90% interval of one method's draws."""
+        return band_of(self.draws[method.name], method.posterior.weight)
+
+
+def band_of(draws: Floats, weight: Floats) -> Floats:
+    """The mean and the ends of the 90% interval of one number's weighted draws."""
+    column = draws.reshape(-1, 1), weight.reshape(-1, 1)
+    return np.append(moments(*column)[0], quantiles(*column, (0.05, 0.95)))
+
+
+@dataclass(frozen=True)
 class StudyData:
+    """A study's results. Only its page needs the runs, emulators and true discrepancy."""
+
     assessment: Assessment
     evidence: Evidence
     truth: Truth
-    runs: Runs
-    true_discrepancy: TrueDiscrepancy | None
-    outcomes: tuple[Outcome, ...]
-    warnings: tuple[StudyWarning, ...] = ()
+    methods: tuple[MethodResults, ...]
+    warnings: tuple[StudyWarning, ...]
+    runs: Runs | None = None
+    true_discrepancy: TrueDiscrepancy | None = None
 
     @property
     def space(self) -> Space:
         return self.assessment.space
+
+    @property
+    def is_real(self) -> bool:
+        """Whether the measurements are real, so that no truth is known."""
+        return bool(np.isnan(self.truth.train).all())
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether the outputs are so many that they share each figure."""
+        return len(self.space.outputs) > FEW_OUTPUTS
+
+    @property
+    def needless_columns(self) -> tuple[str, ...]:
+        """The headings that tables can do without: the only method needs no column."""
+        return ("method",) * (len(self.methods) == 1)
+
+    @cached_property
+    def drawn_outputs(self) -> list[int]:
+        """The outputs that figures show: all or, of many, those whose intervals held least."""
+        cards = [each.card for each in self.assessment.methods]
+        cards += [each.left_out.card for each in self.methods if each.left_out]
+        coverage = np.concatenate([each.predictions[..., COVERAGE] for each in cards])
+        worst_first = np.nan_to_num(coverage, nan=1.0).min(axis=0).argsort(kind="stable")
+        most = max(FEW_OUTPUTS, MOST_OUTPUT_PANELS // len(self.methods))
+        return sorted(worst_first[:most].tolist())
+
+    @cached_property
+    def blunders(self) -> Flags:
+        """The measurements that any method takes for blunders."""
+        named = [each.left_out.blunders for each in self.methods if each.left_out]
+        return np.any([np.zeros(len(self.evidence.observations), bool), *named], axis=0)
+
+    @property
+    def emulator_parts(self) -> list[tuple[MethodResults, "Part"]]:
+        """Each method's emulator of each output."""
+        return [(it, part) for it in self.methods if it.emulator for part in it.emulator.parts]
+
+    def unmeasured(self, sites: Sites) -> Flags:
+        """The sites that lie beyond the measurements."""
+        x = self.evidence.observations.x
+        return ((sites.x < x.min(axis=0)) | (sites.x > x.max(axis=0))).any(axis=1)
+
+    @cached_property
+    def parameters(self) -> list[ParameterDraws]:
+        """Every column of the posteriors that is a parameter."""
+        found: dict[str, ParameterDraws] = {}
+        for method in self.methods:
+            for column, unknown in enumerate(method.posterior.unknowns):
+                if (at := unknown.parameter) is None:
+                    continue
+                groups = slice(None) if unknown.group is None else [unknown.group]
+                truths = np.unique(self.truth.parameters[groups, at])
+                variable = replace(self.space.parameters[at], name=unknown.name)
+                entry = ParameterDraws(variable, at, unknown.group, truths[~np.isnan(truths)], {})
+                draws = method.posterior.values[..., column].ravel()
+                found.setdefault(unknown.name, entry).draws[method.name] = draws
+        return list(found.values())

@@ -1,134 +1,183 @@
-"""The report of one study: what its sections hold, and in what order."""
+"""The report of one study: what its sections hold, and in what order.
+
+To add a section, write a generator of paragraphs, tables and plots, and list it in `_sections`.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from mmu_cli.methods.filter.record import FilterPosterior
-from mmu_cli.report.figures import sensitivity, weights
-from mmu_cli.report.figures.bands import discrepancy_plates, emulator_plates, prediction_plates
-from mmu_cli.report.figures.chains import noise_plates, trace_plates
-from mmu_cli.report.figures.emulators import fit_plates
-from mmu_cli.report.figures.errors import (
-    check_plates,
-    discrepancy_error_plates,
-    error_plates,
-    left_out_plates,
-)
-from mmu_cli.report.figures.given_data import data_plates
-from mmu_cli.report.figures.misses import miss_plates
-from mmu_cli.report.figures.parameters import marginal_plates, pair_plates
-from mmu_cli.report.figures.parity import parity_plates
-from mmu_cli.report.figures.similarity import similarity_plates
-from mmu_cli.report.page import Item, Section, write_page
-from mmu_cli.report.provenance import Provenance
-from mmu_cli.report.study_answer import study_answer
-from mmu_cli.report.study_data import StudyData
-from mmu_cli.report.study_tables import (
-    convergence_table,
-    parameter_table,
-    prediction_table,
-    unknown_table,
-)
-from mmu_cli.report.validation_tables import check_table, refitted, validation_tables
-from mmu_cli.report.wording import listed
+import numpy as np
 
+from mmu_cli.report import answers
+from mmu_cli.report import study_tables as tables
+from mmu_cli.report.content import Conclusion, Item, Note, Provenance, Section, warning_section
+from mmu_cli.report.figures import calibrators, emulators, parameters, predictions, residuals
+from mmu_cli.report.figures.answers import answer_plots, share_plots
+from mmu_cli.report.figures.misses import miss_plots
+from mmu_cli.report.figures.sensitivity import sensitivity_plots
+from mmu_cli.report.page import Opening, write_page
+from mmu_cli.report.study_conclusion import leading_method, score_tables, study_conclusion
+from mmu_cli.report.study_data import MethodResults, StudyData
+from mmu_cli.report.wording import counted, listed
+from mmu_cli.scoring.assessment import CrossValidation
+
+MOST_CARDS = 6
 PARTLY_IDENTIFIED = (
-    "With a discrepancy ({methods}) the parameters are only partly identified: a change in them "
-    "can be traded for a change in the discrepancy, and no amount of data tells the two apart. "
-    "Their intervals depend on the discrepancy's prior. Do not read them as measurements of "
-    "physical constants; predictions can be right while they are wrong."
+    "With a discrepancy{methods}, the parameters are only partly identified: a change in them can "
+    "be traded for a change in the discrepancy, and no amount of data tells the two apart. Read "
+    "them as the values that make this simulator useful, not as measured physical constants."
 )
 NO_DISCREPANCY = (
-    "With no discrepancy ({methods}) the parameters take up whatever the simulator gets wrong, so "
+    "With no discrepancy{methods}, the parameters take up whatever the simulator gets wrong, so "
     "their intervals hold only if the simulator is right."
 )
 
 
-def write_study_report(path: Path, data: StudyData, provenance: Provenance) -> None:
-    answer = study_answer(data.assessment)
-    sections = [
-        Section(answer.scores.title, [answer.scores, *_notes(data)]),
-        Section("Predictions", _predictions(data)),
-        Section("Cross-validation", _cross_validation(data)),
+def write_study_report(path: Path, data: StudyData, provenance: Provenance, jobs: int = 1) -> None:
+    """Write the page at `path`, and its figures beside it, drawing in up to `jobs` processes."""
+    conclusion = study_conclusion(data)
+    kind = "calibration report" if data.is_real else "one study of a manufactured universe"
+    opening = Opening(kind, conclusion.headline, _basis(data), data.warnings)
+    write_page(path, opening, _sections(data, conclusion), provenance, jobs)
+
+
+def _sections(data: StudyData, conclusion: Conclusion) -> list[Section]:
+    """The results come first for a real problem, and the methods' scores for a manufactured one."""
+    leader = leading_method(data, conclusion.judgements)
+    answered = Section("Answers", _answers(data, leader))
+    predicted = Section("Predictions", _predictions(data))
+    warnings = warning_section(data.warnings)
+    trust = Section("Can it be trusted?", _trust(data, conclusion))
+    if not data.is_real:
+        opening = [warnings, trust, answered, predicted]
+    elif leader.answers:
+        opening = [answered, warnings, trust, predicted]
+    else:
+        opening = [predicted, warnings, trust, answered]
+    return [
+        *opening,
+        Section("Where the uncertainty comes from", _uncertainty(data, leader)),
         Section("Parameters", _parameters(data)),
-        Section("Discrepancy and noise", _discrepancy(data)),
-        Section("Weighting and filter", _filters(data)),
-        Section("Emulators", _emulators(data)),
+        Section("The simulator and its discrepancy", _discrepancy(data)),
         Section("Sensitivity", _sensitivity(data)),
-        Section("Convergence", _convergence(data)),
+        Section("The runs and their emulators", _emulators(data), appendix=True),
+        Section("Sampling and hyperparameters", _sampling(data), appendix=True),
     ]
-    write_page(path, "one study", answer, sections, provenance)
 
 
-def _notes(data: StudyData) -> Iterator[str]:
-    return (f"{each.name}: {note}" for each in data.outcomes for note in each.posterior.notes)
+def _basis(data: StudyData) -> str:
+    """What the results rest on."""
+    measured = data.evidence.observations
+    settings = len(np.unique(measured.x, axis=0))
+    at = f" at {counted(settings, 'setting')}" * (settings > 1)
+    runs = f" and {counted(len(data.runs.x), 'simulator run')}" if data.runs else ""
+    methods = listed([each.name for each in data.methods])
+    return (
+        f"From {counted(len(measured), 'measurement')}{at}{runs}, by the "
+        f"method{'s' * (len(data.methods) > 1)} {methods}."
+    )
+
+
+def _answers(data: StudyData, leader: MethodResults) -> Iterator[Item]:
+    """A few answers are set large. The table is for many, or for several methods."""
+    are_few = len(leader.answers) <= MOST_CARDS
+    if are_few and data.is_real:
+        yield from (answers.card(data.space, each) for each in leader.answers)
+    if not (are_few and data.is_real and len(data.methods) == 1):
+        yield answers.answer_table(data)
+    yield from answer_plots(data)
 
 
 def _predictions(data: StudyData) -> Iterator[Item]:
-    yield from prediction_plates(data)
-    yield from parity_plates(data)
-    yield from error_plates(data)
+    yield from predictions.prediction_plots(data)
+    if data.evidence.held_out:
+        yield tables.prediction_table(data)
+    yield from predictions.measured_curve_plots(data)
+    if not data.evidence.held_out:
+        yield tables.prediction_table(data)
+    if not data.is_real:
+        yield from _errors(data)
+
+
+def _trust(data: StudyData, conclusion: Conclusion) -> Iterator[Item]:
+    yield from conclusion.judgements
+    yield from map(Note, conclusion.caveats)
+    yield from (f"{each.name}: {note}" for each in data.methods for note in each.posterior.notes)
+    yield from score_tables(data)
+    if data.is_real:
+        yield from _errors(data)
+    if data.is_real or not data.assessment.held_out or _cross_validations(data):
+        if not data.is_real and data.assessment.held_out:
+            yield tables.left_out_table(data)
+        yield from residuals.left_out_plots(data)
+    yield tables.blunder_table(data)
+
+
+def _errors(data: StudyData) -> Iterator[Item]:
+    yield from residuals.error_plots(data)
     cards = {each.method: each.card for each in data.assessment.methods}
     directions = max((card.directions for card in cards.values()), key=len)
-    if len(directions) > 1:  # along a single input the errors already show where
-        yield from miss_plates(data.space, directions, {name: cards[name].misses for name in cards})
-    yield prediction_table(data)
+    if data.assessment.held_out and len(directions) > 1:  # along one, the errors show where
+        yield from miss_plots(data.space, directions, {name: cards[name].misses for name in cards})
 
 
-def _cross_validation(data: StudyData) -> Iterator[Item]:
-    results = {each.name: each.cross_validation for each in data.outcomes if each.cross_validation}
-    if results:
-        experiments, emulators = validation_tables(data.space, results)
-        yield experiments
-        yield from left_out_plates(data)
-        yield emulators
-        yield from check_plates("Refitted emulators of", data, refitted(results))
+def _uncertainty(data: StudyData, leader: MethodResults) -> Iterator[Item]:
+    yield from answers.advice(leader.answers)
+    yield from share_plots(data, leader)
+    yield tables.error_size_table(data)
 
 
 def _parameters(data: StudyData) -> Iterator[Item]:
-    with_one = [each.name for each in data.outcomes if each.has_discrepancy]
-    without = [each.name for each in data.outcomes if each.emulator and not each.has_discrepancy]
-    for words, methods in ((PARTLY_IDENTIFIED, with_one), (NO_DISCREPANCY, without)):
-        if methods:
-            yield words.format(methods=listed(methods))
-    yield from marginal_plates(data)
-    yield parameter_table(data)
-    yield from pair_plates(data)
+    yield tables.parameter_table(data)
+    yield from parameters.marginal_plots(data)
+    yield from parameters.forest_plots(data)
+    ours = [each for each in data.methods if each.training]
+    for words, has_one in ((PARTLY_IDENTIFIED, True), (NO_DISCREPANCY, False)):
+        if names := [each.name for each in ours if each.has_discrepancy == has_one]:
+            yield Note(words.format(methods=f" ({listed(names)})" * (len(data.methods) > 1)))
+    yield from parameters.pair_plots(data)
 
 
 def _discrepancy(data: StudyData) -> Iterator[Item]:
-    for plates in (emulator_plates, discrepancy_plates, discrepancy_error_plates, noise_plates):
-        yield from plates(data)
-
-
-def _filters(data: StudyData) -> Iterator[Item]:
-    for each in data.outcomes:
-        if isinstance(each.posterior, FilterPosterior):
-            truth = data.truth.parameters
-            yield from weights.plates(each.name, each.colour, data.space, each.posterior, truth)
-
-
-def _emulators(data: StudyData) -> Iterator[Item]:
-    checks = [
-        (each.name, part.output, part.group, part.check)
-        for each in data.outcomes
-        if each.emulator
-        for part in each.emulator.parts
-    ]
-    yield from data_plates(data)
-    yield from fit_plates(data)
-    yield check_table("Runs that each emulator did not see", data.space, checks)
-    yield from check_plates("Errors of the emulators of", data, checks)
-    yield from similarity_plates(data)
-
-
-def _convergence(data: StudyData) -> Iterator[Item]:
-    yield convergence_table(data)
-    yield from trace_plates(data)
-    yield unknown_table(data)
+    yield from predictions.simulator_plots(data)
+    yield from predictions.discrepancy_plots(data)
+    yield from residuals.discrepancy_error_plots(data)
 
 
 def _sensitivity(data: StudyData) -> Iterator[Item]:
-    for each in data.outcomes:
-        if each.sensitivity:
-            yield from sensitivity.plates(each.name, each.colour, data.space, each.sensitivity)
+    for method in data.methods:
+        yield from sensitivity_plots(method, data)
+
+
+def _emulators(data: StudyData) -> Iterator[Item]:
+    space = data.space
+    checks = [(method, it.output, it.group, it.check) for method, it in data.emulator_parts]
+    if data.runs:
+        yield from emulators.run_plots(data, data.runs)
+        yield from emulators.emulator_plots(data, data.runs)
+    named = [
+        (method.name, space.part_name(it.output, it.group), it.check)
+        for method, it in data.emulator_parts
+    ]
+    yield tables.check_table("Runs that each emulator did not see", named)
+    yield from emulators.check_plots("Errors of the emulators of", data, checks)
+    yield tables.refit_table(space, _cross_validations(data))
+    refits = [
+        (method, each.output, each.group, each.check)
+        for method in data.methods
+        for each in (method.cross_validation.refits if method.cross_validation else ())
+    ]
+    yield from emulators.check_plots("Refitted emulators of", data, refits)
+    yield from emulators.similarity_plots(data)
+
+
+def _cross_validations(data: StudyData) -> dict[str, CrossValidation]:
+    return {each.name: each.cross_validation for each in data.methods if each.cross_validation}
+
+
+def _sampling(data: StudyData) -> Iterator[Item]:
+    yield tables.convergence_table(data)
+    yield from calibrators.trace_plots(data)
+    yield tables.hyperparameter_table(data)
+    for method in data.methods:
+        yield from calibrators.posterior_plots(method.posterior, method, data)

@@ -1,113 +1,282 @@
-"""The tables of a study's report, apart from its scores."""
+"""The tables of a study's report, and of the commands that add to it."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
 from mmu_cli.arrays import Floats
-from mmu_cli.problem.space import Variable
-from mmu_cli.report.answer import Table
-from mmu_cli.report.calibrated import calibrated
-from mmu_cli.report.names import value_of, with_unit
-from mmu_cli.report.study_data import Outcome, StudyData
-from mmu_cli.report.wording import number, percent
-from mmu_cli.scoring.summaries import moments, quantiles
+from mmu_cli.problem.data import Sites
+from mmu_cli.problem.results import Check
+from mmu_cli.problem.space import Space, Variable
+from mmu_cli.report.content import Table
+from mmu_cli.report.study_data import MethodResults, StudyData, band_of
+from mmu_cli.report.wording import listed, number, percent, value_of, with_interval, with_unit
+from mmu_cli.scoring.assessment import CrossValidation
+from mmu_cli.scoring.metrics import COVERAGE, CRPS, INTERVAL_SCORE, RMSE, SCORED, WIDTH, Z90
+from mmu_cli.scoring.scorecard import Scorecard, scored_cells
 
-MOST_PREDICTIONS, MOST_UNFOLDED = 200, 18
+MOST_PREDICTIONS, MOST_UNFOLDED_PREDICTIONS, MOST_BLUNDERS = 200, 12, 50  # rows
+MOST_INPUT_COLUMNS = 6
+
+SCORE_NOTES = (
+    "Coverage is the share of values inside the 90% intervals, and width is those intervals' mean "
+    "width. RMSE is the error of the mean. {proper} for both error and width; smaller is better. "
+    "All but coverage are in the output's units. Reality is scored against the noise-free truth, "
+    "and measurement against measurements, with their error."
+)
 
 
-def parameter_table(data: StudyData) -> Table:
-    parameters = calibrated(data)
-    known = any(len(each.truths) for each in parameters)
+def score_table(title: str, space: Space, cards: Mapping[str, Scorecard]) -> Table:
+    """Each method's main scores, for every output and quantity that has them."""
+    headings = "method", "output", "quantity", "coverage", "width", "RMSE", "CRPS", "interval score"
+    counts = np.max([each.count for each in cards.values()], axis=0)
+    rows = [
+        [method, output, quantity, percent(card.predictions[at][COVERAGE])]
+        + [number(each) for each in card.predictions[at][[WIDTH, RMSE, CRPS, INTERVAL_SCORE]]]
+        for output, quantity, at in scored_cells(space, counts)
+        for method, card in cards.items()
+        if card.count[at]
+    ]
+    caption = SCORE_NOTES.format(proper="CRPS and the interval score charge")
+    return Table(title, headings, rows, labels=3, caption=caption)
+
+
+def left_out_table(data: StudyData) -> Table:
+    """How well each method predicts the measurements that are left out."""
+    methods = {each.name: each.left_out for each in data.methods if each.left_out}
+    row = SCORED.index("measurement")
+    rows = [
+        [name, with_unit(output), f"{count:,.0f}", percent(scores[COVERAGE])]
+        + [number(each) for each in scores[[WIDTH, RMSE, CRPS]]]
+        for at, output in enumerate(data.space.outputs)
+        for name, left_out in methods.items()
+        for count, scores in [(left_out.card.count[row, at], left_out.card.predictions[row, at])]
+        if count
+    ]
+    schemes = listed(list(dict.fromkeys(each.scheme for each in methods.values())))
+    caption = (
+        f"Each measurement is predicted from the others, leaving out {schemes}. Coverage is the "
+        "share inside the 90% intervals, and width is those intervals' mean width. RMSE is the "
+        "typical error. CRPS charges for both error and width; smaller is better."
+    )
+    headings = "method", "output", "measurements", "coverage", "width", "RMSE", "CRPS"
+    return Table("Left-out scores", headings, rows, 2, caption).without(*data.needless_columns)
+
+
+def blunder_table(data: StudyData) -> Table:
+    """The measurements that were discounted, by file and line."""
+    measured = data.evidence.observations
+    headings, sites = _site_columns(data.space, measured)
     rows = [
         [
-            with_unit(parameter.variable),
-            each.name,
-            *_estimate(parameter.variable, parameter.draws[each.name], each.posterior.weight),
-            *[", ".join(value_of(parameter.variable, it) for it in parameter.truths)] * known,
+            *(method.name, data.evidence.place(row), *sites(row)),
+            *(number(measured.value[row], 5), *with_interval(*left_out.band[:, row])),
         ]
-        for parameter in parameters
-        for each in data.outcomes
-        if each.name in parameter.draws
+        for method in data.methods
+        if (left_out := method.left_out)
+        for row in np.flatnonzero(left_out.blunders)[:MOST_BLUNDERS]
     ]
-    headings = ["parameter", "method", "estimate", "90% interval", *["truth"] * known]
+    labels = ["method", "where", *headings]
     caption = (
-        "The estimate is the posterior's mean, or its likeliest level with that level's share."
+        "These are so far from what the other measurements imply that the calibration discounted "
+        "them. Check each against its source."
     )
-    return Table("Estimates", headings, rows, 2, caption, folded=len(rows) > MOST_UNFOLDED)
-
-
-def _estimate(variable: Variable, draws: Floats, weight: Floats) -> list[str]:
-    if variable.levels:
-        shares = np.bincount(draws.astype(int), weight.ravel())
-        return [f"{variable.levels[shares.argmax()]} ({percent(shares.max())})", "–"]
-    return _summary(draws, weight)
-
-
-def _summary(draws: Floats, weight: Floats) -> list[str]:
-    column = draws.reshape(-1, 1), weight.reshape(-1, 1)
-    return _interval(moments(*column)[0][0], *quantiles(*column, (0.05, 0.95))[:, 0])
-
-
-def _interval(mean: float, low: float, high: float) -> list[str]:
-    """With figures enough to tell the ends apart."""
-    fineness = max(abs(low), abs(high)) / (high - low) if high > low else 1.0
-    figures = int(np.clip(np.log10(fineness) + 2.5, 3, 12))
-    return [number(mean, figures), f"{number(low, figures)} to {number(high, figures)}"]
+    figures = "measured", "expected", "90% interval"
+    return Table("Blunders", [*labels, *figures], rows, len(labels), caption).without(
+        *data.needless_columns
+    )
 
 
 def prediction_table(data: StudyData) -> Table:
-    space, sites = data.space, data.evidence.test
-    has_index = any(each.index for each in space.outputs)
-    labels = ["method", "output", *map(with_unit, space.inputs), *["index"] * has_index]
-    shown = range(min(len(sites), MOST_PREDICTIONS // len(data.outcomes)))
-    bands = {each.name: each.test.band("reality") for each in data.outcomes}
+    """Reality at the first test sites, and what a new measurement there would read."""
+    test = data.evidence.test
+    headings, sites = _site_columns(data.space, test)
+    shown = range(min(len(test), MOST_PREDICTIONS // len(data.methods)))
+    beyond = data.unmeasured(test.take(slice(len(shown))))
+    bands = [(it.name, it.test.band("reality"), it.test.band("measurement")) for it in data.methods]
     rows = [
         [
-            *(name, with_unit(space.outputs[sites.output[site]])),
-            *map(value_of, space.inputs, sites.x[site]),
-            *[number(sites.index[site], 4)] * has_index,
-            *_interval(*band[:, site]),
+            *(name, *sites(site), *with_interval(*reality[:, site])),
+            *(
+                with_interval(*measurement[:, site])[1],
+                "beyond the measurements" * int(beyond[site]),
+            ),
         ]
         for site in shown
-        for name, band in bands.items()
+        for name, reality, measurement in bands
     ]
-    cut = f"The first {len(shown)} of {len(sites):,} points. " if len(shown) < len(sites) else ""
-    caption = f"{cut}Export the predictions table for every figure in full."
-    title = "The predictions of reality, as numbers"
-    return Table(title, [*labels, "mean", "90% interval"], rows, len(labels), caption, folded=True)
+    cut = f"The first {len(shown)} of {len(test):,} points. " if len(shown) < len(test) else ""
+    caption = (
+        f"{cut}The mean and its interval are of the true value. The interval for a new measurement "
+        "adds scatter and the instrument's error. `mmu export` gives every number in full."
+    )
+    labels, figures = ["method", *headings], ["mean", "90% interval", "a new measurement", ""]
+    is_long = len(rows) > MOST_UNFOLDED_PREDICTIONS or not data.is_real
+    table = Table(
+        "The predictions, as numbers", labels + figures, rows, len(labels), caption, is_long
+    )
+    return table.without(*data.needless_columns)
+
+
+def _site_columns(space: Space, sites: Sites) -> tuple[list[str], Callable[[int], list[str]]]:
+    """The headings that name a site, and a function that gives the cells of the one at a row."""
+    inputs = space.inputs[:MOST_INPUT_COLUMNS]
+    axes = {with_unit(each.axis) for each in space.outputs if each.index}
+    index = [axes.pop() if len(axes) == 1 else "index"] if axes else []
+
+    def cells(row: int) -> list[str]:
+        setting = [
+            *map(value_of, inputs, sites.x[row]),
+            *[number(sites.index[row], 4)] * len(index),
+        ]
+        return [with_unit(space.outputs[sites.output[row]]), *setting]
+
+    return ["output", *map(with_unit, inputs), *index], cells
+
+
+def error_size_table(data: StudyData) -> Table:
+    """Each source of error in the output's units, as a root mean square over the measurements."""
+    measured = data.evidence.observations
+    rows = [
+        [method.name, with_unit(output), *map(number, _error_sizes(data, method, at), [2] * 9)]
+        for at, output in enumerate(data.space.outputs)
+        for method in data.methods
+        if method.training and (measured.output == at).any()
+    ]
+    headings = "method", "output", "stated sd", "discrepancy", "emulator"
+    caption = (
+        "Standard deviations in the output's units, averaged over the measurements. The stated sd "
+        "is the instrument's, from the spec or the table. The discrepancy is how far the "
+        "calibrated simulator is from reality. The emulator's error is against the simulator."
+    )
+    return Table("The size of each error", headings, rows, 2, caption).without(
+        *data.needless_columns
+    )
+
+
+def _error_sizes(data: StudyData, method: MethodResults, output: int) -> list[float]:
+    measured = data.evidence.observations
+    rows = measured.output == output
+    discrepancy = np.full(1, np.nan)
+    if method.has_discrepancy and method.training:
+        summary = method.training.summary
+        at = summary.quantities.index("discrepancy"), rows
+        discrepancy = np.hypot(summary.mean[at], summary.sd[at])
+    parts = [it for each, it in data.emulator_parts if each is method and it.output == output]
+    emulator = np.array([_check_figures(each.check)[1] for each in parts])
+    return [_root_mean_square(each) for each in (measured.sd[rows], discrepancy, emulator)]
+
+
+def _root_mean_square(values: Floats) -> float:
+    known = values[~np.isnan(values)]
+    return float(np.sqrt(np.mean(known**2))) if len(known) else np.nan
+
+
+def parameter_table(data: StudyData) -> Table:
+    """Each method's estimate of each parameter."""
+    rows = [
+        [
+            *(with_unit(parameter.variable), method.name),
+            *_estimate(parameter.variable, parameter.draws[method.name], method.posterior.weight),
+            _range(parameter.variable),
+            ", ".join(value_of(parameter.variable, each) for each in parameter.truths),
+        ]
+        for parameter in data.parameters
+        for method in data.methods
+        if method.name in parameter.draws
+    ]
+    headings = "parameter", "method", "estimate", "90% interval", "range allowed", "truth"
+    caption = "The estimate is the posterior's mean, or its likeliest level with its probability."
+    return Table("Estimates", headings, rows, 2, caption).without(*data.needless_columns)
+
+
+def _estimate(variable: Variable, draws: Floats, weight: Floats) -> tuple[str, str]:
+    if variable.levels:
+        shares = np.bincount(draws.astype(int), weight.ravel())
+        return f"{variable.levels[shares.argmax()]} ({percent(shares.max())})", "–"
+    return with_interval(*band_of(draws, weight))
+
+
+def _range(variable: Variable) -> str:
+    return "–" if variable.levels else f"{number(variable.low, 4)} to {number(variable.high, 4)}"
+
+
+def cross_validation_tables(
+    space: Space, results: Mapping[str, CrossValidation]
+) -> Iterator[Table]:
+    """What `mmu cross-validate` prints: the methods' scores, and those of refitted emulators."""
+    title = f"Cross-validation, leaving out {next(iter(results.values())).scheme}"
+    yield score_table(title, space, {name: each.card for name, each in results.items()})
+    yield refit_table(space, results)
+
+
+def refit_table(space: Space, results: Mapping[str, CrossValidation]) -> Table:
+    checks = [
+        (name, space.part_name(refit.output, refit.group), refit.check)
+        for name, each in results.items()
+        for refit in each.refits
+    ]
+    return check_table("Emulators, refitted without the runs that they predict", checks)
+
+
+def check_table(title: str, checks: Iterable[tuple[str, str, Check]]) -> Table:
+    """How emulators predict runs that they did not see. Each check has its method and output."""
+    rows = []
+    for method, output, check in checks:
+        coverage, rmse, relative = _check_figures(check)
+        share = "–" if np.isnan(relative) else f"{number(100 * relative, 2)}%"
+        rows.append([method, output, check.scheme, percent(coverage), number(rmse), share])
+    caption = (
+        "The relative error is the RMSE as a share of the runs' own standard deviation. Coverage "
+        "is the share of runs inside the emulator's 90% intervals."
+    )
+    headings = "method", "output", "scheme", "coverage", "RMSE", "relative error"
+    return Table(title, headings, rows, 3, caption)
+
+
+def _check_figures(check: Check) -> tuple[float, float, float]:
+    """The coverage, the RMSE, and that as a share of the runs' spread."""
+    known = ~np.isnan(check.mean)
+    if not known.any():
+        return np.nan, np.nan, np.nan
+    errors = (check.mean - check.actual)[known]
+    rmse, spread = _root_mean_square(errors), np.sqrt(check.actual.var(axis=0).mean())
+    return float(np.mean(np.abs(errors) <= Z90 * check.sd[known])), rmse, rmse / (spread or np.nan)
 
 
 def convergence_table(data: StudyData) -> Table:
     headings = "method", "sampling", "iterations", "largest R-hat", "smallest effective sample"
     caption = (
-        "Chains run until every unknown has a split R-hat of at most 1.01 and the effective sample "
-        "size that the method asks for. That of weighted samples is 1/Σw²."
+        "Chains run until they agree, by their split R-hat, and hold the effective number of "
+        "independent draws that the method asks for. That of weighted samples is 1/Σw²."
     )
-    rows = [[each.name, *_sampling(each)] for each in data.outcomes if each.posterior.unknowns]
+    rows = [[each.name, *_sampling(each)] for each in data.methods if each.posterior.unknowns]
     return Table("Convergence", headings, rows, 2, caption)
 
 
-def unknown_table(data: StudyData) -> Table:
+def _sampling(method: MethodResults) -> list[str]:
+    found, weight = method.posterior.convergence, method.posterior.weight
+    if found:
+        word = "converged" if found.converged else "NOT CONVERGED"
+        return [word, f"{found.iterations:,}", f"{found.rhat.max():.3f}", f"{found.ess.min():,.0f}"]
+    if np.ptp(weight) > 0:
+        return ["weighted samples", "–", "–", f"{1 / np.sum(weight**2):,.0f}"]
+    return ["its own, unchecked", "–", "–", "–"]
+
+
+def hyperparameter_table(data: StudyData) -> Table:
     """The groups' mean and spread, the discrepancy's scales, the noise, and the like."""
     rows = [
         [
             *(each.name, unknown.name),
-            *_summary(each.posterior.values[..., column], each.posterior.weight),
+            *with_interval(*band_of(each.posterior.values[..., column], each.posterior.weight)),
             *(f"{found.rhat[column]:.3f}", f"{found.ess[column]:,.0f}"),
         ]
-        for each in data.outcomes
+        for each in data.methods
         if (found := each.posterior.convergence)
         for column, unknown in enumerate(each.posterior.unknowns)
         if unknown.parameter is None
     ]
     headings = "method", "unknown", "mean", "90% interval", "R-hat", "effective sample"
-    return Table("Everything else that was sampled", headings, rows, 2, folded=True)
-
-
-def _sampling(outcome: Outcome) -> list[str]:
-    found = outcome.posterior.convergence
-    if not outcome.emulator:
-        return ["its own, unchecked", "–", "–", "–"]
-    if found is None:
-        return ["weighted samples", "–", "–", f"{1 / np.sum(outcome.posterior.weight**2):,.0f}"]
-    word = "converged" if found.converged else "NOT CONVERGED"
-    return [word, f"{found.iterations:,}", f"{found.rhat.max():.3f}", f"{found.ess.min():,.0f}"]
+    caption = "Most are on the methods' standardised scales, and have no units."
+    return Table("Hyperparameters", headings, rows, 2, caption, folded=True)

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from mmu_cli.report.answer import Table
-from mmu_cli.report.figures.misses import miss_plates
-from mmu_cli.report.figures.trials import Colour, rank_plates, reliability_plates, sweep_plates
-from mmu_cli.report.page import Item, Section, method_colour, write_page
-from mmu_cli.report.provenance import Provenance
-from mmu_cli.report.trials_answer import trials_answer
+from mmu_cli.problem.warnings import StudyWarning
+from mmu_cli.report.content import Item, Note, Provenance, Section, Table, warning_section
+from mmu_cli.report.figures.misses import miss_plots
+from mmu_cli.report.figures.trials import Colour, rank_plots, reliability_plots, sweep_plots
+from mmu_cli.report.page import Opening, method_colour, write_page
+from mmu_cli.report.trials_conclusion import trials_conclusion
 from mmu_cli.report.wording import number, percent_with_error, with_error
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, WIDTH
 from mmu_cli.scoring.scorecard import PROBABILITY, named_parameters, scored_cells
 from mmu_cli.scoring.trials import Combination, TrialResults, estimate
 from mmu_cli.scoring.verdicts import NEAR, TOLERATED
 
-MOST_DRAWN, MOST_FAILURES, MOST_UNFOLDED = 12, 10, 24
+MOST_DRAWN, MOST_FAILURES = 12, 10
 RULE = (
     f"A method is overconfident if its 90% intervals held less than {NEAR[0]:.0%} of the time, "
     f"and too cautious if more than {NEAR[1]:.0%}, by a margin that chance does not explain. It "
@@ -35,30 +35,41 @@ PARTLY_IDENTIFIED = (
 Rows = Callable[[Combination], Iterator[list[str]]]
 
 
-def write_trials_report(path: Path, results: TrialResults, provenance: Provenance) -> None:
-    answer, colour = trials_answer(results), partial(method_colour, provenance)
+def write_trials_report(
+    path: Path,
+    results: TrialResults,
+    warnings: Sequence[StudyWarning],
+    provenance: Provenance,
+    jobs: int = 1,
+) -> None:
+    """Write the page at `path`, and its figures beside it."""
+    conclusion, colour = trials_conclusion(results), partial(method_colour, provenance)
     sections = [
-        Section("Scores", [answer.scores, RULE]),
+        warning_section(warnings),
+        Section("Verdicts", [*conclusion.judgements, *map(Note, conclusion.caveats)]),
+        Section("Scores", [*conclusion.tables, RULE]),
         Section("Reliability", _reliability(results.combinations, colour)),
         Section("Where they miss", _misses(results.combinations[:MOST_DRAWN])),
         Section("Comparison", _comparison(results.combinations, colour)),
         Section("Parameters", _parameters(results.combinations, colour)),
         Section("The trials", _health(results.combinations)),
     ]
-    write_page(path, "trials", answer, sections, provenance)
+    write_page(
+        path, Opening("trials", conclusion.headline, warnings=warnings), sections, provenance, jobs
+    )
 
 
 def _reliability(combinations: Sequence[Combination], colour: Colour) -> Iterator[Item]:
     if len(combinations) > MOST_DRAWN:
         yield f"Only the first {MOST_DRAWN} combinations are drawn. The tables hold them all."
-    yield from reliability_plates(combinations[:MOST_DRAWN], colour)
+    yield from reliability_plots(combinations[:MOST_DRAWN], colour)
 
 
 def _misses(combinations: Sequence[Combination]) -> Iterator[Item]:
     for each in combinations:
         directions = max((log.directions for log in each.logs), key=len)
         misses = {method: log.misses.sum(axis=0) for method, log in each.by_method.items()}
-        yield from miss_plates(each.space, directions, misses, each.at)
+        yield from miss_plots(each.space, directions, misses, each.at)
 
 
 def _comparison(combinations: Sequence[Combination], colour: Colour) -> Iterator[Item]:
@@ -69,7 +80,7 @@ def _comparison(combinations: Sequence[Combination], colour: Colour) -> Iterator
     labels = "method", "against", "output", "quantity"
     figures = "CRPS ratio", "CRPS difference", "RMSE difference"
     yield _table("Paired differences", labels, figures, _differences, combinations, caption)
-    yield from sweep_plates(combinations, colour)
+    yield from sweep_plots(combinations, colour)
 
 
 def _differences(combination: Combination) -> Iterator[list[str]]:
@@ -92,7 +103,7 @@ def _parameters(combinations: Sequence[Combination], colour: Colour) -> Iterator
     if table.rows:
         yield from (PARTLY_IDENTIFIED, table)
     for each in combinations[:MOST_DRAWN]:
-        yield from rank_plates(each, f"Ranks of the true parameters{each.at}", colour)
+        yield from rank_plots(each, f"Ranks of the true parameters{each.at}", colour)
 
 
 def _parameter_rows(combination: Combination) -> Iterator[list[str]]:
@@ -133,4 +144,4 @@ def _table(
     """With a column for each swept key."""
     labels = [*combinations[0].values, *labels]
     rows = [[*each.values.values(), *row] for each in combinations for row in rows_of(each)]
-    return Table(title, [*labels, *figures], rows, len(labels), caption, len(rows) > MOST_UNFOLDED)
+    return Table(title, [*labels, *figures], rows, len(labels), caption)

@@ -6,7 +6,7 @@ from mmu_cli.methods.options import Method
 from mmu_cli.problem.sensitivity import Sensitivity
 from mmu_cli.problem.space import Space
 from mmu_cli.problem.streams import stream
-from mmu_cli.report.answer import Table
+from mmu_cli.report.content import Table
 from mmu_cli.workspace.results import read_emulator, runtime_of
 from mmu_cli.workspace.workspace import Workspace
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmu_cli.execution.jobs import job_lines
-from mmu_cli.report.answer import Table
+from mmu_cli.report.content import Table
 from mmu_cli.store.run_directory import Artifact, State
 from mmu_cli.workspace.reports import STUDY_REPORT, TRIALS_REPORT, is_truncated
 from mmu_cli.workspace.saved_runs import simulations_state

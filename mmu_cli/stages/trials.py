@@ -39,14 +39,14 @@ def trials(workspace: Workspace) -> TrialResults:
     with workspace.making(artifact) as write:
         _run(workspace, plan, range(plan.count))
         results = _results(workspace, plan)
-
-        from mmu_cli.report.trials_page import write_trials_report
-
-        workspace.progress("drawing the report", 0.0)
-        names = [method.name for method in workspace.methods]
-        origin = provenance(workspace, {"trials": names}, stamped)
-        write_trials_report(workspace.folder / TRIALS_REPORT, results, origin)
+        (page := workspace.folder / TRIALS_REPORT).unlink(missing_ok=True)
         write(_untimed(results))
+
+    from mmu_cli.report.trials_page import write_trials_report
+
+    workspace.progress("drawing the report", 0.0)
+    origin = provenance(workspace, {"trials": [each.name for each in workspace.methods]}, stamped)
+    write_trials_report(page, results, workspace.warnings_of(artifact), origin, workspace.jobs)
     return results
 
 

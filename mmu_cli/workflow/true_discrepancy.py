@@ -12,18 +12,18 @@ from mmu_cli.methods.emulator import Emulator, group_of, to_unit
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.space import Space
-from mmu_cli.report.study_data import Outcome, TrueDiscrepancy
+from mmu_cli.report.study_data import MethodResults, TrueDiscrepancy
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.simulation import simulate
 
 
 def true_discrepancy(
-    spec: Spec, evidence: Evidence, truth: Truth, outcomes: Sequence[Outcome]
+    spec: Spec, evidence: Evidence, truth: Truth, methods: Sequence[MethodResults]
 ) -> TrueDiscrepancy | None:
     """A user's simulator may be costly, so it is not run: the best emulator stands in for it."""
     if np.isnan(truth.parameters).any() or np.isnan(truth.train).all():
         return None
-    emulators = {each.name: each.emulator for each in outcomes if each.emulator}
+    emulators = {each.name: each.emulator for each in methods if each.emulator}
     if all(part.model for part in spec.simulator.parts.values()):
         source, simulated = "the simulator", partial(_simulated, spec)
     elif emulators and _within_ranges(spec.space, truth.parameters):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mmu_cli import __version__
-from mmu_cli.report.provenance import Provenance, figure_folder
+from mmu_cli.report.content import Provenance, figure_folder
 from mmu_cli.spec.document import as_yaml
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.files import SIGNED_WITHIN, is_foreign, refuse_foreign

@@ -71,7 +71,7 @@ def test_with_nothing_to_test_against_it_reports_the_fit_and_says_so(mmu, experi
 def test_measurements_held_out_in_a_table_are_scored(mmu):
     Path("test.csv").write_text("x,y\n0.2,0.7\n0.8,1.7\n")
     spec = write_spec(real_spec([method(measures=True)], test={"table": "test.csv"}))
-    assert "held 1 of 2 measurements. That is low, but" in mmu("run", spec).ok().out
+    assert "held 1 of 2 measurements that were held out. That is low" in mmu("run", spec).ok().out
     scores = mmu("export", spec, "scores").rows
     assert figure(scores, "exact", "rmse", "measurement") == pytest.approx(np.sqrt(0.4**2 / 2))
 

@@ -1,11 +1,13 @@
 """That a figure's words fit, and that its axes suit what is drawn."""
 
-from itertools import pairwise
+from itertools import combinations
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 from mmu_cli.problem.space import Prior, Variable
+from mmu_cli.report.figures.calibrators import _slowest
 from mmu_cli.report.figures.canvas import (
     house_style,
     name_axis,
@@ -13,24 +15,28 @@ from mmu_cli.report.figures.canvas import (
     panels,
     space_by_prior,
 )
-from mmu_cli.report.figures.chains import _slowest
 
 LEVELS = ("k-epsilon", "k-omega SST", "Spalart-Allmaras", "Reynolds stress transport")
 
 
 @pytest.mark.parametrize("columns", [1, 2, 3, 4])
-def test_long_levels_and_titles_neither_overlap_nor_leave_the_figure(columns):
+def test_long_levels_and_titles_neither_overlap_nor_leave_the_figure(columns, monkeypatch):
+    boxes = []
+
+    def note_its_box(text, renderer):
+        if text.get_text():
+            boxes.append(text.get_window_extent(renderer))
+
+    monkeypatch.setattr(Text, "draw", note_its_box)
     with house_style():
         figure, axes = panels(columns, columns)
         for panel in axes:
             name_axis(panel.xaxis, Variable("model", 0, 3, LEVELS))
             name_panel(panel, "no-discrepancy, outlet_temperature at a noise of 0.05")
         figure.draw_without_rendering()
-        for panel in axes:
-            ticks = [each.get_window_extent() for each in panel.get_xticklabels()]
-            assert all(left.x1 < right.x0 for left, right in pairwise(ticks))
-            assert min(each.y0 for each in ticks) >= panel.xaxis.label.get_window_extent().y1
-            assert figure.bbox.padded(1).contains(*panel.get_tightbbox().max)
+    assert len(boxes) > columns * (len(LEVELS) + 2)
+    assert not any(one.padded(-1).overlaps(other) for one, other in combinations(boxes, 2))
+    assert all(figure.bbox.padded(1).count_contains(box.corners()) == 4 for box in boxes)
 
 
 @pytest.mark.parametrize(("high", "scale"), [(2e-4, "linear"), (1.0, "log")])

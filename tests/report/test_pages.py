@@ -1,6 +1,7 @@
 """The reports as a reader gets them."""
 
 import base64
+import io
 import re
 from html.parser import HTMLParser
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 import terminal
 from known_universe import known_spec, method
+from PIL import Image
 from specs import small_spec, write_spec
 
 AWKWARD = '<script>a</script> $x^{ & "_'
@@ -27,7 +29,7 @@ class Page(HTMLParser):
 
     @property
     def figures(self):
-        return {found["alt"]: found["src"] for tag, found in self.tags if tag == "img"}
+        return re.findall(r"^Figure \d+ (.*)$", self.text, re.MULTILINE)
 
 
 @pytest.fixture(scope="module")
@@ -58,11 +60,11 @@ def test_a_report_opens_with_the_terminals_answer_and_has_every_kind_of_figure(s
     assert "reality less the simulator at the true parameters" in page.text
     assert set(page.figures) >= {
         *("Predictions of reflected", "Errors in reflected", "Measurements and runs of reflected"),
-        *("The calibrated parameters", "Parameters in pairs", "The measurement noise"),
+        *("The calibrated parameters", "Parameters in pairs", "gpmsa: the measurement noise"),
         *("The calibrated simulator of reflected", "The discrepancy in reflected"),
         *("The emulators of reflected", "Errors of the emulators of reflected"),
         *("filter: how a weight is assigned", "filter: weights at each setting"),
-        *("Errors in left-out measurements of reflected", "Refitted emulators of reflected"),
+        *("Left-out measurements of reflected", "Refitted emulators of reflected"),
         *("gpmsa: sensitivity of reflected", "Traces of the chains"),
     }
 
@@ -73,8 +75,12 @@ def test_a_report_is_self_contained_and_its_figures_are_also_files(slab):
     links = [found[key] for _, found in page.tags for key in ("src", "href") if key in found]
     assert all(link.startswith(("data:", "#")) for link in links)
     pngs = sorted(folder.glob("figures/*.png"))
-    embedded = [base64.b64decode(source.partition(",")[2]) for source in page.figures.values()]
-    assert [path.read_bytes() for path in pngs] == embedded
+    assert len(pngs) == len(page.figures)
+    first = next(found for _, found in page.tags if found.get("alt") == page.figures[0])
+    tile = Image.open(io.BytesIO(base64.b64decode(first["src"].partition(",")[2])))
+    whole = Image.open(pngs[0])
+    corner = whole.crop((0, whole.height - tile.height, tile.width, whole.height))
+    assert tile.tobytes() == corner.tobytes()
     assert all(path.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for path in pngs)
 
 
@@ -90,7 +96,7 @@ def test_scattered_test_points_are_drawn_against_the_truth(mmu):
     spec["experiments"] |= {"train": {"lhs": 4}, "test": {"lhs": 5}}
     mmu("run", write_spec(spec)).ok()
     page = Page("runs/known/report.html")
-    assert "Predicted against true y" in page.figures
+    assert "An interval that crosses the diagonal" in page.text
     assert "No method's 90% intervals missed y (reality)." in page.text
     assert not [title for title in page.figures if title.startswith("Misses")]
 
@@ -108,7 +114,7 @@ def test_a_report_is_redrawn_only_when_what_it_shows_changes(mmu):
     assert "wrote" not in mmu("run", spec).ok().err
     mmu("cross-validate", spec).ok()
     mmu("assess", spec).ok()
-    assert "Cross-validation" in Page(report).text
+    assert "Left-out scores" in Page(report).text
     assert len(list(mine.parent.glob("*.png"))) == len(Page(report).figures) + 1
     assert mine.read_bytes() == b"my own picture"
     report.write_text("my own page")
@@ -148,5 +154,5 @@ def test_a_study_with_no_inputs_and_a_constant_output_has_a_report(mmu):
         simulator={"python": "model.py:model", "design": {"grid": 6}},
     )
     mmu("run", write_spec(spec)).ok()
-    assert "The fit to flat" in Page("runs/small/report.html").figures
+    assert "The fit to each output" in Page("runs/small/report.html").figures
     assert "each measurement of the one setting" in mmu("cross-validate", "spec.yaml").ok().out

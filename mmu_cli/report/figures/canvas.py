@@ -1,7 +1,7 @@
 """What all figures share: one look, a grid of panels, and labels with units.
 
-Panels are laid out by arithmetic. Matplotlib's layout engines draw a figure twice, and drawing is
-most of what a report costs.
+Drawing is most of what a report costs. So panels are laid out by arithmetic, since matplotlib's
+layout engines draw a figure twice, and their ticks are drawn by `_Ticks`.
 """
 
 import math
@@ -9,7 +9,6 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
@@ -17,18 +16,16 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
-from matplotlib.ticker import AutoLocator, LogLocator, NullLocator
-from matplotlib.transforms import Bbox
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.ticker import AutoLocator, FixedFormatter, FixedLocator, LogLocator
+from matplotlib.transforms import Affine2D, Bbox
 
 from mmu_cli.problem.space import Output, Variable
 
-INK, GREY, FAINT = "#1c2430", "#8b94a1", "#e9ebef"
-# Okabe and Ito's colours for the colour-blind, without the yellow, then three of Paul Tol's.
-COLOURS = (
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
-    *("#332288", "#882255", "#999933"),
-)
+INK, GREY, FAINT, ALARM = "#1c2430", "#8b94a1", "#e9ebef", "#c1121f"
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a user's name is not TeX
     "font.size": 9,
@@ -42,12 +39,6 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 9.5,
     "axes.titleweight": "bold",
     "axes.titley": 1.0,  # fixed, which spares a search for a free place
-    "xtick.color": GREY,
-    "ytick.color": GREY,
-    "xtick.labelcolor": INK,
-    "ytick.labelcolor": INK,
-    "xtick.labelsize": 8,
-    "ytick.labelsize": 8,
     "lines.linewidth": 1.5,
     "lines.markersize": 4,
     "legend.frameon": False,
@@ -55,18 +46,70 @@ STYLE: dict[Any, Any] = {
     "legend.handletextpad": 0.5,
     "legend.columnspacing": 1.5,
 }
+DOTS_PER_INCH = 150
 WIDTH = 9.6  # of a full row of panels; this and the margins are in inches
-LEFT, RIGHT, TOP, BOTTOM, KEY = 0.75, 0.15, 0.42, 0.5, 0.28
+LEFT, RIGHT, TOP, BOTTOM, KEY, ROW = 0.75, 0.15, 0.42, 0.5, 0.28, 0.2
 TITLE_LETTERS, SMALL_TITLE_LETTERS, TICK_LETTERS = 11.5, 13, 15  # that fit in an inch
+TICK_LENGTH, TICK_GAP, TICK_SIZE = 3.5, 6, 8  # in points
+MOST_PANELS = 12  # of one figure
 
 
-@dataclass(frozen=True)
-class Plate:
-    """A figure and its words. The title also names its files."""
+class PanelGrid(Figure):
+    """A figure that knows the cell, in dots, which each of its panels and their labels fill."""
 
-    title: str
-    caption: str
-    figure: Figure
+    cells: list[Bbox]
+
+    def key_boxes(self) -> dict[str, Bbox]:
+        """Where each entry of the key lies, with its mark. The figure must have been drawn."""
+        em = STYLE["font.size"] * DOTS_PER_INCH / 72
+        mark = (STYLE["legend.handlelength"] + STYLE["legend.handletextpad"] + 0.3) * em
+        boxes = {}
+        for text in (each for legend in self.legends for each in legend.get_texts()):
+            box = text.get_window_extent()
+            middle = (box.y0 + box.y1) / 2
+            low, high = middle - 0.7 * em, middle + 0.7 * em
+            boxes[text.get_text()] = Bbox([[box.x0 - mark, low], [box.x1 + 0.3 * em, high]])
+        return boxes
+
+
+class _Ticks(Artist):
+    """Draws an axis from its own locator, formatter and label, at a third of matplotlib's cost.
+
+    Matplotlib builds five artists for each tick, and measures them all before it draws any.
+    """
+
+    def __init__(self, axis: Axis) -> None:
+        super().__init__()
+        self.axis = axis
+        axis.set_visible(False)
+
+    def draw(self, renderer: RendererBase) -> None:
+        axis, axes = self.axis, self.axis.axes
+        is_x = axis is axes.xaxis
+        low, high = sorted(axis.get_view_interval())
+        slack = 1e-9 * (high - low)
+        values = list(axis.get_major_locator()())
+        ticks = [
+            ((value, 0) if is_x else (0, value), words)
+            for value, words in zip(
+                values, axis.get_major_formatter().format_ticks(values), strict=True
+            )
+            if low - slack <= value <= high + slack
+        ]
+        edge = axes.get_xaxis_transform() if is_x else axes.get_yaxis_transform()
+        if ticks and axes.spines["bottom" if is_x else "left"].get_visible():
+            x, y = zip(*(place for place, _ in ticks), strict=True)
+            style: dict[str, Any] = {"marker": 3 if is_x else 0, "markersize": TICK_LENGTH}
+            Line2D(x, y, ls="", color=GREY, mew=0.7, transform=edge, **style).draw(renderer)
+        gap = (0, -TICK_GAP) if is_x else (-TICK_GAP, 0)
+        text = Text(size=TICK_SIZE, linespacing=0.95, figure=axes.figure)
+        text.set(ha="center" if is_x else "right", va="top" if is_x else "center_baseline")
+        text.set_transform(edge + Affine2D().translate(*map(renderer.points_to_pixels, gap)))
+        for place, words in ticks:
+            text.set_position(place)
+            text.set_text(words)
+            text.draw(renderer)
+        axis.label.draw(renderer)
 
 
 @contextmanager
@@ -79,32 +122,29 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def colour_of(position: int) -> str:
-    """The colour of the method at this position in the spec."""
-    return COLOURS[position % len(COLOURS)]
-
-
 def panels(
     count: int,
     columns: int = 0,
     height: float = 1.9,
     key: Mapping[str, Artist] | None = None,
     left: float = LEFT,
-) -> tuple[Figure, list[Axes]]:
-    """`count` panels, row by row, under a key of labelled marks."""
+) -> tuple[PanelGrid, list[Axes]]:
+    """A figure of `count` panels, row by row, under a key of labelled marks.
+
+    `height` is that of a panel, and `left` the room for its upright axis, both in inches.
+    """
     columns = columns or (2 if count == 4 else min(count, 3))
     rows = math.ceil(count / columns)
-    cell = min(WIDTH / columns, 2 * WIDTH / 3)
-    across = _entries_across(list(key or [""]), cell * columns)
-    header = KEY * math.ceil(len(key or ()) / across)
-    size = cell * columns, header + rows * (TOP + height + BOTTOM)
-    figure = Figure(figsize=size)
-    grid = []
+    cell = np.array([WIDTH / max(columns, 2), TOP + height + BOTTOM])
+    across = _entries_across(list(key or [""]), cell[0] * columns)
+    size = cell * (columns, rows) + (0, KEY * math.ceil(len(key or ()) / across))
+    figure = PanelGrid(figsize=tuple(size), dpi=DOTS_PER_INCH)
+    figure.cells, grid = [], []
     for position in range(count):
-        row, column = divmod(position, columns)
-        x, y = column * cell + left, (rows - 1 - row) * (TOP + height + BOTTOM) + BOTTOM
-        box = x / size[0], y / size[1], (cell - left - RIGHT) / size[0], height / size[1]
-        grid.append(_tidy(figure.add_axes(box), left))
+        corner = cell * (position % columns, rows - 1 - position // columns)
+        figure.cells.append(Bbox(DOTS_PER_INCH * np.array([corner, corner + cell])))
+        box = np.array([np.add(corner, (left, BOTTOM)), (cell[0] - left - RIGHT, height)]) / size
+        grid.append(_tidy(figure.add_axes(tuple(box.ravel())), left))
     if key:
         figure.legend(key.values(), key.keys(), loc="upper center", ncols=across, borderaxespad=0)
     return figure, grid
@@ -125,6 +165,7 @@ def _tidy(axes: Axes, left: float) -> Axes:
         locator.set_params(nbins=bins, steps=[1, 2, 5, 10])  # steps of 2.5 make longer labels
         axis.set_major_locator(locator)
         axis.set_major_formatter(lambda value, position: _tick(value))
+        axes.add_artist(_Ticks(axis))
     axes.xaxis.set_label_coords(0.5, -0.27 / box.height)
     axes.yaxis.set_label_coords(-(left - 0.2) / box.width, 0.5)
     return axes
@@ -150,6 +191,7 @@ def short(text: str, length: int = 30) -> str:
 
 
 def label(named: Variable | Output, prefix: str = "") -> str:
+    """A name and its unit, each cut to fit an axis."""
     name = prefix + short(named.name, 28)
     return f"{name} ({short(named.unit, 14)})" if named.unit else name
 
@@ -173,10 +215,24 @@ def name_ticks(axis: Axis, names: Sequence[str]) -> None:
         room = 9
         axis.axes.set_ylim(ends)
     labels = [_fitted(each, room) for each in names[::step]]
-    is_wrapped = any("\n" in each for each in labels)
-    axis.set_ticks(range(0, len(names), step), labels, linespacing=0.9 if is_wrapped else 1.2)
-    if is_wrapped and axis is axis.axes.xaxis:
+    set_ticks(axis, range(0, len(names), step), labels)
+    if any("\n" in each for each in labels) and axis is axis.axes.xaxis:
         axis.set_label_coords(0.5, -0.35 / _in_inches(axis.axes).height)
+
+
+def name_rows(axes: Axes, names: Sequence[str], letters: int) -> None:
+    """Name the rows at 0, 1, 2… from the top down, as in a forest plot: as many as have room."""
+    step = math.ceil(len(names) * ROW / 1.5 / _in_inches(axes).height)
+    labels = [short(each, letters) for each in names[::step]]
+    set_ticks(axes.yaxis, range(0, len(names), step), labels)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.spines["left"].set_visible(False)
+
+
+def set_ticks(axis: Axis, places: Sequence[float], labels: Sequence[str]) -> None:
+    """As `axis.set_ticks`, which would build the artists that `_Ticks` spares."""
+    axis.set_major_locator(FixedLocator(places))
+    axis.set_major_formatter(FixedFormatter(labels))
 
 
 def name_panel(axes: Axes, title: str) -> None:
@@ -201,12 +257,13 @@ def space_by_prior(axis: Axis, variable: Variable) -> None:
         axis.axes.set(**{"xscale" if axis is axis.axes.xaxis else "yscale": "log"})
         decades = math.log10(variable.high / variable.low)
         axis.set_major_locator(LogLocator(subs=(1,) if decades >= 2 else (1, 3), numticks=5))
-        axis.set_minor_locator(NullLocator())
         axis.set_major_formatter(lambda value, position: _tick(value))
 
 
 def say(axes: Axes, words: str) -> None:
     """Words in place of a panel that has nothing to show."""
-    axes.set_axis_off()
+    axes.spines[:].set_visible(False)
+    for axis in (axes.xaxis, axes.yaxis):
+        set_ticks(axis, [], [])
     text = textwrap.fill(words, 30)
     axes.text(0.5, 0.5, text, color=GREY, ha="center", va="center", transform=axes.transAxes)

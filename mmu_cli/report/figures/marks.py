@@ -1,6 +1,6 @@
 """The marks that mean the same thing in every figure, and their entries in a key."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,12 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from mmu_cli.arrays import Floats
-from mmu_cli.report.figures.canvas import GREY, INK, short
+from mmu_cli.arrays import Flags, Floats
+from mmu_cli.report.figures.canvas import ALARM, GREY, INK, name_rows, short
 
 MOST_MARKS = 2000  # in one panel; more would only overlap, and swell the PDF
+INNER, OUTER = 0.3, 0.13  # the opacity of a 90% band, and of a new measurement's around it
+SAND = "#f7f0df"
 
 Style = dict[str, Any]
 _DOT: Style = {"linestyle": "", "marker": "o"}
@@ -31,14 +33,25 @@ TRUE_POINT: Style = {
 }
 TRUE_LINE: Style = {"color": INK, "linewidth": 1, "linestyle": (0, (4, 2)), "zorder": 4}
 GUIDE: Style = {"color": GREY, "linewidth": 0.7, "zorder": 1}
+BLUNDER: Style = _DOT | {"color": ALARM, "markersize": 9, "fillstyle": "none", "zorder": 7}
+LIMIT: Style = {"color": ALARM, "linewidth": 1.2, "zorder": 3}
+GIVEN = MEASURED, {"color": INK, "linewidth": 0.5, "zorder": 4}  # as dots, and as a line
+KEPT_BACK = UNSEEN, TRUE_LINE
+UNMEASURED_ENTRY = Patch(color=SAND)
 
 
 def entry(style: Style) -> Artist:
+    """The key's entry for marks in this style."""
     return Line2D([], [], **style)
 
 
+def band_entry(alpha: float = INNER, colour: str | None = None) -> Artist:
+    """The key's entry for a band: grey, unless all have one colour."""
+    return Patch(color=colour or GREY, alpha=alpha, linewidth=0)
+
+
 INTERVAL_KEY = {
-    "90% interval": Patch(color=GREY, alpha=0.3, linewidth=0),
+    "90% interval": band_entry(),
     "inside it": entry(MEASURED | {"color": GREY}),
     "outside it": entry(MISSED),
 }
@@ -58,6 +71,7 @@ def weighted_dots(axes: Axes, x: Floats, y: Floats, weight: Floats, colour: str)
 
 
 def thinned(count: int, most: int = MOST_MARKS) -> slice:
+    """Every so many of `count` things, which leaves at most `most`."""
     return slice(None, None, max(1, -(-count // most)))
 
 
@@ -76,3 +90,37 @@ def bars(axes: Axes, x: Floats, low: Floats, high: Floats, **style: Any) -> None
     x, gaps = x[shown], np.full(len(x), np.nan)[shown]
     ends = np.column_stack([low[shown], high[shown], gaps])
     axes.plot(np.repeat(x, 3), ends.ravel(), solid_capstyle="butt", **style)
+
+
+def histogram(axes: Axes, edges: Floats, heights: Floats, colour: str, floor: float = 0) -> None:
+    """Filled steps that stand on `floor`."""
+    tops = floor + np.append(heights, heights[-1])
+    axes.fill_between(edges, floor, tops, step="post", color=colour, linewidth=0)
+
+
+def forest(
+    axes: Axes, rows: Sequence[str], bands: Sequence[tuple[str, Floats]], letters: int
+) -> None:
+    """A row for each name. `bands` are each method's colour, and its means and ends (3, row)."""
+    for position, (colour, (mean, low, high)) in enumerate(bands):
+        places = np.arange(len(rows)) + 0.6 * ((position + 0.5) / len(bands) - 0.5)
+        ends = np.column_stack([low, high, np.full(len(rows), np.nan)])
+        axes.plot(ends.ravel(), np.repeat(places, 3), color=colour, solid_capstyle="butt")
+        axes.plot(mean, places, **_DOT, color=colour)
+    name_rows(axes, rows, letters)
+
+
+def shade_unmeasured(axes: Axes, places: Floats, beyond: Flags, are_levels: bool) -> None:
+    """Tint the panel behind those of the rising `places` that are `beyond` the measurements."""
+    if not beyond.any():
+        return
+    if beyond.all():
+        axes.set_facecolor(SAND)
+        return
+    starts, stops = np.flatnonzero(np.diff(beyond, prepend=False, append=False)).reshape(-1, 2).T
+    for start, stop in zip(starts, stops, strict=True):
+        if are_levels:
+            span = places[start] - 0.5, places[stop - 1] + 0.5
+        else:
+            span = places[max(start - 1, 0)], places[min(stop, len(places) - 1)]
+        axes.axvspan(*span, color=SAND, linewidth=0, zorder=0)

@@ -10,34 +10,40 @@ from matplotlib.patches import Patch
 
 from mmu_cli.arrays import Floats
 from mmu_cli.problem.space import Space, Variable
+from mmu_cli.report.content import Plot
 from mmu_cli.report.figures import marks
-from mmu_cli.report.figures.canvas import INK, Plate, name_axis, panels, short
-from mmu_cli.report.miss_words import MOSTLY
+from mmu_cli.report.figures.canvas import INK, name_axis, name_rows, panels
+from mmu_cli.report.misses import MOSTLY
 from mmu_cli.scoring.metrics import SCORED
 from mmu_cli.scoring.misses import ABOVE, BELOW, SCORED_VALUES, bins
 
 STEPS = (0, 0.15, 0.3, 0.5, 0.75, 1)  # the first holds the one in ten that should miss
 SHADES = ("#dde6ee", "#fdd9a8", "#f9a05c", "#dd5a2b", "#8f2410")
-MOST_DIRECTIONS = 8
+MOST_DIRECTIONS, MOST_OUTPUTS = 8, 3
 
 
-def miss_plates(
+def miss_plots(
     space: Space, directions: Sequence[Variable], misses: Mapping[str, Floats], at: str = ""
-) -> Iterator[Plate | str]:
-    """A map for each output: of reality if that was scored, and else of measurements."""
-    for position, output in enumerate(space.outputs):
+) -> Iterator[Plot | str]:
+    """A map for each of the outputs that are missed most: of reality, or else of measurements.
+
+    `misses` are each method's (quantity, output, direction, bin, side), and `at` ends the titles.
+    """
+    missed = sum(each[..., [BELOW, ABOVE]].sum(axis=(0, 2, 3, 4)) for each in misses.values())
+    for position in sorted(np.argsort(-missed, kind="stable")[:MOST_OUTPUTS]):
+        output = space.outputs[position]
         for row, quantity in enumerate(SCORED):
             counts = {method: each[row, position] for method, each in misses.items()}
             if not any(each.any() for each in counts.values()):
                 continue
             if any(each[..., [BELOW, ABOVE]].any() for each in counts.values()):
-                yield _plate(f"Misses in {output.name}, {quantity}{at}", directions, counts)
+                yield _plot(f"Misses in {output.name}, {quantity}{at}", directions, counts)
             else:
                 yield f"No method's 90% intervals missed {output.name} ({quantity}){at}."
             break
 
 
-def _plate(title: str, directions: Sequence[Variable], misses: Mapping[str, Floats]) -> Plate:
+def _plot(title: str, directions: Sequence[Variable], misses: Mapping[str, Floats]) -> Plot:
     """From each method's misses (direction, bin, side)."""
     names = [f"{low:.0%} to {high:.0%}" for low, high in pairwise(STEPS)]
     key = {name: Patch(color=shade) for name, shade in zip(names, SHADES, strict=True)}
@@ -51,13 +57,13 @@ def _plate(title: str, directions: Sequence[Variable], misses: Mapping[str, Floa
             variable,
             np.array([each[position, : bins(variable)] for each in misses.values()]),
         )
-        panel.set_yticks(range(len(misses)), [short(name, 16) for name in misses])
+        name_rows(panel, list(misses), 16)
     caption = (
         "The share of values outside the 90% intervals, which should be 10% everywhere. Where most "
         "misses lie on one side, ▲ marks predictions that are too high and ▼ too low. Nothing was "
         "tested in the blank cells."
     )
-    return Plate(title, caption, figure)
+    return Plot(title, caption, figure)
 
 
 def _map(axes: Axes, variable: Variable, counts: Floats) -> None:
@@ -76,7 +82,4 @@ def _map(axes: Axes, variable: Variable, counts: Floats) -> None:
         row, column = np.nonzero((side > MOSTLY * (below + above)) & (share.filled(0) >= STEPS[1]))
         style = marks.UNSEEN | {"marker": marker, "color": INK, "markeredgewidth": 0.5}
         marks.dots(axes, centres[column], row.astype(float), style)
-    axes.set_ylim(rows[-1], rows[0])
-    axes.spines["left"].set_visible(False)
-    axes.tick_params(axis="y", length=0)
     name_axis(axes.xaxis, variable)

@@ -7,22 +7,26 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from mmu_cli.arrays import Floats
-from mmu_cli.problem.sensitivity import Influence, Sensitivity
+from mmu_cli.problem.sensitivity import Influence
 from mmu_cli.problem.space import Space
-from mmu_cli.report.figures.canvas import GREY, INK, Plate, label, name_axis, panels, say, short
+from mmu_cli.report.content import Plot
+from mmu_cli.report.figures.canvas import GREY, INK, label, name_axis, panels, say, set_ticks, short
+from mmu_cli.report.study_data import MethodResults, StudyData
 
-MOST_BARS, MOST_CURVES = 12, 6
+MOST_OUTPUTS, MOST_BARS, MOST_CURVES = 6, 12, 6
 LEAST_INTERACTION = 0.001
 
 
-def plates(name: str, colour: str, space: Space, record: Sensitivity) -> Iterator[Plate]:
-    for influence in record.influences:
+def sensitivity_plots(method: MethodResults, data: StudyData) -> Iterator[Plot]:
+    """The indices and the main effects of the first few outputs, if the method has them."""
+    name, colour, space = method.name, method.colour, data.space
+    for influence in method.sensitivity.influences[:MOST_OUTPUTS] if method.sensitivity else ():
         subject = space.part_name(influence.output, influence.group)
         yield _indices(f"{name}: sensitivity of {subject}", colour, space, influence)
         yield _effects(f"{name}: main effects on {subject}", colour, space, influence)
 
 
-def _indices(title: str, colour: str, space: Space, influence: Influence) -> Plate:
+def _indices(title: str, colour: str, space: Space, influence: Influence) -> Plot:
     names = [each.name for each in space.variables]
     ranked = influence.ranking[:MOST_BARS]
     key = {"main": Patch(color=colour), "total": Patch(color=GREY)}
@@ -45,7 +49,7 @@ def _indices(title: str, colour: str, space: Space, influence: Influence) -> Pla
         "main index is a variable's share of the variance on its own; a total index adds all its "
         "interactions. Lines span 90% of the emulator's draws."
     )
-    return Plate(title, caption, figure)
+    return Plot(title, caption, figure)
 
 
 def _pair_name(first: str, second: str) -> str:
@@ -61,11 +65,11 @@ def _bars(panel: Axes, statistics: Floats, offset: float, height: float, colour:
 
 
 def _name_bars(panel: Axes, title: str, names: list[str], room: int) -> None:
-    panel.set_yticks(range(len(names)), names, linespacing=0.9)
+    set_ticks(panel.yaxis, range(len(names)), names)
     panel.set(title=title, xlabel="share of the variance", ylim=(room - 0.5, -0.5), xlim=(0, None))
 
 
-def _effects(title: str, colour: str, space: Space, influence: Influence) -> Plate:
+def _effects(title: str, colour: str, space: Space, influence: Influence) -> Plot:
     ranked = influence.ranking[:MOST_CURVES]
     figure, axes = panels(len(ranked), height=1.5)
     output = space.outputs[influence.output]
@@ -87,4 +91,4 @@ def _effects(title: str, colour: str, space: Space, influence: Influence) -> Pla
         f"The emulator with one variable held, averaged over the others{along}, with its 90% band. "
         "The most influential variables come first."
     )
-    return Plate(title, caption, figure)
+    return Plot(title, caption, figure)

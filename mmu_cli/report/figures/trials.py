@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
-from scipy.stats import binom
+from scipy.special import bdtr
 
 from mmu_cli.arrays import Floats
+from mmu_cli.report.content import Plot
 from mmu_cli.report.figures import marks
-from mmu_cli.report.figures.canvas import FAINT, Plate, label, name_panel, name_ticks, panels
+from mmu_cli.report.figures.canvas import FAINT, MOST_PANELS, label, name_panel, name_ticks, panels
 from mmu_cli.report.wording import joined
 from mmu_cli.scoring.metrics import CLAIM, COVERAGE, CRPS, METRICS, WIDTH
 from mmu_cli.scoring.scorecard import RANK, named_parameters, scored_cells
@@ -20,16 +21,19 @@ from mmu_cli.scoring.trials import RANK_BINS, Combination, estimate, rank_shares
 
 Colour = Callable[[str], str]
 COVERAGES = [METRICS.index(f"coverage{level}") for level in LEVELS]
-MOST_PANELS, LETTERS_ON_AN_AXIS = 12, 36
+MOST_SWEEPS, LETTERS_ON_AN_AXIS = 6, 36
 
 
-def reliability_plates(combinations: Sequence[Combination], colour: Colour) -> Iterator[Plate]:
+def reliability_plots(combinations: Sequence[Combination], colour: Colour) -> Iterator[Plot]:
+    """The coverage found against that claimed, for each combination, output and quantity."""
     cells = [(each, *cell) for each in combinations for cell in _cells(each)]
     caption = (
         "How often intervals of each level held the value, ± two standard errors. On the diagonal "
         "a method is right as often as it claims; below it, it is overconfident."
     )
-    for start in range(0, len(cells), MOST_PANELS):
+    if len(cells) > 2 * MOST_PANELS:
+        caption += f" The first {2 * MOST_PANELS} of {len(cells)} are drawn."
+    for start in range(0, min(len(cells), 2 * MOST_PANELS), MOST_PANELS):
         page = cells[start : start + MOST_PANELS]
         figure, axes = panels(len(page), 3 if len(page) > 4 else 2, 2.2, _key(combinations, colour))
         for panel, (combination, output, quantity, at) in zip(axes, page, strict=True):
@@ -40,10 +44,10 @@ def reliability_plates(combinations: Sequence[Combination], colour: Colour) -> I
             where = ", ".join(combination.values.values())
             panel.set(xlabel="claimed (%)", ylabel="held (%)", xlim=(0, 100), ylim=(0, 102))
             name_panel(panel, f"{output}, {quantity}" + (f" at {where}" if where else ""))
-        yield Plate("Reliability", caption, figure)
+        yield Plot("Reliability", caption, figure)
 
 
-def sweep_plates(combinations: Sequence[Combination], colour: Colour) -> Iterator[Plate]:
+def sweep_plots(combinations: Sequence[Combination], colour: Colour) -> Iterator[Plot]:
     """For each output and quantity, the scores across the sweep's combinations."""
     if len(combinations) < 2:
         return
@@ -52,7 +56,8 @@ def sweep_plates(combinations: Sequence[Combination], colour: Colour) -> Iterato
         "Means over trials, ± two standard errors. The dashed line is what is claimed.", *legend
     )
     outputs = {it.name: it for each in combinations for it in each.space.outputs}
-    for output, quantity in dict.fromkeys(it[:2] for each in combinations for it in _cells(each)):
+    cells = dict.fromkeys(it[:2] for each in combinations for it in _cells(each))
+    for output, quantity in list(cells)[:MOST_SWEEPS]:
         shown = {
             COVERAGE: "90% coverage (%)",
             WIDTH: label(replace(outputs[output], name="width")),
@@ -70,7 +75,7 @@ def sweep_plates(combinations: Sequence[Combination], colour: Colour) -> Iterato
             panel.set(title=title, xlabel=axis)
             panel.set_ylim(0, 102 if panel is axes[0] else None)
             name_ticks(panel.xaxis, names)
-        yield Plate(f"The sweep: {output}, {quantity}", caption, figure)
+        yield Plot(f"The sweep: {output}, {quantity}", caption, figure)
 
 
 def _sweep_axis(combinations: Sequence[Combination]) -> tuple[str, list[str], list[str]]:
@@ -86,7 +91,8 @@ def _sweep_axis(combinations: Sequence[Combination]) -> tuple[str, list[str], li
     return "combination", numbers, legend
 
 
-def rank_plates(combination: Combination, title: str, colour: Colour) -> Iterator[Plate]:
+def rank_plots(combination: Combination, title: str, colour: Colour) -> Iterator[Plot]:
+    """For each parameter with a truth, a histogram over the trials of where the truth ranks."""
     ranked: dict[str, dict[str, Floats]] = {}
     for method, log in combination.by_method.items():
         for name, scores in named_parameters(combination.space, log.parameters).items():
@@ -98,8 +104,10 @@ def rank_plates(combination: Combination, title: str, colour: Colour) -> Iterato
     shown = list(ranked.items())[: 2 * MOST_PANELS]
     figure, axes = panels(len(shown), 4 * (len(shown) > 9), 1.3, key)
     count, edges = len(combination.logs[0].trial), np.linspace(0, 1, RANK_BINS + 1)
+    binomial = bdtr(np.arange(count + 1), count, 1 / RANK_BINS)
+    by_chance = np.searchsorted(binomial, [0.025, 0.975]) / count
     for panel, (name, shares) in zip(axes, shown, strict=True):
-        panel.axhspan(*np.array(binom.interval(0.95, count, 1 / RANK_BINS)) / count, color=FAINT)
+        panel.axhspan(*by_chance, color=FAINT)
         for method, each in shares.items():
             panel.stairs(each, edges, baseline=None, color=colour(method), linewidth=1.4, zorder=3)
         name_panel(panel, name)
@@ -110,7 +118,7 @@ def rank_plates(combination: Combination, title: str, colour: Colour) -> Iterato
         "that a parameter is biased, piles at both that its posterior is too narrow, and a hump "
         "that it is wide. Ranks are even only if the truth varies as its prior says."
     )
-    yield Plate(title, caption, figure)
+    yield Plot(title, caption, figure)
 
 
 def _cells(combination: Combination) -> list[tuple[str, str, tuple[int, int]]]:

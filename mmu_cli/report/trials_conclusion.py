@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from mmu_cli.problem.space import Space
-from mmu_cli.report.answer import Answer, Judgement, Table, Tone
-from mmu_cli.report.miss_words import where_it_misses
-from mmu_cli.report.study_answer import SCORE_NOTES
+from mmu_cli.report.content import Conclusion, Judgement, Table, Tone
+from mmu_cli.report.misses import where_it_misses
+from mmu_cli.report.study_tables import SCORE_NOTES
 from mmu_cli.report.wording import (
     counted,
     joined,
@@ -46,11 +46,14 @@ NO_TEST_POINTS = (
 )
 
 
-def trials_answer(results: TrialResults) -> Answer:
+def trials_conclusion(results: TrialResults) -> Conclusion:
+    """Each method's verdict in each combination of the sweep, with the scores behind it."""
     judgements = [
         _judgement(each, method) for each in results.combinations for method in each.methods
     ]
-    return Answer(_headline(judgements), judgements, list(_caveats(results)), _scores(results))
+    return Conclusion(
+        _headline(judgements), judgements, list(_caveats(results)), [_scores(results)]
+    )
 
 
 def _headline(judgements: list[Judgement]) -> str:

@@ -15,23 +15,21 @@ MOSTLY = 0.8  # of the misses, for one side to be named
 
 
 def where_it_misses(directions: Sequence[Variable], misses: Floats) -> str:
-    """From one output's misses (direction, bin, side)."""
+    """A sentence, from one output's misses (direction, bin, side) along the `directions`."""
     if not directions:
         return ""
     below, above = misses[..., BELOW].sum(), misses[..., ABOVE].sum()
     side = "too high" if below > above else "too low"
     one_sided = max(below, above) > MOSTLY * (below + above)
-    stretches = [
-        each for pair in zip(directions, misses, strict=True) for each in _stretches(*pair)
-    ]
-    excess, place = max(stretches, key=lambda each: each[0], default=(0, ""))
-    by_chance = np.sqrt(2 * np.log(max(len(stretches) / 2, 2)))  # the largest of so many normals
+    spans = [each for pair in zip(directions, misses, strict=True) for each in _spans(*pair)]
+    excess, place = max(spans, key=lambda each: each[0], default=(0, ""))
+    by_chance = np.sqrt(2 * np.log(max(len(spans) / 2, 2)))  # the largest of so many normals
     if excess > by_chance:
         return f"It misses most {place}{f', predicting {side}' if one_sided else ''}."
     return f"Where it misses, it mostly predicts {side}." if one_sided else NO_PATTERN
 
 
-def _stretches(variable: Variable, misses: Floats) -> Iterator[tuple[float, str]]:
+def _spans(variable: Variable, misses: Floats) -> Iterator[tuple[float, str]]:
     """Each level or run of bins, and by how many sds its misses exceed an even spread of them."""
     filled = np.flatnonzero(misses[:, SCORED_VALUES])
     scored, missed = misses[filled, SCORED_VALUES], misses[filled][:, [BELOW, ABOVE]].sum(axis=1)

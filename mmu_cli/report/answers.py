@@ -1,0 +1,197 @@
+"""The answers to a study's questions, as a headline, cards, tables and advice."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mmu_cli.problem.space import Space
+from mmu_cli.report.content import Card, Table, Tone
+from mmu_cli.report.study_data import StudyData
+from mmu_cli.report.wording import amount, listed, number, percent, with_interval
+from mmu_cli.scoring.answers import SOURCES, Answer
+
+MOST_NAMED_SETTINGS = 4  # in a headline
+REQUIREMENT: tuple[tuple[float, str, Tone], ...] = (  # by the least probability that it is met
+    (0.95, "met", "good"),
+    (0.8, "probably met", "caution"),
+    (0.2, "in doubt", "caution"),
+    (0.05, "probably not met", "bad"),
+    (0.0, "not met", "bad"),
+)
+REMEDIES = {
+    "parameters": "More measurements would narrow it, and more simulator runs would not.",
+    "emulator": "More simulator runs would narrow it.",
+    "discrepancy": (
+        "Measurements nearer to the setting in question would narrow it, or a better simulator. "
+        "More runs of this one would not."
+    ),
+    "specimens": "Measuring more specimens would narrow it, by showing how much they differ.",
+}
+
+
+def headline(space: Space, answers: Sequence[Answer]) -> str:
+    """A sentence or two: on the requirement least likely to be met, or on the first question."""
+    if not answers:
+        return ""
+    required = [each for each in answers if each.limit is not None]
+    lead = min(required, key=lambda each: each.within_limit or 0.0, default=answers[0])
+    rows = [each for each in answers if each.question == lead.question]
+    subject, (value, interval) = _subject(lead), estimate(lead)
+    if not required and len(rows) == 1:
+        return f"The answer is that {subject} is {value} (90% interval {interval})."
+    if not required:
+        low, high = (estimate(pick(rows, key=lambda each: each.mean))[0] for pick in (min, max))
+        return f"Over the {len(rows)} settings asked about, {subject} runs from {low} to {high}."
+    word = requirement(lead)[0]
+    if word == "met" and len(required) > len(rows):
+        return f"All {len({each.question for each in required})} requirements are met."
+    if len(rows) == 1:
+        found = f"{subject} is {value} (90% interval {interval})"
+        return f"The requirement is {word}: {found}, against a limit of {limit_of(lead)}."
+    demand = f"The requirement is that {subject} stays within {limit_of(lead)}."
+    return f"{demand} It is {_where_met(space, rows)}."
+
+
+def _where_met(space: Space, rows: Sequence[Answer]) -> str:
+    """Such as "met at L = 3 cm, and not met at L = 2 cm"."""
+    clauses = []
+    for _, word, _ in REQUIREMENT:
+        places = [setting(space, it, varied(rows)) for it in rows if requirement(it)[0] == word]
+        if len(places) == len(rows):
+            return f"{word} at all {len(rows)} settings"
+        if places:
+            are_short = len(rows) <= MOST_NAMED_SETTINGS and len(varied(rows)) == 1
+            where = listed(places) if are_short else f"{len(places)} of {len(rows)} settings"
+            clauses.append(f"{word} at {where}")
+    return f"{', '.join(clauses[:-1])}, and {clauses[-1]}"
+
+
+def varied(rows: Sequence[Answer]) -> list[str]:
+    """The inputs that differ between the rows of one question."""
+    return [name for name in rows[0].at if len({each.at.get(name) for each in rows}) > 1]
+
+
+def _subject(answer: Answer) -> str:
+    return f"the chance that {answer.expression}" if answer.is_chance else answer.expression
+
+
+def estimate(answer: Answer) -> tuple[str, str]:
+    """The posterior's mean with its unit, and its 90% interval."""
+    if not answer.is_chance:
+        mean, interval = with_interval(answer.mean, answer.q05, answer.q95)
+        return amount(mean, answer.unit), interval
+    mean, low, high = (
+        _chance(each, answer.resolution) for each in (answer.mean, answer.q05, answer.q95)
+    )
+    if answer.q05 < answer.resolution:
+        return mean, high if answer.q95 < answer.resolution else f"0 to {high}"
+    return mean, f"{low} to {high}"
+
+
+def _chance(chance: float, resolution: float = 0.0) -> str:
+    """As a percentage, with two figures of the chance or of its complement."""
+    if chance < resolution:
+        return f"below {_chance(resolution)}"
+    figures = 2 if chance < 0.99 else 4
+    return f"{np.format_float_positional(float(f'{100 * chance:.{figures}g}'), trim='-')}%"
+
+
+def limit_of(answer: Answer) -> str:
+    """The requirement's limit, in the answer's own terms, or nothing."""
+    if answer.limit is None:
+        return ""
+    return (
+        _chance(answer.limit) if answer.is_chance else amount(number(answer.limit, 6), answer.unit)
+    )
+
+
+def requirement(answer: Answer) -> tuple[str, Tone]:
+    """Whether the answer is within its limit, in a word or three."""
+    probability = answer.within_limit or 0.0
+    return next((word, tone) for least, word, tone in REQUIREMENT if probability >= least)
+
+
+def _probability(share: float | None) -> str:
+    """No finite number of draws shows that something is certain."""
+    if share is None:
+        return ""
+    return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else percent(share)
+
+
+def setting(space: Space, answer: Answer, names: Sequence[str] = ()) -> str:
+    """The inputs that the question holds fixed, or only those named, with their units."""
+    units = {each.name: each.unit for each in (*space.inputs, *(it.axis for it in space.outputs))}
+    return ", ".join(
+        amount(f"{name} = {value if isinstance(value, str) else number(value, 4)}", units[name])
+        for name, value in answer.at.items()
+        if name in (names or answer.at)
+    )
+
+
+def conditions(space: Space, answer: Answer) -> list[str]:
+    """A phrase for each input that varies in service, and each index that is reduced along."""
+    units = {each.index: each.index_unit for each in space.outputs}
+    return [f"{name} varies: {words}" for name, words in answer.over.items()] + [
+        amount(f"{name} from {number(low, 4)} to {number(high, 4)}", units[name])
+        for name, (low, high) in answer.along.items()
+    ]
+
+
+def card(space: Space, answer: Answer) -> Card:
+    """One answer, set large."""
+    value, interval = estimate(answer)
+    details = [
+        f"90% interval {interval}",
+        "; ".join(filter(None, [setting(space, answer), *conditions(space, answer)])),
+    ]
+    tags: list[tuple[str, Tone]] = []
+    if answer.limit is not None:
+        word, tone = requirement(answer)
+        within = _probability(answer.within_limit)
+        details.insert(
+            1, f"Probability that it is within the limit of {limit_of(answer)}: {within}"
+        )
+        tags.append((f"requirement {word}", tone))
+    tags += [(doubt, "open") for doubt in _doubts(answer)]
+    return Card(f"{answer.question}: {_subject(answer)}", value, details, tags)
+
+
+def _doubts(answer: Answer) -> list[str]:
+    doubts = {"beyond the measurements": answer.unmeasured, "not resolved": not answer.resolved}
+    return [words for words, applies in doubts.items() if applies]
+
+
+def answer_table(data: StudyData) -> Table:
+    """Every method's answers."""
+    rows = [
+        [
+            *(each.question, setting(data.space, each), method.name, *estimate(each)),
+            *(limit_of(each), _probability(each.within_limit), ", ".join(_doubts(each))),
+        ]
+        for method in data.methods
+        for each in method.answers
+    ]
+    asked = {each.question: each for method in data.methods for each in method.answers}
+    caption = " ".join(
+        f"{name} is {'; '.join([_subject(each), *conditions(data.space, each)])}."
+        for name, each in asked.items()
+    )
+    rows.sort(key=lambda row: list(asked).index(row[0]))
+    headings = "question", "at", "method", "answer", "90% interval", "limit", "within it", ""
+    return Table("Answers", headings, rows, 3, caption).without(*data.needless_columns)
+
+
+def advice(answers: Sequence[Answer]) -> Iterator[str]:
+    """For each source that is the largest in some answers, what would narrow those."""
+    by_source: dict[str, dict[str, list[float]]] = {}
+    for each in answers:
+        shares = np.nan_to_num([each.shares[source] for source in SOURCES])
+        if shares.any():
+            questions = by_source.setdefault(SOURCES[shares.argmax()], {})
+            questions.setdefault(each.question, []).append(shares.max())
+    for source, questions in by_source.items():
+        named = listed(
+            [f"{name} ({percent(sum(each) / len(each))})" for name, each in questions.items()]
+        )
+        cause = f"The largest share of the uncertainty in {named} comes from the {source}."
+        yield f"{cause} {REMEDIES[source]}"

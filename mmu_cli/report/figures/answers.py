@@ -1,0 +1,117 @@
+"""How sure each answer is, and where its uncertainty comes from."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from mmu_cli.problem.space import Output, Space
+from mmu_cli.report.answers import setting, varied
+from mmu_cli.report.content import Plot
+from mmu_cli.report.figures import marks
+from mmu_cli.report.figures.canvas import ROW, label, name_panel, name_rows, panels
+from mmu_cli.report.study_data import MethodResults, StudyData
+from mmu_cli.report.wording import joined, percent
+from mmu_cli.scoring.answers import SOURCES, Answer
+from mmu_cli.scoring.summaries import ranked
+
+MOST_QUESTIONS, MOST_ROWS = 6, 24
+SOURCE_COLOURS = dict(zip(SOURCES, ("#88ccee", "#ddcc77", "#e59aa6", "#7fc7bb"), strict=True))
+LEAST_LABELLED = 0.08  # a smaller share has no room for its number
+
+Answered = Sequence[tuple[MethodResults, list[Answer]]]  # each method's rows of one question
+
+
+def answer_plots(data: StudyData) -> Iterator[Plot]:
+    """A panel for each question: its distribution at one setting, or its intervals at several."""
+    methods = [each for each in data.methods if each.answers]
+    if not methods:
+        return
+    questions = list(dict.fromkeys(each.question for each in methods[0].answers))[:MOST_QUESTIONS]
+    asked = [
+        [(it, [each for each in it.answers if each.question == name][:MOST_ROWS]) for it in methods]
+        for name in questions
+    ]
+    counts = [len(each[0][1]) for each in asked]
+    key = marks.method_key((each.name, each.colour) for each in methods)
+    if any(each.limit is not None for each in methods[0].answers):
+        key["limit"] = marks.entry(marks.LIMIT)
+    has_rows = max(counts) > 1
+    columns, height = min(len(asked), 2 if has_rows else 3), max(1.6, ROW * max(counts))
+    figure, axes = panels(len(asked), columns, height, key, left=1.9 if has_rows else 0.75)
+    for panel, answered, count in zip(axes, asked, counts, strict=True):
+        first = answered[0][1][0]
+        if count > 1:
+            _intervals(panel, data.space, answered)
+        else:
+            _distribution(panel, answered)
+        if first.limit is not None:
+            panel.axvline(_scale(first) * first.limit, **marks.LIMIT)
+        name_panel(panel, first.question)
+        name = f"chance that {first.expression}" if first.is_chance else first.expression
+        panel.set_xlabel(label(Output(name, "%" if first.is_chance else first.unit)))
+    curves = (
+        "A curve gives the probability that the answer is at most each value: the steeper it is, "
+        "the surer the answer. Its thick part is the 90% interval."
+    )
+    rows = "A row is the mean and the 90% interval at one setting."
+    yield Plot(
+        "How sure the answers are", joined(curves * (min(counts) == 1), rows * has_rows), figure
+    )
+
+
+def _scale(answer: Answer) -> int:
+    """Chances are drawn as percentages."""
+    return 100 if answer.is_chance else 1
+
+
+def _distribution(axes: Axes, answered: Answered) -> None:
+    shares = np.linspace(0.005, 0.995, 199)
+    central = abs(shares - 0.5) <= 0.4501
+    for method, [answer] in answered:
+        values, _, positions = ranked(answer.draws, answer.weight)
+        curve = _scale(answer) * np.interp(shares, positions, values)
+        axes.plot(curve, 100 * shares, color=method.colour, linewidth=1)
+        axes.plot(curve[central], 100 * shares[central], color=method.colour, linewidth=2.6)
+    axes.set(ylabel="probability (%)", ylim=(0, 101))
+
+
+def _intervals(axes: Axes, space: Space, answered: Answered) -> None:
+    rows = answered[0][1]
+    bands = [
+        (
+            method.colour,
+            _scale(rows[0]) * np.array([(it.mean, it.q05, it.q95) for it in its_rows]).T,
+        )
+        for method, its_rows in answered
+    ]
+    marks.forest(axes, [setting(space, each, varied(rows)) for each in rows], bands, 28)
+
+
+def share_plots(data: StudyData, method: MethodResults) -> Iterator[Plot]:
+    """The share of each question's variance that each source gives, averaged over its rows."""
+    by_question: dict[str, list[list[float]]] = {}
+    for each in method.answers:
+        if any(shares := np.nan_to_num([each.shares[source] for source in SOURCES]).tolist()):
+            by_question.setdefault(each.question, []).append(shares)
+    if not by_question:
+        return
+    means = np.array([np.mean(each, axis=0) for each in by_question.values()])[:MOST_ROWS]
+    key = {source: Patch(color=colour) for source, colour in SOURCE_COLOURS.items()}
+    figure, [axes] = panels(1, height=0.4 * len(means), key=key, left=1.1)
+    starts = means.cumsum(axis=1) - means
+    for (row, source), share in np.ndenumerate(means):
+        start, colour = 100 * starts[row, source], SOURCE_COLOURS[SOURCES[source]]
+        axes.fill_between([start, start + 100 * share], row - 0.35, row + 0.35, color=colour, lw=0)
+        if share >= LEAST_LABELLED:
+            axes.text(start + 50 * share, row, percent(share), size=8, ha="center", va="center")
+    name_rows(axes, list(by_question)[:MOST_ROWS], 15)
+    axes.set(xlabel="share of the answer's variance (%)", xlim=(0, 100))
+    name_panel(axes, method.name * (len(data.methods) > 1))
+    caption = (
+        "Parameters: their values are not known exactly. Emulator: the simulator was run only at "
+        "some points. Discrepancy: the simulator is not reality. Specimens: how much they differ "
+        "is not known exactly."
+    )
+    yield Plot("What makes each answer uncertain", caption, figure)

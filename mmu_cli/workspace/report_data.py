@@ -1,0 +1,85 @@
+"""What the report of a study shows, read from the run directory."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from mmu_cli.problem.data import Runs
+from mmu_cli.problem.experiments import Evidence, Truth
+from mmu_cli.problem.results import Posterior
+from mmu_cli.problem.sensitivity import Sensitivity
+from mmu_cli.problem.warnings import StudyWarning
+from mmu_cli.report.content import colour_of
+from mmu_cli.report.study_data import LeftOut, MethodResults, Predicted, StudyData
+from mmu_cli.scoring.assessment import Assessment, CrossValidation
+from mmu_cli.scoring.summaries import summarise
+from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.workflow.calibrators import with_emulators
+from mmu_cli.workflow.predictions import Predictions
+from mmu_cli.workspace.results import read_emulator, read_posterior
+from mmu_cli.workspace.workspace import Workspace
+
+
+def study_data(workspace: Workspace, warnings: Iterable[StudyWarning]) -> StudyData:
+    """All that a study's conclusion needs. Reading it loads no compiled code."""
+    artifacts = workspace.artifacts
+    evidence = workspace.read(artifacts.experiments, Evidence)
+    return StudyData(
+        workspace.read(artifacts.assessment, Assessment),
+        evidence,
+        workspace.read(artifacts.truth, Truth),
+        tuple(_results(workspace, method, evidence) for method in workspace.methods),
+        tuple(warnings),
+    )
+
+
+def with_emulators_and_runs(workspace: Workspace, data: StudyData) -> StudyData:
+    """The same, with all that only the page shows."""
+    from mmu_cli.workflow.true_discrepancy import true_discrepancy
+
+    pairs = zip(workspace.methods, data.methods, strict=True)
+    methods = tuple(_with_emulator(workspace, *each) for each in pairs)
+    return replace(
+        data,
+        methods=methods,
+        runs=workspace.read_if_current(workspace.artifacts.simulations, Runs),
+        true_discrepancy=true_discrepancy(workspace.spec, data.evidence, data.truth, methods),
+    )
+
+
+def _results(workspace: Workspace, method: AnyMethod, evidence: Evidence) -> MethodResults:
+    artifacts = workspace.artifacts
+    predictions = workspace.read(artifacts.predictions(method), Predictions)
+    test, fit = Predicted(predictions.sites, summarise(predictions.test)), predictions.training
+    validation = workspace.read_if_current(artifacts.cross_validation(method), CrossValidation)
+    return MethodResults(
+        name=method.name,
+        colour=colour_of(workspace.spec.methods.index(method)),
+        posterior=workspace.read(artifacts.posterior(method), Posterior),
+        test=test,
+        training=Predicted(evidence.observations, summarise(fit)) if fit else None,
+        profiles={each.input: Predicted(each.sites, each.summary) for each in predictions.profiles},
+        has_discrepancy=bool(np.nan_to_num(test.band("discrepancy")).any()),
+        left_out=_left_out(evidence, validation),
+        cross_validation=validation,
+        answers=(),
+    )
+
+
+def _left_out(evidence: Evidence, validation: CrossValidation | None) -> LeftOut | None:
+    if not (validation and validation.card.count.any()):
+        return None
+    band = Predicted(evidence.observations, validation.summary).band("measurement")
+    return LeftOut(validation.scheme, band, np.zeros(band.shape[1], bool), validation.card)
+
+
+def _with_emulator(
+    workspace: Workspace, method: AnyMethod, results: MethodResults
+) -> MethodResults:
+    """With the calibrator's own kind of posterior, too."""
+    results = replace(results, posterior=read_posterior(workspace, method))
+    for emulated in with_emulators([method]):
+        indices = workspace.read_if_current(workspace.artifacts.sensitivity(emulated), Sensitivity)
+        return replace(results, emulator=read_emulator(workspace, emulated), sensitivity=indices)
+    return results
