@@ -38,6 +38,7 @@ def checked(returned: object, outputs: Sequence[Output], constants: Mapping[str,
         else:
             result[output.name] = _number(output.name, given[output.name])
         if output.sd_name in given:
+            result.pop(output.sd_name, None)
             result |= _stated_sd(output, given[output.sd_name], np.shape(result[output.name]))
     return result
 
@@ -100,9 +101,10 @@ def _curve(output: Output, values: object, grid: object) -> Result:
 def _stated_sd(output: Output, sd: object, shape: tuple[int, ...]) -> Result:
     """A stochastic code's own estimate of its error. It is optional, so a bad one fails no run."""
     try:
-        return {output.sd_name: np.broadcast_to(numbers(output.sd_name, sd), shape).tolist()}
+        stated = np.broadcast_to(numbers(output.sd_name, sd), shape)
     except ValueError:
         return {}
+    return {output.sd_name: stated.tolist()} if (stated >= 0).all() else {}
 
 
 def each_run(returned: object, outputs: Sequence[Output], count: int) -> list[Mapping[str, Any]]:

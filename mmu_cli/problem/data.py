@@ -28,12 +28,14 @@ class Runs:
     """Simulator runs, with one response for each output of the space.
 
     NaN marks an output that a run did not give, or a variable that its simulator does not take. In
-    the group's column it marks a simulator that serves every group.
+    the group's column it marks a simulator that serves every group. `stochastic` is whether runs at
+    one point differ, if the spec says.
     """
 
     x: Annotated[Floats, "run", "input"]
     theta: Annotated[Floats, "run", "parameter"]
     responses: tuple[Response, ...]
+    stochastic: bool | None = None
 
     @property
     def points(self) -> Floats:
@@ -42,7 +44,7 @@ class Runs:
 
     def take(self, rows: Ints | Flags | slice) -> "Runs":
         responses = tuple(each.take(rows) for each in self.responses)
-        return Runs(self.x[rows], self.theta[rows], responses)
+        return Runs(self.x[rows], self.theta[rows], responses, self.stochastic)
 
 
 @dataclass(frozen=True)

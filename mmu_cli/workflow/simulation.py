@@ -1,11 +1,12 @@
 """The simulator's runs in memory: from its design, through its results, to one record."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mmu_cli.arrays import Floats
+from mmu_cli.designs.coverage import warn_of_narrow_runs, where_they_lie
 from mmu_cli.errors import BadInput, ModelFailed
 from mmu_cli.execution.models import ModelSetup, collect
 from mmu_cli.execution.results import Result
@@ -14,9 +15,9 @@ from mmu_cli.problem.data import Response, Runs
 from mmu_cli.problem.space import Output, Space
 from mmu_cli.spec.simulator import Simulator
 from mmu_cli.spec.study import Spec
-from mmu_cli.workflow.tables.curves import common_grid
+from mmu_cli.workflow.tables.curves import Curve, common_grid
 from mmu_cli.workflow.tables.points import design_points
-from mmu_cli.workflow.tables.run_tables import runs_from_table
+from mmu_cli.workflow.tables.run_tables import runs_from_table, unsound_runs
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,19 @@ class Batch:
 
     def complaint(self, failures: Sequence[tuple[Run, Failure]]) -> str:
         count = f"{len(failures):,} of {len(self.runs):,}"
-        return f"{count} runs of {self.title} failed:\n{listing(failures)}"
+        failed = np.isin([run.number for run in self.runs], [run.number for run, _ in failures])
+        where = where_they_lie(self.setup.spec.space.variables, self.points, failed)
+        return f"{count} runs of {self.title} failed:\n{listing(failures)}" + (
+            f"\n{where}" if len(failures) > 1 and not failed.all() else ""
+        )
+
+    def unsound(self, results: Mapping[str, Result]) -> list[tuple[Run, Failure]]:
+        """The runs whose results show, beside the others, that they failed: a curve that stops
+        short, a fill value, or a value far past a bound."""
+        runs = [run for run in self.runs if run.key in results]
+        found = [results[run.key] for run in runs]
+        reasons = unsound_runs(self.setup.spec, self.setup.outputs, found)
+        return [(runs[at], Failure(f"its {reason}")) for at, reason in reasons.items()]
 
     def tolerates(self, failures: int) -> bool:
         return failures / len(self.runs) <= self.simulator.allow_failures
@@ -73,7 +86,8 @@ def batches_of(spec: Spec, trial: int | None = None) -> list[Batch]:
                 part.design, spec.space, spec.folder, spec.seed, trial, part.takes
             )
             first = 1 + sum(len(each.runs) for each in batches)
-            batches.append(_batch(spec, group, np.hstack(points), first))
+            repeated = np.hstack(points).repeat(part.replicates, axis=0)
+            batches.append(batch_at(spec, group, repeated, first))
     return batches
 
 
@@ -82,6 +96,9 @@ def make_runs(spec: Spec, trial: int | None, jobs: int) -> Runs:
     made = {}
     for batch in batches_of(spec, trial):
         results, failures = batch.in_memory(jobs)
+        for run, failure in batch.unsound(results):
+            failures.append((run, failure))
+            del results[run.key]
         if not batch.tolerates(len(failures)):
             raise ModelFailed(batch.complaint(failures))
         made[batch.group] = batch.record(results)
@@ -97,7 +114,9 @@ def with_tables(spec: Spec, made: Mapping[str | None, Runs]) -> Runs:
         if group is not None:
             runs.x[:, space.group] = space.groups.index(group)
         parts.append(runs)
-    return _stacked(space, parts)
+    runs = replace(_stacked(space, parts), stochastic=_stated_stochastic(spec.simulator))
+    warn_of_narrow_runs(space, runs)
+    return runs
 
 
 def simulate(spec: Spec, x: Floats, theta: Floats, jobs: int = 1) -> Runs:
@@ -111,7 +130,7 @@ def simulate(spec: Spec, x: Floats, theta: Floats, jobs: int = 1) -> Runs:
         if part.table and len(rows):
             raise BadInput("the runs come from a table, so there is no simulator to run")
         if len(rows):
-            batch = _batch(spec, group, points[rows], first=1)
+            batch = batch_at(spec, group, points[rows], first=1)
             results, failures = batch.in_memory(jobs)
             if failures:
                 raise ModelFailed(batch.complaint(failures))
@@ -120,7 +139,8 @@ def simulate(spec: Spec, x: Floats, theta: Floats, jobs: int = 1) -> Runs:
     return _stacked(space, parts).take(np.concatenate(order).argsort())
 
 
-def _batch(spec: Spec, group: str | None, points: Floats, first: int) -> Batch:
+def batch_at(spec: Spec, group: str | None, points: Floats, first: int) -> Batch:
+    """A run of one group's simulator at each of the points, numbered from `first`."""
     part = spec.simulator.parts[group]
     setup = ModelSetup(spec, part, part.gives)
     taken = spec.space.simulated(part.takes)
@@ -133,10 +153,21 @@ def _batch(spec: Spec, group: str | None, points: Floats, first: int) -> Batch:
     return Batch(group, part, setup, points, numbered(map(setup.row, rows), first))
 
 
+def _stated_stochastic(simulator: Simulator) -> bool | None:
+    """What the spec says, if it says the same of every group's simulator."""
+    stated = {part.stochastic for part in simulator.parts.values()}
+    return stated.pop() if len(stated) == 1 else None
+
+
 def _response(output: Output, results: Sequence[Result]) -> Response:
+    name, sd = output.name, output.sd_name
     if output.index:
-        return common_grid([(each[output.index], each[output.name]) for each in results])
-    return Response(np.array([np.nan]), np.array([[each[output.name]] for each in results], float))
+        return common_grid(
+            [(each[output.index], each[name]) for each in results],
+            [(each[output.index], each[sd]) if sd in each else None for each in results],
+        )
+    values, sds = (np.array([[it.get(key, np.nan)] for it in results], float) for key in (name, sd))
+    return Response(np.array([np.nan]), values, None if np.isnan(sds).all() else sds)
 
 
 def _stacked(space: Space, parts: Sequence[Runs]) -> Runs:
@@ -151,8 +182,14 @@ def _stacked(space: Space, parts: Sequence[Runs]) -> Runs:
 
 
 def _stacked_response(output: Output, parts: Sequence[Response]) -> Response:
+    values = [part.values for part in parts]
+    sds = [np.full_like(part.values, np.nan) if part.sd is None else part.sd for part in parts]
     if not output.index:
-        return Response(parts[0].grid, np.vstack([part.values for part in parts]))
-    return common_grid(
-        [None if np.isnan(row).all() else (part.grid, row) for part in parts for row in part.values]
-    )
+        is_stated = any(part.sd is not None for part in parts)
+        return Response(parts[0].grid, np.vstack(values), np.vstack(sds) if is_stated else None)
+
+    def curves(tables: list[Floats]) -> list[Curve | None]:
+        rows = ((part.grid, row) for part, own in zip(parts, tables, strict=True) for row in own)
+        return [None if np.isnan(row).all() else (grid, row) for grid, row in rows]
+
+    return common_grid(curves(values), curves(sds))

@@ -138,8 +138,8 @@ def _journal_folders(workspace: Workspace) -> set[Path]:
 
 
 def _read(batch: "Batch", folder: Path, retry_failed: bool) -> SavedBatch:
-    """A saved result that lacks an output which the spec now lists does not count. Accepted
-    failures stand only while the spec still allows so many."""
+    """A saved result that lacks an output which the spec now lists does not count, nor does one
+    that was found unsound. Accepted failures stand only while the spec still allows so many."""
     found = saved(folder)
     keys = saved_keys(batch.runs, found.results.keys() | found.accepted.keys())
     results, failures = {}, {}
@@ -148,6 +148,10 @@ def _read(batch: "Batch", folder: Path, retry_failed: bool) -> SavedBatch:
             result = batch.setup.result(found.results[key], run)
             if not isinstance(result, Failure):
                 results[run.key] = result
+    if any(keys[key] in found.failed for key in results):
+        for run, _ in batch.unsound(results):
+            if keys[run.key] in found.failed:
+                del results[run.key]
     for run in batch.runs:
         if run.key not in results and (reason := found.accepted.get(keys.get(run.key, ""))):
             failures[run.key] = Failure(reason)
@@ -183,6 +187,10 @@ def _make(
             else:
                 into.results[run.key] = outcome
             workspace.progress(activity, count / len(runs))
+    for run, failure in [] if into.missing else batch.unsound(into.results):
+        journal.add(run, failure)
+        into.failures[run.key] = failure
+        del into.results[run.key]
     if runs and workspace.spec.version_of(batch.simulator).is_outdated():
         warn(
             "edited-model",

@@ -35,6 +35,8 @@ def of_simulations(spec: Spec) -> Sources:
     for group, part in spec.simulator.parts.items():
         label = "simulator" if group is None else f"simulator of {group}"
         sources[label] = [part.takes, part.gives, part.columns]
+        if part.stochastic is not None or part.replicates > 1:
+            sources[label] = [sources[label], part.stochastic, part.replicates]
         if part.table:
             sources |= {file: spec.folder / file for file in files_of(part.table)}
             sources |= {} if isinstance(part.table, str) else {f"{label}'s table": part.table}

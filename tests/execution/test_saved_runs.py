@@ -238,3 +238,23 @@ def test_a_run_that_was_killed_is_tried_again_though_it_was_allowed(project, sim
     assert simulated(project.spec(allow_failures=0.25)) == [1, 3, 4]
     (project.folder / "mended").touch()
     assert simulated(project.spec(xs=range(1, 6), allow_failures=0.25)) == [1, 2, 3, 4, 5]
+
+
+def test_a_run_that_stops_short_has_failed_and_costs_only_itself(mmu, project, simulated):
+    project.model("""
+        t = range(2 if x == 2 and not (HERE / "mended").exists() else 5)
+        return {"t": list(t), "y": [x * each for each in t]}
+    """)
+    sections = {
+        "outputs": {"y": {"index": "t"}},
+        "reality": {"python": "model.py:model", "constants": {"k": 1}},
+        "experiments": {"train": {"x": [1], "t": [1]}, "test": {"x": [1], "t": [4]}},
+    }
+    result = mmu("run-simulator", project.spec(sections=sections))
+    assert (result.code, "x=2): its y stops at t = 1" in result.err) == (4, True)
+    spec = project.spec(sections=sections, allow_failures=0.25)
+    assert simulated(spec, name="t") == [0, 1, 2, 3, 4] * 3
+    (project.folder / "mended").touch()
+    assert len(simulated(project.spec(sections=sections, allow_failures=0.3))) == 15
+    assert len(simulated(spec, "--retry-failed")) == 20
+    assert project.calls() == [1, 2, 2, 2, 3, 4]

@@ -147,5 +147,6 @@ def test_a_hung_srun_gives_its_cpus_back(mmu, project):
 
 def test_mpirun_gets_a_slot_for_each_core(mmu, project):
     ranks = 'echo $OMPI_COMM_WORLD_SIZE$OMP_NUM_THREADS > "{results}"'
-    command = ["mpirun", "--allow-run-as-root", "-n", "{cores}", "sh", "-c", ranks]
+    mpirun = ["mpirun", "--allow-run-as-root", "--mca", "oob_tcp_if_include", "lo"]
+    command = [*mpirun, "-n", "{cores}", "sh", "-c", ranks]
     assert in_a_job(mmu, project, project.spec(None, [1], command=command, cores=2)) == [21]

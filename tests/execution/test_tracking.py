@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from mmu_cli import Study
 from mmu_cli.execution.dependencies import declared_files
+from mmu_cli.spec.loading import load_spec
 from mmu_cli.spec.models import ModelOptions
 
 FILES = {
@@ -207,3 +209,18 @@ def test_runs_that_release_1_saved_stay_valid(mmu, name):
     Path("bin/solver.x").write_text(Path("bin/solver.x").read_text().replace("2", "3"))
     shown = mmu("run-simulator", spec, *folder, "--dry-run").ok().out
     assert shown.startswith("0 of" if name == "built-in" else "4 of the 4")
+
+
+@pytest.mark.filterwarnings("ignore::mmu_cli.errors.ResultWarning")
+def test_a_function_object_is_run_again_when_it_or_its_data_change(project):
+    """As in a notebook, where a cell that is run again makes a new function."""
+    spec = load_spec(project.spec(xs=[1])).document.data
+    for factor, data, expected in [(1, 1, 1), (1, 1, 1), (2, 1, 2), (2, 3, 6)]:
+        (project.folder / "scale.txt").write_text(str(data))
+        cell = {}
+        noted = "print(x, file=open('calls.txt', 'a'))"
+        exec(f"def f(x, k): {noted}; return {factor} * int(open('scale.txt').read())", cell)
+        study = Study(spec | {"simulator": spec["simulator"] | {"python": cell["f"]}})
+        study.run_simulator()
+        assert study.table("simulations")["y"].tolist() == [expected]
+    assert len(project.calls()) == 3
