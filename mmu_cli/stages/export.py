@@ -8,6 +8,7 @@ from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.sensitivity import Sensitivity
+from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.assessment import Assessment, CrossValidation, MethodScores, score_rows
 from mmu_cli.scoring.scorecard import ScoreRow
 from mmu_cli.scoring.summaries import summarise
@@ -111,12 +112,18 @@ def _sensitivity(workspace: Workspace) -> Iterator[Columns]:
 
 
 def _warnings(workspace: Workspace) -> Iterator[Columns]:
-    """Of the stages that have run. A stale one is refused, since its doubts are unknown."""
+    """Of the stages that have run. Those of a stale result are unknown, and it is named."""
     artifacts = workspace.artifacts
-    made = [each for each in artifacts.of_run if workspace.directory.path(each).exists()]
-    for artifact in [each for each in made if each is not artifacts.assessment] or artifacts.of_run:
-        workspace.directory.require(artifact)
-    readable = filter(workspace.is_readable, [*made, *artifacts.of_other_commands])
+    possible = [*artifacts.of_run, *artifacts.of_other_commands]
+    if not (readable := list(filter(workspace.is_readable, possible))):
+        workspace.directory.require(artifacts.experiments)
+    stale = [
+        each.name
+        for each in possible
+        if each is not artifacts.assessment and workspace.directory.state(each).word == "stale"
+    ]
+    if stale:
+        warn("stale", f"stale, so their warnings are not listed: {', '.join(stale)}", stored=False)
     yield result_tables.warning_rows(workspace.warnings_of(*readable))
 
 

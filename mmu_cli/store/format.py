@@ -119,6 +119,7 @@ SECTIONS = {
 
 # Labels of `workspace/sources.py` that format 1 may not have recorded, and is not stale without.
 LATER_SOURCES = ("min or max", "a measured or test index")
+HAD_LATER_SOURCES = ("filter", "own")  # the calibrators whose results recorded "min or max"
 
 
 def stored_name(kind: type) -> str:

@@ -11,9 +11,10 @@ from mmu_cli.problem.space import Variable
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.models import ModelOptions
 from mmu_cli.spec.study import Spec
-from mmu_cli.store.fingerprint import without_added_defaults
+from mmu_cli.store.fingerprint import fingerprint, without_added_defaults
+from mmu_cli.store.format import HAD_LATER_SOURCES, LATER_SOURCES
 from mmu_cli.store.table_sources import files_of
-from mmu_cli.workflow.calibrators import calibrator_of
+from mmu_cli.workflow.calibrators import calibrator_of, with_emulators
 
 Sources = dict[str, object]
 
@@ -90,7 +91,7 @@ def of_method(spec: Spec, method: AnyMethod) -> Sources:
     if calibrator.uses_bounds:
         sources["min or max"] = [(each.low, each.high) for each in spec.space.outputs]
     if calibrator.calls_simulator:
-        sources["simulator"] = of_simulations(spec)
+        sources["simulator"] = _of_format_1(of_simulations(spec))
     return sources | _settings_of(calibrator)
 
 
@@ -102,6 +103,25 @@ def of_assessment(spec: Spec, methods: Sequence[AnyMethod]) -> Sources:
         "a variable or output": spec.space,
         "methods": [method.name for method in methods],
     }
+
+
+def of_trials(spec: Spec, method: AnyMethod) -> str:
+    """A hash of one method's trials, as `trials.h5` records it and format 1 did.
+
+    It lacks the `LATER_SOURCES`. Those follow from the experiments and the spec's space.
+    """
+    experiments = fingerprint(of_experiments(spec), spec.trials.vary)
+    runs, emulator = fingerprint(_of_format_1(of_simulations(spec))), ""
+    for emulated in with_emulators([method]):
+        emulator = fingerprint(runs, of_emulator(spec, emulated))
+    told = of_method(spec, method)
+    if calibrator_of(spec, method).name not in HAD_LATER_SOURCES:
+        told = _of_format_1(told)
+    return fingerprint(experiments, runs, emulator, told)
+
+
+def _of_format_1(sources: Sources) -> Sources:
+    return {label: part for label, part in sources.items() if label not in LATER_SOURCES}
 
 
 def _settings_of(calibrator: Calibrator) -> Sources:

@@ -24,6 +24,11 @@ class Variant:
     spec: Spec
     cases: tuple[Case, ...]
 
+    @property
+    def sources(self) -> object:
+        methods = [case.method for case in self.cases]
+        return self.spec.space, [(it.name, sources.of_trials(self.spec, it)) for it in methods]
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -42,10 +47,7 @@ class Plan:
         parts = {
             "trials.count": self.count,
             "trials.sweep": [variant.values for variant in self.variants],
-            "the study": [
-                (variant.spec.space, [(case.method.name, case.key) for case in variant.cases])
-                for variant in self.variants
-            ],
+            "the study": [variant.sources for variant in self.variants],
         }
         hashes = {label: fingerprint(part) for label, part in parts.items()}
         return Artifact("trials.h5", "trials", hashes, revision=version_of_trials())

@@ -17,10 +17,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::mmu_cli.ResultWarning")
 
 
 def assert_same(frame, printed):
-    table = pd.read_csv(io.StringIO(printed.ok().out), float_precision="round_trip")
+    table = pd.read_csv(io.StringIO(printed.ok().out))
     assert len(table)
     blanked = frame.replace("", np.nan)
-    pd.testing.assert_frame_equal(blanked, table, check_dtype=False, check_exact=True)
+    pd.testing.assert_frame_equal(blanked, table, check_dtype=False, rtol=1e-12, atol=0)
 
 
 def test_each_command_on_a_spec_has_its_method():

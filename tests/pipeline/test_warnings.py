@@ -60,3 +60,5 @@ def test_a_stale_or_unrun_study_is_not_said_to_have_no_warnings(mmu, finished):
     assert mmu("export", "spec.yaml", "warnings", "--set", "seed=5").code == 3
     assert mmu("export", "spec.yaml", "warnings", "--run-dir", "new").code == 3
     assert not Path("new").exists()
+    partly = mmu("export", "spec.yaml", "warnings", "--set", "methods.gp.ess=60").ok()
+    assert "not listed: gp/posterior.h5" in partly.err

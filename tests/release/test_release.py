@@ -78,7 +78,7 @@ def test_nothing_that_it_stored_is_stale(mmu, release):
 
 def test_its_doubts_are_warnings(mmu, release):
     rows = mmu("export", MANUFACTURED, "warnings", "--method", "bmars-filter").ok().rows
-    assert any("too few for a reliable interval" in row["message"] for row in rows)
+    assert any("No sample got any weight" in row["message"] for row in rows)
 
 
 def test_its_saved_runs_are_not_made_again(mmu, release):
