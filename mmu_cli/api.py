@@ -181,15 +181,21 @@ class Study:
             calibrate(workspace)
             require_convergence(workspace)
 
-    def predict(self, at: Any = None) -> DataFrame:
+    def predict(
+        self, at: Any = None, *, draws: int | None = None, quantiles: str | Iterable[float] = ()
+    ) -> DataFrame:
         """Predict at some points, and store nothing; or, with none, at the spec's test points.
 
         Args:
             at: A column for each input: a DataFrame, a dict of lists, or the path of a table.
+            draws: Return so many draws, joint across all the points, in place of their summary.
+            quantiles: Further quantiles, such as `[0.01, 0.99]` for the columns `q01` and `q99`.
 
         Returns:
-            The columns of the table `predictions` and, with `at`, also `outside`.
+            The columns of the table `predictions` and, with `at`, also `outside`; or of `draws`.
         """
+        if at is None and (draws is not None or list(quantiles)):
+            raise BadInput("--draws and --quantiles go with --at; or export the table `draws`")
         with self._open("write" if at is None else "compute") as workspace:
             from mmu_cli.stages import predict as stage
             from mmu_cli.stages.export import export
@@ -199,7 +205,7 @@ class Study:
                 stage.predict(workspace)
                 table = self._console.table(export(workspace, "predictions"), summary=[])
             else:
-                table = self._console.table(stage.predict_at(workspace, at))
+                table = self._console.table(stage.predict_at(workspace, at, draws, quantiles))
             require_convergence(workspace)
             return table
 
@@ -263,12 +269,18 @@ class Study:
             summary = stage.summary(workspace.spec.space, stage.sensitivity(workspace))
             return self._console.table(export(workspace, "sensitivity"), [summary])
 
-    def table(self, name: str) -> DataFrame:
-        """A stored result, such as `"posterior"`, with the columns that `mmu export` prints."""
+    def table(self, name: str, *, parameters: bool = False, draws: int | None = None) -> DataFrame:
+        """A stored result, such as `"answers"`, with the columns that `mmu export` prints.
+
+        Args:
+            name: The table's name.
+            parameters: Of the posterior, only the method and the parameters, equally weighted.
+            draws: Of the posterior, so many equally weighted rows for each method.
+        """
         with self._open("read") as workspace:
             from mmu_cli.stages.export import export
 
-            return self._console.table(export(workspace, name))
+            return self._console.table(export(workspace, name, parameters, draws))
 
     export = table
 

@@ -85,12 +85,18 @@ def predict(
         Path | None,
         Option(metavar="POINTS.csv", help="Print predictions at these points, and store nothing."),
     ] = None,
+    draws: Annotated[
+        int | None, Option(metavar="N", min=1, help="Print N draws, joint across all the points.")
+    ] = None,
+    quantiles: Annotated[
+        str | None, Option(metavar="P,P", help="Add these quantiles, such as 0.01,0.99.")
+    ] = None,
 ) -> None:
-    """Predict at the test points, or at any others.
+    """Predict at the test points and answer the questions, or predict at any other points.
 
     Example: mmu predict slab.yaml --method gp --at widths.csv > predictions.csv
     """
-    study.predict(at)
+    study.predict(at, draws=draws, quantiles=quantiles or ())
 
 
 def assess(study: Study) -> None:
@@ -147,16 +153,22 @@ def export(
         str,
         Argument(
             metavar="TABLE",
-            help="experiments, truth, simulations, posterior, predictions, draws, scores, trials, "
-            "cross-validation, sensitivity or warnings.",
+            help="experiments, truth, simulations, posterior, predictions, draws, answers, scores, "
+            "trials, cross-validation, sensitivity or warnings.",
         ),
     ],
+    parameters: Annotated[
+        bool, Option("--parameters", help="Of the posterior, only the method and the parameters.")
+    ] = False,
+    draws: Annotated[
+        int | None, Option(metavar="N", min=1, help="Of the posterior, N equally weighted rows.")
+    ] = None,
 ) -> None:
     """Print a result as a CSV table.
 
     Example: mmu export slab.yaml predictions --method gp > predictions.csv
     """
-    study.table(table)
+    study.table(table, parameters=parameters, draws=draws)
 
 
 def status(study: Study) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+import numpy as np
+
 from mmu_cli.arrays import Floats, Ints
 
 QUANTITIES = ("emulator", "discrepancy", "reality", "measurement")
@@ -57,6 +59,12 @@ class Scatter:
     loadings: Annotated[Floats, "site", "factor"]
     root: Annotated[Floats, "draw", "factor", "other_factor"]
     own_sd: Annotated[Floats, "draw", "site"]
+
+    @classmethod
+    def independent(cls, own_sd: Floats) -> "Scatter":
+        """Scatter that no two sites share."""
+        draws, sites = own_sd.shape
+        return cls(np.zeros((sites, 0)), np.zeros((draws, 0, 0)), own_sd)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Means, spreads and percentiles of weighted draws. A draw with no weight counts for nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 
-from mmu_cli.arrays import Floats
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.errors import BadInput
 from mmu_cli.problem.results import Prediction
 
 STATISTICS = ("mean", "sd", "q05", "q50", "q95")
@@ -52,6 +53,36 @@ def quantiles(draws: Floats, weight: Floats, probabilities: Sequence[float] | Fl
         values, _, positions = ranked(*column)
         result[:, site] = np.interp(probabilities, positions, values)
     return result
+
+
+def named_quantiles(probabilities: str | Iterable[float]) -> dict[str, float]:
+    """The quantiles that a user asks for, by column: `q01` for 0.01, and `q975` for 0.975."""
+    words = probabilities.split(",") if isinstance(probabilities, str) else list(probabilities)
+    try:
+        shares = [float(word) for word in words]
+    except (TypeError, ValueError):
+        shares = [np.nan]
+    if not all(0 < share < 1 for share in shares):
+        raise BadInput(
+            f"quantiles are shares between 0 and 1, as in 0.01,0.99; not {probabilities}"
+        )
+    named = {f"q{np.format_float_positional(it, min_digits=2)[2:]}": it for it in sorted(shares)}
+    return {name: share for name, share in named.items() if name not in STATISTICS}
+
+
+def resampled(weight: Floats, count: int) -> Ints:
+    """The positions of so many equally weighted draws, evenly through weighted ones."""
+    return np.searchsorted(np.cumsum(weight), (np.arange(count) + 0.5) / count * weight.sum())
+
+
+def with_count(prediction: Prediction, count: int) -> Prediction:
+    """So many of a prediction's draws. Weights stay unequal only if they differ between sites."""
+    overall = prediction.weight.mean(axis=1)
+    if len(overall) == count:
+        return prediction
+    kept = resampled(overall, count)
+    weight = prediction.weight[kept] / overall[kept, None]
+    return Prediction(prediction.quantities, prediction.draws[:, kept], weight / weight.sum(axis=0))
 
 
 def _evenly_weighted(draws: Floats, probabilities: Floats) -> Floats:

@@ -4,11 +4,13 @@ from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import Posterior
 from mmu_cli.report.study_data import StudyData
 from mmu_cli.scoring.assessment import Assessment, MethodScores
+from mmu_cli.scoring.scorecard import with_answers
 from mmu_cli.store.run_directory import Artifact
 from mmu_cli.workflow.assessment import knows_test, study_scores
 from mmu_cli.workflow.predictions import Predictions
 from mmu_cli.workspace.report_data import study_data, with_emulators_and_runs
 from mmu_cli.workspace.reports import STUDY_REPORT, provenance, report_is_current, stamp
+from mmu_cli.workspace.results import read_answers
 from mmu_cli.workspace.workspace import Workspace
 
 
@@ -44,6 +46,7 @@ def _assessment(workspace: Workspace) -> Assessment:
         posterior = workspace.read(artifacts.posterior(method), Posterior)
         predictions = workspace.read(artifacts.predictions(method), Predictions)
         card = study_scores(space, evidence, truth, posterior, predictions)
+        card = with_answers(card, read_answers(workspace, method))
         scores.append(MethodScores(method.name, card, posterior.converged))
     return Assessment(space, evidence.held_out and knows_test(truth), tuple(scores))
 

@@ -9,26 +9,33 @@ from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.sensitivity import Sensitivity
 from mmu_cli.problem.warnings import warn
+from mmu_cli.scoring.answers import Answers
 from mmu_cli.scoring.assessment import Assessment, CrossValidation, MethodScores, score_rows
 from mmu_cli.scoring.scorecard import ScoreRow
-from mmu_cli.scoring.summaries import summarise
 from mmu_cli.scoring.trials import TrialResults, trial_rows
 from mmu_cli.spec.faults import suggestion
 from mmu_cli.store.csv_writing import cells
 from mmu_cli.store.run_directory import Artifact
 from mmu_cli.workflow import result_tables
-from mmu_cli.workflow.predictions import Predictions
+from mmu_cli.workflow.predictions import Predictions, check_draws
 from mmu_cli.workflow.tables.columns import Columns, experiments_rows, simulations_rows
 from mmu_cli.workflow.tables.points import written_order
 from mmu_cli.workspace.trial_plan import plan_of
 from mmu_cli.workspace.workspace import Workspace
 
 
-def export(workspace: Workspace, table: str) -> Iterable[Columns]:
-    """One of `TABLES`, in chunks with the same columns."""
+def export(
+    workspace: Workspace, table: str, only_parameters: bool = False, draws: int | None = None
+) -> Iterable[Columns]:
+    """One of `TABLES`, in chunks with the same columns. The options are for the posterior."""
     if table not in TABLES:
         raise BadInput(f"there is no table {table!r}{suggestion(table, TABLES)}")
-    return TABLES[table](replace(workspace, reads_outdated=True))
+    workspace = replace(workspace, reads_outdated=True)
+    if not only_parameters and draws is None:
+        return TABLES[table](workspace)
+    if table != "posterior":
+        raise BadInput("--parameters and --draws go with the table `posterior`")
+    return _posterior(workspace, only_parameters, draws)
 
 
 def _experiments(workspace: Workspace) -> Iterator[Columns]:
@@ -48,17 +55,20 @@ def _simulations(workspace: Workspace) -> Iterator[Columns]:
     yield simulations_rows(workspace.spec, workspace.read(workspace.artifacts.simulations, Runs))
 
 
-def _posterior(workspace: Workspace) -> Iterator[Columns]:
+def _posterior(
+    workspace: Workspace, only_parameters: bool = False, draws: int | None = None
+) -> Iterator[Columns]:
+    check_draws(draws)
     posteriors = {
         method.name: workspace.read(workspace.artifacts.posterior(method), Posterior)
         for method in workspace.methods
     }
-    return result_tables.posterior_rows(workspace.spec, posteriors)
+    return result_tables.posterior_rows(workspace.spec, posteriors, only_parameters, draws)
 
 
 def _predictions(workspace: Workspace) -> Iterator[Columns]:
     for method, sites, prediction in _at_test_points(workspace):
-        yield result_tables.summary_rows(workspace.spec, method, sites, summarise(prediction))
+        yield result_tables.summary_rows(workspace.spec, method, sites, prediction)
 
 
 def _draws(workspace: Workspace) -> Iterator[Columns]:
@@ -69,9 +79,15 @@ def _draws(workspace: Workspace) -> Iterator[Columns]:
 def _at_test_points(workspace: Workspace) -> Iterator[tuple[str, Sites, Prediction]]:
     """Each method's draws, with the sites in the order in which the spec has them."""
     for method, predictions in workspace.read_each(workspace.artifacts.predictions, Predictions):
-        order, test = written_order(workspace.spec, predictions.sites), predictions.test
-        in_order = Prediction(test.quantities, test.draws[..., order], test.weight[:, order])
-        yield method, predictions.sites.take(order), in_order
+        order = written_order(workspace.spec, predictions.sites)
+        yield method, predictions.sites.take(order), predictions.test.take(order)
+
+
+def _answers(workspace: Workspace) -> Iterator[Columns]:
+    if not workspace.spec.questions:
+        raise BadInput("the spec has no `questions`, so there are no answers to export")
+    for method, found in workspace.read_each(workspace.artifacts.answers, Answers):
+        yield result_tables.answer_rows(workspace.spec, method, found.answers)
 
 
 def _scores(workspace: Workspace) -> Iterator[Columns]:
@@ -134,6 +150,7 @@ TABLES: dict[str, Callable[[Workspace], Iterable[Columns]]] = {
     "posterior": _posterior,
     "predictions": _predictions,
     "draws": _draws,
+    "answers": _answers,
     "scores": _scores,
     "trials": _trials,
     "cross-validation": _cross_validation,

@@ -1,22 +1,30 @@
-"""`predict`: stored draws at the test points or, with `--at`, a table at any others."""
+"""`predict`: stored draws at the test points and answers or, with `--at`, a table at any others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from mmu_cli.arrays import Flags
+from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.warnings import warn
-from mmu_cli.scoring.summaries import summarise
+from mmu_cli.scoring.answers import Answers
+from mmu_cli.scoring.summaries import named_quantiles, with_count
 from mmu_cli.spec.method_entries import AnyMethod
-from mmu_cli.workflow.predictions import chunk_size, outside_runs, study_predictions
-from mmu_cli.workflow.result_tables import summary_rows
+from mmu_cli.workflow.predictions import (
+    check_draws,
+    chunk_size,
+    outside_runs,
+    study_predictions,
+    with_draws,
+)
+from mmu_cli.workflow.result_tables import draw_rows, summary_rows
 from mmu_cli.workflow.tables.columns import Columns, apart_from
 from mmu_cli.workflow.tables.sites import sites_from_table
-from mmu_cli.workspace.results import given_to, predictor
+from mmu_cli.workspace.results import given_to, predictor, read_posterior, runtime_of
 from mmu_cli.workspace.views import predictions_view
 from mmu_cli.workspace.workspace import Workspace
 
@@ -24,6 +32,8 @@ from mmu_cli.workspace.workspace import Workspace
 def predict(workspace: Workspace) -> None:
     for method in workspace.due(workspace.artifacts.predictions):
         store_predictions(workspace, method)
+    if workspace.spec.questions:
+        _store_answers(workspace, workspace.due(workspace.artifacts.answers))
 
 
 def store_predictions(workspace: Workspace, method: AnyMethod) -> None:
@@ -34,27 +44,69 @@ def store_predictions(workspace: Workspace, method: AnyMethod) -> None:
         write(predictions, predictions_view(spec, predictions))
 
 
-def predict_at(workspace: Workspace, points: Path) -> Iterator[Columns]:
-    """The table of predictions at any number of points, in chunks of bounded memory."""
-    spec, artifacts = workspace.spec, workspace.artifacts
+def _store_answers(workspace: Workspace, methods: Sequence[AnyMethod]) -> None:
+    """The queries and their true answers are the same for all methods, and are found once."""
+    if not methods:
+        return
+    from mmu_cli.workflow.questions.answering import method_answers, warn_of_doubts
+    from mmu_cli.workflow.questions.queries import queries_of
+    from mmu_cli.workflow.questions.truth import true_answers, with_truths
+
+    spec, first = workspace.spec, given_to(workspace, methods[0])
+    queries = queries_of(spec, first.observations, first.runs())
+    workspace.progress("finding the true answers", 0.0)
+    truths = true_answers(spec, queries, None, workspace.jobs)
+    for method in methods:
+        with workspace.making(workspace.artifacts.answers(method)) as write:
+            given, posterior = given_to(workspace, method), read_posterior(workspace, method)
+            runtime = runtime_of(workspace, method)
+            answers = method_answers(spec, method, given, posterior, queries, runtime)
+            warn_of_doubts(queries, answers, first.runs())
+            write(Answers(with_truths(answers, truths)))
+
+
+def predict_at(
+    workspace: Workspace,
+    points: Path,
+    draws: int | None = None,
+    quantiles: str | Iterable[float] = (),
+) -> Iterator[Columns]:
+    """The table of predictions at any number of points, in chunks of bounded memory.
+
+    It has a column for each of `quantiles`. With `draws`, it is a table of so many joint draws.
+    """
+    spec, artifacts, further = workspace.spec, workspace.artifacts, named_quantiles(quantiles)
+    if further and draws is not None:
+        raise BadInput("give --draws or --quantiles; a table of draws has no quantiles")
     for method in workspace.methods:
         workspace.directory.require(artifacts.posterior(method))
     observations = workspace.read(artifacts.experiments, Evidence).observations
     sites = sites_from_table(points, spec, observations)
+    check_draws(draws, len(sites))
     outside = outside_runs(spec.space, workspace.read(artifacts.simulations, Runs), sites)
     if outside.any():
         warn(
             "extrapolation",
             f"{outside.sum():,} of {len(sites):,} values are outside the range of the simulator's "
-            "runs, where predictions are extrapolated; the column `outside` marks them",
+            "runs, where predictions are extrapolated"
+            + "; the column `outside` marks them"
+            * (draws is None),
             stored=False,
         )
     for method in workspace.methods:
-        yield from _rows(workspace, method, sites, outside)
+        if draws:
+            at = predictor(workspace, with_draws(method, draws), given_to(workspace, method))
+            yield from draw_rows(spec, method.name, sites, with_count(at(sites), draws))
+        else:
+            yield from _rows(workspace, method, sites, outside, further)
 
 
 def _rows(
-    workspace: Workspace, method: AnyMethod, sites: Sites, outside: Flags
+    workspace: Workspace,
+    method: AnyMethod,
+    sites: Sites,
+    outside: Flags,
+    further: Mapping[str, float],
 ) -> Iterator[Columns]:
     silent = replace(workspace, progress=lambda activity, share: None)
     at = predictor(silent, method, given_to(workspace, method))
@@ -62,7 +114,7 @@ def _rows(
     for start in range(0, len(sites), size):
         workspace.progress(f"{method.name}: predicting", start / len(sites))
         rows = slice(start, start + size)
-        summary = summarise(at(sites.take(rows)))
-        columns = summary_rows(workspace.spec, method.name, sites.take(rows), summary)
-        marks = {"outside": np.repeat(outside[rows], len(summary.quantities))}
+        prediction = at(sites.take(rows))
+        columns = summary_rows(workspace.spec, method.name, sites.take(rows), prediction, further)
+        marks = {"outside": np.repeat(outside[rows], len(prediction.quantities))}
         yield apart_from(marks, columns) | marks

@@ -7,7 +7,14 @@ from dataclasses import replace
 
 from mmu_cli.errors import BadInput, ModelFailed, NotConverged, Overconfident
 from mmu_cli.execution.shards import Shard
-from mmu_cli.scoring.trials import Combination, TrialLog, TrialResults, merged, verdict
+from mmu_cli.scoring.trials import (
+    Combination,
+    TrialLog,
+    TrialResults,
+    answer_verdicts,
+    merged,
+    verdict,
+)
 from mmu_cli.scoring.verdicts import Finding
 from mmu_cli.workflow.trials import Case, run_trials
 from mmu_cli.workspace.reports import TRIALS_REPORT, provenance, report_is_current, stamp
@@ -72,6 +79,12 @@ def require_success(results: TrialResults, require_pass: bool) -> None:
     ]
     faulted = [
         label for label, space, log in cases if verdict(space, log).finding is Finding.OVERCONFIDENT
+    ]
+    faulted += [
+        f"{label}, about {question}"
+        for label, _, log in cases
+        for question, each in answer_verdicts(log).items()
+        if each.finding is Finding.OVERCONFIDENT
     ]
     if require_pass and faulted:
         raise Overconfident(f"overconfident: {'; '.join(faulted)}")

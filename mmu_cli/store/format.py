@@ -71,13 +71,22 @@ RECORDS = {
     "Checkpoint": Layout("checkpoint", "rounds iterations thin draws steps laplace screened"),
     # predictions.h5
     "Predictions": Layout("predictions", "sites test training profiles"),
-    "Prediction": Layout("prediction", "quantities draws weight"),
+    "Prediction": Layout("prediction", "quantities draws weight", "scatter emulator_error"),
     "Profile": Layout("profile", "input sites summary"),
     "Summary": Layout("summary", "quantities mean sd q05 q50 q95"),
+    # answers.h5
+    "Answers": Layout("answers", added="answers"),
+    "Answer": Layout(
+        "answer",
+        added="question expression is_chance unit at over along draws weight mean sd q05 q50 q95 "
+        "limit within_limit resolution resolved shares unmeasured truth",
+    ),
     # assessment.h5, cross_validation.h5, sensitivity.h5 and trials.h5
     "Assessment": Layout("assessment", "space held_out methods"),
     "MethodScores": Layout("scored", "method card converged"),
-    "Scorecard": Layout("scorecard", "predictions count parameters misses directions", "metrics"),
+    "Scorecard": Layout(
+        "scorecard", "predictions count parameters misses directions", "metrics questions answers"
+    ),
     "CrossValidation": Layout("cross_validation", "scheme summary card converged refits"),
     "Refit": Layout("refit", "output group check"),
     "Sensitivity": Layout("sensitivity", "influences"),
@@ -87,7 +96,7 @@ RECORDS = {
     "TrialLog": Layout(
         "trial_log",
         "trial data converged predictions count parameters misses directions failures seconds",
-        "metrics",
+        "metrics questions answers",
     ),
 }
 

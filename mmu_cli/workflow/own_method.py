@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,13 +37,14 @@ def run_own_method(
     rng: np.random.Generator,
 ) -> tuple[Posterior, Prediction]:
     """What it returns is read in the worker, where the types of the user's own libraries exist."""
-    rows = SideBySide.of(spec.space, sites)
+    space = _with_new_groups(spec.space, sites)
+    rows = SideBySide.of(space, sites)
     tables = {
         "experiments": experiments_rows(spec, observations),
         "simulations": simulations_rows(spec, runs),
         "test": _test_table(spec, rows),
     }
-    problem = _problem(spec.space) | {"test_rows": len(rows.firsts)}
+    problem = _problem(space) | {"test_rows": len(rows.firsts)}
     brief = Brief(tables, problem, int(rng.integers(2**31)))
     with scratch_folder() as folder:
 
@@ -51,7 +53,7 @@ def run_own_method(
                 returned = call_method(spec, method, brief, folder)
                 if isinstance(returned, Failure):
                     return returned
-                return read_draws(returned, spec.space, sites, rows.row)
+                return read_draws(returned, space, sites, rows.row)
             except BadResult as fault:
                 return Failure(f"it {fault}")
 
@@ -65,6 +67,19 @@ def run_own_method(
     return result
 
 
+def _with_new_groups(space: Space, sites: Sites) -> Space:
+    """With a further level for each group that a question adds past the last."""
+    if space.group is None:
+        return space
+    count, stem = int(sites.x[:, space.group].max()) + 1 - len(space.groups), "new"
+    while any(level.startswith(f"{stem}_") for level in space.groups):
+        stem += "_"
+    levels = (*space.groups, *(f"{stem}_{number + 1}" for number in range(count)))
+    inputs = list(space.inputs)
+    inputs[space.group] = replace(inputs[space.group], levels=levels, high=len(levels) - 1.0)
+    return replace(space, inputs=tuple(inputs))
+
+
 def _test_table(spec: Spec, rows: SideBySide) -> Columns:
     """Where noise is relative, a held-out measurement's sd would give away its value."""
     sites = rows.sites
@@ -72,7 +87,7 @@ def _test_table(spec: Spec, rows: SideBySide) -> Columns:
     shares = rows.spread(sites.relative_sd)
     stated = {f"{name}_sd": sd for name, sd in sds.items()}
     stated |= {f"{name}_relative_sd": share for name, share in shares.items()}
-    columns = site_columns(spec, sites.take(rows.firsts))
+    columns = site_columns(spec, sites.take(rows.firsts), rows.space)
     return columns | {name: each for name, each in stated.items() if not np.isnan(each).all()}
 
 

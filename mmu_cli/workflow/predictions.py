@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 
@@ -47,7 +48,7 @@ class Predictions:
 
 def study_predictions(spec: Spec, method: AnyMethod, given: Given, at: Predictor) -> Predictions:
     """What `predictions.h5` holds, from `at`, which predicts with the method's posterior."""
-    if (draws := _draws(method)) * len(given.test) > MOST_DRAWS:
+    if (draws := draws_of(method)) * len(given.test) > MOST_DRAWS:
         raise BadInput(
             f"{method.name}: {draws:,} draws at {len(given.test):,} test sites are past the limit "
             f"of {MOST_DRAWS:,} in all; lower its `draws`, or use `mmu predict --at`, which keeps "
@@ -59,14 +60,28 @@ def study_predictions(spec: Spec, method: AnyMethod, given: Given, at: Predictor
     return Predictions(given.test, at(given.test), at(given.observations), profiles)
 
 
+def check_draws(count: int | None, sites: int = 1) -> None:
+    """Refuse a `--draws` that is not a count, or whose table could not be held."""
+    if count is not None and not (isinstance(count, Integral) and count > 0):
+        raise BadInput(f"draws must be a whole number from 1, not {count!r}")
+    if count and count * sites > MOST_DRAWS:
+        raise BadInput(
+            f"{count:,} draws of {sites:,} values are past the limit of {MOST_DRAWS:,} in all; "
+            "ask for fewer draws, or fewer points"
+        )
+
+
 def chunk_size(method: AnyMethod, sites: Sites) -> int:
     """How many of the sites to predict at a time."""
-    draws = _draws(method)
+    draws = draws_of(method)
     return DRAWS_IN_A_CHUNK // draws if draws else len(sites)
 
 
-def outside_runs(space: Space, runs: Runs, sites: Sites) -> Flags:
-    """Whether a site is past the runs of its output in some input or index, or at a level unrun."""
+def outside_runs(space: Space, runs: Runs, sites: Sites, slack: float = 0) -> Flags:
+    """Whether a site is past the runs of its output in some input or index, or at a level unrun.
+
+    An input may pass them by `slack`, as a share of their span.
+    """
     outside = np.zeros(len(sites), dtype=bool)
     for output, response in enumerate(runs.responses):
         x = runs.x[~np.isnan(response.values).all(axis=1)]
@@ -74,13 +89,20 @@ def outside_runs(space: Space, runs: Runs, sites: Sites) -> Flags:
         for variable, run, asked in zip(space.inputs, x.T, sites.x.T, strict=True):
             if np.isnan(run).all():
                 continue
-            past = (asked < np.nanmin(run)) | (asked > np.nanmax(run))
+            low, high = np.nanmin(run), np.nanmax(run)
+            past = np.maximum(low - asked, asked - high) > slack * (high - low)
             beyond |= ~np.isin(asked, run) if variable.levels else past
         outside |= beyond & (sites.output == output)
     return outside
 
 
-def _draws(method: AnyMethod) -> int:
+def with_draws(method: AnyMethod, count: int) -> AnyMethod:
+    """The method, asked for so many draws of a prediction. A user's own cannot be."""
+    asked = (each.model_copy(update={"draws": count}) for each in presets_among([method]))
+    return next(asked, method)
+
+
+def draws_of(method: AnyMethod) -> int:
     """The draws that the spec asks of a method. A user's own decides for itself, and has 0."""
     return sum(each.draws for each in presets_among([method]))
 

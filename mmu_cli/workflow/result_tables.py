@@ -1,16 +1,19 @@
 """Results as the tables that `export` prints, each in chunks with the same columns."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mmu_cli.problem import sensitivity
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.space import Space
 from mmu_cli.problem.warnings import StudyWarning
+from mmu_cli.scoring.answers import SOURCES, Answer
 from mmu_cli.scoring.scorecard import ScoreRow
-from mmu_cli.scoring.summaries import STATISTICS, Summary
+from mmu_cli.scoring.summaries import STATISTICS, quantiles, resampled, summarise
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.csv_writing import cells
 from mmu_cli.workflow.tables.columns import (
@@ -24,16 +27,51 @@ from mmu_cli.workflow.tables.columns import (
 ROWS_IN_A_CHUNK = 100_000
 
 
-def posterior_rows(spec: Spec, posteriors: Mapping[str, Posterior]) -> Iterator[Columns]:
-    """Each method's draws. A number that only some of the methods sample is blank for the rest."""
-    names = _unknown_names(spec, list(posteriors.values()))
+def posterior_rows(
+    spec: Spec,
+    posteriors: Mapping[str, Posterior],
+    only_parameters: bool = False,
+    count: int | None = None,
+) -> Iterator[Columns]:
+    """Each method's draws. A number that only some of the methods sample is blank for the rest.
+
+    With a `count`, or with `only_parameters`, which has no column of weights, the draws are
+    resampled to weigh the same.
+    """
+    names = _unknown_names(spec, list(posteriors.values()), only_parameters)
     for name, posterior in posteriors.items():
-        chain, draw = np.indices(posterior.weight.shape).reshape(2, -1)
-        blank = np.full(len(draw), np.nan)
-        fixed = {"method": np.full(len(draw), name), "chain": chain, "draw": draw}
-        fixed["weight"] = posterior.weight.ravel()
-        sampled = dict.fromkeys(names, blank) | _unknown_columns(spec.space, posterior)
-        yield fixed | apart_from(fixed, sampled)
+        rows, weight = np.arange(posterior.weight.size), posterior.weight.ravel()
+        if count or only_parameters:
+            rows = resampled(weight, count or len(rows))
+            weight = np.full(len(rows), 1 / max(len(rows), 1))
+        fixed = {"method": np.full(len(rows), name)}
+        if not only_parameters:
+            chain, draw = np.unravel_index(rows, posterior.weight.shape)
+            fixed |= {"chain": chain, "draw": draw, "weight": weight}
+        own, blank = _unknown_columns(spec.space, posterior), np.full(len(rows), np.nan)
+        yield fixed | apart_from(fixed, {it: own[it][rows] if it in own else blank for it in names})
+
+
+def answer_rows(spec: Spec, method: str, answers: Sequence[Answer]) -> Columns:
+    """A row for each answer. An input that is not in its question's `at` is blank."""
+
+    def column(values: Iterable[object]) -> NDArray[Any]:
+        return np.array([np.nan if each is None else each for each in values], dtype=object)
+
+    before = {
+        "method": np.full(len(answers), method),
+        "question": column(each.question for each in answers),
+    }
+    names = (*STATISTICS, "within_limit")
+    after = {name: column(getattr(each, name) for each in answers) for name in names}
+    after["resolved"] = np.array([each.resolved for each in answers], dtype=bool)
+    after |= {f"{name}_share": column(each.shares[name] for each in answers) for name in SOURCES}
+    settings = {
+        name: column(each.at.get(name) for each in answers)
+        for name in (*spec.inputs, *spec.space.indices)
+        if any(name in each.at for each in answers)
+    }
+    return before | apart_from(before | after, settings) | after
 
 
 def draw_rows(spec: Spec, method: str, sites: Sites, prediction: Prediction) -> Iterator[Columns]:
@@ -50,11 +88,18 @@ def draw_rows(spec: Spec, method: str, sites: Sites, prediction: Prediction) -> 
         yield _at_sites(spec, method, before, sites.take(site), after)
 
 
-def summary_rows(spec: Spec, method: str, sites: Sites, summary: Summary) -> Columns:
-    """A row for each quantity at each site."""
+def summary_rows(
+    spec: Spec, method: str, sites: Sites, prediction: Prediction, further: Mapping[str, float] = {}
+) -> Columns:
+    """A row for each quantity at each site, with any `further` quantiles, by their columns."""
+    summary = summarise(prediction)
     site, quantity = np.indices((len(sites), len(summary.quantities))).reshape(2, -1)
     after = {"quantity": np.array(summary.quantities)[quantity]}
     after |= {name: getattr(summary, name)[quantity, site] for name in STATISTICS}
+    if further:
+        shares = list(further.values())
+        found = np.array([quantiles(each, prediction.weight, shares) for each in prediction.draws])
+        after |= {name: found[quantity, at, site] for at, name in enumerate(further)}
     return _at_sites(spec, method, {}, sites.take(site), after)
 
 
@@ -98,12 +143,12 @@ def _at_sites(spec: Spec, method: str, before: Columns, sites: Sites, after: Col
     return before | apart_from(before | after, site_columns(spec, sites)) | after
 
 
-def _unknown_names(spec: Spec, posteriors: list[Posterior]) -> list[str]:
+def _unknown_names(spec: Spec, posteriors: list[Posterior], only_parameters: bool) -> list[str]:
     """The parameters in the spec's order, and then every other sampled number."""
     rank = [list(spec.parameters).index(each.name) for each in spec.space.parameters]
     unknowns = [unknown for posterior in posteriors for unknown in posterior.unknowns]
     unknowns.sort(key=lambda each: len(rank) if each.parameter is None else rank[each.parameter])
-    return [unknown.name for unknown in unknowns]
+    return [each.name for each in unknowns if each.parameter is not None or not only_parameters]
 
 
 def _unknown_columns(space: Space, posterior: Posterior) -> Columns:

@@ -34,6 +34,7 @@ class Artifacts:
             *map(self.emulator, with_emulators(self.methods)),
             *map(self.posterior, self.methods),
             *map(self.predictions, self.methods),
+            *self.all_answers,
             self.assessment,
         ]
 
@@ -76,6 +77,21 @@ class Artifacts:
         parts, posterior = sources.of_method(self.spec, method), self.posterior(method)
         return self._of_method(method, "predictions", "predict", parts, *posterior.needs, posterior)
 
+    def answers(self, method: AnyMethod) -> Artifact:
+        """They hold the true answers too, if there is a reality."""
+        parts = sources.of_method(self.spec, method) | sources.of_questions(self.spec)
+        if self.spec.reality:
+            parts["the truth"] = sources.of_experiments(self.spec)
+        posterior = self.posterior(method)
+        needs = {each.name: each for each in (*posterior.needs, self.simulations, posterior)}
+        artifact = self._of_method(method, "predictions", "predict", parts, *needs.values())
+        return replace(artifact, name=_within(method, "answers"), only=posterior.only)
+
+    @property
+    def all_answers(self) -> list[Artifact]:
+        """Each method's, if there are questions."""
+        return [self.answers(method) for method in self.methods if self.spec.questions]
+
     def sensitivity(self, method: Method) -> Artifact:
         parts = {"seed": self.spec.seed, "constraints": self.spec.space.constraints}
         artifact = _artifact("sensitivity", "sensitivity", parts, self.emulator(method))
@@ -95,8 +111,8 @@ class Artifacts:
     @cached_property
     def assessment(self) -> Artifact:
         parts = sources.of_assessment(self.spec, self.methods)
-        predictions = map(self.predictions, self.methods)
-        return _artifact("assessment", "assess", parts, self.experiments, *predictions)
+        results = *map(self.predictions, self.methods), *self.all_answers
+        return _artifact("assessment", "assess", parts, self.experiments, *results)
 
     def _of_method(
         self, method: AnyMethod, result: str, command: str, parts: sources.Sources, *needs: Artifact

@@ -17,7 +17,7 @@ from mmu_cli.scoring.summaries import summarise
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.workflow.calibrators import with_emulators
 from mmu_cli.workflow.predictions import Predictions
-from mmu_cli.workspace.results import read_emulator, read_posterior
+from mmu_cli.workspace.results import read_answers, read_emulator, read_posterior
 from mmu_cli.workspace.workspace import Workspace
 
 
@@ -63,7 +63,7 @@ def _results(workspace: Workspace, method: AnyMethod, evidence: Evidence) -> Met
         has_discrepancy=bool(np.nan_to_num(test.band("discrepancy")).any()),
         left_out=_left_out(evidence, validation),
         cross_validation=validation,
-        answers=(),
+        answers=read_answers(workspace, method),
     )
 
 

@@ -11,6 +11,7 @@ from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.streams import stream
+from mmu_cli.scoring.answers import Answer, Answers
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.workflow.calibrators import calibrator_of, with_emulators
 from mmu_cli.workspace.workspace import Workspace
@@ -55,6 +56,13 @@ def read_posterior(workspace: Workspace, method: AnyMethod) -> Posterior:
     """The whole record that the method's calibrator returned."""
     kind = calibrator_of(workspace.spec, method).posterior_type
     return workspace.read(workspace.artifacts.posterior(method), kind)
+
+
+def read_answers(workspace: Workspace, method: AnyMethod) -> tuple[Answer, ...]:
+    """The method's answers: none, if the spec has no questions."""
+    if not workspace.spec.questions:
+        return ()
+    return workspace.read(workspace.artifacts.answers(method), Answers).answers
 
 
 def predictor(

@@ -95,6 +95,14 @@ def of_method(spec: Spec, method: AnyMethod) -> Sources:
     return sources | _settings_of(calibrator)
 
 
+def of_questions(spec: Spec) -> Sources:
+    """In their order, which the answers keep, as they do the outputs' units and bounds."""
+    asked = [(name, each, list(each.at.listed)) for name, each in spec.questions.items()]
+    files = [table for each in spec.questions.values() for table in each.at.tables]
+    sources: Sources = {"questions": asked, "an output": spec.space.outputs}
+    return sources | {table: spec.folder / table for table in files} if asked else {}
+
+
 def of_assessment(spec: Spec, methods: Sequence[AnyMethod]) -> Sources:
     """The report shows the truth, and the study's name and units."""
     return {
@@ -117,7 +125,7 @@ def of_trials(spec: Spec, method: AnyMethod) -> str:
     told = of_method(spec, method)
     if calibrator_of(spec, method).name not in HAD_LATER_SOURCES:
         told = _of_format_1(told)
-    return fingerprint(experiments, runs, emulator, told)
+    return fingerprint(experiments, runs, emulator, told | of_questions(spec))
 
 
 def _of_format_1(sources: Sources) -> Sources:

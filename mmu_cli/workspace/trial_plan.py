@@ -79,7 +79,12 @@ def _cases(workspace: Workspace, spec: Spec) -> Iterator[Case]:
             emulator = ""
             for emulated in with_emulators([method]):
                 emulator = fingerprint(runs, sources.of_emulator(spec, emulated))
-            key = fingerprint(experiments, runs, emulator, sources.of_method(spec, method))
+            key = fingerprint(
+                experiments,
+                runs,
+                emulator,
+                sources.of_method(spec, method) | sources.of_questions(spec),
+            )
             yield Case(spec, method, experiments, runs, emulator, key)
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmu_cli.arrays import Floats, Ints
-from mmu_cli.designs.sets import PointSet, check_size
+from mmu_cli.arrays import Floats
+from mmu_cli.designs.sets import PointSet, check_size, matrix
 from mmu_cli.errors import BadInput
 from mmu_cli.execution.models import Model, evaluate
 from mmu_cli.problem.data import Sites
@@ -54,7 +54,7 @@ class Reality:
         drawn = drawn_scenarios(experiments, len(x), self.spec.seed, of_trial(self.trial, key))
         results = self._evaluate(x, [averaged + each for each in drawn], key)
         blocks = [
-            _block(output, of_point, points, own_rows)
+            _block(output, of_point, matrix(points, [output.index])[own_rows, 0], key)
             for of_point, own_rows in zip(results, rows, strict=True)
             for output in space.outputs
         ]
@@ -63,6 +63,18 @@ class Reality:
         if experiments.drawn:
             return Exact(sites, mean, values[len(averaged) :], drawn)
         return Exact(sites, mean, values, [averaged] * len(x))
+
+    def averaged(
+        self, x: Floats, scenarios: list[list[Scenario]], columns: Sites, key: str
+    ) -> Floats:
+        """The mean over a setting's scenarios, at some outputs and indices: (setting, column)."""
+        check_size(len(x) * len(scenarios[0]), f"values of reality for {key}")
+        values = np.empty((len(x), len(columns)))
+        for row, results in zip(values, self._evaluate(x, scenarios, key), strict=True):
+            for position in np.unique(columns.output):
+                output, here = self.spec.space.outputs[position], columns.output == position
+                row[here] = _block(output, results, columns.index[here], key)[1].mean(axis=0)
+        return values
 
     def _evaluate(
         self, x: Floats, scenarios: list[list[Scenario]], key: str
@@ -95,25 +107,24 @@ def _by_name(space: Space, setting: list[float]) -> Constants:
 
 
 def _block(
-    output: Output, results: Sequence[Result], points: PointSet, rows: Ints
+    output: Output, results: Sequence[Result], index: Floats, key: str
 ) -> tuple[Floats, Floats]:
     """One output at one point: its index values, and its values (scenario, index).
 
-    A curve is measured where the points say, or else on reality's own grid.
+    A curve is taken at those of `index` that are not NaN, or else on reality's own grid.
     """
     values = [result[output.name] for result in results]
     curves = [rising(each) for each in values if isinstance(each, tuple)]
     if not curves:
         return np.array([np.nan]), np.array(values, dtype=float)[:, None]
     low, high = max(grid[0] for grid, _ in curves), min(grid[-1] for grid, _ in curves)
-    index = points[output.index][rows] if output.index in points else np.empty(0)
     index = index[~np.isnan(index)]
     if not len(index):
         index = np.unique(np.clip(curves[0][0], low, high))
     margin = 1e-9 * (high - low)
     if index.min() < low - margin or index.max() > high + margin:
         raise BadInput(
-            f"experiments: {output.name} is wanted at {output.index} from {index.min():g} to "
+            f"{key}: {output.name} is wanted at {output.index} from {index.min():g} to "
             f"{index.max():g}, but reality gives it only from {low:g} to {high:g}"
         )
     return index, np.array([np.interp(index, *curve) for curve in curves])

@@ -27,9 +27,9 @@ def variable_columns(
     return {name: columns[name] for name in order}
 
 
-def site_columns(spec: Spec, sites: Sites) -> Columns:
+def site_columns(spec: Spec, sites: Sites, space: Space | None = None) -> Columns:
     """The inputs, and each curve's index, which is blank in the rows of other outputs."""
-    space = spec.space
+    space = space or spec.space
     index_of = np.array([output.index for output in space.outputs])[sites.output]
     indices = {
         output.index: np.where(index_of == output.index, sites.index, np.nan)

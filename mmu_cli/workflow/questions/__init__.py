@@ -1,0 +1,1 @@
+"""From the `questions` of a spec to their answers, and to their true answers."""
