@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.errors import BadInput
 from mmu_cli.gp import evidence
 from mmu_cli.gp.crossing import Crossing, find_crossing, uncrossed
 from mmu_cli.gp.kernel import GAUSSIAN, MATERN_5_2, PLACED, Kernel, plain_kernel
@@ -13,7 +12,7 @@ from mmu_cli.gp.link import Link
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.gp.search import Search
 from mmu_cli.gp.shape import solve
-from mmu_cli.gp.thinning import EXACT_UP_TO, MOST_RUNS, thinned
+from mmu_cli.gp.thinning import EXACT_UP_TO, thinned
 from mmu_cli.gp.validation import Validated
 
 SEARCH_RUNS = 250  # of a larger design, on which shapes are compared; the winner is tuned on more
@@ -28,11 +27,6 @@ def learn_process(
     """
     kernel, whole = _first_kernel(levels, power, rng), find_crossing(points)
     largest, mixed = whole.sizes.max(), _shuffled(values, rng)
-    if largest > EXACT_UP_TO and len(values) > MOST_RUNS:
-        raise BadInput(
-            f"there are {len(values):,} scattered runs, and a GP takes {MOST_RUNS:,}. "
-            "Give it some of them, or use the preset bmars."
-        )
     if np.ptp(values) == 0:
         link = np.array(Link(low=values[0]))
         return GaussianProcess(points, values, *kernel, 1e-20, 1e-24, link)

@@ -9,10 +9,8 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.chain import run_chain
 from mmu_cli.bmars.ensemble import Ensemble, flat, pool
-from mmu_cli.bmars.factors import MOST_LEVELS
 from mmu_cli.bmars.model import Priors, model_of
 from mmu_cli.bmars.splines import FOLDS, Splines
-from mmu_cli.errors import BadInput
 from mmu_cli.methods.emulators.bmars import BmarsOptions, SplineOptions
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.scoring.folds import run_folds
@@ -49,8 +47,6 @@ def fit_ensemble(
     runtime: Runtime,
 ) -> Ensemble:
     """The pooled draws alone, with no check."""
-    if levels.max(initial=0) > MOST_LEVELS:
-        raise BadInput(f"BMARS takes at most {MOST_LEVELS} levels a variable; use a gp emulator")
     centre, scale = float(values.mean()), float(values.std())
     if np.ptp(values) == 0 or not np.ptp(points, axis=0).any():
         constant = flat(np.array(points.T, order="C"), centre)

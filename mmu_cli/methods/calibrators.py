@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.errors import BadInput
 from mmu_cli.methods.prior_options import check_priors
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Observations, Runs, Sites
@@ -22,6 +24,9 @@ if TYPE_CHECKING:
     from mmu_cli.methods.options import Method
     from mmu_cli.methods.task import Task
     from mmu_cli.surface import Surface, Training
+
+MOST_JOINT_RUNS = 3000  # in the largest factor of a design: each step of a chain factors them
+MOST_WEIGHTS = 100_000_000  # that the filter holds: one for each sample and measurement
 
 Objection = tuple[str, tuple[str, ...]]  # what is wrong, and the method's keys that lead to it
 
@@ -138,6 +143,13 @@ class BuiltIn(ABC):
         """Why the method cannot work on this problem, if it cannot."""
         return None
 
+    def check_design(self, points: Floats, levels: Ints) -> None:
+        """Refuse points (run, column) that its emulator could not be fitted to."""
+        self.method.emulator.check_design(points, levels)
+
+    def check_measurements(self, space: Space, observations: Observations) -> None:  # noqa: B027
+        """Refuse more measurements than it takes, as far as that can be told without the runs."""
+
     def fit_surface(
         self, training: "Training", rng: np.random.Generator, runtime: Runtime
     ) -> "Surface":
@@ -193,6 +205,16 @@ class Joint(Bayesian):
     emulator_keys = ("emulator", "calibrator", "preset", "variant", "priors")
     counts_repeats = True
 
+    def check_design(self, points: Floats, levels: Ints) -> None:
+        from mmu_cli.gp.crossing import find_crossing
+
+        if len(points) > MOST_JOINT_RUNS < (scattered := find_crossing(points).sizes.max()):
+            raise BadInput(
+                f"method {self.method.name}: the joint calibrator takes {MOST_JOINT_RUNS:,} "
+                f"scattered runs, and there are {scattered:,}. Use the preset gp, or a crossed "
+                "design."
+            )
+
     def fit_surface(
         self, training: "Training", rng: np.random.Generator, runtime: Runtime
     ) -> "Surface":
@@ -226,6 +248,13 @@ class Filter(BuiltIn):
     @property
     def calls_simulator(self) -> bool:
         return self.method.filter.through == "simulator"
+
+    def check_measurements(self, space: Space, observations: Observations) -> None:
+        if (samples := self.method.filter.samples) * len(observations) > MOST_WEIGHTS:
+            raise BadInput(
+                f"{self.method.name}: {samples:,} samples for {len(observations):,} measurements "
+                f"are past the limit of {MOST_WEIGHTS:,} weights; lower filter.samples"
+            )
 
     def objection(self, space: Space, can_simulate: bool) -> Objection | None:
         if linked := [each.name for each in space.parameters if each.link != "identical"]:

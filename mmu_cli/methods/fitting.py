@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.basis import reduce
 from mmu_cli.methods.calibrators import built_in
@@ -27,6 +28,19 @@ def fit(
         for group, own in by_simulator(space, runs, output)
     ]
     return Emulator(tuple(parts), runs.points)
+
+
+def check_design(method: Method, space: Space, design: Floats) -> None:
+    """Refuse one simulator's points (run, variable) if the method's emulator cannot take them."""
+    built_in(method).check_design(*_columns_seen(space, design)[1:])
+
+
+def _columns_seen(space: Space, design: Floats) -> tuple[Ints, Floats, Ints]:
+    """The variables that a simulator takes, its points on their unit scale, and their levels."""
+    taken = np.isfinite(design).all(axis=0)
+    columns = np.flatnonzero(taken & (np.arange(len(space.variables)) != space.group))
+    levels = np.array([len(space.variables[column].levels) for column in columns])
+    return columns, to_unit(space.variables, design).take(columns, axis=1), levels
 
 
 def by_simulator(space: Space, runs: Runs, output: int) -> Iterator[tuple[int | None, Runs]]:
@@ -61,10 +75,8 @@ def _fit_part(
     name, response = space.outputs[output].name, runs.responses[output]
     if len(runs.x) < FEWEST_RUNS:
         raise BadInput(f"{len(runs.x)} runs gave {name}; an emulator needs at least {FEWEST_RUNS}")
-    taken = np.isfinite(runs.points).all(axis=0)
-    columns = np.flatnonzero(taken & (np.arange(len(space.variables)) != space.group))
-    points = to_unit(space.variables, runs.points).take(columns, axis=1)
-    levels = np.array([len(space.variables[column].levels) for column in columns])
+    columns, points, levels = _columns_seen(space, runs.points)
+    built_in(method).check_design(points, levels)
     basis, weights = reduce(response.grid, response.values, name, method.emulator)
     surfaces = []
     for k, (values, vector) in enumerate(zip(weights.T.copy(), basis.vectors.T, strict=True)):

@@ -16,6 +16,7 @@ __all__ = ["calibrate", "fit", "predict"]
 def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> Posterior:
     """The posterior of the task's method."""
     _check_curves_were_simulated(task)
+    built_in(task.method).check_measurements(task.space, task.observations)
     return built_in(task.method).algorithm.calibrate(task, rng, runtime)
 
 

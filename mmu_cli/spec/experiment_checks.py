@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from mmu_cli.spec.experiments import Experiments, Noise
+import numpy as np
+
+from mmu_cli.spec.experiments import Experiments, Noise, correlation_fault
 from mmu_cli.spec.faults import Misfit, suggestion
 from mmu_cli.spec.points import check_columns, check_points
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 def check(spec: "Spec") -> None:
     _points_fit(spec)
     _noise_fits(spec)
+    _error_correlation_fits(spec)
     if spec.reality is None:
         _is_real_data(spec)
     _constants_differ(spec)
@@ -43,6 +46,25 @@ def _noise_fits(spec: "Spec") -> None:
     if correlated and not any(spec.outputs[name].index for name in correlated):
         problem = "`correlation_length` is along a curve, and applies to no output with an `index`"
         raise Misfit(problem, "experiments", "noise")
+
+
+def _error_correlation_fits(spec: "Spec") -> None:
+    experiments, count = spec.experiments, len(spec.outputs)
+    if not (given := experiments.error_correlation):
+        return
+    noises = [experiments.noise_of(name) for name in spec.outputs]
+    if count < 2:
+        problem = "is between outputs, and there is only one"
+    elif any(each.covariance or each.correlation_length for each in noises):
+        problem = "cannot go with `covariance` or `correlation_length`; put it all in a covariance"
+    elif isinstance(given, tuple) and [len(row) for row in given] != [count] * count:
+        problem = f"needs {count} rows of {count} numbers, for {', '.join(spec.outputs)}"
+    elif isinstance(given, tuple) and (np.diag(given) != 1).any():
+        problem = "needs 1 all along its diagonal"
+    else:
+        problem = correlation_fault(np.where(np.eye(count), 1.0, given))
+    if problem:
+        raise Misfit(f"this correlation {problem}", "experiments", "error_correlation")
 
 
 def _is_real_data(spec: "Spec") -> None:

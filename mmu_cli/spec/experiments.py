@@ -1,13 +1,62 @@
 """The `experiments` section: where reality is measured, and with what error."""
 
 import math
-from typing import Annotated, Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, JsonValue, Tag, model_validator
+import numpy as np
+from pydantic import (
+    Discriminator,
+    Field,
+    JsonValue,
+    PlainValidator,
+    Tag,
+    WithJsonSchema,
+    model_validator,
+)
 
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.options import Options
 from mmu_cli.spec.distributions import Distribution
-from mmu_cli.spec.points import Count, Points, Scalar, Values
+from mmu_cli.spec.points import Count, Points, Scalar, Values, table_source
+from mmu_cli.store.table_sources import files_of
+
+ASYMMETRY = 1e-3  # in a correlation, that rounding can explain
+
+
+def correlation_fault(matrix: Floats) -> str:
+    """Why a square matrix with a unit diagonal is no correlation matrix; blank if it is one."""
+    if (gap := np.abs(matrix - matrix.T)).max() > ASYMMETRY:
+        row, column = np.add(np.unravel_index(gap.argmax(), gap.shape), 1)
+        return (
+            f"is not symmetric: row {row}, column {column} differs from row {column}, column {row}"
+        )
+    if (least := np.linalg.eigvalsh((matrix + matrix.T) / 2)[0]) < 1e-10:
+        return (
+            f"is not positive definite: its correlations have the eigenvalue {least:.2g}. "
+            "Save it with more digits, or add each measurement's own variance to the diagonal"
+        )
+    return ""
+
+
+def _blocks(value: Any) -> Any:
+    """One table or a list of them. A list of rows of numbers is one matrix."""
+    if value is None:
+        return None
+    if not isinstance(value, list | tuple) or not value:
+        return (table_source(value),)
+    if isinstance(value[0], list | tuple):
+        return (table_source(np.array(value, dtype=float)),)
+    return tuple(map(table_source, value))
+
+
+Covariance = Annotated[
+    Any,
+    PlainValidator(_blocks),
+    WithJsonSchema(
+        {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": ["string", "array"]}}]}
+    ),
+]
 
 
 class Noise(Options):
@@ -17,6 +66,9 @@ class Noise(Options):
     """Its standard deviation, in the output's units."""
     relative: float | None = Field(default=None, ge=0)
     """Its standard deviation as a share of the value: 0.01 is 1%."""
+    covariance: Covariance = None
+    """In place of `sd`, a table of the training measurements' covariances; or a list of tables,
+    each for a block of the measurements."""
     distribution: Literal["normal", "student-t", "uniform"] = "normal"
     """Its shape. Each is scaled to have the standard deviation given."""
     degrees_of_freedom: float = Field(default=4, gt=2)
@@ -36,6 +88,12 @@ class Noise(Options):
     def _one_size(self) -> Self:
         if self.sd is not None and self.relative is not None:
             raise ValueError("give `sd` or `relative`, not both")
+        others = self.sd, self.relative, self.correlation_length or None
+        if self.covariance and (others != (None,) * 3 or isinstance(self.stated, float | int)):
+            raise ValueError(
+                "`covariance` takes the place of `sd`, `relative`, `correlation_length` and a "
+                "`stated` number"
+            )
         return self
 
     def told(self, manufactured: bool) -> "Noise":
@@ -46,7 +104,7 @@ class Noise(Options):
             return self.model_copy(
                 update={"sd" if self.relative is None else "relative": self.stated}
             )
-        if manufactured and self.sd is None and self.relative is None:
+        if manufactured and self.sd is None and self.relative is None and not self.covariance:
             return self.model_copy(update={"sd": 0.0})
         return self
 
@@ -80,6 +138,9 @@ class Experiments(Options):
     """Measurements of reality at each point, and at each listed value of the hidden variables."""
     noise: Noises = Noise()
     """The error of every output, or a mapping from each output to its own."""
+    error_correlation: Annotated[float, Field(gt=-1, lt=1)] | tuple[tuple[float, ...], ...] = 0.0
+    """The correlation of the errors of two outputs of one experiment, at one value of any index: a
+    number, or a matrix in the order in which `outputs` lists them."""
     hidden: dict[str, Hidden] = Field(default={})
     """Variables that reach reality and no method: each a list of values, all of which are measured,
     or a distribution that each measurement draws from."""
@@ -90,6 +151,23 @@ class Experiments(Options):
 
     def noise_of(self, output: str) -> Noise:
         return self.noise if isinstance(self.noise, Noise) else self.noise.get(output, Noise())
+
+    @property
+    def covariances(self) -> dict[str | None, tuple[Any, ...]]:
+        """The tables of covariances: by output, or under None those for all outputs."""
+        by_output: dict[Any, Noise] = (
+            {None: self.noise} if isinstance(self.noise, Noise) else self.noise
+        )
+        return {name: each.covariance for name, each in by_output.items() if each.covariance}
+
+    def output_correlation(self, written: Sequence[str]) -> Floats | None:
+        """`error_correlation` as a matrix over the outputs in order of name, if there is any."""
+        if not self.error_correlation:
+            return None
+        given, order = np.array(self.error_correlation), np.argsort(written)
+        if given.ndim:
+            return given[np.ix_(order, order)]
+        return np.where(np.eye(len(written)), 1.0, given)
 
     @property
     def listed(self) -> dict[str, tuple[Scalar, ...]]:
@@ -112,4 +190,6 @@ class Experiments(Options):
     @property
     def tables(self) -> list[str]:
         """The files that the experiments are read from."""
-        return self.train.tables + (self.test.tables if self.test else [])
+        matrices = (each for blocks in self.covariances.values() for each in blocks)
+        others = [file for each in matrices for file in files_of(each)]
+        return self.train.tables + (self.test.tables if self.test else []) + others

@@ -1,5 +1,6 @@
 """`fit-gp` and `fit-bmars`: an emulator of the simulator's runs, for each method."""
 
+from mmu_cli.designs.coverage import require_coverage
 from mmu_cli.methods.options import Method
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.streams import stream
@@ -21,6 +22,7 @@ def _fit(workspace: Workspace, method: Method) -> None:
     from mmu_cli.workspace.results import runtime_of
 
     spec, runs = workspace.spec, workspace.read(workspace.artifacts.simulations, Runs)
+    require_coverage(spec.space, runs)
     with workspace.making(workspace.artifacts.emulator(method)) as write:
         runtime = runtime_of(workspace, method)
         write(steps.fit(method, spec.space, runs, stream(spec.seed, "fit"), runtime))

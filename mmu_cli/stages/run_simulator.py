@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mmu_cli.errors import BadInput
 from mmu_cli.execution.shards import Shard
+from mmu_cli.workflow.limits import check_designs_fit
 from mmu_cli.workspace.saved_runs import all_runs, make_missing, saved_batches, set_runs_aside
 from mmu_cli.workspace.workspace import Workspace
 
@@ -60,4 +61,6 @@ def _is_due(workspace: Workspace, retry_failed: bool) -> bool:
         workspace.spec.version_of(part).discover_programs()
     if retry_failed and any(each.missing for each in saved_batches(workspace, None, True)):
         return True
-    return workspace.is_due(workspace.artifacts.simulations)
+    if is_due := workspace.is_due(workspace.artifacts.simulations):
+        check_designs_fit(workspace.spec, workspace.methods)
+    return is_due

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from mmu_cli.errors import BadInput
 from mmu_cli.execution.submission import Step, Submission
 from mmu_cli.stages.status import states
+from mmu_cli.workflow.limits import check_plan
 from mmu_cli.workflow.simulation import design_is_random
 from mmu_cli.workspace.ownership import claim
 from mmu_cli.workspace.saved_runs import missing_runs
@@ -17,6 +18,7 @@ def submit(
     """Send the jobs, and give a line on each. `options` are the spec and options of each job."""
     if workspace.force:
         raise BadInput("submit runs only what is missing; to start afresh, give a new --run-dir")
+    check_plan(workspace.spec, workspace.methods)
     steps = _trial_steps(workspace) if trials else _study_steps(workspace)
     if not steps:
         workspace.say("everything is up to date, so nothing is submitted")

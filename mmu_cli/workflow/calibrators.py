@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from mmu_cli.designs.coverage import require_coverage
 from mmu_cli.errors import ModelFailed
 from mmu_cli.methods.calibrators import Calibrator, Given, built_in
 from mmu_cli.methods.options import Method
@@ -72,6 +73,7 @@ class OwnCalibrator:
     ) -> tuple[Posterior, Prediction]:
         from mmu_cli.workflow.own_method import run_own_method
 
+        require_coverage(given.space, given.runs())
         runtime.progress("running", 0.0)
         return run_own_method(self.spec, self.method, given.runs(), given.observations, sites, rng)
 

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mmu_cli.designs.coverage import require_coverage
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.streams import stream
@@ -23,6 +24,7 @@ from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.hdf5 import Record
 from mmu_cli.store.run_directory import Artifact
 from mmu_cli.workflow.calibrators import with_emulators
+from mmu_cli.workflow.limits import check_plan
 from mmu_cli.workflow.simulation import design_is_random, make_runs
 from mmu_cli.workflow.trials import Case
 from mmu_cli.workspace.artifacts import Artifacts
@@ -111,6 +113,7 @@ class SavedSimulations:
 
     def prepare(self, case: Case) -> None:
         """Make what no trial changes, before the workers start."""
+        check_plan(case.spec, [case.method])
         if not design_is_random(case.spec):
             self.runs(case)
             if with_emulators([case.method]):
@@ -133,6 +136,7 @@ class SavedSimulations:
         [method] = with_emulators([case.method])
 
         def make() -> Emulator:
+            require_coverage(case.spec.space, self.runs(case))
             rng = stream(case.spec.seed, "fit", *([] if self.trial is None else [self.trial]))
             runtime = Runtime(self.workspace.jobs)
             return steps.fit(method, case.spec.space, self.runs(case), rng, runtime)

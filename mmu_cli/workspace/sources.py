@@ -20,6 +20,7 @@ Sources = dict[str, object]
 
 
 def of_experiments(spec: Spec) -> Sources:
+    by_position = isinstance(spec.experiments.error_correlation, tuple)
     return {
         **_settings(spec),
         "seed": spec.seed,
@@ -27,6 +28,7 @@ def of_experiments(spec: Spec) -> Sources:
         "parameters' levels": [each.levels for each in spec.space.parameters],
         "reality": spec.reality and of_model(spec, spec.reality),
         "experiments": spec.experiments,
+        **({"outputs' order": list(spec.outputs)} if by_position else {}),
         **{table: spec.folder / table for table in spec.experiments.tables},
     }
 

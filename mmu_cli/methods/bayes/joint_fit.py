@@ -5,7 +5,6 @@ from typing import cast
 import numpy as np
 
 from mmu_cli.arrays import Floats
-from mmu_cli.errors import BadInput
 from mmu_cli.gp import evidence
 from mmu_cli.gp.crossing import find_crossing
 from mmu_cli.gp.kernel import plain_kernel, with_betas
@@ -20,7 +19,6 @@ from mmu_cli.methods.options import Method
 from mmu_cli.sampling.priors import encode, log_densities, table_of, values_of
 from mmu_cli.surface import Training
 
-MOST_RUNS = 3000  # in the largest factor of the design
 STEP = 1e-6
 
 
@@ -30,11 +28,6 @@ def fit_stationary(training: Training, method: Method) -> GaussianProcess:
 
     points, levels, values = training.points, training.levels, training.values
     crossing, count = find_crossing(points), len(levels)
-    if crossing.sizes.max() > MOST_RUNS:
-        raise BadInput(
-            f"method {method.name}: the joint calibrator takes {MOST_RUNS:,} scattered runs, and "
-            f"there are {crossing.sizes.max():,}. Use the preset gp, or a crossed design."
-        )
     kernel = plain_kernel(range(count), levels, cast(GpOptions, method.emulator).power)
     defaults, layout = priors_of(method), Layout(method.priors)
     named = [("emulator_beta", defaults.beta)] * count

@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import Field
 from pydantic_core import PydanticKnownError
 
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.options import Options
 
@@ -39,6 +40,12 @@ class EmulatorOptions(Options):
     """The share of a curve's variance that its components must hold."""
     basis: dict[str, BasisTable] = {}
     """Vectors to use in place of principal components, for each output named."""
+
+    def check_design(self, points: Floats, levels: Ints) -> None:
+        """Refuse points (run, column) that it could not be fitted to, before they are run.
+
+        `levels` counts each column's levels, or is 0.
+        """
 
     @abstractmethod
     def fit(self, training: "Training", rng: np.random.Generator, runtime: Runtime) -> "Surface":

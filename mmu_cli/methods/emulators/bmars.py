@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.errors import BadInput
 from mmu_cli.methods.emulators import EmulatorOptions
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.options import Options
@@ -68,6 +70,14 @@ class BmarsOptions(EmulatorOptions, SplineOptions):
 
     kind: Literal["bmars"] = "bmars"
     """Bayesian multivariate adaptive regression splines."""
+
+    def check_design(self, points: Floats, levels: Ints) -> None:
+        from mmu_cli.bmars.factors import MOST_LEVELS
+
+        if levels.max(initial=0) > MOST_LEVELS:
+            raise BadInput(
+                f"BMARS takes at most {MOST_LEVELS} levels a variable; use a gp emulator"
+            )
 
     def fit(self, training: "Training", rng: np.random.Generator, runtime: Runtime) -> "Surface":
         from mmu_cli.methods.bmars_fit import fit_surface

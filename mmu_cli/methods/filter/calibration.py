@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats
-from mmu_cli.errors import BadInput
 from mmu_cli.methods.filter.discrepancy import fit_discrepancies
 from mmu_cli.methods.filter.prediction import with_replicate_sd
 from mmu_cli.methods.filter.record import Example, FilterPosterior
@@ -21,7 +20,6 @@ from mmu_cli.problem.warnings import warn
 
 BATCH = 512  # samples whose emulator draws are held at a time
 FEW_SAMPLES = 20  # effective ones: with fewer, a 90% interval has none outside each end
-MOST_WEIGHTS = 100_000_000  # samples times measurements, which take 800 MB
 ROUNDING = 1e-14  # a relative spread that is only that of floating point
 NONE_PHYSICAL = (
     "Every sample gives an output past its min or max at some measurement, so the filter on "
@@ -47,11 +45,6 @@ NO_ERROR = (
 
 def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> FilterPosterior:
     options = task.method.filter
-    if options.samples * len(task.observations) > MOST_WEIGHTS:
-        raise BadInput(
-            f"{task.method.name}: {options.samples:,} samples for {len(task.observations):,} "
-            f"measurements are past the limit of {MOST_WEIGHTS:,} weights; lower filter.samples"
-        )
     theta = draw_samples(task, rng)
     settings, log_weight = _weigh_settings(task, theta, runtime)
     physical = _physical(task, theta)

@@ -12,6 +12,7 @@ from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.experiments import Evidence, Origins, Truth
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.manufacture.constants import true_parameters, varied_constants
+from mmu_cli.workflow.tables.covariance import as_told, stated_covariance
 from mmu_cli.workflow.tables.long_form import distinct, experiment_numbers, occurrence, rows_of
 from mmu_cli.workflow.tables.named_table import NamedTable, line_key
 from mmu_cli.workflow.tables.points import check_units, table_key, testing_points, training_points
@@ -53,13 +54,15 @@ def _observations(
         for key in (str, table_key, line_key)
     )
     firsts, sheet = distinct(np.column_stack([table, sites.output]))
-    sheets = (tables[int(table[at])].columns[names[sites.output[at]]].sheet for at in firsts)
-    titles, same = np.unique(
-        [f"{each.name}, {each.row_word}" for each in sheets], return_inverse=True
-    )
-    return with_values(sites, values), Origins(
-        tuple(titles.tolist()), same[sheet], line.astype(int)
-    )
+    columns = [tables[int(table[at])].columns[names[sites.output[at]]] for at in firsts]
+    titles = [f"{each.sheet.name}, {each.sheet.row_word}" for each in columns]
+    distinct_titles, same = np.unique(titles, return_inverse=True)
+    across = np.array([each.places[0][1] for each in columns], dtype=int)[sheet]
+    order = np.lexsort([across, line, table])
+    sites, correlation = stated_covariance(spec.space, spec.experiments, spec.folder, sites, order)
+    observations = replace(with_values(sites, values), correlation=correlation)
+    observations = as_told(spec.experiments, list(spec.outputs), observations)
+    return observations, Origins(tuple(distinct_titles.tolist()), same[sheet], line.astype(int))
 
 
 def _check_usable(spec: Spec, observations: Observations, tables: str) -> None:

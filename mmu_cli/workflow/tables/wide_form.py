@@ -77,6 +77,12 @@ def laid_out(
     return Wide(column, transposed, grid[None])
 
 
+def value_in_heading(heading: str, output: Output) -> float | None:
+    """The number in a heading such as `y_0.5`, if it is one of this output's."""
+    match = _pattern(output.name, output.index).fullmatch(composed(heading))
+    return number(match["value"]) if match else None
+
+
 def index_unit(column: Column, output: Output) -> str:
     """The unit that follows the index's values in headings such as `y_20ms`, if any."""
     return next((match["index_unit"] for match in _in_headings(column, output)), "")
