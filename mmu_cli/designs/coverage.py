@@ -24,12 +24,18 @@ def require_coverage(space: Space, runs: Runs) -> None:
 
 def require_points_cover(space: Space, points: Floats, title: str) -> None:
     """The same, of one simulator's points (run, variable), which `title` names in a message."""
+    unrun = [
+        f"{variable.name} = {level}"
+        for variable, values in _taken(space, points)
+        for at, level in enumerate(variable.levels)
+        if at not in values
+    ]
+    if unrun:
+        raise BadInput(
+            f"none of {title} has {' or '.join(unrun[:10])}, so nothing is known of the simulator "
+            "there. Add runs, or take out of `levels` what is not wanted"
+        )
     for variable, values in _taken(space, points):
-        if unrun := [each for at, each in enumerate(variable.levels) if at not in values]:
-            raise BadInput(
-                f"none of {title} has {variable.name} = {', '.join(unrun[:10])}, so nothing is "
-                "known of the simulator there. Add runs, or take that out of its `levels`"
-            )
         width = 0 if variable.is_logarithmic else variable.high - variable.low
         if variable in space.parameters and np.ptp(values) <= 1e-9 * width:
             raise BadInput(
@@ -42,7 +48,9 @@ def warn_of_narrow_runs(space: Space, runs: Runs) -> None:
     """Warn of each range that the runs cover little of."""
     for title, points in _by_simulator_and_output(space, runs):
         for variable, values in _taken(space, points):
-            share = 1.0 if variable.levels else share_covered(variable, values)
+            if variable.levels or (variable in space.parameters and np.ptp(values) == 0):
+                continue  # `require_coverage` refuses what is lacking there
+            share = share_covered(variable, values)
             if share < NARROW * (len(values) - 1) / (len(values) + 1):
                 warn(
                     "narrow-runs",

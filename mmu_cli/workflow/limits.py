@@ -18,6 +18,7 @@ from mmu_cli.workflow.tables.points import design_points
 def check_plan(spec: Spec, methods: Sequence[AnyMethod], evidence: Evidence | None = None) -> None:
     """Refuse designs, and any experiments given, from which these methods could give no result."""
     from mmu_cli.methods.fitting import FEWEST_RUNS, check_design
+    from mmu_cli.workflow.predictions import check_stored_draws
 
     for title, points in _designs(spec):
         require_points_cover(spec.space, points, f"the {len(points):,} runs of {title}")
@@ -28,6 +29,7 @@ def check_plan(spec: Spec, methods: Sequence[AnyMethod], evidence: Evidence | No
     for method in presets_among(methods):
         if evidence:
             built_in(method).check_measurements(spec.space, evidence.observations)
+            check_stored_draws(method, evidence.test)
 
 
 def check_designs_fit(spec: Spec, methods: Sequence[AnyMethod]) -> None:

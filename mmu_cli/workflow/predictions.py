@@ -48,16 +48,21 @@ class Predictions:
 
 def study_predictions(spec: Spec, method: AnyMethod, given: Given, at: Predictor) -> Predictions:
     """What `predictions.h5` holds, from `at`, which predicts with the method's posterior."""
-    if (draws := draws_of(method)) * len(given.test) > MOST_DRAWS:
-        raise BadInput(
-            f"{method.name}: {draws:,} draws at {len(given.test):,} test sites are past the limit "
-            f"of {MOST_DRAWS:,} in all; lower its `draws`, or use `mmu predict --at`, which keeps "
-            "none"
-        )
+    check_stored_draws(method, given.test)
     if not calibrator_of(spec, method).predicts_anywhere:
         return Predictions(given.test, at(given.test))
     profiles = tuple(_profiles(at, spec, given.observations))
     return Predictions(given.test, at(given.test), at(given.observations), profiles)
+
+
+def check_stored_draws(method: AnyMethod, test: Sites) -> None:
+    """Refuse more draws at the test sites than `predictions.h5` may hold."""
+    if (draws := draws_of(method)) * len(test) > MOST_DRAWS:
+        raise BadInput(
+            f"{method.name}: {draws:,} draws at {len(test):,} test sites are past the limit "
+            f"of {MOST_DRAWS:,} in all; lower its `draws`, or use `mmu predict --at`, which keeps "
+            "none"
+        )
 
 
 def check_draws(count: int | None, sites: int = 1) -> None:

@@ -169,7 +169,12 @@ def test_a_run_that_the_outputs_lack_is_named(runs):
 
 @pytest.mark.parametrize(
     ("measured", "grid", "doubted"),
-    [([1, 3], [1, 2, 3], False), ([9.5, 20, 40], [9.5, 20, 40], True), ([1.5], [1, 2, 3], True)],
+    [
+        ([1, 3], [1, 2, 3], False),
+        ([9.5, 20, 40], [9.5, 20, 40], False),
+        ([0.5, 1, 2], [0.5, 1, 2], True),
+        ([1.5], [1, 2, 3], True),
+    ],
 )
 def test_numbered_columns_are_read_by_what_was_measured(runs, measured, grid, doubted):
     table = DESIGN.assign(y_1=Y[:, 0], y_2=Y[:, 1], y_3=Y[:, 2])

@@ -163,15 +163,17 @@ def _meaning_of_numbers(
     seen = f"{column.sheet.name} numbers the columns of {output.name} up to {numbers.max():g}"
     if len(known) and np.isin(known, numbers).all():
         return numbers
+    beyond = (known < numbers.min() - 1).any() or (known > numbers.max() + 1).any()
+    taken, grid = "the values of", numbers
     if len(known) == len(numbers):
         taken, grid = f"the {len(known)} measured values of", known[numbers.argsort().argsort()]
-    elif (known < numbers.min()).any() or (known > numbers.max()).any():
+        if beyond:  # so the numbers themselves cannot be meant
+            return grid
+    elif beyond:
         raise BadInput(
             f"{seen}, and it is measured at {output.index} from {known[0]:g} to {known[-1]:g}. "
             f"To say what the numbers stand for, {_listing_advice(output)}"
         )
-    else:
-        taken, grid = "the values of", numbers
     warn(
         "wide-form",
         f"{seen}. These are taken for {taken} {output.index}. To confirm or correct that, "
