@@ -106,7 +106,7 @@ def _print_conclusion(conclusion: Conclusion) -> None:
     """The same words as the report's, in a few lines."""
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
     findings = [
-        f"{each.method}{f' at {each.where}' if each.where else ''}: {each.word}. {each.sentences}"
+        f"{each.title}{f' at {each.where}' if each.where else ''}: {each.word}. {each.sentences}"
         for each in conclusion.judgements
     ]
     for table in conclusion.tables:

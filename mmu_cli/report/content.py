@@ -63,6 +63,11 @@ class Judgement:
     tone: Tone
     sentences: str
     where: str = ""  # the combination of a sweep
+    about: str = ""  # a question or the parameters, if it is not about the predictions
+
+    @property
+    def title(self) -> str:
+        return f"{self.method}, about {self.about}" if self.about else self.method
 
 
 @dataclass(frozen=True)

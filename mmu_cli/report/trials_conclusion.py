@@ -18,13 +18,17 @@ from mmu_cli.report.wording import (
     with_error,
 )
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, SCORED, WIDTH
-from mmu_cli.scoring.scorecard import scored_cells
+from mmu_cli.scoring.scorecard import named_answers, named_parameters
 from mmu_cli.scoring.trials import (
     Combination,
     TrialLog,
     TrialResults,
+    answer_verdicts,
     coverages,
     estimate,
+    judged,
+    parameter_verdicts,
+    scores_by_label,
     verdicts,
 )
 from mmu_cli.scoring.verdicts import Finding, Verdict, overall
@@ -35,6 +39,7 @@ TONES: dict[Finding, Tone] = {
     Finding.TOO_CAUTIOUS: "caution",
     Finding.UNDECIDED: "open",
 }
+MOST_NAMED = 4  # parameters in a sentence
 NOTHING_VARIES = (
     "Nothing varies between trials{where}: each had the same runs and measurements, so they are "
     "one study many times over, and their standard errors show only the methods' own randomness. "
@@ -47,9 +52,16 @@ NO_TEST_POINTS = (
 
 
 def trials_conclusion(results: TrialResults) -> Conclusion:
-    """Each method's verdict in each combination of the sweep, with the scores behind it."""
+    """Each method's verdicts in each combination of the sweep, with the scores behind them."""
     judgements = [
-        _judgement(each, method) for each in results.combinations for method in each.methods
+        judgement
+        for each in results.combinations
+        for method in each.methods
+        for judgement in (
+            _judgement(each, method),
+            *_about_questions(each, method),
+            *_about_parameters(each, method),
+        )
     ]
     return Conclusion(
         _headline(judgements), judgements, list(_caveats(results)), [_scores(results)]
@@ -59,8 +71,12 @@ def trials_conclusion(results: TrialResults) -> Conclusion:
 def _headline(judgements: list[Judgement]) -> str:
     """A method is put under its most serious verdict, which may hold in only part of a sweep."""
     words: dict[str, set[str]] = {}
+    faults: dict[str, dict[str, None]] = {}
     for each in judgements:
-        words.setdefault(each.method, set()).add(each.word)
+        if not each.about:
+            words.setdefault(each.method, set()).add(each.word)
+        elif each.word == Finding.OVERCONFIDENT.value:
+            faults.setdefault(each.method, {})[each.about] = None
     groups: dict[str, list[str]] = {}
     for method, found in words.items():
         worst = next(each.value for each in Finding if each.value in found)
@@ -68,6 +84,9 @@ def _headline(judgements: list[Judgement]) -> str:
     clauses = [
         f"{listed(methods)} {'is' if len(methods) == 1 else 'are'} {word}"
         for word, methods in groups.items()
+    ]
+    clauses += [
+        f"{it} is overconfident about {listed(list(about))}" for it, about in faults.items()
     ]
     return f"In this universe, {'; '.join(clauses)}."
 
@@ -82,6 +101,29 @@ def _judgement(combination: Combination, method: str) -> Judgement:
     return Judgement(
         method, verdict.finding.value, TONES[verdict.finding], words, combination.label
     )
+
+
+def _about_questions(combination: Combination, method: str) -> Iterator[Judgement]:
+    log = combination.by_method[method]
+    scores = named_answers(log)
+    for name, verdict in answer_verdicts(log).items():
+        share = percent(float(np.nanmean(scores[name][:, COVERAGE])))
+        held = f"Its 90% intervals held the true answer {share} of the time."
+        words, finding = joined(held, _what_would_decide(log, verdict)), verdict.finding
+        yield Judgement(method, finding.value, TONES[finding], words, combination.label, name)
+
+
+def _about_parameters(combination: Combination, method: str) -> Iterator[Judgement]:
+    """One line for all that have a true value, which names those that were held least often."""
+    space, log = combination.space, combination.by_method[method]
+    if found := parameter_verdicts(space, log):
+        scores = named_parameters(space, log.parameters)
+        held = sorted((float(np.nanmean(scores[name][:, COVERAGE])), name) for name in found)
+        named = [f"{percent(share)} of the time for {name}" for share, name in held[:MOST_NAMED]]
+        named += [f"at least as often for {len(held) - MOST_NAMED} more"] * (len(held) > MOST_NAMED)
+        words = f"Its 90% intervals held the true value {listed(named)}."
+        finding, about = overall(list(found.values())).finding, "the parameters"
+        yield Judgement(method, finding.value, TONES[finding], words, combination.label, about)
 
 
 def _evidence(space: Space, log: TrialLog, cells: list[tuple[int, int]], verdict: Verdict) -> str:
@@ -138,12 +180,11 @@ def _scores(results: TrialResults) -> Table:
 
 def _score_rows(combination: Combination) -> Iterator[list[str]]:
     for method, log in combination.by_method.items():
-        found = verdicts(combination.space, log)
-        for output, quantity, at in scored_cells(combination.space, log.count.sum(axis=0)):
-            mean, error = estimate(log.predictions[:, *at])
+        for label, scores in scores_by_label(combination.space, log).items():
+            mean, error = estimate(scores)
             yield [
                 *combination.values.values(),
-                *(method, output, quantity, found[at].finding.value),
+                *(method, *label, judged(log, scores).finding.value),
                 percent_with_error(mean[COVERAGE], error[COVERAGE]),
                 *(number(mean[WIDTH]), number(mean[RMSE]), with_error(mean[CRPS], error[CRPS])),
             ]

@@ -14,8 +14,8 @@ from mmu_cli.report.page import Opening, method_colour, write_page
 from mmu_cli.report.trials_conclusion import trials_conclusion
 from mmu_cli.report.wording import number, percent_with_error, with_error
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, WIDTH
-from mmu_cli.scoring.scorecard import PROBABILITY, named_parameters, scored_cells
-from mmu_cli.scoring.trials import Combination, TrialResults, estimate
+from mmu_cli.scoring.scorecard import PROBABILITY, named_parameters
+from mmu_cli.scoring.trials import Combination, TrialResults, estimate, scores_by_label
 from mmu_cli.scoring.verdicts import NEAR, TOLERATED
 
 MOST_DRAWN, MOST_FAILURES = 12, 10
@@ -28,7 +28,7 @@ RULE = (
     "as the two are alike."
 )
 PARTLY_IDENTIFIED = (
-    "The verdicts are about predictions. With a discrepancy, parameters are only partly "
+    "Parameters have a verdict of their own. With a discrepancy they are only partly "
     "identified, so a method can predict well and still place them wrongly."
 )
 
@@ -84,16 +84,17 @@ def _comparison(combinations: Sequence[Combination], colour: Colour) -> Iterator
 
 
 def _differences(combination: Combination) -> Iterator[list[str]]:
-    for output, quantity, at in scored_cells(combination.space, combination.count):
-        logs = combination.by_method.items()
-        scores = {name: log.predictions[:, *at] for name, log in logs if log.count[:, *at].any()}
+    logs = combination.by_method.items()
+    labelled = {name: scores_by_label(combination.space, log) for name, log in logs}
+    for label in dict.fromkeys(label for each in labelled.values() for label in each):
+        scores = {name: each[label] for name, each in labelled.items() if label in each}
         crps = {name: float(np.nanmean(each[:, CRPS])) for name, each in scores.items()}
         best = min(crps, key=crps.__getitem__)
         for name in (each for each in scores if each != best):
             mean, error = estimate(scores[name] - scores[best])
             ratio = number(crps[name] / (crps[best] or np.nan))
             paired = (with_error(mean[metric], error[metric]) for metric in (CRPS, RMSE))
-            yield [name, best, output, quantity, ratio, *paired]
+            yield [name, best, *label, ratio, *paired]
 
 
 def _parameters(combinations: Sequence[Combination], colour: Colour) -> Iterator[Item]:

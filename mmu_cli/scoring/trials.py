@@ -156,26 +156,26 @@ def estimate(values: Floats) -> tuple[Floats, Floats]:
 def verdicts(space: Space, log: TrialLog) -> dict[tuple[int, int], Verdict]:
     """A verdict for each place (quantity, output) scored."""
     places = (at for _, _, at in scored_cells(space, log.count.sum(axis=0)))
-    return {at: _judged(log, log.predictions[:, *at]) for at in places}
+    return {at: judged(log, log.predictions[:, *at]) for at in places}
 
 
 def answer_verdicts(log: TrialLog) -> dict[str, Verdict]:
     """A verdict for each question, by name."""
-    return {name: _judged(log, scores) for name, scores in named_answers(log).items()}
+    return {name: judged(log, scores) for name, scores in named_answers(log).items()}
 
 
 def parameter_verdicts(space: Space, log: TrialLog) -> dict[str, Verdict]:
     """A verdict for each parameter that has a true value and a range, by name."""
     named = named_parameters(space, log.parameters)
     return {
-        name: _judged(log, scores)
+        name: judged(log, scores)
         for name, scores in named.items()
         if not np.isnan(scores[:, COVERAGE]).all()
     }
 
 
-def _judged(log: TrialLog, scores: Floats) -> Verdict:
-    """From scores (trial, metric). Copies of one trial decide nothing."""
+def judged(log: TrialLog, scores: Floats) -> Verdict:
+    """The verdict on some of a log's scores (trial, metric). Copies of one trial decide nothing."""
     return Verdict(Finding.UNDECIDED) if log.nothing_varies else judge(scores[:, COVERAGE])
 
 
@@ -207,7 +207,7 @@ def trial_rows(combination: Combination) -> Iterator[ScoreRow]:
 
 
 def _estimates(method: str, space: Space, log: TrialLog) -> Iterator[ScoreRow]:
-    for (output, quantity), scores in _by_label(space, log).items():
+    for (output, quantity), scores in scores_by_label(space, log).items():
         yield from known_rows(method, output, quantity, METRICS, *estimate(scores))
     tenths = [f"rank_tenth{number + 1}" for number in range(RANK_BINS)]
     for name, scores in named_parameters(space, log.parameters).items():
@@ -218,7 +218,7 @@ def _estimates(method: str, space: Space, log: TrialLog) -> Iterator[ScoreRow]:
 def _paired_differences(combination: Combination) -> Iterator[ScoreRow]:
     """Each method less each earlier one, over the trials that both finished."""
     scores = {
-        name: _by_label(combination.space, log) for name, log in combination.by_method.items()
+        name: scores_by_label(combination.space, log) for name, log in combination.by_method.items()
     }
     for (other, theirs), (method, own) in combinations(scores.items(), 2):
         names = [f"{METRICS[metric]}_minus_{other}" for metric in PAIRED]
@@ -227,7 +227,7 @@ def _paired_differences(combination: Combination) -> Iterator[ScoreRow]:
             yield from known_rows(method, *label, names, *estimate(difference))
 
 
-def _by_label(space: Space, log: TrialLog) -> dict[tuple[str, str], Floats]:
+def scores_by_label(space: Space, log: TrialLog) -> dict[tuple[str, str], Floats]:
     """The scores (trial, metric) of predictions and answers, by the table's output and quantity."""
     cells = scored_cells(space, log.count.sum(axis=0))
     predicted = {(output, quantity): log.predictions[:, *at] for output, quantity, at in cells}
