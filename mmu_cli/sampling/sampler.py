@@ -90,7 +90,7 @@ class Chains:
             return state
         for count in WARM_UP[:-1]:
             state = self.advance(state, count, keep=0)
-        last = state.draws[:, -1]
+        last = state.draws[:, -1].copy()
         without = last * (np.arange(last.shape[1]) < len(self.target.priors))
         heights, plain = (self.target.evaluate(self.models[0], each) for each in (last, without))
         if (heights - plain).max() < DECISIVE:

@@ -9,6 +9,7 @@ from problems import break_the_sampler, latin, measured, method, runs_of, task_o
 from scipy import stats
 
 from mmu_cli.gp.kernel import with_betas
+from mmu_cli.methods.bayes import blunders
 from mmu_cli.methods.bayes.calibration import set_up, target_of
 from mmu_cli.sampling.priors import draw_values
 from mmu_cli.sampling.sampler import Goal, sample
@@ -42,6 +43,17 @@ def with_drawn_runs(task, values, rng):
     )
 
 
+def drawn_blunders(calibration, rng):
+    """From their prior, which allows no more than the list can hold."""
+    (block,) = calibration.blocks
+    while block.capacity:
+        shares = rng.dirichlet(blunders.PRIOR_COUNTS)
+        sizes = rng.choice(blunders.SIZES, len(block.measurements), p=shares)
+        if np.count_nonzero(sizes) <= block.capacity:
+            return rng.normal(0, sizes * block.errors.blunder_unit)
+    return 0.0
+
+
 def rank_of_truth(task, rng):
     values = np.array([draw_values(p, rng.random(1))[0] for p in set_up(task, BEST).layout.priors])
     task = with_drawn_runs(task, values, rng)
@@ -50,6 +62,7 @@ def rank_of_truth(task, rng):
         calibration, calibration.outputs[0].model, task.observations, values
     )
     data = basis.mean + basis.scale * rng.multivariate_normal(mean, roles.sum(axis=0))
+    data += drawn_blunders(calibration, rng)
     task = replace(task, observations=replace(task.observations, value=data))
     goal = Goal(ess=100, max_iterations=300)
     draws = sample(target_of(set_up(task, BEST)), goal, int(rng.integers(2**32)))[0]

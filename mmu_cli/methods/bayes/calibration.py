@@ -17,6 +17,7 @@ from mmu_cli.methods.bayes.density import Density, Parameters
 from mmu_cli.methods.bayes.error_models import (
     ErrorModel,
     Independent,
+    learned_errors,
     stated_errors,
 )
 from mmu_cli.methods.bayes.joint import joint_model
@@ -52,7 +53,7 @@ def _modular(task: Task) -> Assumptions:
     runs_sd = np.ones(len(task.space.outputs))
     for part in task.emulator.parts:
         runs_sd[part.output] = part.basis.scale
-    errors = stated_errors(task.observations)  # BLUNDERS_OFF
+    errors = learned_errors(task.observations, runs_sd)
     return Assumptions(uniform(), modular.GROUP_PRECISION, modular.modular_model, errors)
 
 
