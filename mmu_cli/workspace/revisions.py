@@ -15,13 +15,13 @@ REVISIONS = {
     "joint emulator": 0,
     "filter emulator": 0,
     # A posterior's revision is its checkpoint's too.
-    "modular posterior": 0,
+    "modular posterior": 1,
     "joint posterior": 0,
     "filter posterior": 0,
     "own posterior": 0,
     # Cross-validation takes its revision from the posterior's and the predictions'.
-    "modular predictions": 0,
-    "joint predictions": 0,
+    "modular predictions": 1,
+    "joint predictions": 1,
     "filter predictions": 0,
     "own predictions": 0,
     # Trials need none, since those of different versions of mmu are never pooled.
