@@ -260,6 +260,27 @@ class Study:
             stage.require_converged_folds(results)
             return table
 
+    def compare(self, *rivals: str | Path | Mapping[str, Any] | Study) -> DataFrame:
+        """Rank this study and its rivals by how well they predict the measurements left out.
+
+        Args:
+            rivals: Studies of the same measurements. A spec gets this study's methods and settings.
+        """
+        from mmu_cli.stages import compare as stage
+        from mmu_cli.stages.cross_validate import require_converged_folds
+
+        studies, measured, results = self._with_rivals(rivals), {}, {}
+        for name, study in studies.items():
+            with study._open("write") as workspace:
+                measured[name] = stage.measured(workspace)
+        stage.require_same(measured)
+        for name, study in studies.items():
+            with study._open("write") as workspace:
+                results |= {(name, method): it for method, it in stage.left_out(workspace).items()}
+        table = self._console.table(*stage.ranking(measured[name], results))
+        require_converged_folds({" with ".join(key): each for key, each in results.items()})
+        return table
+
     def sensitivity(self) -> DataFrame:
         """Find the Sobol indices of each emulator. Returns the table `sensitivity`."""
         with self._open("write") as workspace:
@@ -328,6 +349,18 @@ class Study:
         self._console.show(conclusion, f"The report is {workspace.folder / STUDY_REPORT}")
         require_convergence(workspace)
         return conclusion
+
+    def _with_rivals(self, rivals: Sequence[Any]) -> dict[str, Study]:
+        """This study and the others, each by its file or, if its spec is a dict, by its name."""
+        options: dict[str, Any] = {"methods": self._methods, "settings": self._settings}
+        options |= {"jobs": self._jobs, "force": self._force, "console": self._console}
+        studies = [self, *(it if isinstance(it, Study) else Study(it, **options) for it in rivals)]
+        names = [
+            str(it._source if isinstance(it._source, Path) else it._load().name) for it in studies
+        ]
+        if len(set(names)) < max(len(studies), 2):
+            raise BadInput("compare two or more specs, each with a file or a `name` of its own")
+        return dict(zip(names, studies, strict=True))
 
     def _lines(self, lines: Iterable[str]) -> list[str]:
         """Each is shown as it comes, since a later one may never."""

@@ -137,6 +137,21 @@ def cross_validate(study: Study) -> None:
     study.cross_validate()
 
 
+def compare(
+    study: Study,
+    rivals: Annotated[
+        list[Path], Argument(metavar="RIVAL...", help="Other specs of the same measurements.")
+    ],
+) -> None:
+    """Rank rival simulators by how well each predicts the measurements that are left out.
+
+    It runs what each spec still needs for `cross-validate`. --run-dir is the first spec's.
+
+    Example: mmu compare diffusion.yaml transport.yaml --method gp
+    """
+    study.compare(*rivals)
+
+
 def sensitivity(study: Study) -> None:
     """Find which inputs and parameters each output depends on: Sobol indices of each emulator.
 
@@ -244,6 +259,7 @@ COMMANDS = (
     assess,
     trials,
     cross_validate,
+    compare,
     sensitivity,
     export,
     status,

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated
 
+from mmu_cli.arrays import Floats
 from mmu_cli.problem.results import Check
 from mmu_cli.problem.space import Space
 from mmu_cli.scoring.metrics import METRICS
@@ -54,6 +56,7 @@ class CrossValidation:
     card: Scorecard
     converged: bool
     refits: tuple[Refit, ...]
+    crps: Annotated[Floats, "site"] | None = None
 
 
 def score_rows(assessment: Assessment) -> Iterator[ScoreRow]:

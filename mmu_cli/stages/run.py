@@ -11,10 +11,15 @@ from mmu_cli.workspace.workspace import Workspace
 
 
 def run_to_predictions(workspace: Workspace, retry_failed: bool = False) -> None:
+    run_to_emulators(workspace, retry_failed)
+    calibrate(workspace)
+    predict(workspace)
+
+
+def run_to_emulators(workspace: Workspace, retry_failed: bool = False) -> None:
     generate_experiments(workspace)
     if not workspace.is_current(workspace.artifacts.simulations):
         evidence = workspace.read(workspace.artifacts.experiments, Evidence)
         check_plan(workspace.spec, workspace.methods, evidence)
     run_simulator(workspace, retry_failed)
-    for stage in fit, calibrate, predict:
-        stage(workspace)
+    fit(workspace)

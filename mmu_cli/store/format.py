@@ -87,7 +87,7 @@ RECORDS = {
     "Scorecard": Layout(
         "scorecard", "predictions count parameters misses directions", "metrics questions answers"
     ),
-    "CrossValidation": Layout("cross_validation", "scheme summary card converged refits"),
+    "CrossValidation": Layout("cross_validation", "scheme summary card converged refits", "crps"),
     "Refit": Layout("refit", "output group check"),
     "Sensitivity": Layout("sensitivity", "influences"),
     "Influence": Layout("influence", "output group main total pairs grids effects"),

@@ -21,6 +21,7 @@ from mmu_cli.problem.streams import stream
 from mmu_cli.problem.warnings import collected, warn
 from mmu_cli.scoring.assessment import CrossValidation, Refit
 from mmu_cli.scoring.folds import combine_folds, experiment_folds, run_folds
+from mmu_cli.scoring.metrics import CRPS, score_sites
 from mmu_cli.scoring.scorecard import score
 from mmu_cli.scoring.summaries import summarise
 from mmu_cli.spec.method_entries import AnyMethod
@@ -46,7 +47,10 @@ def cross_validation(
         for emulated in with_emulators([method])
         for refit in _refits(spec, emulated, given.runs(), runtime)
     )
-    return CrossValidation(scheme, summarise(prediction), card, all(converged), refits)
+    crps = np.full(len(observations), np.nan)
+    if "measurement" in prediction.quantities:
+        crps = score_sites(prediction.of("measurement"), prediction.weight, measured).sums[:, CRPS]
+    return CrossValidation(scheme, summarise(prediction), card, all(converged), refits, crps)
 
 
 def _folds(

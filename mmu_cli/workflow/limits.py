@@ -19,7 +19,10 @@ def check_plan(spec: Spec, methods: Sequence[AnyMethod], evidence: Evidence | No
     """Refuse designs, and any experiments given, from which these methods could give no result."""
     from mmu_cli.methods.fitting import FEWEST_RUNS, check_design
     from mmu_cli.workflow.predictions import check_stored_draws
+    from mmu_cli.workflow.questions.queries import points_of
 
+    for name in spec.questions:
+        points_of(spec, name)
     for title, points in _designs(spec):
         require_points_cover(spec.space, points, f"the {len(points):,} runs of {title}")
         for method in with_emulators(methods):

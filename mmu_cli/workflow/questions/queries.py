@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from mmu_cli.arrays import Floats
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs import sets
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Observations, Response, Runs, Sites
@@ -94,14 +94,7 @@ def queries_of(spec: Spec, observations: Observations, runs: Runs | None) -> lis
 def _rows(spec: Spec, name: str, observations: Observations, runs: Runs | None) -> Iterator[Query]:
     space, question = spec.space, spec.questions[name]
     expression = question.expression(space)
-    points = _points(spec, name)
-    labels = [each for each in (*spec.inputs, expression.index) if each in points]
-    rows = rows_by_number(distinct(sets.matrix(points, labels))[1])
-    if len(rows) > MOST_ROWS:
-        raise BadInput(
-            f"questions.{name}.at has {len(rows):,} points, and the limit is {MOST_ROWS:,}; "
-            "`mmu predict --at` takes any number"
-        )
+    points, labels, rows = points_of(spec, name)
     is_costly = expression.is_condition or bool(question.over)
     whole = _whole_grids(space, expression, observations, runs, is_costly)
     for own in rows:
@@ -115,14 +108,25 @@ def _rows(spec: Spec, name: str, observations: Observations, runs: Runs | None) 
         )
 
 
-def _points(spec: Spec, name: str) -> sets.PointSet:
-    """Lists of values may leave out the group."""
+def points_of(spec: Spec, name: str) -> tuple[sets.PointSet, list[str], list[Ints]]:
+    """A question's points, the names that tell its answers apart, and the points of each answer.
+
+    Lists of values may leave out the group.
+    """
     space, question = spec.space, spec.questions[name]
     only_lists = not any(each.fills or each.table is not None for each in question.at.walk())
     unset = {*question.over, spec.groups if only_lists else None}
     purpose = (f"questions.{name}.at",)
     resolver = Resolver(space, spec.folder, spec.seed, purpose, anywhere=True, as_written=True)
-    return resolver.resolve(question.at, [each for each in space.inputs if each.name not in unset])
+    points = resolver.resolve(question.at, [it for it in space.inputs if it.name not in unset])
+    labels = [each for each in (*spec.inputs, question.expression(space).index) if each in points]
+    rows = rows_by_number(distinct(sets.matrix(points, labels))[1])
+    if len(rows) > MOST_ROWS:
+        raise BadInput(
+            f"questions.{name}.at has {len(rows):,} points, and the limit is {MOST_ROWS:,}; "
+            "`mmu predict --at` takes any number"
+        )
+    return points, labels, rows
 
 
 def _is_new_group(spec: Spec, name: str, at: Mapping[str, float], measured: Observations) -> bool:
