@@ -269,7 +269,8 @@ class Study:
         from mmu_cli.stages import compare as stage
         from mmu_cli.stages.cross_validate import require_converged_folds
 
-        studies, measured, results = self._with_rivals(rivals), {}, {}
+        studies, measured = self._with_rivals(rivals), {}
+        results: dict[tuple[str, str], Any] = {}
         for name, study in studies.items():
             with study._open("write") as workspace:
                 measured[name] = stage.measured(workspace)

@@ -74,15 +74,15 @@ def variance_shares(
     target = root[:, 0] * (draws - weight @ draws)
     if np.ptp(draws[weight > 0]) == 0:
         return shares
-    effective = 1 / (weight @ weight)
+    effective = 1 / float(weight @ weight)
     count = int(np.clip(effective // DRAWS_PER_COMPONENT, 1, COMPONENTS))
-    columns, unexplained = [np.zeros((len(draws), 0))], target @ target / (effective - 1)
+    columns, unexplained = [np.zeros((len(draws), 0))], float(target @ target / (effective - 1))
     for name in (each for each in ORDER_OF_CREDIT if each in sources):
         columns += [_components(root * (each - weight @ each), count) for each in sources[name]]
         design = np.hstack(columns)
         coefficients, _, rank, _ = np.linalg.lstsq(design, target)
         residual = target - design @ coefficients
-        left = min(residual @ residual / max(effective - 1 - rank, 1), unexplained)
+        left = min(float(residual @ residual) / max(effective - 1 - int(rank), 1), unexplained)
         shares[name], unexplained = unexplained - left, left
     total = np.nansum(list(shares.values())) or np.nan
     return {name: float(share / total) for name, share in shares.items()}

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from mmu_cli.arrays import Floats, Ints
@@ -47,7 +48,7 @@ class _Specimens:
     """In the order of their settings. The weights sum to 1."""
 
     setting: Annotated[Ints, "specimen"]
-    normals: Annotated[Floats, "normal", "specimen"]
+    normals: Annotated[NDArray[np.floating], "normal", "specimen"]
     weight: Annotated[Floats, "specimen"]
 
     def margins(self, margin: Margin, draws: Ints) -> Floats:

@@ -78,7 +78,9 @@ def inferred_scatter(
     root = _covariance_root(theirs - stated)
     root /= np.linalg.norm(root, axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
     loadings = (sd.T[..., None] * root).reshape(len(query.sites), -1)
-    identity = np.broadcast_to(np.eye(root.shape[1]), (len(kept), *[root.shape[1]] * 2))
+    identity = np.broadcast_to(
+        np.eye(root.shape[1]), (len(prediction.weight), *[root.shape[1]] * 2)
+    )
     return Scatter(loadings, identity, np.zeros(prediction.weight.shape))
 
 
