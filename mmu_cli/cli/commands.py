@@ -168,8 +168,8 @@ def export(
         str,
         Argument(
             metavar="TABLE",
-            help="experiments, truth, simulations, posterior, predictions, draws, answers, scores, "
-            "trials, cross-validation, sensitivity or warnings.",
+            help="experiments, truth, simulations, posterior, predictions, draws, answers, "
+            "residuals, scores, trials, cross-validation, sensitivity or warnings.",
         ),
     ],
     parameters: Annotated[

@@ -74,6 +74,12 @@ class Calibrator(Protocol):
     def calibrate(self, given: Given, rng: np.random.Generator, runtime: Runtime) -> Posterior:
         """Draws of the parameters, and of whatever else is unknown."""
 
+    def checked(self, given: Given, posterior: Any) -> Posterior:
+        """The posterior with whatever checks of itself the calibrator can make cheaply.
+
+        It warns of what they find. A study's calibration is checked, and a trial's is not.
+        """
+
     def predict(
         self, given: Given, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
     ) -> Prediction:
@@ -166,6 +172,9 @@ class BuiltIn(ABC):
 
         return steps.calibrate(self.task(given), rng, runtime)
 
+    def checked(self, given: Given, posterior: Any) -> Posterior:
+        return posterior
+
     def predict(
         self, given: Given, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
     ) -> Prediction:
@@ -183,6 +192,11 @@ class Bayesian(BuiltIn):
         from mmu_cli.methods.bayes.prediction import predict
 
         return Algorithm(calibrate, predict)
+
+    def checked(self, given: Given, posterior: Any) -> Posterior:
+        from mmu_cli.methods.bayes.left_out import checked
+
+        return checked(self.task(given), posterior)
 
     @property
     def posterior_type(self) -> type[Posterior]:

@@ -1,11 +1,11 @@
 """What every method returns, ours and users' alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
 
-from mmu_cli.arrays import Floats, Ints
+from mmu_cli.arrays import Flags, Floats, Ints
 
 QUANTITIES = ("emulator", "discrepancy", "reality", "measurement")
 
@@ -30,11 +30,37 @@ class Convergence:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """For each measurement, in the user's units: what the other settings predict that it reads.
+
+    `outlier` is the probability that it is a blunder, given all the measurements.
+    """
+
+    mean: Annotated[Floats, "observation"]
+    sd: Annotated[Floats, "observation"]
+    outlier: Annotated[Floats, "observation"]
+
+    @property
+    def blunders(self) -> Flags:
+        """The measurements that are more likely blunders than not."""
+        return self.outlier > 0.5
+
+
+@dataclass(frozen=True)
+class ErrorSizes:
+    """Draws of root mean square sds over the measurements, in the user's units."""
+
+    instrument: Annotated[Floats, "draw", "output"]  # the stated error, as the posterior has it
+    scatter: Annotated[Floats, "draw", "output"]  # all that is learned beyond it
+
+
+@dataclass(frozen=True)
 class Posterior:
     """Draws of the parameters, in the user's units, and of every other sampled number.
 
     The weights sum to 1. `convergence` is None unless the draws are Markov chains. `notes` are
-    sentences that a reader of the results should see.
+    sentences that a reader of the results should see. A calibrator that checks itself adds
+    `left_out` and `error_sizes`.
     """
 
     unknowns: tuple[Unknown, ...]
@@ -42,6 +68,8 @@ class Posterior:
     weight: Annotated[Floats, "chain", "draw"]
     convergence: Convergence | None = None
     notes: tuple[str, ...] = ()
+    left_out: LeftOut | None = field(default=None, kw_only=True)
+    error_sizes: ErrorSizes | None = field(default=None, kw_only=True)
 
     @property
     def converged(self) -> bool:

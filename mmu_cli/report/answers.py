@@ -1,6 +1,6 @@
 """The answers to a study's questions, as a headline, cards, tables and advice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def headline(space: Space, answers: Sequence[Answer]) -> str:
     rows = [each for each in answers if each.question == lead.question]
     subject, (value, interval) = _subject(lead), estimate(lead)
     if not required and len(rows) == 1:
-        return f"The answer is that {subject} is {value} (90% interval {interval})."
+        return f"{_opening(lead)} is {value} (90% interval {interval})."
     if not required:
         low, high = (estimate(pick(rows, key=lambda each: each.mean))[0] for pick in (min, max))
         return f"Over the {len(rows)} settings asked about, {subject} runs from {low} to {high}."
@@ -48,8 +48,7 @@ def headline(space: Space, answers: Sequence[Answer]) -> str:
     if len(rows) == 1:
         found = f"{subject} is {value} (90% interval {interval})"
         return f"The requirement is {word}: {found}, against a limit of {limit_of(lead)}."
-    demand = f"The requirement is that {subject} stays within {limit_of(lead)}."
-    return f"{demand} It is {_where_met(space, rows)}."
+    return f"{_opening(lead)} must not pass {limit_of(lead)}. That is {_where_met(space, rows)}."
 
 
 def _where_met(space: Space, rows: Sequence[Answer]) -> str:
@@ -57,6 +56,7 @@ def _where_met(space: Space, rows: Sequence[Answer]) -> str:
     clauses = []
     for _, word, _ in REQUIREMENT:
         places = [setting(space, it, varied(rows)) for it in rows if requirement(it)[0] == word]
+        places[1:] = (each.partition(" = ")[2] for each in places[1:])
         if len(places) == len(rows):
             return f"{word} at all {len(rows)} settings"
         if places:
@@ -73,6 +73,11 @@ def varied(rows: Sequence[Answer]) -> list[str]:
 
 def _subject(answer: Answer) -> str:
     return f"the chance that {answer.expression}" if answer.is_chance else answer.expression
+
+
+def _opening(answer: Answer) -> str:
+    """The same at the start of a sentence, where a user's name cannot take a capital."""
+    return f"The {'chance that' if answer.is_chance else 'value of'} {answer.expression}"
 
 
 def estimate(answer: Answer) -> tuple[str, str]:
@@ -98,11 +103,11 @@ def _chance(chance: float, resolution: float = 0.0) -> str:
 
 def limit_of(answer: Answer) -> str:
     """The requirement's limit, in the answer's own terms, or nothing."""
-    if answer.limit is None:
-        return ""
-    return (
-        _chance(answer.limit) if answer.is_chance else amount(number(answer.limit, 6), answer.unit)
-    )
+    return "" if answer.limit is None else _written(answer, answer.limit)
+
+
+def _written(answer: Answer, value: float) -> str:
+    return _chance(value) if answer.is_chance else amount(number(value, 5), answer.unit)
 
 
 def requirement(answer: Answer) -> tuple[str, Tone]:
@@ -128,32 +133,36 @@ def setting(space: Space, answer: Answer, names: Sequence[str] = ()) -> str:
     )
 
 
-def conditions(space: Space, answer: Answer) -> list[str]:
+def _conditions(space: Space, answer: Answer) -> list[str]:
     """A phrase for each input that varies in service, and each index that is reduced along."""
     units = {each.index: each.index_unit for each in space.outputs}
-    return [f"{name} varies: {words}" for name, words in answer.over.items()] + [
-        amount(f"{name} from {number(low, 4)} to {number(high, 4)}", units[name])
+    return [f"{name} varies in service ({words})" for name, words in answer.over.items()] + [
+        amount(f"{name} runs from {number(low, 4)} to {number(high, 4)}", units[name])
         for name, (low, high) in answer.along.items()
     ]
 
 
-def card(space: Space, answer: Answer) -> Card:
-    """One answer, set large."""
-    value, interval = estimate(answer)
-    details = [
-        f"90% interval {interval}",
-        "; ".join(filter(None, [setting(space, answer), *conditions(space, answer)])),
-    ]
-    tags: list[tuple[str, Tone]] = []
-    if answer.limit is not None:
-        word, tone = requirement(answer)
-        within = _probability(answer.within_limit)
-        details.insert(
-            1, f"Probability that it is within the limit of {limit_of(answer)}: {within}"
-        )
-        tags.append((f"requirement {word}", tone))
-    tags += [(doubt, "open") for doubt in _doubts(answer)]
-    return Card(f"{answer.question}: {_subject(answer)}", value, details, tags)
+def cards(space: Space, answers: Sequence[Answer]) -> Iterator[Card]:
+    """Each answer, set large."""
+    for answer in answers:
+        value, interval = estimate(answer)
+        details = [f"90% interval: {interval}", setting(space, answer)]
+        tags: list[tuple[str, Tone]] = [(doubt, "open") for doubt in _doubts(answer)]
+        if answer.limit is not None:
+            word, tone = requirement(answer)
+            within = _probability(answer.within_limit)
+            details.insert(1, f"Probability that it is {limit_of(answer)} or less: {within}")
+            tags.insert(0, (f"requirement {word}", tone))
+        yield Card(f"{answer.question}: {_subject(answer)}", value, details, tags)
+
+
+def definitions(space: Space, answers: Iterable[Answer]) -> str:
+    """A sentence for each question, that says what it asks."""
+    asked = {each.question: each for each in answers}
+    return " ".join(
+        f"{name} is {'; '.join([_subject(each), *_conditions(space, each)])}."
+        for name, each in asked.items()
+    )
 
 
 def _doubts(answer: Answer) -> list[str]:
@@ -166,19 +175,21 @@ def answer_table(data: StudyData) -> Table:
     rows = [
         [
             *(each.question, setting(data.space, each), method.name, *estimate(each)),
-            *(limit_of(each), _probability(each.within_limit), ", ".join(_doubts(each))),
+            *(limit_of(each), _probability(each.within_limit)),
+            "" if np.isnan(each.truth) else _written(each, each.truth),
+            ", ".join(_doubts(each)),
         ]
         for method in data.methods
         for each in method.answers
     ]
-    asked = {each.question: each for method in data.methods for each in method.answers}
-    caption = " ".join(
-        f"{name} is {'; '.join([_subject(each), *conditions(data.space, each)])}."
-        for name, each in asked.items()
+    every = [each for method in data.methods for each in method.answers]
+    order = list(dict.fromkeys(each.question for each in every))
+    rows.sort(key=lambda row: order.index(row[0]))
+    caption = definitions(data.space, every)
+    figures = "answer", "90% interval", "limit", "within it", "truth", ""
+    return Table("Answers", ["question", "at", "method", *figures], rows, 3, caption).without(
+        *data.needless_columns
     )
-    rows.sort(key=lambda row: list(asked).index(row[0]))
-    headings = "question", "at", "method", "answer", "90% interval", "limit", "within it", ""
-    return Table("Answers", headings, rows, 3, caption).without(*data.needless_columns)
 
 
 def advice(answers: Sequence[Answer]) -> Iterator[str]:

@@ -106,10 +106,13 @@ class Section:
 
 def warning_section(warnings: Iterable[StudyWarning]) -> Section:
     """Every stored warning. The top of a page links to it."""
-    notes = [
-        Note(f"{each.method}: " * bool(each.method) + each.message, "caution") for each in warnings
-    ]
+    notes = [Note(_sentence(each), "caution") for each in warnings]
     return Section("Warnings", notes)
+
+
+def _sentence(warning: StudyWarning) -> str:
+    method = f" (Method {warning.method}.)" * bool(warning.method)
+    return f"{warning.kind.replace('-', ' ').capitalize()}: {warning.message.rstrip('.')}.{method}"
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from mmu_cli.scoring.metrics import CLAIM, COVERAGE, CRPS, WIDTH
 from mmu_cli.scoring.scorecard import Scorecard
 
 POOR_COVERAGE = 0.7  # below this, one study is reason enough to doubt 90% intervals
+FAIR_COVERAGE = 0.8  # below this, they are not passed if there are many values
 UNLIKELY = 0.05  # the chance of so few hits among independent points, for it to be called a miss
 STRAY_OUTPUTS = 0.2  # the share of many outputs that may be covered poorly by chance
 MUCH_WIDER = 3.0
@@ -217,15 +218,16 @@ def _finding(space: Space, check: Check) -> tuple[str, str]:
     pooled, outputs = _coverage(card), scored.any(axis=0).sum()
     worst = f"Of {space.outputs[at[1]].name} they held only {percent(coverage[at])}."
     worst *= bool(poor.any() and outputs > 1 and card.count[at] > 1)
-    is_poor_overall = (
-        pooled < POOR_COVERAGE and _chance_of(pooled, card.count.sum(axis=1).max()) <= UNLIKELY
-    )
-    if chance[at] * outputs <= UNLIKELY or is_poor_overall:
+    is_significant = _chance_of(pooled, card.count.sum(axis=1).max()) <= UNLIKELY
+    if chance[at] * outputs <= UNLIKELY or (pooled < POOR_COVERAGE and is_significant):
         return "misses", joined(worst, where_it_misses(card.directions, card.misses[at]))
     if not check.is_test:
         return "untested", ""
     if pooled < POOR_COVERAGE or poor.any(axis=0).sum() > STRAY_OUTPUTS * outputs:
         return "unclear", joined(worst, "That is low, but with so few points it could be chance.")
+    if pooled < FAIR_COVERAGE and is_significant:
+        doubt = "That is on the low side, though measurements that are alike tend to miss together."
+        return "unclear", joined(worst, doubt)
     return "covers", worst
 
 

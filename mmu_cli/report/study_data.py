@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats
-from mmu_cli.problem.data import Runs, Sites
+from mmu_cli.problem.data import Observations, Runs, Sites
 from mmu_cli.problem.experiments import Evidence, Truth
-from mmu_cli.problem.results import Posterior
+from mmu_cli.problem.results import LeftOut, Posterior
 from mmu_cli.problem.sensitivity import Sensitivity
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.problem.warnings import StudyWarning
 from mmu_cli.scoring.answers import Answer
 from mmu_cli.scoring.assessment import Assessment, CrossValidation
-from mmu_cli.scoring.metrics import COVERAGE
+from mmu_cli.scoring.metrics import COVERAGE, Z90
+from mmu_cli.scoring.residuals import score_left_out, unmeasured
 from mmu_cli.scoring.scorecard import Scorecard
 from mmu_cli.scoring.summaries import Summary, moments, quantiles
 
@@ -43,7 +44,7 @@ class Predicted:
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class LeftOutScores:
     """Each measurement as it is predicted without it. `scheme` says what is left out at a time.
 
     `band` is the mean and the ends of the 90% interval (3, observation). `card` scores those that
@@ -54,6 +55,13 @@ class LeftOut:
     band: Floats
     blunders: Flags
     card: Scorecard
+
+    @classmethod
+    def of(cls, space: Space, measured: Observations, found: LeftOut) -> "LeftOutScores":
+        """From a calibration's own check."""
+        band = found.mean + Z90 * np.outer([0, -1, 1], found.sd)
+        scheme = "each setting of an output, with its replicates"
+        return cls(scheme, band, found.blunders, score_left_out(space, measured, found))
 
 
 @dataclass(frozen=True)
@@ -70,7 +78,7 @@ class MethodResults:
     training: Predicted | None
     profiles: Mapping[int, Predicted]
     has_discrepancy: bool
-    left_out: LeftOut | None
+    left_out: LeftOutScores | None
     cross_validation: CrossValidation | None
     answers: tuple[Answer, ...]
     emulator: "Emulator | None" = None
@@ -161,8 +169,7 @@ class StudyData:
 
     def unmeasured(self, sites: Sites) -> Flags:
         """The sites that lie beyond the measurements."""
-        x = self.evidence.observations.x
-        return ((sites.x < x.min(axis=0)) | (sites.x > x.max(axis=0))).any(axis=1)
+        return unmeasured(self.space, self.evidence.observations, sites)
 
     @cached_property
     def parameters(self) -> list[ParameterDraws]:

@@ -82,9 +82,11 @@ def _answers(data: StudyData, leader: MethodResults) -> Iterator[Item]:
     """A few answers are set large. The table is for many, or for several methods."""
     are_few = len(leader.answers) <= MOST_CARDS
     if are_few and data.is_real:
-        yield from (answers.card(data.space, each) for each in leader.answers)
+        yield from answers.cards(data.space, leader.answers)
     if not (are_few and data.is_real and len(data.methods) == 1):
         yield answers.answer_table(data)
+    elif leader.answers:
+        yield answers.definitions(data.space, leader.answers)
     yield from answer_plots(data)
 
 

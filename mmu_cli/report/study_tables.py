@@ -1,6 +1,7 @@
 """The tables of a study's report, and of the commands that add to it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,15 @@ from mmu_cli.problem.results import Check
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.report.content import Table
 from mmu_cli.report.study_data import MethodResults, StudyData, band_of
-from mmu_cli.report.wording import listed, number, percent, value_of, with_interval, with_unit
+from mmu_cli.report.wording import (
+    joined,
+    listed,
+    number,
+    percent,
+    value_of,
+    with_interval,
+    with_unit,
+)
 from mmu_cli.scoring.assessment import CrossValidation
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, INTERVAL_SCORE, RMSE, SCORED, WIDTH, Z90
 from mmu_cli.scoring.scorecard import Scorecard, scored_cells
@@ -24,6 +33,13 @@ SCORE_NOTES = (
     "All but coverage are in the output's units. Reality is scored against the noise-free truth, "
     "and measurement against measurements, with their error."
 )
+ERRORS = {
+    "stated noise": "The stated noise is the instrument's, from the spec or the table.",
+    "noise found": "The noise found is what the residuals say of it, with a 90% interval.",
+    "scatter": "Scatter is all that replicates differ by beyond that, with a 90% interval.",
+    "discrepancy": "The discrepancy is how far the calibrated simulator is from reality.",
+    "emulator": "The emulator's error is against the simulator, at runs that it did not see.",
+}
 
 
 def score_table(title: str, space: Space, cards: Mapping[str, Scorecard]) -> Table:
@@ -138,23 +154,19 @@ def error_size_table(data: StudyData) -> Table:
     """Each source of error in the output's units, as a root mean square over the measurements."""
     measured = data.evidence.observations
     rows = [
-        [method.name, with_unit(output), *map(number, _error_sizes(data, method, at), [2] * 9)]
+        [method.name, with_unit(output), *_error_sizes(data, method, at)]
         for at, output in enumerate(data.space.outputs)
         for method in data.methods
         if method.training and (measured.output == at).any()
     ]
-    headings = "method", "output", "stated sd", "discrepancy", "emulator"
-    caption = (
-        "Standard deviations in the output's units, averaged over the measurements. The stated sd "
-        "is the instrument's, from the spec or the table. The discrepancy is how far the "
-        "calibrated simulator is from reality. The emulator's error is against the simulator."
-    )
-    return Table("The size of each error", headings, rows, 2, caption).without(
-        *data.needless_columns
-    )
+    table = Table("The size of each error", ["method", "output", *ERRORS], rows, 2)
+    table = table.without(*data.needless_columns)
+    meanings = (ERRORS[each] for each in table.headings[table.labels :])
+    opening = "Standard deviations in the output's units, averaged over the measurements."
+    return replace(table, caption=joined(opening, *meanings))
 
 
-def _error_sizes(data: StudyData, method: MethodResults, output: int) -> list[float]:
+def _error_sizes(data: StudyData, method: MethodResults, output: int) -> list[str]:
     measured = data.evidence.observations
     rows = measured.output == output
     discrepancy = np.full(1, np.nan)
@@ -164,7 +176,19 @@ def _error_sizes(data: StudyData, method: MethodResults, output: int) -> list[fl
         discrepancy = np.hypot(summary.mean[at], summary.sd[at])
     parts = [it for each, it in data.emulator_parts if each is method and it.output == output]
     emulator = np.array([_check_figures(each.check)[1] for each in parts])
-    return [_root_mean_square(each) for each in (measured.sd[rows], discrepancy, emulator)]
+    stated, *others = map(_root_mean_square, (measured.sd[rows], discrepancy, emulator))
+    learned = ["–", "–"]
+    if sizes := method.posterior.error_sizes:
+        learned = [_size(each[:, output]) for each in (sizes.instrument, sizes.scatter)]
+    return [number(stated, 2), *learned, *(number(each, 2) for each in others)]
+
+
+def _size(draws: Floats) -> str:
+    """A learned sd with its 90% interval; nothing for one that was not learned."""
+    if not np.ptp(draws) > 0:
+        return "–"
+    low, middle, high = (number(each, 2) for each in np.quantile(draws, (0.05, 0.5, 0.95)))
+    return f"{middle} ({low} to {high})"
 
 
 def _root_mean_square(values: Floats) -> float:

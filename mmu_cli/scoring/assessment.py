@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
+import numpy as np
+
 from mmu_cli.arrays import Floats
-from mmu_cli.problem.results import Check
+from mmu_cli.problem.results import Check, LeftOut
 from mmu_cli.problem.space import Space
 from mmu_cli.scoring.metrics import METRICS
 from mmu_cli.scoring.scorecard import (
@@ -57,6 +59,16 @@ class CrossValidation:
     converged: bool
     refits: tuple[Refit, ...]
     crps: Annotated[Floats, "site"] | None = None
+
+    @property
+    def left_out(self) -> LeftOut:
+        """The same as a calibration's own check. NaN is what the method does not give."""
+        summary = self.summary
+        unknown = np.full(summary.mean.shape[1], np.nan)
+        if "measurement" not in summary.quantities:
+            return LeftOut(unknown, unknown, unknown)
+        row = summary.quantities.index("measurement")
+        return LeftOut(summary.mean[row], summary.sd[row], unknown)
 
 
 def score_rows(assessment: Assessment) -> Iterator[ScoreRow]:

@@ -1,7 +1,7 @@
 """Everything that is scored of one method in one study or trial."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -12,7 +12,15 @@ from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.scoring.answers import Answer
-from mmu_cli.scoring.metrics import METRICS, SCORED, UNNAMED_METRICS, rank, reordered, score_sites
+from mmu_cli.scoring.metrics import (
+    METRICS,
+    SCORED,
+    UNNAMED_METRICS,
+    SiteScores,
+    rank,
+    reordered,
+    score_sites,
+)
 from mmu_cli.scoring.misses import count_misses, directions, no_misses
 
 if TYPE_CHECKING:
@@ -94,12 +102,18 @@ def score(
     `targets` holds the true values (replicate, site) for each of `SCORED`, and `parameters` is the
     result of `parameter_scores`, if there is one.
     """
-    card = empty_scorecard(space)
     scored = {
         quantity: score_sites(prediction.of(quantity), prediction.weight, values)
         for quantity, values in zip(SCORED, targets, strict=True)
         if quantity in prediction.quantities
     }
+    card = scorecard_of(space, sites, scored)
+    return card if parameters is None else replace(card, parameters=parameters)
+
+
+def scorecard_of(space: Space, sites: Sites, scored: Mapping[str, SiteScores]) -> Scorecard:
+    """Gather the sites' scores by output, for each of `SCORED` that has any."""
+    card = empty_scorecard(space)
     for quantity, each in scored.items():
         for output in range(len(space.outputs)):
             at, its_sites = (SCORED.index(quantity), output), sites.output == output
@@ -107,7 +121,6 @@ def score(
             card.count[at] = each.count[its_sites].sum()
     return replace(
         card,
-        parameters=card.parameters if parameters is None else parameters,
         misses=count_misses(space, sites, scored),
         directions=tuple(directions(space, sites)),
     )

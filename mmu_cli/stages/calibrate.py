@@ -37,7 +37,8 @@ def _calibrate(workspace: Workspace, method: AnyMethod) -> None:
             resume=_resumed(workspace, checkpoint),
         )
         given, rng = given_to(workspace, method), stream(spec.seed, "calibrate")
-        posterior = calibrator_of(spec, method).calibrate(given, rng, runtime)
+        calibrator = calibrator_of(spec, method)
+        posterior = calibrator.checked(given, calibrator.calibrate(given, rng, runtime))
         _warn_if_unconverged(method, posterior)
         caveat = "" if posterior.converged else "it did not converge"
         write(posterior, posterior_view(spec.space, posterior), caveat)

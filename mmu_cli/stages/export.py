@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from mmu_cli.errors import BadInput
+from mmu_cli.errors import BadInput, NotReady
 from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import Posterior, Prediction
@@ -90,6 +90,21 @@ def _answers(workspace: Workspace) -> Iterator[Columns]:
         yield result_tables.answer_rows(workspace.spec, method, found.answers)
 
 
+def _residuals(workspace: Workspace) -> Iterator[Columns]:
+    """A method that does not check itself has them only after `cross-validate`."""
+    artifacts, found = workspace.artifacts, {}
+    for method in workspace.methods:
+        if left_out := workspace.read(artifacts.posterior(method), Posterior).left_out:
+            found[method.name] = left_out
+        elif workspace.is_readable(artifact := artifacts.cross_validation(method)):
+            found[method.name] = workspace.read(artifact, CrossValidation).left_out
+    if not found:
+        raise NotReady("no method has left its measurements out; run `mmu cross-validate`")
+    measured = workspace.read(artifacts.experiments, Evidence).observations
+    for name, left_out in found.items():
+        yield result_tables.residual_rows(workspace.spec, name, measured, left_out)
+
+
 def _scores(workspace: Workspace) -> Iterator[Columns]:
     artifact = _of_all_methods(workspace, lambda each: each.artifacts.assessment)
     rows = score_rows(workspace.read(artifact, Assessment))
@@ -151,6 +166,7 @@ TABLES: dict[str, Callable[[Workspace], Iterable[Columns]]] = {
     "predictions": _predictions,
     "draws": _draws,
     "answers": _answers,
+    "residuals": _residuals,
     "scores": _scores,
     "trials": _trials,
     "cross-validation": _cross_validation,

@@ -10,8 +10,10 @@ from mmu_cli.arrays import Flags
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.experiments import Evidence
+from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.answers import Answers
+from mmu_cli.scoring.residuals import unmeasured, warn_of_blunders
 from mmu_cli.scoring.summaries import named_quantiles, with_count
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.workflow.predictions import (
@@ -37,9 +39,14 @@ def predict(workspace: Workspace) -> None:
 
 
 def store_predictions(workspace: Workspace, method: AnyMethod) -> None:
-    """Make a method's `predictions.h5` from its posterior."""
-    spec, given = workspace.spec, given_to(workspace, method)
-    with workspace.making(workspace.artifacts.predictions(method)) as write:
+    """Make a method's `predictions.h5` from its posterior.
+
+    Blunders are named here, since a posterior does not go stale when a table's lines move.
+    """
+    spec, artifacts, given = workspace.spec, workspace.artifacts, given_to(workspace, method)
+    with workspace.making(artifacts.predictions(method)) as write:
+        if left_out := workspace.read(artifacts.posterior(method), Posterior).left_out:
+            warn_of_blunders(spec.space, workspace.read(artifacts.experiments, Evidence), left_out)
         predictions = study_predictions(spec, method, given, predictor(workspace, method, given))
         write(predictions, predictions_view(spec, predictions))
 
@@ -93,19 +100,20 @@ def predict_at(
             * (draws is None),
             stored=False,
         )
+    marks = {"outside": outside, "unmeasured": unmeasured(spec.space, observations, sites)}
     for method in workspace.methods:
         if draws:
             at = predictor(workspace, with_draws(method, draws), given_to(workspace, method))
             yield from draw_rows(spec, method.name, sites, with_count(at(sites), draws))
         else:
-            yield from _rows(workspace, method, sites, outside, further)
+            yield from _rows(workspace, method, sites, marks, further)
 
 
 def _rows(
     workspace: Workspace,
     method: AnyMethod,
     sites: Sites,
-    outside: Flags,
+    marks: Mapping[str, Flags],
     further: Mapping[str, float],
 ) -> Iterator[Columns]:
     silent = replace(workspace, progress=lambda activity, share: None)
@@ -116,5 +124,5 @@ def _rows(
         rows = slice(start, start + size)
         prediction = at(sites.take(rows))
         columns = summary_rows(workspace.spec, method.name, sites.take(rows), prediction, further)
-        marks = {"outside": np.repeat(outside[rows], len(prediction.quantities))}
-        yield apart_from(marks, columns) | marks
+        own = {name: np.repeat(it[rows], len(prediction.quantities)) for name, it in marks.items()}
+        yield apart_from(own, columns) | own

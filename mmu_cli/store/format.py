@@ -26,6 +26,7 @@ class Layout(NamedTuple):
 
 _SITES = "x output index experiment sd bias_sd correlation_length relative_sd"
 _POSTERIOR = "unknowns values weight convergence notes"
+_CHECKS = "left_out error_sizes"
 
 RECORDS = {
     # The problem
@@ -58,7 +59,9 @@ RECORDS = {
         "ensemble", "knots functions term_function term_draw coefficients noise_variance"
     ),
     # posterior.h5 and checkpoint.h5
-    "Posterior": Layout("posterior", _POSTERIOR),
+    "Posterior": Layout("posterior", _POSTERIOR, _CHECKS),
+    "LeftOut": Layout("left_out", added="mean sd outlier"),
+    "ErrorSizes": Layout("error_sizes", added="instrument scatter"),
     "Unknown": Layout("unknown", "name parameter group"),
     "Convergence": Layout("convergence", "rhat ess iterations converged"),
     "BayesPosterior": Layout("bayes_posterior", f"{_POSTERIOR} prior_draws best_fit"),

@@ -55,6 +55,9 @@ class OwnCalibrator:
         posterior, prediction = self._call(given, given.test, rng, runtime)
         return OwnPosterior(**vars(posterior), prediction=prediction)
 
+    def checked(self, given: Given, posterior: OwnPosterior) -> OwnPosterior:
+        return posterior
+
     def predict(
         self,
         given: Given,

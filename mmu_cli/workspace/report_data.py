@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmu_cli.problem.data import Runs
+from mmu_cli.problem.data import Observations, Runs
 from mmu_cli.problem.experiments import Evidence, Truth
-from mmu_cli.problem.results import Posterior
+from mmu_cli.problem.results import LeftOut, Posterior
 from mmu_cli.problem.sensitivity import Sensitivity
+from mmu_cli.problem.space import Space
 from mmu_cli.problem.warnings import StudyWarning
 from mmu_cli.report.content import colour_of
-from mmu_cli.report.study_data import LeftOut, MethodResults, Predicted, StudyData
+from mmu_cli.report.study_data import LeftOutScores, MethodResults, Predicted, StudyData
 from mmu_cli.scoring.assessment import Assessment, CrossValidation
 from mmu_cli.scoring.summaries import summarise
 from mmu_cli.spec.method_entries import AnyMethod
@@ -53,25 +54,33 @@ def _results(workspace: Workspace, method: AnyMethod, evidence: Evidence) -> Met
     predictions = workspace.read(artifacts.predictions(method), Predictions)
     test, fit = Predicted(predictions.sites, summarise(predictions.test)), predictions.training
     validation = workspace.read_if_current(artifacts.cross_validation(method), CrossValidation)
+    posterior = workspace.read(artifacts.posterior(method), Posterior)
+    measured = evidence.observations
     return MethodResults(
         name=method.name,
         colour=colour_of(workspace.spec.methods.index(method)),
-        posterior=workspace.read(artifacts.posterior(method), Posterior),
+        posterior=posterior,
         test=test,
-        training=Predicted(evidence.observations, summarise(fit)) if fit else None,
+        training=Predicted(measured, summarise(fit)) if fit else None,
         profiles={each.input: Predicted(each.sites, each.summary) for each in predictions.profiles},
         has_discrepancy=bool(np.nan_to_num(test.band("discrepancy")).any()),
-        left_out=_left_out(evidence, validation),
+        left_out=_left_out(workspace.spec.space, measured, posterior.left_out, validation),
         cross_validation=validation,
         answers=read_answers(workspace, method),
     )
 
 
-def _left_out(evidence: Evidence, validation: CrossValidation | None) -> LeftOut | None:
+def _left_out(
+    space: Space, measured: Observations, own: LeftOut | None, validation: CrossValidation | None
+) -> LeftOutScores | None:
+    """By `cross-validate`, which is exact, or else by the calibration's own check."""
     if not (validation and validation.card.count.any()):
-        return None
-    band = Predicted(evidence.observations, validation.summary).band("measurement")
-    return LeftOut(validation.scheme, band, np.zeros(band.shape[1], bool), validation.card)
+        return own and LeftOutScores.of(space, measured, own)
+    if own and own.blunders.any():
+        exact = replace(validation.left_out, outlier=own.outlier)
+        return replace(LeftOutScores.of(space, measured, exact), scheme=validation.scheme)
+    band = Predicted(measured, validation.summary).band("measurement")
+    return LeftOutScores(validation.scheme, band, np.zeros(len(measured), bool), validation.card)
 
 
 def _with_emulator(

@@ -3,33 +3,16 @@
 import base64
 import io
 import re
-from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
 import terminal
 from known_universe import known_spec, method
 from PIL import Image
+from report.reader import Page
 from specs import small_spec, write_spec
 
 AWKWARD = '<script>a</script> $x^{ & "_'
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(Path(path).read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
-
-    @property
-    def figures(self):
-        return re.findall(r"^Figure \d+ (.*)$", self.text, re.MULTILINE)
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ draw and a normal prior; and the draws are weighted to undo the rows' effect on 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +22,7 @@ from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.bayes.stacks import emulator_moments, row_covariances
 from mmu_cli.methods.bayes.terms import ERROR, own_variances
 from mmu_cli.methods.task import Task
+from mmu_cli.problem.results import ErrorSizes, LeftOut
 from mmu_cli.sampling import priors
 
 DRAWS = 200  # of the posterior, unless their covariances would hold more than
@@ -32,24 +33,10 @@ BLUNDER_SDS = 3.0  # a smaller shift than this many error sds is not called a bl
 STEP = 1e-3  # of θ for its derivative, in prior sds
 
 
-@dataclass(frozen=True)
-class LeftOut:
-    """For each measurement, in the user's units: what the other settings predict that it reads.
-
-    `outlier` is the probability that it is a blunder, given all the measurements.
-    """
-
-    mean: Floats
-    sd: Floats
-    outlier: Floats
-
-
-@dataclass(frozen=True)
-class ErrorSizes:
-    """Draws (draw, output) of root mean square sds over the measurements, in the user's units."""
-
-    instrument: Floats  # the stated error, as the posterior has it
-    scatter: Floats  # all that is learned beyond it
+def checked(task: Task, posterior: BayesPosterior) -> BayesPosterior:
+    """The posterior with its left-out predictions and the sizes of its errors."""
+    found = left_out(task, posterior), error_sizes(task, posterior)
+    return replace(posterior, left_out=found[0], error_sizes=found[1])
 
 
 def left_out(task: Task, posterior: BayesPosterior) -> LeftOut:

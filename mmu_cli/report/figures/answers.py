@@ -10,7 +10,7 @@ from mmu_cli.problem.space import Output, Space
 from mmu_cli.report.answers import setting, varied
 from mmu_cli.report.content import Plot
 from mmu_cli.report.figures import marks
-from mmu_cli.report.figures.canvas import ROW, label, name_panel, name_rows, panels
+from mmu_cli.report.figures.canvas import ROW, label, name_panel, name_rows, panels, use_logarithms
 from mmu_cli.report.study_data import MethodResults, StudyData
 from mmu_cli.report.wording import joined, percent
 from mmu_cli.scoring.answers import SOURCES, Answer
@@ -18,6 +18,10 @@ from mmu_cli.scoring.summaries import ranked
 
 MOST_QUESTIONS, MOST_ROWS = 6, 24
 SOURCE_COLOURS = dict(zip(SOURCES, ("#88ccee", "#ddcc77", "#e59aa6", "#7fc7bb"), strict=True))
+LINEAR_RATIO, DEEPEST = (
+    30,
+    300,
+)  # of a chance's axis: its ends if linear, and the limit to its floor
 LEAST_LABELLED = 0.08  # a smaller share has no room for its number
 
 Answered = Sequence[tuple[MethodResults, list[Answer]]]  # each method's rows of one question
@@ -42,10 +46,11 @@ def answer_plots(data: StudyData) -> Iterator[Plot]:
     figure, axes = panels(len(asked), columns, height, key, left=1.9 if has_rows else 0.75)
     for panel, answered, count in zip(axes, asked, counts, strict=True):
         first = answered[0][1][0]
+        floor = _floor(panel, [each for _, rows in answered for each in rows])
         if count > 1:
-            _intervals(panel, data.space, answered)
+            _intervals(panel, data.space, answered, floor)
         else:
-            _distribution(panel, answered)
+            _distribution(panel, answered, floor)
         if first.limit is not None:
             panel.axvline(_scale(first) * first.limit, **marks.LIMIT)
         name_panel(panel, first.question)
@@ -56,8 +61,12 @@ def answer_plots(data: StudyData) -> Iterator[Plot]:
         "the surer the answer. Its thick part is the 90% interval."
     )
     rows = "A row is the mean and the 90% interval at one setting."
+    is_logarithmic = any(each.get_xscale() == "log" for each in axes)
+    cut = "Chances that are too small for their axis are drawn at its left end." * is_logarithmic
     yield Plot(
-        "How sure the answers are", joined(curves * (min(counts) == 1), rows * has_rows), figure
+        "How sure the answers are",
+        joined(curves * (min(counts) == 1), rows * has_rows, cut),
+        figure,
     )
 
 
@@ -66,23 +75,37 @@ def _scale(answer: Answer) -> int:
     return 100 if answer.is_chance else 1
 
 
-def _distribution(axes: Axes, answered: Answered) -> None:
+def _floor(axes: Axes, rows: Sequence[Answer]) -> float:
+    """Chances that span decades get a logarithmic axis. Returns the least value that it shows."""
+    if not rows[0].is_chance:
+        return -np.inf
+    limit = rows[0].limit
+    high = max(limit or 0.0, *(each.q95 for each in rows))
+    low = max(min(each.q05 for each in rows), (limit or high) / DEEPEST, rows[0].resolution)
+    if high <= LINEAR_RATIO * min(low, limit or low):
+        return 0.0
+    use_logarithms(axes.xaxis, high / min(low, limit or low))
+    return low
+
+
+def _distribution(axes: Axes, answered: Answered, floor: float) -> None:
     shares = np.linspace(0.005, 0.995, 199)
     central = abs(shares - 0.5) <= 0.4501
     for method, [answer] in answered:
         values, _, positions = ranked(answer.draws, answer.weight)
-        curve = _scale(answer) * np.interp(shares, positions, values)
+        curve = _scale(answer) * np.interp(shares, positions, values).clip(floor)
         axes.plot(curve, 100 * shares, color=method.colour, linewidth=1)
         axes.plot(curve[central], 100 * shares[central], color=method.colour, linewidth=2.6)
     axes.set(ylabel="probability (%)", ylim=(0, 101))
 
 
-def _intervals(axes: Axes, space: Space, answered: Answered) -> None:
+def _intervals(axes: Axes, space: Space, answered: Answered, floor: float) -> None:
     rows = answered[0][1]
     bands = [
         (
             method.colour,
-            _scale(rows[0]) * np.array([(it.mean, it.q05, it.q95) for it in its_rows]).T,
+            _scale(rows[0])
+            * np.array([(it.mean, it.q05, it.q95) for it in its_rows]).T.clip(floor),
         )
         for method, its_rows in answered
     ]

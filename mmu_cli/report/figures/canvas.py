@@ -167,7 +167,7 @@ def _tidy(axes: Axes, left: float) -> Axes:
         axis.set_major_formatter(lambda value, position: _tick(value))
         axes.add_artist(_Ticks(axis))
     axes.xaxis.set_label_coords(0.5, -0.27 / box.height)
-    axes.yaxis.set_label_coords(-(left - 0.2) / box.width, 0.5)
+    axes.yaxis.set_label_coords(-(min(left, LEFT) - 0.2) / box.width, 0.5)
     return axes
 
 
@@ -245,19 +245,25 @@ def name_panel(axes: Axes, title: str) -> None:
 
 
 def _fitted(text: str, room: int) -> str:
-    """On at most two lines of `room` letters, broken between words if it has several."""
+    """On at most two lines of `room` letters, broken after a comma or between words."""
     text = " ".join(text.split())
     first, *_ = textwrap.wrap(text, room, break_long_words=False) or [""]
+    if len(text) > room and len(text) - (comma := first.rfind(",") + 1) <= room:
+        first = first[:comma]
     return "\n".join(short(line, room) for line in (first, text.removeprefix(first)) if line)
 
 
 def space_by_prior(axis: Axis, variable: Variable) -> None:
     """A log-uniform parameter would crowd into one end of a linear axis."""
     if variable.is_logarithmic and variable.high >= 10 * variable.low:
-        axis.axes.set(**{"xscale" if axis is axis.axes.xaxis else "yscale": "log"})
-        decades = math.log10(variable.high / variable.low)
-        axis.set_major_locator(LogLocator(subs=(1,) if decades >= 2 else (1, 3), numticks=5))
-        axis.set_major_formatter(lambda value, position: _tick(value))
+        use_logarithms(axis, variable.high / variable.low)
+
+
+def use_logarithms(axis: Axis, ratio: float) -> None:
+    """Give an axis a logarithmic scale, with ticks to suit the `ratio` of its ends."""
+    axis.axes.set(**{"xscale" if axis is axis.axes.xaxis else "yscale": "log"})
+    axis.set_major_locator(LogLocator(subs=(1,) if ratio >= 100 else (1, 3), numticks=7))
+    axis.set_major_formatter(lambda value, position: _tick(value))
 
 
 def say(axes: Axes, words: str) -> None:

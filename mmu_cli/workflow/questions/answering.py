@@ -15,6 +15,7 @@ from mmu_cli.problem.results import Posterior, Prediction, Scatter
 from mmu_cli.problem.streams import stream
 from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.answers import SOURCES, Answer, variance_shares
+from mmu_cli.scoring.residuals import unmeasured
 from mmu_cli.scoring.summaries import moments, quantiles
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.study import Spec
@@ -138,6 +139,7 @@ def answer(
         weight=weight,
         mean=mean,
         sd=sd,
+        unmeasured=_is_unmeasured(query, observations),
         q05=q05,
         q50=q50,
         q95=q95,
@@ -168,6 +170,15 @@ def warn_of_doubts(queries: Sequence[Query], answers: Sequence[Answer], runs: Ru
                 f"{query.name}: {part} outside the range of the simulator's runs, where the "
                 "emulator extrapolates; widen the inputs' ranges, or add runs there",
             )
+
+
+def _is_unmeasured(query: Query, observations: Observations) -> bool:
+    """Whether more than a little of it is beyond the measurements. A new group alone is not."""
+    x = query.x.copy()
+    if query.new_groups:
+        x[:, query.space.group] = np.nan
+    beyond = unmeasured(query.space, observations, query.at_settings(x, query.weight).sites)
+    return bool(query.weight @ beyond.reshape(len(x), -1).any(axis=1) > EXTRAPOLATED)
 
 
 def _where_defined(

@@ -1,0 +1,85 @@
+"""Left-out scores against those of draws, unmeasured sites, and how blunders are named."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from report.made_up import law, sites_at, study
+from scipy.special import ndtri
+from specs import write_spec
+
+from mmu_cli.problem.results import Prediction
+from mmu_cli.problem.space import Output, Space, Variable
+from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, WIDTH
+from mmu_cli.scoring.residuals import score_normal, unmeasured
+from mmu_cli.scoring.scorecard import score
+
+
+def test_the_closed_forms_are_the_scores_of_normal_draws():
+    data = study(outputs=2, points=5, error=0.15)
+    space, measured = data.space, data.evidence.observations
+    mean, sd = law(measured), np.linspace(0.05, 0.2, len(measured))
+    draws = mean + np.outer(ndtri((np.arange(4000) + 0.5) / 4000), sd)
+    prediction = Prediction(("measurement",), draws[None], np.full(draws.shape, 1 / 4000))
+    slow = score(space, measured, prediction, (measured.value[None],) * 2)
+    fast, metrics = score_normal(space, measured, mean, sd), [RMSE, CRPS, COVERAGE, WIDTH]
+    assert fast.predictions[1][:, metrics] == pytest.approx(slow.predictions[1][:, metrics], 1e-3)
+    assert (fast.misses == slow.misses).all() and fast.misses[..., 1:].any()
+
+
+@given(st.integers(0, 2**32))
+def test_a_site_is_unmeasured_if_any_coordinate_is_past_its_own_outputs_measurements(seed):
+    rng = np.random.default_rng(seed)
+    inputs = Variable("x", 0, 9), Variable("metal", 0, 3, tuple("abcd"))
+    space = Space(inputs, (), tuple(Output(name, index="t") for name in "uvw"))
+    every = sites_at(rng.integers(0, [10, 4], (6, 2)).astype(float), 3, np.arange(4.0))
+    measured = every.take(rng.permutation(len(every))[:8])
+
+    def by_hand(site):
+        own = measured.take(measured.output == every.output[site])
+        (x, metal), t = every.x[site], every.index[site]
+        return not (
+            metal in own.x[:, 1]
+            and own.x[:, 0].min() <= x <= own.x[:, 0].max()
+            and own.index.min() <= t <= own.index.max()
+        )
+
+    assert unmeasured(space, measured, every).tolist() == list(map(by_hand, range(len(every))))
+
+
+def test_a_scalar_at_a_measured_setting_is_not_unmeasured():
+    data = study(inputs=2)
+    measured = data.evidence.observations
+    assert not unmeasured(data.space, measured, measured).any()
+    assert unmeasured(data.space, measured, replace(measured, x=measured.x + 1)).all()
+
+
+def test_a_calibration_checks_itself(mmu):
+    x = np.linspace(0.1, 0.8, 16)
+    y = 0.6 * x + np.random.default_rng(3).normal(0, 0.01, 16) + 0.3 * (np.arange(16) == 5)
+    table = "x,y\n" + "".join(f"{a:.4f},{b:.4f}\n" for a, b in zip(x, y, strict=True))
+    Path("measured.csv").write_text(table)
+    Path("model.py").write_text("def model(x, a):\n    return {'y': a * x}\n")
+    spec = {
+        "inputs": {"x": {"range": [0, 1]}},
+        "parameters": {"a": {"range": [0, 1]}},
+        "outputs": ["y"],
+        "experiments": {"train": {"table": "measured.csv"}, "noise": {"sd": 0.01}},
+        "simulator": {"python": "model.py:model", "design": {"lhs": 20}},
+        "methods": [{"preset": "gp", "ess": 50, "draws": 50}],
+    }
+    path = write_spec(spec)
+    mmu("run-simulator", path).ok()
+    for stage in ("generate-experiments", "fit-gp", "calibrate"):
+        mmu(stage, path).ok()
+    rows = mmu("export", path, "residuals").ok().rows
+    assert list(rows[0]) == ["method", "x", "output", "measured", "mean", "sd", "z", "outlier"]
+    z, outlier = (np.array([row[name] for row in rows], float) for name in ("z", "outlier"))
+    assert z[5] > 5 and abs(np.delete(z, 5)).max() < 3.5
+    assert ((outlier >= 0) & (outlier <= 1)).all()
+    Path("at.csv").write_text("x\n0.5\n0.9\n")
+    rows = mmu("predict", path, "--at", "at.csv").ok().rows
+    assert {(row["x"], row["unmeasured"]) for row in rows} == {("0.5", "false"), ("0.9", "true")}
