@@ -209,6 +209,7 @@ class Modular(Bayesian):
     """The emulator is fitted to the runs alone, and held fixed while the rest is sampled."""
 
     name = "modular"
+    uses_bounds = True
 
 
 class Joint(Bayesian):

@@ -68,7 +68,11 @@ HYPERPARAMETERS = {
         *("emulator_beta", "emulator_precision", "run_nugget_precision", "shared_nugget_precision"),
         *("discrepancy_precision", "noise_precision", *_SHARED),
     ),
-    "modular": ("discrepancy_sd", "discrepancy_share", "discrepancy_bend", "scatter_sd", *_SHARED),
+    "modular": (
+        *("discrepancy_sd", "discrepancy_share", "discrepancy_bend", *_SHARED),
+        *("trend_sd", "onset_sd", "beyond_sd"),
+        *("scatter_sd", "scatter_ratio", "specimen_sd", "extra_noise"),
+    ),
     "filter": (),
 }
 

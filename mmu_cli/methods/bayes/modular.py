@@ -1,16 +1,19 @@
-"""The modular calibrator's model of an output: a fixed emulator, and errors of several shapes.
+"""The default model of an output: a fixed emulator, a discrepancy, and scatter.
 
-A simulator's error may be the same size everywhere, grow with the response's distance from either
-extreme, or act as if a parameter drifted. The data weigh these shapes against each other.
+Each term is a shape from `shapes.py` times a size that is sampled. This module says which terms an
+output has, and holds the priors of their sizes. docs/methods.md explains them.
 """
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from mmu_cli.arrays import Floats
 from mmu_cli.compiled.moments import FIXED
 from mmu_cli.gp.kernel import GAUSSIAN, MATERN_5_2, plain_kernel
-from mmu_cli.methods.basis import vectors_at
-from mmu_cli.methods.bayes.best_fit import response
+from mmu_cli.methods.bayes.best_fit import continuous_parameters
+from mmu_cli.methods.bayes.shapes import Shapes, products
 from mmu_cli.methods.bayes.terms import (
     DISCREPANCY,
     EMULATOR,
@@ -18,85 +21,155 @@ from mmu_cli.methods.bayes.terms import (
     DiscrepancyKernel,
     OutputData,
     OutputModel,
+    Scope,
     Term,
     constant_kernel,
 )
 from mmu_cli.methods.bayes.unknowns import ONE, Layout
-from mmu_cli.methods.emulator import rounded
 from mmu_cli.methods.prior_options import MOST_BEND
 from mmu_cli.problem.data import Sites
-from mmu_cli.sampling.priors import Prior, level, log_normal, normal
+from mmu_cli.sampling.priors import gamma, level, log_normal, normal
 
-# Sds are shares of the runs' sd, and the spread between groups is a share of the range.
-DISCREPANCY_SD = log_normal(0.007, 1.5)
+# These were chosen on the universes in configs/universes and on others like them. A size is a share
+# of the runs' sd, unless it says otherwise.
+LEAST_DISCREPANCY = 0.005  # the median of `discrepancy_sd` for a simulator that fits,
+MISFIT_SHARE = 0.2  # to which this share of the misfit is added in quadrature
+DISCREPANCY_SPREAD = 1.5  # the sd of its logarithm
 DISCREPANCY_SHARE = log_normal(1.0, 2.5)  # so wide that one or two shapes usually carry it all
 DISCREPANCY_BETA = log_normal(0.2, 2.0)
 DISCREPANCY_BEND = normal(0.0, 2.0, -MOST_BEND, MOST_BEND)
-SCATTER_SD = log_normal(0.01, 2.5)
-GROUP_PRECISION = log_normal(0.07**-2, 3.0)
-
-DISCREPANCY_SHAPES = ("constant", "rise", "fall", "drift")
-SCATTER_SHAPES = ("constant", "rise", "fall")
 INHERITED_BEND = 0.5  # the share of the emulator's bend about which the discrepancy's is drawn
-CURVE_DEGREE = 7
-NUDGE = 0.01  # of θ on the unit scale, for ∂η/∂θ
+# The next three are shares of the parameters' prior widths.
+TREND_SD = log_normal(0.018, 1.4)
+ONSET_SD = log_normal(0.004, 1.5)
+# No measurement bears on this one. It is nearly 0 more often than not, and now and then large,
+# which widens a 90% interval at little cost to the middle of a prediction.
+BEYOND_SD = gamma(0.2, 0.2 / 0.13)
+SCATTER_SD = log_normal(0.01, 2.5)
+SCATTER_RATIO = log_normal(1.0, 2.0)
+SPECIMEN_SD = log_normal(0.01, 2.5)  # a share of the prior's width
+EXTRA_NOISE = log_normal(0.35, 1.6)  # a multiple of the stated sd; the two add in quadrature
+GROUP_PRECISION = log_normal(0.07**-2, 3.0)  # the spread between groups is a share of the range
+
+
+class Source(NamedTuple):
+    """A `Term` that is not yet tied to sites."""
+
+    role: int
+    scope: Scope
+    shape: Callable[[Shapes], Floats]
+    entries: tuple[int, ...] = (ONE,)
+    power: float = 2.0
+
+    def at(self, shapes: Shapes) -> Term:
+        return Term(self.role, self.scope, self.shape(shapes), self.entries, self.power)
 
 
 def modular_model(layout: Layout, data: OutputData, best: Floats) -> OutputModel:
-    """`best` is a θ that fits well, at which the shapes are taken."""
-    first, tags, sizes = len(layout), data.tags, _sizes(data, best)
-
-    def add(name: str, shapes: tuple[str, ...], prior: Prior) -> dict[str, int]:
-        return {n: layout.hyperparameter(name, (*tags, n), prior) for n in shapes if n in sizes}
-
-    smoothness, overall, shares = constant_kernel(), ONE, {}
+    """Add an output's hyperparameters to the layout. The shapes are taken at the θ `best`."""
+    first, measured = len(layout), Shapes(data, best, data.observations)
+    sources, kernel = list(_stated_errors(data)), constant_kernel()
     if data.task.method.discrepancy.kind == "gp":
-        overall = layout.hyperparameter("discrepancy_sd", tags, DISCREPANCY_SD)
-        shares = add("discrepancy_share", DISCREPANCY_SHAPES, DISCREPANCY_SHARE)
-        smoothness = _add_kernel(layout, data)
-    scatters, between = (add("scatter_sd", each, SCATTER_SD) for each in _scatter_shapes(data))
+        sources += [*_smooth_discrepancy(layout, measured), *_growth(layout, measured)]
+        kernel = _add_kernel(layout, data)
+    sources += _scatter(layout, measured)
 
-    def terms(sites: Sites, measured: bool) -> list[Term]:
-        shapes = _shapes(data, sites, best) if len(sites) else {}
-        shape = {name: shapes.get(name, np.ones((0, 1))) / size for name, size in sizes.items()}
-        along = _curve_vectors(data, sites)
-        found = [
-            Term(ERROR, "site", data.error_sd(sites)),
-            Term(EMULATOR, "site", data.part.basis.at(sites.index).missed[:, None]),
-        ]
-        if np.nansum(data.observations.bias_sd) > 0:
-            found.append(Term(ERROR, "all", data.standardised(sites.bias_sd)))
-        found += [Term(ERROR, "site", shape[n], (entry, ONE)) for n, entry in scatters.items()]
-        for name, entry in between.items():
-            found.append(Term(ERROR, "experiment", _products(shape[name], along), (entry, ONE)))
-        for name, entry in shares.items():
-            found.append(
-                Term(DISCREPANCY, "smooth", _products(shape[name], along), (entry, overall))
-            )
-        return found
+    def terms(sites: Sites, are_measured: bool) -> list[Term]:
+        shapes = measured if sites is data.observations else Shapes(data, best, sites)
+        return [source.at(shapes) for source in sources]
 
-    fixed = (FIXED,) * len(data.part.surfaces)
-    return OutputModel(data.part, terms, smoothness, fixed, layout.since(first))
+    fixed, nuisances = (FIXED,) * len(data.part.surfaces), layout.since(first)
+    return OutputModel(data.part, terms, kernel, fixed, nuisances, bounds=data.bounds)
 
 
-def _sizes(data: OutputData, best: Floats) -> dict[str, float]:
-    """Each shape's root mean square over the measurements. At one setting all are the same."""
-    observations = data.observations
-    varied = data.is_curve or len(np.unique(observations.x, axis=0)) > 1
-    shapes = _shapes(data, observations, best) if varied and len(observations) else {}
-    sizes = {name: np.sqrt((each**2).sum(axis=1).mean()) for name, each in shapes.items()}
-    return {name: size for name, size in sizes.items() if size > 1e-6} | {"constant": 1.0}
+def _stated_errors(data: OutputData) -> Iterator[Source]:
+    """What is known before any fit: the instrument's error, and what a curve's basis misses."""
+    yield Source(ERROR, "site", lambda at: data.error_sd(at.sites))
+    yield Source(EMULATOR, "site", lambda at: data.part.basis.at(at.sites.index).missed[:, None])
+    if np.nansum(data.observations.bias_sd) > 0:
+        yield Source(ERROR, "all", lambda at: data.standardised(at.sites.bias_sd))
 
 
-def _scatter_shapes(data: OutputData) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Of the scatter that the data can reveal: that of each value, and that of each whole curve."""
-    observations = data.observations
+def _smooth_discrepancy(layout: Layout, measured: Shapes) -> Iterator[Source]:
+    """A Gaussian process over the inputs under each envelope."""
+    tags = measured.data.tags
+    median = np.hypot(LEAST_DISCREPANCY, MISFIT_SHARE * measured.misfit)
+    overall = layout.hyperparameter("discrepancy_sd", tags, log_normal(median, DISCREPANCY_SPREAD))
+    for name in _distinct_envelopes(measured):
+        share = layout.hyperparameter("discrepancy_share", (*tags, name), DISCREPANCY_SHARE)
+        yield Source(DISCREPANCY, "smooth", _along_curves(name, measured), (share, overall))
+
+
+def _growth(layout: Layout, measured: Shapes) -> Iterator[Source]:
+    """A process levels off away from the data. These terms go on growing, as real errors do."""
+    if not measured.coordinates.size:
+        return
+    for name, prior, shape in (
+        ("trend_sd", TREND_SD, lambda at: at.trend(measured)),
+        ("onset_sd", ONSET_SD, lambda at: at.onset(measured)),
+        ("beyond_sd", BEYOND_SD, lambda at: at.beyond(measured)),
+    ):
+        size = layout.hyperparameter(name, measured.data.tags, prior)
+        yield Source(DISCREPANCY, "group", shape, (size,))
+
+
+def _scatter(layout: Layout, measured: Shapes) -> Iterator[Source]:
+    """Error beyond what is stated, in as much detail as the measurements can reveal."""
+    data, observations = measured.data, measured.data.observations
     replicated = len(np.unique(observations.x, axis=0)) < len(np.unique(observations.experiment))
+    stated = np.nansum(observations.sd) > 0 and not np.isnan(observations.sd).any()
+    exact = len(observations) > 0 and not observations.sd.any()
+
     if data.is_curve:
-        return SCATTER_SHAPES[:1], SCATTER_SHAPES[1:] if replicated else ()
-    unstated = not len(observations) or np.isnan(observations.sd).any()
-    exact = data.task.method.discrepancy.kind == "none" and not np.nansum(observations.sd)
-    return SCATTER_SHAPES if replicated or unstated or exact else (), ()
+        size = layout.hyperparameter("scatter_sd", data.tags, SCATTER_SD)
+        yield Source(ERROR, "site", lambda at: at.envelopes["constant"], (size,))
+        for name in _distinct_envelopes(measured, "rise") if replicated else ():
+            size = layout.hyperparameter("scatter_sd", (*data.tags, name), SCATTER_SD)
+            yield Source(ERROR, "experiment", _along_curves(name, measured), (size,))
+        yield from _specimens(layout, data) if replicated else ()
+    elif stated and not replicated:
+        size = layout.hyperparameter("extra_noise", data.tags, EXTRA_NOISE)
+        yield Source(ERROR, "site", lambda at: data.stated_sd(at.sites), (size,))
+    elif replicated or not exact or data.task.method.discrepancy.kind == "none":
+        yield from _sloping_scatter(layout, measured)
+
+
+def _sloping_scatter(layout: Layout, measured: Shapes) -> Iterator[Source]:
+    """An sd that is linear in the response, from s at the least run to s·r at the greatest.
+
+    Its square has three terms. Many replicates pin each end down by itself, so chains mix well.
+    """
+    s = layout.hyperparameter("scatter_sd", measured.data.tags, SCATTER_SD)
+    if not _distinct_envelopes(measured, "rise"):
+        yield Source(ERROR, "site", lambda at: at.envelopes["constant"], (s,))
+        return
+    r = layout.hyperparameter("scatter_ratio", measured.data.tags, SCATTER_RATIO)
+    yield Source(ERROR, "site", lambda at: 1 - at.level, (s,))
+    yield Source(ERROR, "site", lambda at: np.sqrt(2 * at.level * (1 - at.level)), (s, s, r), 1)
+    yield Source(ERROR, "site", lambda at: at.level, (s, r))
+
+
+def _specimens(layout: Layout, data: OutputData) -> Iterator[Source]:
+    """Each specimen has parameters of its own, which move its whole curve."""
+
+    def shape(column: int) -> Callable[[Shapes], Floats]:
+        return lambda at: at.sensitivity[:, [column]]
+
+    for column, at in enumerate(continuous_parameters(data)):
+        tags = (*data.tags, data.task.space.parameters[at].name)
+        size = layout.hyperparameter("specimen_sd", tags, SPECIMEN_SD)
+        yield Source(ERROR, "experiment", shape(column), (size,))
+
+
+def _distinct_envelopes(measured: Shapes, *among: str) -> list[str]:
+    """Those that the measurements can tell apart. At a single setting of a scalar, none differ."""
+    varied = measured.data.is_curve or len(np.unique(measured.sites.x, axis=0)) > 1
+    names = measured.sizes if varied else ["constant"]
+    return [name for name in names if name in among or not among]
+
+
+def _along_curves(name: str, measured: Shapes) -> Callable[[Shapes], Floats]:
+    return lambda at: products(at.envelope(name, measured), at.along)
 
 
 def _add_kernel(layout: Layout, data: OutputData) -> DiscrepancyKernel:
@@ -118,40 +191,3 @@ def _add_kernel(layout: Layout, data: OutputData) -> DiscrepancyKernel:
         family = layout.hyperparameter("discrepancy_roughness", data.tags, level(3))
     entries = np.array(betas, dtype=int), np.array(bends, dtype=int)
     return DiscrepancyKernel(kernel, *entries, kernel.bends[:, 0].copy(), family)
-
-
-def _curve_vectors(data: OutputData, sites: Sites) -> Floats:
-    """How an error varies along a curve: as the user's basis, or as polynomials that die away."""
-    if not data.is_curve:
-        return np.ones((len(sites), 1))
-    if given := data.task.method.discrepancy.basis.get(data.name):
-        size = np.sqrt(np.square(given.vectors).sum(axis=0).mean())
-        return vectors_at(given, sites.index) / size
-    grid = data.part.basis.grid
-    position = np.interp(sites.index, grid, np.linspace(-1, 1, len(grid)))
-    decay = (1.0 + np.arange(CURVE_DEGREE + 1)) ** -1.5
-    return np.asarray(np.polynomial.chebyshev.chebvander(position, CURVE_DEGREE) * decay)
-
-
-def _products(left: Floats, right: Floats) -> Floats:
-    return (left[:, :, None] * right[:, None, :]).reshape(len(left), left.shape[1] * right.shape[1])
-
-
-def _shapes(data: OutputData, sites: Sites, theta: Floats) -> dict[str, Floats]:
-    """Each shape's loadings (site, vector), not yet scaled."""
-    space, part = data.task.space, data.part
-    taken = [column - len(space.inputs) for column in part.columns if column >= len(space.inputs)]
-    varied = [at for at in taken if not space.parameters[at].levels]
-    nudges = NUDGE * np.eye(len(space.parameters))[varied]
-    fitted = response(data, sites, np.vstack([theta, theta + nudges, theta - nudges]))
-    basis = part.basis.at(sites.index)
-    low, high = (
-        rounded((extreme - basis.mean) / basis.scale)
-        for extreme in (part.check.actual.min(), part.check.actual.max())
-    )
-    return {
-        "constant": np.ones((len(sites), 1)),
-        "rise": (fitted[0] - low)[:, None],
-        "fall": (high - fitted[0])[:, None],
-        "drift": np.subtract(*np.split(fitted[1:], 2)).T / (2 * NUDGE),
-    }

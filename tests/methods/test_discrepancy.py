@@ -1,0 +1,157 @@
+"""The default discrepancy and scatter: their formulas written out apart, and what they are for."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import oracles
+import pytest
+from problems import (
+    draws_of,
+    latin,
+    measured,
+    method,
+    runs_of,
+    sites_at,
+    solve,
+    task_of,
+    unit_space,
+)
+
+from mmu_cli.methods.bayes.best_fit import best_fit
+from mmu_cli.methods.bayes.calibration import set_up
+from mmu_cli.methods.bayes.terms import DISCREPANCY, ERROR, split_by_output
+from mmu_cli.problem.space import Output, Prior, Variable
+
+BEST = np.array([0.6, 0.3])
+X = np.array([0.1, 0.25, 0.4, 0.6, 0.1, 0.25, 0.4, 0.6])
+SIZES = {
+    "discrepancy_sd": 0.2,
+    "discrepancy_share[constant]": 0.5,
+    "discrepancy_share[rise]": 0.7,
+    "discrepancy_share[fall]": 1.1,
+    "discrepancy_share[drift]": 1.3,
+    "discrepancy_beta[x0]": 3.0,
+    "discrepancy_bend[x0]": 0.0,
+    "discrepancy_roughness": 0.0,
+    "trend_sd": 0.05,
+    "onset_sd": 0.02,
+    "beyond_sd": 0.3,
+    "scatter_sd": 0.03,
+    "scatter_ratio": 4.0,
+}
+
+
+def simulator(x, slope, bow):
+    return (1 + slope) * x + bow * x**2
+
+
+@cache
+def fitted():
+    space, points = unit_space(1, 2), latin(50, 3, np.random.default_rng(0))
+    values = simulator(*points.T)
+    given = method("gp", ess=100), space, runs_of(space, points, values), measured(X, X)
+    return task_of(*given), values
+
+
+def measuring(x, y, **given):
+    return replace(fitted()[0], observations=measured(x, y, **given))
+
+
+def covariances(task, x):
+    """Of each role between these settings, in the user's units, with no warp."""
+    calibration = set_up(task, BEST)
+    model = calibration.outputs[0].model
+    model.kernel.bent[:] = 0
+    model.kernel.kernel.bends[:] = 0
+    values = np.array([*BEST, *(SIZES[each.name] for each in calibration.layout.unknowns[2:])])
+    roles = oracles.part_moments(calibration, model, sites_at(x), values)[1]
+    return roles * model.part.basis.scale**2
+
+
+def test_the_discrepancy_is_the_sum_that_the_manual_gives():
+    x, runs = np.array([0.1, 0.3, 0.6, 0.8, 1.0]), fitted()[1]
+    scale, miss = runs.std(ddof=1), 0.1
+
+    def eta(x):
+        return simulator(x, *BEST)
+
+    def slopes(x):
+        return 0.98 * np.column_stack([x, x**2])  # the priors' width, from 1% to 99%
+
+    def gram(vectors):
+        return vectors @ vectors.T
+
+    def unit_rms(shape):
+        return gram(shape(x)) / np.mean(np.diag(gram(shape(X))))
+
+    smooth = 0.5**2 + 1.3**2 * unit_rms(slopes)
+    smooth += 0.7**2 * unit_rms(lambda x: eta(x)[:, None] - runs.min())
+    smooth += 1.1**2 * unit_rms(lambda x: runs.max() - eta(x)[:, None])
+    smooth *= (0.2 * scale) ** 2 * np.exp(-3 * (x[:, None] - x) ** 2)
+    position = (x - 0.35) / 0.25
+    height = (2 * eta(x) - eta(0.1) - eta(0.6)) / max(eta(0.6) - eta(0.1), 0.4 * np.ptp(runs))
+    along = np.outer(position, position) + np.outer(height, height)
+    unexplained = (1.4826 * miss / scale) ** 2
+    trend = gram(slopes(x)) * along + (20 * unexplained * scale) ** 2 * (1 + along)
+    onset = gram(slopes(x)) * np.outer(position, position) ** 2
+    unseen = (x - 0.6).clip(0) / (x - 0.1).clip(0.5)
+    change = 2 * (eta(x) - eta(x.clip(0.1, 0.6)))
+    beyond = np.outer(unseen, unseen) * (gram(slopes(x)) + np.outer(change, change))
+
+    found = covariances(measuring(X, eta(X) + miss), x)[DISCREPANCY]
+    expected = smooth + 0.05**2 * trend + 0.02**2 * onset + 0.3**2 * beyond
+    assert found == pytest.approx(expected, rel=0.005)
+
+
+def test_the_scatters_sd_is_linear_in_the_response():
+    x, runs = np.array([0.1, 0.5, 0.9]), fitted()[1]
+    level = (simulator(x, *BEST) - runs.min()) / np.ptp(runs)
+    expected = runs.std(ddof=1) * (0.03 + (0.12 - 0.03) * level)
+    found = covariances(measuring(X, X), x)[ERROR]
+    assert found == pytest.approx(np.diag(expected**2), rel=0.005)
+
+
+def test_an_effect_that_sets_in_past_the_measurements_is_allowed_for():
+    def reality(x):
+        return simulator(x, *BEST) + 0.8 * (x - 0.5).clip(0) ** 2
+
+    x, test = np.linspace(0.05, 0.5, 12), np.array([0.3, 0.8, 1.0])
+    y = reality(x) + 0.002 * np.random.default_rng(1).standard_normal(12)
+    draws = solve(measuring(x, y, sd=0.002), sites_at(test))[1].of("reality")
+    low, high = np.quantile(draws, [0.05, 0.95], axis=0)
+    assert ((low < reality(test)) & (reality(test) < high))[1:].all()
+    assert high[0] - low[0] < 2 * 1.645 * 0.002  # and between them it beats one measurement
+
+
+def test_residuals_overrule_an_understated_sd():
+    x = np.linspace(0, 1, 40)
+    errors = 0.03 * np.random.default_rng(2).standard_normal(40)
+    posterior, _ = solve(measuring(x, simulator(x, *BEST) + errors, sd=0.01), sites_at([0.5]))
+    found = 0.01 * np.hypot(1, draws_of(posterior, "extra_noise"))
+    assert np.median(found) == pytest.approx(errors.std(), rel=0.2)
+
+
+def test_specimens_that_differ_in_one_parameter_are_seen_to():
+    space = replace(unit_space(0, 2), outputs=(Output("y", index="t"),))
+    rng, grid = np.random.default_rng(3), np.linspace(0.2, 1, 5)
+    points = latin(30, 2, rng)
+    runs = runs_of(space, points, simulator(grid, *points.T[..., None]), grid=grid)
+    bows = rng.normal(0.5, 0.1, (12, 1))
+    y = simulator(grid, 0.5, bows).ravel() + 0.001 * rng.standard_normal(60)
+    given = {"index": np.tile(grid, 12), "experiment": np.arange(60) // 5, "sd": 0.001}
+    observations = replace(measured(np.zeros(60), y, **given), x=np.zeros((60, 0)))
+    task = task_of(method("gp", ess=50, max_iterations=200), space, runs, observations)
+    posterior, _ = solve(task, observations.sites.take([0]))
+    assert np.median(draws_of(posterior, "specimen_sd[t1]")) == pytest.approx(bows.std(), rel=0.25)
+    assert np.median(draws_of(posterior, "specimen_sd[t0]")) < 0.02
+
+
+def test_the_best_fit_is_searched_for_over_a_priors_decades():
+    rate = Variable("rate", 1e-6, 1, prior=Prior("log-uniform"))
+    space = replace(unit_space(1, 0), parameters=(rate,))
+    points = latin(40, 2, np.random.default_rng(4))
+    points[:, 1] = 1e-6 ** points[:, 1]
+    runs = runs_of(space, points, points[:, 0] + np.log10(points[:, 1]))
+    task = task_of(method("gp"), space, runs, measured(X, X - 4, sd=0.01))
+    assert best_fit(split_by_output(task)) == pytest.approx([1e-4], rel=0.3)
