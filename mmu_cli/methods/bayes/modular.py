@@ -48,7 +48,9 @@ BEYOND_SD = gamma(0.2, 0.2 / 0.13)
 SCATTER_SD = log_normal(0.01, 2.5)
 SCATTER_RATIO = log_normal(1.0, 2.0)
 SPECIMEN_SD = log_normal(0.01, 2.5)  # a share of the prior's width
-EXTRA_NOISE = log_normal(0.35, 1.6)  # a multiple of the stated sd; the two add in quadrature
+# Multiples of the stated sd, to which they add in quadrature. A discrepancy can mimic noise, so
+# beside one the prior must give noise its due. Alone, it leaves a sound stated sd all but exact.
+EXTRA_NOISE = {"gp": log_normal(0.35, 1.6), "none": log_normal(0.01, 2.5)}
 GROUP_PRECISION = log_normal(0.07**-2, 3.0)  # the spread between groups is a share of the range
 
 
@@ -119,6 +121,7 @@ def _scatter(layout: Layout, measured: Shapes) -> Iterator[Source]:
     replicated = len(np.unique(observations.x, axis=0)) < len(np.unique(observations.experiment))
     stated = np.nansum(observations.sd) > 0 and not np.isnan(observations.sd).any()
     exact = len(observations) > 0 and not observations.sd.any()
+    kind = data.task.method.discrepancy.kind
 
     if data.is_curve:
         size = layout.hyperparameter("scatter_sd", data.tags, SCATTER_SD)
@@ -128,9 +131,9 @@ def _scatter(layout: Layout, measured: Shapes) -> Iterator[Source]:
             yield Source(ERROR, "experiment", _along_curves(name, measured), (size,))
         yield from _specimens(layout, data) if replicated else ()
     elif stated and not replicated:
-        size = layout.hyperparameter("extra_noise", data.tags, EXTRA_NOISE)
+        size = layout.hyperparameter("extra_noise", data.tags, EXTRA_NOISE[kind])
         yield Source(ERROR, "site", lambda at: data.stated_sd(at.sites), (size,))
-    elif replicated or not exact or data.task.method.discrepancy.kind == "none":
+    elif replicated or not exact or kind == "none":
         yield from _sloping_scatter(layout, measured)
 
 
