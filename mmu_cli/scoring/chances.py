@@ -14,7 +14,7 @@ from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
+from scipy.special import expit, logit, ndtri
 
 from mmu_cli.arrays import Floats, Ints
 
@@ -37,10 +37,19 @@ CHANCES_TRIED = (0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5)  # as
 
 @dataclass(frozen=True)
 class Chances:
-    """Each draw's chance. One within `resolution` of 0 or 1 is lost in Monte Carlo error."""
+    """Each draw's chance, and the Monte Carlo error of its log odds.
+
+    A chance within `resolution` of 0 or 1 is lost in that error.
+    """
 
     draws: Annotated[Floats, "draw"]
-    resolution: float
+    error: Annotated[Floats, "draw"] | float = 0.0
+    resolution: float = 0.0
+
+    def with_error(self, rng: np.random.Generator) -> Floats:
+        """The draws, spread by an error that they share, so that their interval allows for it."""
+        scores = ndtri((rng.permutation(len(self.draws)) + 0.5) / len(self.draws))
+        return expit(logit(self.draws) + self.error * scores) if self.resolution else self.draws
 
 
 @dataclass(frozen=True)
@@ -70,25 +79,29 @@ def chances(
     normals: int,
     rng: np.random.Generator,
     limit: float | None = None,
+    is_sample: bool = True,
 ) -> Chances:
     """The share of specimens whose margin is positive, under each of so many draws.
 
-    `weight` has each setting's share, for a number of settings that is a power of 2, and `normals`
-    is how many a specimen has. The pool is made large enough to resolve `limit` too, if it can be.
+    `weight` has each setting's share, for a number of settings that is a power of 2. They are in a
+    Sobol sequence's order if they are a sample, and otherwise add no error. `normals` is how many a
+    specimen has. The pool is made large enough to resolve `limit` too, if it can be.
     """
     everyone = np.arange(draws)
     if not normals:
         pool = _Specimens(np.arange(len(weight)), np.empty((0, len(weight))), weight)
         margins = pool.margins(margin, everyone)
-        found = (margins > 0) @ weight
-        return Chances(found.clip(0, 1), _resolution(margins[_pilots(draws)], weight, found))
+        batch = pool.setting * BATCHES // len(weight)
+        return _with_errors(_positive(margins, weight), margins[_pilots(draws)], weight, batch)
 
     def from_a_pool(size: int) -> Chances:
         pool = _pool(max(size, len(weight)), weight, normals, rng)
         ranking = pool.margins(margin, _pilots(draws))
         subsample = _subsample(pool, ranking, rng)
-        found = (subsample.margins(margin, everyone) > 0) @ subsample.weight
-        return Chances(found.clip(0, 1), _resolution(ranking, pool.weight, found))
+        found = _positive(subsample.margins(margin, everyone), subsample.weight)
+        span = len(pool.weight) // (1 if is_sample else len(weight))
+        batch = np.arange(len(pool.weight)) % span * BATCHES // span
+        return _with_errors(found, ranking, pool.weight, batch)
 
     largest = min(LARGEST_POOL, 2 ** int(math.log2(MOST_NORMALS / normals)))
     first = from_a_pool(min(SMALLEST_POOL, largest))
@@ -134,20 +147,39 @@ def _subsample(pool: _Specimens, ranking: Floats, rng: np.random.Generator) -> _
     return _Specimens(pool.setting[kept], pool.normals[:, kept], weight[kept] / weight.sum())
 
 
-def _resolution(ranking: Floats, weight: Floats, found: Floats) -> float:
-    """The smallest chance on which the pool's batches agree, were the condition's threshold moved.
+def _positive(margins: Floats, weight: Floats) -> Floats:
+    """Each draw's weight of positive margins (draw, specimen).
 
-    It is found in the tail that the chances are in.
+    It is interpolated between the specimens on either side of 0, unless others tie with them.
+    """
+    holds, rows = margins > 0, np.arange(len(margins))
+    inside = np.where(holds, margins, np.inf).argmin(axis=1)
+    outside = np.where(holds, -np.inf, margins).argmax(axis=1)
+    above, below = margins[rows, inside], margins[rows, outside]
+    ties = ((margins == above[:, None]) | (margins == below[:, None])).sum(axis=1) != 2
+    with np.errstate(all="ignore"):
+        between = above / (above - below)
+    shift = np.where((between > 0) & (between < 1) & ~ties, between - 0.5, 0)
+    share = holds @ weight + shift * np.minimum(weight[inside], weight[outside])
+    return share.round(12).clip(0, 1)
+
+
+def _with_errors(found: Floats, ranking: Floats, weight: Floats, batch: Ints) -> Chances:
+    """From how well the pool's batches would agree, were the condition's threshold moved.
+
+    That is tried in the tail that the chances are in.
     """
     if len(weight) < BATCHES:
-        return 0.0
-    errors = []
+        return Chances(found)
+    variances = []
     for margins in ranking if found.mean() < 0.5 else -ranking:
         order = np.argsort(-margins)
         thresholds = margins[order[np.cumsum(weight[order]).searchsorted(CHANCES_TRIED)]]
-        batches = np.array(
-            [(weight * (margins >= each)).reshape(BATCHES, -1).sum(axis=1) for each in thresholds]
-        )
-        errors.append(batches.var(axis=1, ddof=1) / BATCHES / batches.mean(axis=1) ** 2)
-    resolved = np.logical_and.accumulate(np.mean(errors, axis=0) <= RESOLVED_ERROR**2)
-    return CHANCES_TRIED[max(resolved.sum() - 1, 0)]
+        hits = (margins >= each for each in thresholds)
+        shares = np.array([np.bincount(batch[it], weight[it], BATCHES) for it in hits])
+        variances.append(shares.var(axis=1, ddof=1) / BATCHES / shares.mean(axis=1) ** 2)
+    errors = np.sqrt(np.mean(variances, axis=0))
+    resolved = np.logical_and.accumulate(errors <= RESOLVED_ERROR).sum()
+    rarity = np.abs(logit(found))
+    error = np.interp(rarity, -logit(CHANCES_TRIED), errors / (1 - np.array(CHANCES_TRIED)))
+    return Chances(found, error, CHANCES_TRIED[max(resolved - 1, 0)])

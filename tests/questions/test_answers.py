@@ -100,22 +100,36 @@ def test_a_value_is_averaged_over_what_varies(ask):
     ],
 )
 def test_chances_match_the_normal_tail_down_to_one_in_ten_thousand(ask, slopes, shared, own):
-    exact = np.array([1e-4, 1e-4, 1e-3, 0.01, 0.3, 1e-4, 1e-4])
-    means = stats.norm.ppf(exact) * np.linalg.norm([*slopes, shared, own])
-    predict = predictor(lambda sites: means[:, None] + sites.x @ slopes, [lambda _: shared], own)
     over = {name: NORMAL for name, slope in zip("ab", slopes, strict=True) if slope}
     at = {name: [0] for name in "ab" if name not in over}
-    [found] = ask(predict, {"chance": "y > 0", "at": at, "over": over})
-    assert found.draws == pytest.approx(exact, rel=0.12) and found.resolution <= 1e-4
-    [opposite] = ask(predict, {"chance": "y < 0", "at": at, "over": over})
-    assert 1 - opposite.draws == pytest.approx(exact, rel=0.12)
+    for exact, error in (1e-4, 0.2), (0.7, 0.015), (0.99, 0.1):
+        means = np.full((20, 1), stats.norm.ppf(exact) * np.linalg.norm([*slopes, shared, own]))
+        predict = predictor(lambda sites, at=means: at + sites.x @ slopes, [lambda _: shared], own)
+        [found] = ask(predict, {"chance": "y > 0", "at": at, "over": over})
+        rarer = min(exact, 1 - exact)
+        assert abs(found.q50 - exact) < min(error * rarer, 3 * found.sd + 0.02 * rarer)
+        assert found.resolved and found.sd < 2 * error * rarer
 
 
-def test_the_chance_of_a_maximum_counts_every_point_that_may_fail(ask):
-    levels = np.array([[-4.2], [-3.0], [-4.2]])
-    predict = predictor(lambda sites: levels + np.zeros(len(sites)), own=1)
+def test_the_chance_along_one_input_is_not_a_staircase(ask):
+    means = np.linspace(-1.3, -1.28, 9)
+    predict = predictor(lambda sites: means[:, None] + sites.x[:, 0], own=1e-4)
+    [found] = ask(predict, {"chance": "y > 0", "at": {"b": [0]}, "over": {"a": NORMAL}})
+    assert found.draws == pytest.approx(stats.norm.cdf(means), abs=3e-4)
+
+
+def test_levels_have_exactly_equal_shares(ask):
+    predict = predictor(lambda sites: sites.x[:, 0])
+    thirds = {"at": {"b": [0]}, "over": {"a": {"levels": [0, 1, 5]}}}
+    assert ask(predict, {"value": "y"} | thirds)[0].mean == pytest.approx(2)
+    assert ask(predict, {"chance": "y > 2"} | thirds)[0].mean == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("level", [-4.2, -3])
+def test_the_chance_of_a_maximum_counts_every_point_that_may_fail(ask, level):
+    predict = predictor(lambda sites: level + np.zeros(len(sites)), own=1)
     [found] = ask(predict, {"chance": "max(T) > 0", "at": ORIGIN})
-    assert found.draws == pytest.approx(1 - stats.norm.sf(levels[:, 0]) ** len(TIMES), rel=0.2)
+    assert found.mean == pytest.approx(1 - stats.norm.sf(level) ** len(TIMES), rel=0.2)
 
 
 def test_a_tangled_chance_matches_brute_force(ask):

@@ -26,7 +26,7 @@ from mmu_cli.workflow.questions.queries import Query
 from mmu_cli.workflow.tables.points import of_trial
 
 SITES_AT_ONCE = 4096  # queries share a prediction up to this size
-DRAWS_AT_ONCE, FEWEST_DRAWS = 5_000_000, 200  # a larger prediction has fewer draws, down to these
+DRAWS_AT_ONCE, FEWEST_DRAWS = 5_000_000, 300  # a larger prediction, or a trial's, has fewer draws
 MEASURED_SITES = 64  # that are predicted too, to trace an answer's uncertainty to its sources
 EXTRAPOLATED = 0.05  # this share of a question may pass the runs by this share of their span
 NEGLIGIBLE = 1e-3  # a share of the draws in which an expression may be undefined, unremarked
@@ -44,7 +44,8 @@ def method_answers(
     """A method's answer to each query, from its posterior. Those of a trial have no shares."""
 
     def predict(sites: Sites) -> Prediction:
-        draws = min(draws_of(method), max(DRAWS_AT_ONCE // len(sites), FEWEST_DRAWS))
+        most = DRAWS_AT_ONCE // len(sites) if trial is None else 0
+        draws = min(draws_of(method), max(most, FEWEST_DRAWS))
         calibrator = calibrator_of(spec, with_draws(method, draws))
         rng = stream(spec.seed, *of_trial(trial, "predict"))
         return calibrator.predict(
@@ -113,14 +114,15 @@ def answer(
     if query.expression.is_condition:
         scatter = prediction.scatter or inferred_scatter(query, prediction, observations, rng)
     found = answer_draws(query, reality, scatter, rng)
-    draws, weight = _where_defined(query, reality, found.draws, weight)
+    draws = found.draws if query.new_groups else found.with_error(rng)  # each has its own groups
+    draws, weight = _where_defined(query, reality, draws, weight)
     mean, sd = (each.item() for each in moments(draws[:, None], weight[:, None]))
     q05, q50, q95 = quantiles(draws[:, None], weight[:, None], (0.05, 0.5, 0.95))[:, 0].tolist()
     shares = dict.fromkeys(SOURCES, np.nan)
     if at_measured is not None and "emulator" in prediction.quantities:
-        target = draws
+        target = np.where(weight > 0, found.draws, 0)
         if query.expression.is_condition:
-            target = ndtri(draws.clip(found.resolution + 1e-6, 1 - found.resolution - 1e-6))
+            target = ndtri(target.clip(found.resolution + 1e-6, 1 - found.resolution - 1e-6))
         shares = variance_shares(target, weight, _sources(query, prediction, scatter, at_measured))
     at_stake = np.array([mean] if limit is None else [mean, limit])
     return Answer(

@@ -1,6 +1,7 @@
 """A query's value or chance in each draw of reality, with the scatter between specimens."""
 
 import numpy as np
+from scipy.special import ndtr
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.measurement_errors import stated_errors
@@ -18,13 +19,13 @@ def answer_draws(
 ) -> Chances:
     """A query's value or chance for each draw of reality (draw, site) at its sites.
 
-    A chance takes in the specimens' `scatter` there, if there is any. A value is exact, and has a
-    resolution of 0.
+    A chance takes in the specimens' `scatter` there, if there is any. A value is exact, and has no
+    error.
     """
     values = query.by_column(reality)
     if not query.expression.is_condition:
         counted = query.weight > 0
-        return Chances(query.evaluate(values)[:, counted] @ query.weight[counted], 0.0)
+        return Chances(query.evaluate(values)[:, counted] @ query.weight[counted])
     outputs = [query.space.outputs[each] for each in query.columns.output]
     low, high = np.array([(each.low, each.high) for each in outputs]).T[..., None, None]
     is_bounded = np.isfinite([low, high]).any()
@@ -35,6 +36,11 @@ def answer_draws(
 
     def margin(setting: int, draws: Ints, normals: Floats) -> Floats:
         specimens = values[:, draws, setting, None]
+        if query.is_line:
+            step, normals = ndtr(normals[0]) - 0.5, normals[1:]
+            near = np.clip([setting - 1, setting, setting + 1], 0, len(query.x) - 1)
+            shares = np.array([np.maximum(-step, 0), 1 - np.abs(step), np.maximum(step, 0)])
+            specimens = specimens + np.tensordot(values[..., near][:, draws] - specimens, shares, 1)
         if own:
             specimens = specimens + own_sd[:, draws, setting, None] * normals[-own:, None]
         if len(used):
@@ -42,7 +48,8 @@ def answer_draws(
             specimens = specimens + np.tensordot(loadings[..., setting], factors, axes=1)
         return query.evaluate(specimens.clip(low, high) if is_bounded else specimens, setting)
 
-    return chances(margin, len(reality), query.weight, len(used) + own, rng, query.question.limit)
+    normals, limit = query.is_line + len(used) + own, query.question.limit
+    return chances(margin, len(reality), query.weight, normals, rng, limit, not query.is_line)
 
 
 def inferred_scatter(

@@ -27,6 +27,7 @@ from mmu_cli.workflow.tables.sites import is_simulated, stated_sites
 MOST_ROWS = 1000  # of one question
 SITES_FOR_AN_INPUT, MOST_SITES = 4096, 32_768  # of one query: for each input that varies; in all
 FEWEST_SETTINGS, MOST_SETTINGS = 128, 4096  # over the inputs that vary
+SETTINGS_FOR_AN_INPUT = 1024
 MOST_NEW_GROUPS = 256  # each is a call of the emulator for every draw
 SPARE_GROUPS = 16  # beside a value's new group, to show how much of its uncertainty is the group's
 FARTHEST = 4.75  # sds from the mean of an input that varies: a share of 1e-6 lies beyond each end
@@ -41,7 +42,8 @@ class Query:
 
     `at` has a level as its position. The answer is averaged over the settings `x`, with `weight`:
     they are the values of `over` or, with `new_groups`, groups that no level names. `columns` are
-    the sites of one setting: the outputs that the expression uses, with each curve on its grid.
+    the sites of one setting: the outputs that the expression uses, with each curve on its grid. If
+    `is_line`, the settings rise along one input, and specimens may lie between them.
     """
 
     name: str
@@ -54,6 +56,7 @@ class Query:
     weight: Floats  # (setting,)
     columns: Sites
     new_groups: bool
+    is_line: bool
 
     @cached_property
     def sites(self) -> Sites:
@@ -63,7 +66,7 @@ class Query:
 
     def at_settings(self, x: Floats, weight: Floats) -> "Query":
         """The same question, averaged over other settings."""
-        return replace(self, x=x, weight=weight)
+        return replace(self, x=x, weight=weight, is_line=False)
 
     def by_column(self, values: Floats) -> Floats:
         """Values (any, site) as (column, any, setting)."""
@@ -187,28 +190,39 @@ def _query_at(
             if each.name in expression.names
         ]
     )
-    count = _setting_count(question, len(index), new_groups)
+    ranges = [name for name, each in question.over.items() if not each.levels]
+    is_line = expression.is_condition and not new_groups and len(ranges) == len(question.over) == 1
+    count = _setting_count(question, len(index), new_groups, is_line)
     varied, weight = spread_over(question.over, count, expression.is_condition)
     x = settings_of(space, at, varied, count)
+    if is_line:
+        order = np.argsort(np.array(varied[ranges[0]]))
+        x, weight = x[order], weight[order]
     if new_groups:
         x, weight = _in_new_groups(space, x, weight, expression.is_condition, len(index))
     first = np.zeros(len(index), dtype=np.int64)
     columns = stated_sites(spec, x[first], output.astype(np.int64), index, first)
     if not is_simulated(spec, columns).all():
         raise BadInput(f"questions.{name} uses an output that its group's simulator does not give")
-    return Query(name, question, expression, space, at, grids, x, weight, columns, new_groups)
+    return Query(
+        name, question, expression, space, at, grids, x, weight, columns, new_groups, is_line
+    )
 
 
-def _setting_count(question: Question, columns: int, new_groups: bool) -> int:
+def _setting_count(question: Question, columns: int, new_groups: bool, is_line: bool) -> int:
     """A power of 2. A mean needs far fewer settings than a tail does."""
     varying = len(question.over)
     if question.kind == "value":
         wanted = min(64 * varying**2, 4 * FEWEST_SETTINGS) or 1
     elif new_groups:
         wanted = MOST_NEW_GROUPS
+    elif is_line:
+        wanted = FEWEST_SETTINGS
     else:
         affordable = SITES_FOR_AN_INPUT * varying // columns
-        wanted = min(max(affordable, FEWEST_SETTINGS), MOST_SETTINGS * varying // 4, MOST_SETTINGS)
+        wanted = min(
+            max(affordable, FEWEST_SETTINGS), SETTINGS_FOR_AN_INPUT * varying, MOST_SETTINGS
+        )
     return 2 ** int(math.log2(max(min(wanted, MOST_SITES // columns), 1)))
 
 
@@ -256,4 +270,7 @@ def spread_over(
         shares[at] = ndtr(scale * narrow)
         weight *= np.exp((1 - scale**2) * narrow**2 / 2)
     values = {name: quantiles(distributions[name], shares[at]) for at, name in enumerate(names)}
+    for name in (each for each in names if distributions[each].levels):
+        level = (shares[names.index(name)] * len(distributions[name].levels or ())).astype(int)
+        weight /= np.bincount(level, weight)[level]  # so that levels have exactly equal shares
     return values, weight / weight.sum()
