@@ -49,7 +49,7 @@ class Chances:
     def with_error(self, rng: np.random.Generator) -> Floats:
         """The draws, spread by an error that they share, so that their interval allows for it."""
         scores = ndtri((rng.permutation(len(self.draws)) + 0.5) / len(self.draws))
-        return expit(logit(self.draws) + self.error * scores) if self.resolution else self.draws
+        return expit(logit(self.draws) + self.error * scores) if np.any(self.error) else self.draws
 
 
 @dataclass(frozen=True)

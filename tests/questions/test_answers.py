@@ -86,6 +86,8 @@ def test_a_value_is_averaged_over_what_varies(ask):
     predict = predictor(lambda sites: sites.x[:, 0] ** 2 + sites.x[:, 1])
     over = {"a": {"range": [0, 3]}, "b": {"levels": [1, 2]}}
     assert ask(predict, {"value": "y", "over": over})[0].mean == pytest.approx(4.5, rel=1e-3)
+    [squared] = ask(predict, {"value": "y", "at": {"b": [0]}, "over": {"a": NORMAL}})
+    assert squared.mean == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -116,6 +118,12 @@ def test_the_chance_along_one_input_is_not_a_staircase(ask):
     predict = predictor(lambda sites: means[:, None] + sites.x[:, 0], own=1e-4)
     [found] = ask(predict, {"chance": "y > 0", "at": {"b": [0]}, "over": {"a": NORMAL}})
     assert found.draws == pytest.approx(stats.norm.cdf(means), abs=3e-4)
+
+
+def test_an_input_in_the_condition_moves_with_the_output(ask):
+    predict = predictor(lambda sites: 2 * sites.x[:, 0], own=1e-3)
+    [found] = ask(predict, {"chance": "y > 2 * a + 2e-3", "at": {"b": [0]}, "over": {"a": NORMAL}})
+    assert found.mean == pytest.approx(stats.norm.sf(2), rel=0.05)
 
 
 def test_levels_have_exactly_equal_shares(ask):
@@ -189,7 +197,7 @@ def test_scatter_is_what_a_methods_errors_have_beyond_the_stated(ask, scatter, e
 def by_group(sites):
     """Each group has its own normal offset, and all share one of sd 0.5."""
     rng, group = np.random.default_rng(3), sites.x[:, 2].astype(int)
-    draws = rng.normal(size=(400, 300))[:, group] + 0.5 * rng.normal(size=(400, 1))
+    draws = rng.normal(size=(400, 1100))[:, group] + 0.5 * rng.normal(size=(400, 1))
     return Prediction(QUANTITIES[:3], np.array([draws, 0 * draws, draws]), 0 * draws + 1 / 400)
 
 

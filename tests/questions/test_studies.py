@@ -102,7 +102,7 @@ def test_answers_are_those_of_the_exported_draws_and_a_new_question_calibrates_n
     assert answers["mean"][1] == pytest.approx(reality[:, 0].mean(), abs=0.3 * answers.sd[1])
     assert answers["mean"][2] == pytest.approx((reality[:, 1:] > 1.3).mean(), abs=0.02)
 
-    changed = mmu("predict", "s.yaml", "--set", "questions.high.chance=y > 9").ok()
+    changed = mmu("predict", "s.yaml", "--set", "questions.high.limit=1e-9").ok()
     assert "predictions.h5 is up to date" in changed.err and "high: chances within" in changed.err
     assert "(questions changed)" in mmu("export", "s.yaml", "answers").err
 

@@ -29,6 +29,7 @@ SITES_AT_ONCE = 4096  # queries share a prediction up to this size
 DRAWS_AT_ONCE, FEWEST_DRAWS = 5_000_000, 300  # a larger prediction, or a trial's, has fewer draws
 MEASURED_SITES = 64  # that are predicted too, to trace an answer's uncertainty to its sources
 EXTRAPOLATED = 0.05  # this share of a question may pass the runs by this share of their span
+PROMISED = 1e-4  # a coarser resolution gets a warning, unless it serves the question's limit
 NEGLIGIBLE = 1e-3  # a share of the draws in which an expression may be undefined, unremarked
 
 
@@ -114,8 +115,7 @@ def answer(
     if query.expression.is_condition:
         scatter = prediction.scatter or inferred_scatter(query, prediction, observations, rng)
     found = answer_draws(query, reality, scatter, rng)
-    draws = found.draws if query.new_groups else found.with_error(rng)  # each has its own groups
-    draws, weight = _where_defined(query, reality, draws, weight)
+    draws, weight = _where_defined(query, reality, found.with_error(rng), weight)
     mean, sd = (each.item() for each in moments(draws[:, None], weight[:, None]))
     q05, q50, q95 = quantiles(draws[:, None], weight[:, None], (0.05, 0.5, 0.95))[:, 0].tolist()
     shares = dict.fromkeys(SOURCES, np.nan)
@@ -157,12 +157,13 @@ def answer(
 def warn_of_doubts(queries: Sequence[Query], answers: Sequence[Answer], runs: Runs) -> None:
     """Of chances that are not resolved, and of questions that lie past the runs."""
     for query, found in zip(queries, answers, strict=True):
-        if not found.resolved:
+        limit = min(found.limit, 1 - found.limit) if found.limit else PROMISED
+        if not found.resolved and found.resolution > limit:
             warn(
                 "unresolved-chance",
-                f"{query.name}: chances within {found.resolution:g} of 0 or 1 are not resolved, so "
-                "read any such figure as that bound. Fewer inputs in `over`, or fewer points of a "
-                "curve, resolve smaller ones",
+                f"{query.name}: chances within {found.resolution:.1g} of 0 or 1 are not resolved, "
+                "so read any such figure as that bound. It is finer with fewer inputs in `over`, "
+                "fewer points of a curve, or a measured group in `at`",
             )
         outside = outside_runs(query.space, runs, query.sites, slack=EXTRAPOLATED)
         if (share := outside.reshape(len(query.x), -1).any(axis=1) @ query.weight) > EXTRAPOLATED:

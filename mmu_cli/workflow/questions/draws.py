@@ -11,6 +11,7 @@ from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.chances import Chances, chances
 from mmu_cli.workflow.questions.queries import Query
 
+FEWEST_GROUPS = 4  # that meet a condition in each draw, for its chance to count as resolved
 SIGNIFICANT = 3  # standard errors by which a method's errors must pass the stated ones
 
 
@@ -35,21 +36,26 @@ def answer_draws(
     root, own = scatter.root[..., used].transpose(1, 0, 2), len(outputs) * bool(own_sd.any())
 
     def margin(setting: int, draws: Ints, normals: Floats) -> Floats:
-        specimens = values[:, draws, setting, None]
+        specimens, x = values[:, draws, setting, None], query.x[[setting]]
         if query.is_line:
             step, normals = ndtr(normals[0]) - 0.5, normals[1:]
             near = np.clip([setting - 1, setting, setting + 1], 0, len(query.x) - 1)
             shares = np.array([np.maximum(-step, 0), 1 - np.abs(step), np.maximum(step, 0)])
             specimens = specimens + np.tensordot(values[..., near][:, draws] - specimens, shares, 1)
+            x = x + shares.T @ (query.x[near] - x)
         if own:
             specimens = specimens + own_sd[:, draws, setting, None] * normals[-own:, None]
         if len(used):
             factors = np.tensordot(root[:, draws], normals[: len(used)], axes=1)
             specimens = specimens + np.tensordot(loadings[..., setting], factors, axes=1)
-        return query.evaluate(specimens.clip(low, high) if is_bounded else specimens, setting)
+        return query.evaluate(specimens.clip(low, high) if is_bounded else specimens, x)
 
     normals, limit = query.is_line + len(used) + own, query.question.limit
-    return chances(margin, len(reality), query.weight, normals, rng, limit, not query.is_line)
+    found = chances(margin, len(reality), query.weight, normals, rng, limit, not query.is_line)
+    if not query.new_groups:
+        return found
+    # Each draw has groups of its own, so their error is in the draws' spread already.
+    return Chances(found.draws, resolution=min(found.resolution, FEWEST_GROUPS / len(query.x)))
 
 
 def inferred_scatter(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -24,11 +25,20 @@ from mmu_cli.workflow.tables.long_form import distinct, rows_by_number
 from mmu_cli.workflow.tables.points import Resolver
 from mmu_cli.workflow.tables.sites import is_simulated, stated_sites
 
+
+class Budget(NamedTuple):
+    sites: int
+    least: int
+    most: int
+
+
 MOST_ROWS = 1000  # of one question
-SITES_FOR_AN_INPUT, MOST_SITES = 4096, 32_768  # of one query: for each input that varies; in all
-FEWEST_SETTINGS, MOST_SETTINGS = 128, 4096  # over the inputs that vary
-SETTINGS_FOR_AN_INPUT = 1024
-MOST_NEW_GROUPS = 256  # each is a call of the emulator for every draw
+# A query has as many settings as fill its budget of sites, between a least and a most. A mean needs
+# far fewer than a tail, and so does a line. A new group costs a call of the emulator in every draw.
+MEAN_OF_ONE, MEAN_OF_SEVERAL = Budget(0, 64, 64), Budget(4096, 128, 512)
+CHANCE_ON_A_LINE, CHANCE_OF_SEVERAL = Budget(0, 128, 128), Budget(8192, 256, 2048)
+CHANCE_OF_NEW_GROUPS = Budget(2048, 256, 1024)
+MOST_SITES = 32_768  # of one query, whatever its least
 SPARE_GROUPS = 16  # beside a value's new group, to show how much of its uncertainty is the group's
 FARTHEST = 4.75  # sds from the mean of an input that varies: a share of 1e-6 lies beyond each end
 TAIL_SPREAD = 8  # added to the variance of the settings, over all inputs: it reaches 1e-4 best
@@ -72,13 +82,14 @@ class Query:
         """Values (any, site) as (column, any, setting)."""
         return values.reshape(len(values), len(self.x), len(self.columns)).transpose(2, 0, 1)
 
-    def evaluate(self, values: Floats, settings: int | slice = slice(None)) -> Floats:
+    def evaluate(self, values: Floats, x: Floats | None = None) -> Floats:
         """The expression's value or margin (draw, n), from the outputs (column, draw, n).
 
-        The last axis runs over the settings or, if one is given, over specimens at that setting.
+        The last axis runs over the settings, or over specimens with the inputs `x` (n, input).
         """
         named = {index: grid[:, None, None] for index, grid in self.grids.items()}
-        named |= {each.name: self.x[settings, at] for at, each in enumerate(self.space.inputs)}
+        inputs = zip(self.space.inputs, (self.x if x is None else x).T, strict=True)
+        named |= {each.name: column for each, column in inputs}
         start, used = 0, self.expression.names
         for output in (each for each in self.space.outputs if each.name in used):
             length = len(self.grids[output.index]) if output.index else 1
@@ -103,7 +114,7 @@ def _rows(spec: Spec, name: str, observations: Observations, runs: Runs | None) 
     for own in rows:
         at = {label: float(points[label][own[0]]) for label in labels}
         listed = {index: np.unique(points[index][own]) for index in whole if index in points}
-        grids = whole | {index: each[each == each] for index, each in listed.items()}
+        grids = whole | {index: each[~np.isnan(each)] for index, each in listed.items()}
         if empty := [index for index, grid in grids.items() if not len(grid)]:
             raise BadInput(f"questions.{name}.at: give the values of {empty[0]} at every point")
         yield _query_at(
@@ -210,20 +221,17 @@ def _query_at(
 
 
 def _setting_count(question: Question, columns: int, new_groups: bool, is_line: bool) -> int:
-    """A power of 2. A mean needs far fewer settings than a tail does."""
-    varying = len(question.over)
-    if question.kind == "value":
-        wanted = min(64 * varying**2, 4 * FEWEST_SETTINGS) or 1
-    elif new_groups:
-        wanted = MOST_NEW_GROUPS
-    elif is_line:
-        wanted = FEWEST_SETTINGS
+    """A power of 2."""
+    if question.kind == "chance" and new_groups:
+        budget = CHANCE_OF_NEW_GROUPS
+    elif not question.over:
+        return 1
+    elif question.kind == "chance":
+        budget = CHANCE_ON_A_LINE if is_line else CHANCE_OF_SEVERAL
     else:
-        affordable = SITES_FOR_AN_INPUT * varying // columns
-        wanted = min(
-            max(affordable, FEWEST_SETTINGS), SETTINGS_FOR_AN_INPUT * varying, MOST_SETTINGS
-        )
-    return 2 ** int(math.log2(max(min(wanted, MOST_SITES // columns), 1)))
+        budget = MEAN_OF_ONE if len(question.over) == 1 else MEAN_OF_SEVERAL
+    wanted = min(max(budget.sites // columns, budget.least), budget.most, MOST_SITES // columns)
+    return 2 ** int(math.log2(max(wanted, 2)))
 
 
 def _in_new_groups(
@@ -232,7 +240,7 @@ def _in_new_groups(
     """For a chance, each setting is a group of its own. A value is of one, and spares weigh 0."""
     group = np.arange(len(x))
     if not is_chance:
-        copies = int(np.clip(SITES_FOR_AN_INPUT // (len(x) * columns), 1, SPARE_GROUPS))
+        copies = int(np.clip(CHANCE_OF_NEW_GROUPS.sites // (len(x) * columns), 1, SPARE_GROUPS))
         group = np.repeat(np.arange(copies), len(x))
         x, weight = np.tile(x, (copies, 1)), np.tile(weight, copies) * (group == 0)
     x[:, space.group] = len(space.groups) + group
@@ -269,6 +277,9 @@ def spread_over(
         narrow = ndtri(beyond + (1 - 2 * beyond) * shares[at])
         shares[at] = ndtr(scale * narrow)
         weight *= np.exp((1 - scale**2) * narrow**2 / 2)
+    for at, each in enumerate(distributions[name] for name in names):
+        if each.sd and not each.range and not into_tails:  # the slices' middles lack some variance
+            shares[at] = ndtr(ndtri(shares[at]) / ndtri(shares[at]).std())
     values = {name: quantiles(distributions[name], shares[at]) for at, name in enumerate(names)}
     for name in (each for each in names if distributions[each].levels):
         level = (shares[names.index(name)] * len(distributions[name].levels or ())).astype(int)
