@@ -57,12 +57,16 @@ BEYOND = (
 
 
 @dataclass(frozen=True)
-class Check:
-    """A method's scores against some values, and the words that follow "measurements" for them."""
+class Scored:
+    """A method's scores against some values, and the words that follow "measurements" for them.
+
+    `experiments` counts each output's, where the points of a curve must not pass for independent.
+    """
 
     card: Scorecard
     which: str
     is_test: bool = True
+    experiments: Floats | float = np.inf
 
 
 def study_conclusion(data: StudyData) -> Conclusion:
@@ -123,12 +127,13 @@ def _headline(data: StudyData, judgements: Sequence[Judgement]) -> str:
     method = leading_method(data, judgements)
     if not data.is_real:
         return _comparison(method, judgements)
-    result = answers.headline(data.space, method.answers) or _only_prediction(data, method)
+    asked = answers.headline(data.space, method.answers) or _only_prediction(data, method)
+    result = asked or ("" if data.space.inputs else _best_known(data, method))
     if len(judgements) > 1:
         source = f"That is by {method.name}." * bool(result)
         return joined(result, source, _comparison(method, judgements))
-    if result and judgements[0].word == "covers":
-        return result
+    if asked and judgements[0].word == "covers":
+        return asked
     return joined(result, _accuracy(data, method, judgements[0]))
 
 
@@ -145,6 +150,24 @@ def _only_prediction(data: StudyData, method: MethodResults) -> str:
         f"{f'At {where}, ' * bool(where)}{output.name} is predicted to be "
         f"{amount(mean, output.unit)} (90% interval {interval})."
     )
+
+
+def _best_known(data: StudyData, method: MethodResults) -> str:
+    """With no inputs to predict at, the result is the parameters: the one that is narrowed most."""
+    ranged = [it for it in data.parameters if method.name in it.draws and not it.variable.levels]
+    if not ranged:
+        return ""
+    best = min(
+        ranged, key=lambda it: np.ptp(it.band(method)) / (it.variable.high - it.variable.low)
+    )
+    mean, interval = with_interval(*best.band(method))
+    name, value = (
+        best.variable.name,
+        f"{amount(mean, best.variable.unit)} (90% interval {interval})",
+    )
+    if len(ranged) == 1:
+        return f"The calibrated value of {name} is {value}."
+    return f"Of the {len(ranged)} parameters, {name} is narrowed most, to {value}."
 
 
 def _accuracy(data: StudyData, method: MethodResults, judgement: Judgement) -> str:
@@ -182,14 +205,15 @@ def _comparison(best: MethodResults, judgements: Sequence[Judgement]) -> str:
     )
 
 
-def _checks(data: StudyData, method: MethodResults) -> list[Check]:
+def _checks(data: StudyData, method: MethodResults) -> list[Scored]:
     """What a method is judged by: the test points, and for real data the measurements left out."""
     card = next(each.card for each in data.assessment.methods if each.method == method.name)
-    checks = [Check(card, " that were held out" * data.is_real)] * data.assessment.held_out
+    checks = [Scored(card, " that were held out" * data.is_real)] * data.assessment.held_out
     if method.left_out and (data.is_real or not checks):
-        checks.append(Check(method.left_out.card, " that were left out in turn"))
+        which = " that were left out in turn"
+        checks.append(Scored(method.left_out.card, which, experiments=data.experiment_counts))
     scored = [each for each in checks if each.card.count.any()]
-    return scored or checks or [Check(card, " that it was fitted to", is_test=False)]
+    return scored or checks or [Scored(card, " that it was fitted to", is_test=False)]
 
 
 def _judgement(data: StudyData, method: MethodResults) -> Judgement:
@@ -208,24 +232,27 @@ def _judgement(data: StudyData, method: MethodResults) -> Judgement:
     return Judgement(method.name, word, TONES[word], words)
 
 
-def _finding(space: Space, check: Check) -> tuple[str, str]:
+def _finding(space: Space, check: Scored) -> tuple[str, str]:
     """A word, and sentences on the output whose misses would be hardest to explain by chance."""
     card = check.card
     coverage, scored = np.nan_to_num(card.predictions[..., COVERAGE], nan=1.0), card.count > 0
     poor = coverage < POOR_COVERAGE
-    chance = np.where(poor, _chance_of(coverage, card.count), 1.0)
+    independent = np.minimum(card.count, check.experiments)
+    chance = np.where(poor, _chance_of(coverage, independent), 1.0)
     at = np.unravel_index(chance.argmin(), chance.shape)
     pooled, outputs = _coverage(card), scored.any(axis=0).sum()
     worst = f"Of {space.outputs[at[1]].name} they held only {percent(coverage[at])}."
     worst *= bool(poor.any() and outputs > 1 and card.count[at] > 1)
-    is_significant = _chance_of(pooled, card.count.sum(axis=1).max()) <= UNLIKELY
-    if chance[at] * outputs <= UNLIKELY or (pooled < POOR_COVERAGE and is_significant):
+    overall = _chance_of(pooled, independent.sum(axis=1).max()) if pooled < POOR_COVERAGE else 1.0
+    if min(chance[at] * outputs, overall) <= UNLIKELY:
         return "misses", joined(worst, where_it_misses(card.directions, card.misses[at]))
     if not check.is_test:
         return "untested", ""
     if pooled < POOR_COVERAGE or poor.any(axis=0).sum() > STRAY_OUTPUTS * outputs:
-        return "unclear", joined(worst, "That is low, but with so few points it could be chance.")
-    if pooled < FAIR_COVERAGE and is_significant:
+        return "unclear", joined(
+            worst, "That is low, but with so few experiments it could be chance."
+        )
+    if pooled < FAIR_COVERAGE and _chance_of(pooled, card.count.sum(axis=1).max()) <= UNLIKELY:
         doubt = "That is on the low side, though measurements that are alike tend to miss together."
         return "unclear", joined(worst, doubt)
     return "covers", worst
@@ -241,7 +268,7 @@ def _chance_of(coverage: Floats | float, count: Floats | float) -> Floats:
     return bdtr(np.round(coverage * count), np.asarray(count).astype(int), CLAIM / 100)
 
 
-def _held(checks: Sequence[Check]) -> str:
+def _held(checks: Sequence[Scored]) -> str:
     parts = []
     for check in checks:
         card = check.card

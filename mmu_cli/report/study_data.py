@@ -157,6 +157,13 @@ class StudyData:
         return sorted(worst_first[:most].tolist())
 
     @cached_property
+    def experiment_counts(self) -> Floats:
+        """The number of experiments that measured each output."""
+        measured, outputs = self.evidence.observations, len(self.space.outputs)
+        pairs = np.unique(measured.experiment * outputs + measured.output)
+        return np.bincount(pairs % outputs, minlength=outputs).astype(float)
+
+    @cached_property
     def blunders(self) -> Flags:
         """The measurements that any method takes for blunders."""
         named = [each.left_out.blunders for each in self.methods if each.left_out]

@@ -85,7 +85,7 @@ def _answers(data: StudyData, leader: MethodResults) -> Iterator[Item]:
         yield from answers.cards(data.space, leader.answers)
     if not (are_few and data.is_real and len(data.methods) == 1):
         yield answers.answer_table(data)
-    elif leader.answers:
+    elif any(each.over or each.along for each in leader.answers):
         yield answers.definitions(data.space, leader.answers)
     yield from answer_plots(data)
 

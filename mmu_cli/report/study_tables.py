@@ -26,6 +26,7 @@ from mmu_cli.scoring.scorecard import Scorecard, scored_cells
 
 MOST_PREDICTIONS, MOST_UNFOLDED_PREDICTIONS, MOST_BLUNDERS = 200, 12, 50  # rows
 MOST_INPUT_COLUMNS = 6
+ONLY_BOUNDED = 20  # an sd whose interval spans this factor has only been shown to be small
 
 SCORE_NOTES = (
     "Coverage is the share of values inside the 90% intervals, and width is those intervals' mean "
@@ -36,7 +37,7 @@ SCORE_NOTES = (
 ERRORS = {
     "stated noise": "The stated noise is the instrument's, from the spec or the table.",
     "noise found": "The noise found is what the residuals say of it, with a 90% interval.",
-    "scatter": "Scatter is all that replicates differ by beyond that, with a 90% interval.",
+    "scatter": "Scatter is how much specimens vary beyond that, with a 90% interval.",
     "discrepancy": "The discrepancy is how far the calibrated simulator is from reality.",
     "emulator": "The emulator's error is against the simulator, at runs that it did not see.",
 }
@@ -184,11 +185,13 @@ def _error_sizes(data: StudyData, method: MethodResults, output: int) -> list[st
 
 
 def _size(draws: Floats) -> str:
-    """A learned sd with its 90% interval; nothing for one that was not learned."""
+    """A learned sd with its 90% interval, or its bound; nothing for one that was not learned."""
     if not np.ptp(draws) > 0:
         return "–"
-    low, middle, high = (number(each, 2) for each in np.quantile(draws, (0.05, 0.5, 0.95)))
-    return f"{middle} ({low} to {high})"
+    low, middle, high = np.quantile(draws, (0.05, 0.5, 0.95))
+    if high > ONLY_BOUNDED * low:
+        return f"under {number(high, 2)}"
+    return f"{number(middle, 2)} ({number(low, 2)} to {number(high, 2)})"
 
 
 def _root_mean_square(values: Floats) -> float:

@@ -7,6 +7,7 @@ from report.made_up import PROVENANCE, answer, study
 from report.reader import Page
 
 from mmu_cli.problem.warnings import StudyWarning
+from mmu_cli.report.figures.marks import BLUNDER_NAME
 from mmu_cli.report.study_page import write_study_report
 
 
@@ -27,7 +28,7 @@ def test_it_gives_the_answers_then_the_warnings_then_the_evidence(page_of):
     assert page.text.index("Read the warning") < page.text.index("Answers")
     assert doubt.message in page.text and "<i>hot</i>: the chance" in page.text
     assert "field.csv, line 5" in page.text
-    assert {"blunder", "beyond the measurements"} <= {found.get("alt") for _, found in page.tags}
+    assert {BLUNDER_NAME, "beyond the measurements"} <= {found.get("alt") for _, found in page.tags}
     assert "The parameters of each group" in page.figures
     assert "The calibrated parameters" not in page.figures
 

@@ -57,9 +57,10 @@ def test_a_scalar_at_a_measured_setting_is_not_unmeasured():
     assert unmeasured(data.space, measured, replace(measured, x=measured.x + 1)).all()
 
 
-def test_a_calibration_checks_itself(mmu):
+def test_a_calibration_checks_itself_and_names_a_blunder_by_its_present_line(mmu):
     x = np.linspace(0.1, 0.8, 16)
-    y = 0.6 * x + np.random.default_rng(3).normal(0, 0.01, 16) + 0.3 * (np.arange(16) == 5)
+    errors = np.random.default_rng(3).uniform(-1.7, 1.7, 16) + 30 * (np.arange(16) == 5)
+    y = 0.6 * x + 0.01 * errors
     table = "x,y\n" + "".join(f"{a:.4f},{b:.4f}\n" for a, b in zip(x, y, strict=True))
     Path("measured.csv").write_text(table)
     Path("model.py").write_text("def model(x, a):\n    return {'y': a * x}\n")
@@ -78,8 +79,13 @@ def test_a_calibration_checks_itself(mmu):
     rows = mmu("export", path, "residuals").ok().rows
     assert list(rows[0]) == ["method", "x", "output", "measured", "mean", "sd", "z", "outlier"]
     z, outlier = (np.array([row[name] for row in rows], float) for name in ("z", "outlier"))
-    assert z[5] > 5 and abs(np.delete(z, 5)).max() < 3.5
-    assert ((outlier >= 0) & (outlier <= 1)).all()
+    assert z == pytest.approx(errors, rel=0.2, abs=0.8)
+    assert np.flatnonzero(outlier > 0.5).tolist() == [5]
+    assert "measured.csv, line 7 has y" in mmu("predict", path).ok().err
+
+    Path("measured.csv").write_text("# from the logbook\n" + table)
+    mmu("generate-experiments", path).ok()
+    assert "measured.csv, line 8 has y" in mmu("predict", path).ok().err
     Path("at.csv").write_text("x\n0.5\n0.9\n")
     rows = mmu("predict", path, "--at", "at.csv").ok().rows
     assert {(row["x"], row["unmeasured"]) for row in rows} == {("0.5", "false"), ("0.9", "true")}

@@ -73,7 +73,7 @@ class PanelGrid(Figure):
 
 
 class _Ticks(Artist):
-    """Draws an axis from its own locator, formatter and label, at a third of matplotlib's cost.
+    """Draws an axis from its own locator, formatter and label, at half of matplotlib's cost.
 
     Matplotlib builds five artists for each tick, and measures them all before it draws any.
     """

@@ -15,6 +15,7 @@ from mmu_cli.report.figures.canvas import ALARM, GREY, INK, name_rows, short
 
 MOST_MARKS = 2000  # in one panel; more would only overlap, and swell the PDF
 INNER, OUTER = 0.3, 0.13  # the opacity of a 90% band, and of a new measurement's around it
+BLUNDER_REACH = 0.25  # how far past all else a blunder is drawn, as a share of their span
 SAND = "#f7f0df"
 
 Style = dict[str, Any]
@@ -35,9 +36,12 @@ TRUE_LINE: Style = {"color": INK, "linewidth": 1, "linestyle": (0, (4, 2)), "zor
 GUIDE: Style = {"color": GREY, "linewidth": 0.7, "zorder": 1}
 BLUNDER: Style = _DOT | {"color": ALARM, "markersize": 9, "fillstyle": "none", "zorder": 7}
 LIMIT: Style = {"color": ALARM, "linewidth": 1.2, "zorder": 3}
-GIVEN = MEASURED, {"color": INK, "linewidth": 0.5, "zorder": 4}  # as dots, and as a line
+GIVEN = MEASURED, {"color": GREY, "linewidth": 0.6, "zorder": 1.5}  # as dots, and as a line
 KEPT_BACK = UNSEEN, TRUE_LINE
 UNMEASURED_ENTRY = Patch(color=SAND)
+
+
+BLUNDER_NAME = "blunder (drawn nearer, if far off)"
 
 
 def entry(style: Style) -> Artist:
@@ -82,6 +86,17 @@ def dots(axes: Axes, x: Floats, y: Floats, style: Style) -> None:
     if len(known):
         shown = known[thinned(len(known))]
         axes.plot(x[shown], y[shown], **style)
+
+
+def blunders(axes: Axes, x: Floats, y: Floats) -> None:
+    """Ringed dots. One that is far off is drawn just beyond the rest, so as not to squash them."""
+    if not len(x):
+        return
+    if np.isfinite(box := axes.dataLim.get_points()).all():
+        margin = BLUNDER_REACH * (box[1] - box[0])
+        x, y = np.clip(np.column_stack([x, y]), box[0] - margin, box[1] + margin).T
+    dots(axes, x, y, MEASURED)
+    dots(axes, x, y, BLUNDER)
 
 
 def bars(axes: Axes, x: Floats, low: Floats, high: Floats, **style: Any) -> None:

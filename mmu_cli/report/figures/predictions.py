@@ -120,11 +120,8 @@ def discrepancy_plots(data: StudyData) -> Iterator[Plot]:
 def _known(data: StudyData) -> list[Points]:
     """The measurements, those of them that are blunders, and what is known at the test points."""
     measured, test, truth = data.evidence.observations, data.evidence.test, data.truth
-    blunders = np.where(data.blunders, measured.value, np.nan)
-    points = [
-        Points("measured", measured, measured.value, *marks.GIVEN),
-        Points("blunder", measured, blunders, marks.BLUNDER),
-    ]
+    sound = np.where(data.blunders, np.nan, measured.value)
+    points = [Points("measured", measured, sound, *marks.GIVEN)]
     if not np.isnan(truth.test).all():
         return [*points, Points("truth at a test point", test, truth.test, *marks.KEPT_BACK)]
     held_out = Points("measured, held out", test, truth.measured, *marks.KEPT_BACK)
@@ -250,6 +247,8 @@ def _key(
         if any((cut.holds(each.sites) & known).any() for cut in slices):
             is_dense = all(_is_dense(cut, each.sites) for cut in slices)
             key[each.name] = marks.entry((is_dense and each.line) or each.style)
+    if "discrepancy" not in layers and any(len(_blunders(data, cut)[0]) for cut in slices):
+        key[marks.BLUNDER_NAME] = marks.entry(marks.BLUNDER)
     if any(_unmeasured(data, cut, methods[0])[1].any() for cut in slices):
         key["beyond the measurements"] = marks.UNMEASURED_ENTRY
     return key
@@ -270,9 +269,17 @@ def _panel(
         _points(axes, cut, each)
     if "discrepancy" in layers:
         axes.axhline(0, **marks.GUIDE)
+    else:
+        marks.blunders(axes, *_blunders(data, cut))
     name_axis(axes.xaxis, cut.along)
     axes.set_ylabel(label(data.space.outputs[cut.output], "Δ " * ("discrepancy" in layers)))
     marks.shade_unmeasured(axes, *_unmeasured(data, cut, methods[0]), bool(cut.along.levels))
+
+
+def _blunders(data: StudyData, cut: Slice) -> tuple[Floats, Floats]:
+    measured = data.evidence.observations
+    rows = cut.holds(measured) & data.blunders
+    return cut.places(measured)[rows], measured.value[rows]
 
 
 def _in_order(cut: Slice, sites: Sites) -> tuple[Floats, Ints]:
@@ -311,6 +318,7 @@ def _bands(
 def _points(axes: Axes, cut: Slice, points: Points) -> None:
     """Dots or, for a curve of many points, a thin line that does not hide the band."""
     rows = np.flatnonzero(cut.holds(points.sites))
+    rows = rows[marks.thinned(len(rows))]
     places, values = cut.places(points.sites)[rows], np.atleast_2d(points.values)[:, rows]
     if points.line and _is_dense(cut, points.sites):
         ends = np.flatnonzero(np.diff(points.sites.experiment[rows])) + 1

@@ -34,7 +34,15 @@ class Comparison:
     known: str  # the word for the values, such as "measured"
     values: Floats
     bands: Sequence[tuple[MethodResults, Floats]]
-    blunders: Flags | None = None
+    blunders: Flags | bool = False
+
+    def apart(self, values: Floats) -> tuple[Floats, Floats]:
+        """Values (replicate, site) with NaN at the blunders, and the blunders' own."""
+        return np.where(self.blunders, np.nan, values), values[0, self.at_blunders]
+
+    @property
+    def at_blunders(self) -> Flags:
+        return np.broadcast_to(self.blunders, len(self.sites))
 
 
 def left_out_plots(data: StudyData) -> Iterator[Plot]:
@@ -81,8 +89,8 @@ def _plots(data: StudyData, title: str, comparison: Comparison) -> Iterator[Plot
     if not bands:
         return
     key = dict(marks.INTERVAL_KEY)
-    if comparison.blunders is not None and comparison.blunders.any():
-        key["blunder"] = marks.entry(marks.BLUNDER)
+    if comparison.at_blunders.any():
+        key[marks.BLUNDER_NAME] = marks.entry(marks.BLUNDER)
     if data.is_crowded and not space.inputs and not space.indices:
         yield _all_outputs(space, f"{title} each output", comparison, key)
         return
@@ -92,8 +100,7 @@ def _plots(data: StudyData, title: str, comparison: Comparison) -> Iterator[Plot
     def panels_of(output: int) -> list[Panel]:
         rows = np.flatnonzero((sites.output == output) & ~np.isnan(comparison.values).all(axis=0))
         shown = rows[marks.thinned(len(rows), MOST_IN_A_PANEL)]
-        if comparison.blunders is not None:
-            shown = np.union1d(shown, rows[comparison.blunders[rows]])
+        shown = np.union1d(shown, rows[comparison.at_blunders[rows]])
         return [
             Panel(
                 method.name * (len(data.methods) > 1),
@@ -109,21 +116,21 @@ def _plots(data: StudyData, title: str, comparison: Comparison) -> Iterator[Plot
 
 def _part(whole: Comparison, method: MethodResults, band: Floats, rows: Ints) -> Comparison:
     """One method's comparison at some of the sites."""
-    blunders = None if whole.blunders is None else whole.blunders[rows]
+    blunders = whole.at_blunders[rows]
     bands = [(method, band[:, rows])]
     return Comparison(whole.sites.take(rows), whole.known, whole.values[:, rows], bands, blunders)
 
 
 def _parity(space: Space, part: Comparison, axes: Axes) -> None:
     [(method, band)], output = part.bands, space.outputs[part.sites.output[0]]
-    replicate, site = np.nonzero(~np.isnan(part.values))
-    values, (mean, low, high) = part.values[replicate, site], band[:, site]
-    axes.plot(*[[values.min(), values.max()]] * 2, **marks.GUIDE)
+    sound, blunders = part.apart(part.values)
+    replicate, site = np.nonzero(~np.isnan(sound))
+    values, (mean, low, high) = sound[replicate, site], band[:, site]
+    axes.plot(*[np.sort(values)[:: max(len(values) - 1, 1)]] * 2, **marks.GUIDE)
     is_few = len(values) <= FEW_PLACES
     marks.bars(axes, values, low, high, color=method.colour, alpha=0.3, linewidth=1 + is_few)
     _hits_and_misses(axes, values, mean, (values < low) | (values > high), method.colour, is_few)
-    if part.blunders is not None:
-        marks.dots(axes, values, np.where(part.blunders[site], mean, np.nan), marks.BLUNDER)
+    marks.blunders(axes, blunders, band[0, part.at_blunders])
     axes.set_xlabel(label(output, f"{part.known} "))
     axes.set_ylabel(label(replace(output, name="predicted")))
 
@@ -140,10 +147,7 @@ def _errors_by_place(space: Space, part: Comparison, axes: Axes) -> None:
     else:
         places = band[0]
         axes.set_xlabel(label(replace(output, name="prediction")))
-    draw_errors(axes, places, band, part.values, method.colour)
-    if part.blunders is not None:
-        errors = np.where(part.blunders, part.values - band[0], np.nan)
-        marks.dots(axes, places, errors, marks.BLUNDER)
+    _errors_and_blunders(axes, places, part, band, method.colour)
     axes.set_ylabel(label(replace(output, name="error")))
 
 
@@ -154,14 +158,20 @@ def _all_outputs(space: Space, title: str, comparison: Comparison, key: dict[str
     for panel, (method, band) in zip(axes, comparison.bands, strict=True):
         half = (band[2] - band[1]) / 2
         scale = np.where(half > 0, half, np.nan)
-        draw_errors(panel, places, band / scale, comparison.values / scale, method.colour)
-        if comparison.blunders is not None:
-            errors = np.where(comparison.blunders, comparison.values - band[0], np.nan)
-            marks.dots(panel, places, errors / scale, marks.BLUNDER)
+        scaled = replace(comparison, values=comparison.values / scale)
+        _errors_and_blunders(panel, places, scaled, band / scale, method.colour)
         name_ticks(panel.xaxis, [each.name for each in space.outputs])
         name_panel(panel, method.name)
         panel.set_ylabel("error / half the interval")
     return Plot(title, HOW_TO_READ, figure)
+
+
+def _errors_and_blunders(
+    axes: Axes, places: Floats, comparison: Comparison, band: Floats, colour: str
+) -> None:
+    (sound, blunders), at = comparison.apart(comparison.values), comparison.at_blunders
+    draw_errors(axes, places, band, sound, colour)
+    marks.blunders(axes, places[at], blunders - band[0, at])
 
 
 def draw_errors(axes: Axes, places: Floats, band: Floats, values: Floats, colour: str) -> None:
