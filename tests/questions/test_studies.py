@@ -107,6 +107,18 @@ def test_answers_are_those_of_the_exported_draws_and_a_new_question_calibrates_n
     assert "(questions changed)" in mmu("export", "s.yaml", "answers").err
 
 
+@pytest.mark.parametrize("stated", ["unknown", 0.1])
+def test_sepias_learned_noise_is_the_specimens_beyond_what_is_stated(mmu, stated):
+    line(
+        experiments={"replicates": 40, "noise": {"sd": 0.1, "stated": stated}},
+        questions={"high": {"chance": "y > 1.1", "at": {"x": [0.5]}}},
+        methods=[{"name": "sepia", "preset": "sepia", "ess": 50, "draws": 100}],
+    )
+    answered()
+    true = stats.norm.sf(1) if stated == "unknown" else 0
+    assert Study("s.yaml").table("answers").q50[0] == pytest.approx(true, abs=0.06)
+
+
 def test_quantiles_draws_and_a_posterior_to_hand_on(mmu):
     filtered = {"name": "filter", "preset": "bmars-filter", "emulator": {"iterations": 300}}
     line(methods=[filtered | {"filter": {"samples": 2000}}, OWN])

@@ -39,7 +39,7 @@ from mmu_cli.methods.bayes.terms import (
 )
 from mmu_cli.methods.bayes.unknowns import with_new_groups
 from mmu_cli.methods.emulator import rounded, to_unit
-from mmu_cli.methods.measurement_errors import relative_sd
+from mmu_cli.methods.measurement_errors import absolute_sd, relative_sd
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Sites
@@ -97,6 +97,9 @@ def predict(
     weight = np.full(draws.shape[1:], 1 / len(values))
     if not runtime.for_questions:
         return Prediction(QUANTITIES, draws, weight)
+    # A prior may let the first term pass the stated error. That excess is the specimens' too.
+    told = absolute_sd(sites, task.observations) ** 2 + relative_sd(sites, reality) ** 2
+    scatter_sd = np.sqrt(scatter_sd**2 + np.maximum(stated_sd**2 - (1 + 1e-9) * told, 0))
     scatter = _scatter(outputs, values, scatter_sd, calibration.errors.scatter_correlation)
     return Prediction(QUANTITIES, draws, weight, scatter, emulator_error)
 

@@ -52,6 +52,7 @@ def _arguments(task: Task, sites: Sites) -> tuple[Floats, Ints]:
     columns = [column for column in range(len(space.inputs)) if column != shared]
     points = to_unit(space.inputs, sites.x)[:, columns]
     levels = [len(space.inputs[column].levels) for column in columns]
+    points = np.minimum(points, [count or np.inf for count in levels])  # new groups are all alike
     if space.outputs[sites.output[0]].index:
         points, levels = np.column_stack([points, sites.index]), [*levels, 0]
     return points, np.array(levels, dtype=np.int64)
