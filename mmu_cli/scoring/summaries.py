@@ -24,6 +24,9 @@ class Summary:
     q50: Annotated[Floats, "quantity", "site"]
     q95: Annotated[Floats, "quantity", "site"]
 
+    def take(self, sites: Ints) -> "Summary":
+        return Summary(self.quantities, *(getattr(self, name)[:, sites] for name in STATISTICS))
+
 
 def summarise(prediction: Prediction) -> Summary:
     """The `STATISTICS` of each quantity at each site."""

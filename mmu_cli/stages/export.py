@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from mmu_cli.compiled.threads import single_threaded_blas
 from mmu_cli.errors import BadInput, NotReady
-from mmu_cli.problem.data import Runs, Sites
+from mmu_cli.problem.data import Runs
 from mmu_cli.problem.experiments import Evidence, Truth
-from mmu_cli.problem.results import Posterior, Prediction
+from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.sensitivity import Sensitivity
 from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.answers import Answers
@@ -17,9 +18,10 @@ from mmu_cli.spec.faults import suggestion
 from mmu_cli.store.csv_writing import cells
 from mmu_cli.store.run_directory import Artifact
 from mmu_cli.workflow import result_tables
-from mmu_cli.workflow.predictions import Predictions, check_draws
+from mmu_cli.workflow.predictions import Predictions, check_draws, draws_of
 from mmu_cli.workflow.tables.columns import Columns, experiments_rows, simulations_rows
 from mmu_cli.workflow.tables.points import written_order
+from mmu_cli.workspace.results import given_to, predictor
 from mmu_cli.workspace.trial_plan import plan_of
 from mmu_cli.workspace.workspace import Workspace
 
@@ -67,20 +69,24 @@ def _posterior(
 
 
 def _predictions(workspace: Workspace) -> Iterator[Columns]:
-    for method, sites, prediction in _at_test_points(workspace):
-        yield result_tables.summary_rows(workspace.spec, method, sites, prediction)
+    for method, found in workspace.read_each(workspace.artifacts.predictions, Predictions):
+        order = written_order(workspace.spec, found.sites)
+        sites, summary = found.sites.take(order), found.test_summary.take(order)
+        yield result_tables.summary_rows(workspace.spec, method, sites, summary)
 
 
 def _draws(workspace: Workspace) -> Iterator[Columns]:
-    for method, sites, prediction in _at_test_points(workspace):
-        yield from result_tables.draw_rows(workspace.spec, method, sites, prediction)
-
-
-def _at_test_points(workspace: Workspace) -> Iterator[tuple[str, Sites, Prediction]]:
-    """Each method's draws, with the sites in the order in which the spec has them."""
-    for method, predictions in workspace.read_each(workspace.artifacts.predictions, Predictions):
-        order = written_order(workspace.spec, predictions.sites)
-        yield method, predictions.sites.take(order), predictions.test.take(order)
+    """Those that were too many to store are drawn again from the posterior."""
+    stored = workspace.read_each(workspace.artifacts.predictions, Predictions)
+    for method, (name, found) in zip(workspace.methods, stored, strict=True):
+        order, test = written_order(workspace.spec, found.sites), found.test
+        if not found.has_draws:
+            check_draws(draws_of(method), len(order))
+            current = replace(workspace, reads_outdated=False)
+            with single_threaded_blas():
+                test = predictor(current, method, given_to(current, method))(found.sites)
+        sites = found.sites.take(order)
+        yield from result_tables.draw_rows(workspace.spec, name, sites, test.take(order))
 
 
 def _answers(workspace: Workspace) -> Iterator[Columns]:

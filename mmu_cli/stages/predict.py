@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from mmu_cli.workflow.predictions import (
     study_predictions,
     with_draws,
 )
-from mmu_cli.workflow.result_tables import draw_rows, summary_rows
+from mmu_cli.workflow.result_tables import draw_rows, prediction_rows
 from mmu_cli.workflow.tables.columns import Columns, apart_from
 from mmu_cli.workflow.tables.sites import sites_from_table
 from mmu_cli.workspace.results import given_to, predictor, read_posterior, runtime_of
@@ -47,7 +48,9 @@ def store_predictions(workspace: Workspace, method: AnyMethod) -> None:
     with workspace.making(artifacts.predictions(method)) as write:
         if left_out := workspace.read(artifacts.posterior(method), Posterior).left_out:
             warn_of_blunders(spec.space, workspace.read(artifacts.experiments, Evidence), left_out)
-        predictions = study_predictions(spec, method, given, predictor(workspace, method, given))
+        predictions = study_predictions(
+            spec, method, given, partial(predictor, workspace, given=given)
+        )
         write(predictions, predictions_view(spec, predictions))
 
 
@@ -123,6 +126,8 @@ def _rows(
         workspace.progress(f"{method.name}: predicting", start / len(sites))
         rows = slice(start, start + size)
         prediction = at(sites.take(rows))
-        columns = summary_rows(workspace.spec, method.name, sites.take(rows), prediction, further)
+        columns = prediction_rows(
+            workspace.spec, method.name, sites.take(rows), prediction, further
+        )
         own = {name: np.repeat(it[rows], len(prediction.quantities)) for name, it in marks.items()}
         yield apart_from(own, columns) | own

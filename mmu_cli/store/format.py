@@ -73,7 +73,7 @@ RECORDS = {
     "SplineDiscrepancy": Layout("spline_discrepancy", "residuals ensemble"),
     "Checkpoint": Layout("checkpoint", "rounds iterations thin draws steps laplace screened"),
     # predictions.h5
-    "Predictions": Layout("predictions", "sites test training profiles"),
+    "Predictions": Layout("predictions", "sites test training profiles", "summary"),
     "Prediction": Layout("prediction", "quantities draws weight", "scatter emulator_error"),
     "Profile": Layout("profile", "input sites summary"),
     "Summary": Layout("summary", "quantities mean sd q05 q50 q95"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 
 import numpy as np
@@ -12,13 +13,17 @@ from mmu_cli.methods.calibrators import Given
 from mmu_cli.problem.data import Observations, Runs, Sites
 from mmu_cli.problem.results import Prediction
 from mmu_cli.problem.space import Space
-from mmu_cli.scoring.summaries import Summary, summarise
+from mmu_cli.scoring.summaries import STATISTICS, Summary, quantiles, summarise
 from mmu_cli.spec.method_entries import AnyMethod, presets_among
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.calibrators import calibrator_of
 from mmu_cli.workflow.profiles import profile_sites
 
-MOST_DRAWS = 25_000_000  # that are stored of one quantity, over all the sites
+# Draws are counted for one quantity, over all the sites. A million take 40 MB.
+MOST_TEST_DRAWS, MOST_DRAWS = 100_000_000, 25_000_000  # in chunks; and joint, in one table
+KEPT_OF_TEST, KEPT_OF_TRAINING = 1_000_000, 100_000  # more are stored as quantiles
+TEST_QUANTILES = 100  # these leave the CRPS and every interval's width within 1%
+TRAINING_DRAWS, TRAINING_QUANTILES = 200, 30  # enough for a 90% band; its ends are among them
 DRAWS_IN_A_CHUNK = 1_000_000  # that `predict --at` holds at a time
 
 Predictor = Callable[[Sites], Prediction]
@@ -37,31 +42,68 @@ class Profile:
 class Predictions:
     """Draws at the test `sites`, and at the training measurements' own.
 
-    A user's own method is asked only about the test sites.
+    Where draws would take much room, each site has evenly spaced quantiles in their place, which
+    serve for scores and figures but are not joint. If the test's are such, `summary` is that of the
+    draws. A user's own method is asked only about the test sites.
     """
 
     sites: Sites
     test: Prediction
     training: Prediction | None = None
     profiles: tuple[Profile, ...] = ()
+    summary: Summary | None = None
+
+    @property
+    def has_draws(self) -> bool:
+        return self.summary is None
+
+    @cached_property
+    def test_summary(self) -> Summary:
+        return self.summary or summarise(self.test)
 
 
-def study_predictions(spec: Spec, method: AnyMethod, given: Given, at: Predictor) -> Predictions:
-    """What `predictions.h5` holds, from `at`, which predicts with the method's posterior."""
+def study_predictions(
+    spec: Spec, method: AnyMethod, given: Given, predictor: Callable[[AnyMethod], Predictor]
+) -> Predictions:
+    """What `predictions.h5` holds. `predictor` uses the posterior, for any number of `draws`."""
     check_stored_draws(method, given.test)
+    at, draws, measured = predictor(method), draws_of(method), given.observations
     if not calibrator_of(spec, method).predicts_anywhere:
         return Predictions(given.test, at(given.test))
-    profiles = tuple(_profiles(at, spec, given.observations))
-    return Predictions(given.test, at(given.test), at(given.observations), profiles)
+    profiles = tuple(_profiles(at, spec, measured))
+    if draws * len(measured) <= KEPT_OF_TRAINING:
+        training = at(measured)
+    else:
+        fewer = with_draws(method, min(draws, TRAINING_DRAWS))
+        training = _as_quantiles(predictor(fewer), fewer, measured.sites, TRAINING_QUANTILES)[0]
+    if draws * len(given.test) <= KEPT_OF_TEST:
+        return Predictions(given.test, at(given.test), training, profiles)
+    test, summary = _as_quantiles(at, method, given.test, TEST_QUANTILES)
+    return Predictions(given.test, test, training, profiles, summary)
+
+
+def _as_quantiles(
+    at: Predictor, method: AnyMethod, sites: Sites, count: int
+) -> tuple[Prediction, Summary]:
+    """So many quantiles at each site, as if they were draws; and the summary of the draws."""
+    shares, size = (np.arange(count) + 0.5) / count, chunk_size(method, sites)
+    pieces, statistics = [], []
+    for start in range(0, len(sites), size):
+        prediction = at(sites.take(slice(start, start + size)))
+        pieces.append([quantiles(each, prediction.weight, shares) for each in prediction.draws])
+        summary = summarise(prediction)
+        statistics.append([getattr(summary, name) for name in STATISTICS])
+    weight = np.full((count, len(sites)), 1 / count)
+    whole = Prediction(prediction.quantities, np.concatenate(pieces, axis=-1), weight)
+    return whole, Summary(whole.quantities, *np.concatenate(statistics, axis=-1))
 
 
 def check_stored_draws(method: AnyMethod, test: Sites) -> None:
-    """Refuse more draws at the test sites than `predictions.h5` may hold."""
-    if (draws := draws_of(method)) * len(test) > MOST_DRAWS:
+    """Refuse more draws at the test sites than a study may make."""
+    if (draws := draws_of(method)) * len(test) > MOST_TEST_DRAWS:
         raise BadInput(
-            f"{method.name}: {draws:,} draws at {len(test):,} test sites are past the limit "
-            f"of {MOST_DRAWS:,} in all; lower its `draws`, or use `mmu predict --at`, which keeps "
-            "none"
+            f"{method.name}: {draws:,} draws at {len(test):,} test sites are past the limit of "
+            f"{MOST_TEST_DRAWS:,} in all; lower its `draws`, or use `mmu predict --at`"
         )
 
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mmu_cli.arrays import Floats
 from mmu_cli.problem import sensitivity
-from mmu_cli.problem.data import Observations, Sites
-from mmu_cli.problem.results import LeftOut, Posterior, Prediction
+from mmu_cli.problem.data import Sites
+from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.space import Space
 from mmu_cli.problem.warnings import StudyWarning
 from mmu_cli.scoring.answers import SOURCES, Answer
 from mmu_cli.scoring.scorecard import ScoreRow
-from mmu_cli.scoring.summaries import STATISTICS, quantiles, resampled, summarise
+from mmu_cli.scoring.summaries import STATISTICS, Summary, quantiles, resampled, summarise
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.csv_writing import cells
 from mmu_cli.workflow.tables.columns import (
@@ -89,26 +90,24 @@ def draw_rows(spec: Spec, method: str, sites: Sites, prediction: Prediction) -> 
 
 
 def summary_rows(
-    spec: Spec, method: str, sites: Sites, prediction: Prediction, further: Mapping[str, float] = {}
+    spec: Spec, method: str, sites: Sites, summary: Summary, further: Mapping[str, Floats] = {}
 ) -> Columns:
-    """A row for each quantity at each site, with any `further` quantiles, by their columns."""
-    summary = summarise(prediction)
+    """A row for each quantity at each site, with any `further` columns (quantity, site)."""
     site, quantity = np.indices((len(sites), len(summary.quantities))).reshape(2, -1)
+    figures = {name: getattr(summary, name) for name in STATISTICS} | dict(further)
     after = {"quantity": np.array(summary.quantities)[quantity]}
-    after |= {name: getattr(summary, name)[quantity, site] for name in STATISTICS}
-    if further:
-        shares = list(further.values())
-        found = np.array([quantiles(each, prediction.weight, shares) for each in prediction.draws])
-        after |= {name: found[quantity, at, site] for at, name in enumerate(further)}
+    after |= {name: values[quantity, site] for name, values in figures.items()}
     return _at_sites(spec, method, {}, sites.take(site), after)
 
 
-def residual_rows(spec: Spec, method: str, measured: Observations, left_out: LeftOut) -> Columns:
-    """A row for each measurement, with the prediction that is made without it."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        z = (measured.value - left_out.mean) / left_out.sd
-    after = {"measured": measured.value, "mean": left_out.mean, "sd": left_out.sd, "z": z}
-    return _at_sites(spec, method, {}, measured, after | {"outlier": left_out.outlier})
+def prediction_rows(
+    spec: Spec, method: str, sites: Sites, prediction: Prediction, further: Mapping[str, float]
+) -> Columns:
+    """The rows of its summary, with any `further` quantiles, by their columns."""
+    shares = list(further.values())
+    found = [quantiles(each, prediction.weight, shares) for each in prediction.draws if shares]
+    columns = {name: np.array([each[at] for each in found]) for at, name in enumerate(further)}
+    return summary_rows(spec, method, sites, summarise(prediction), columns)
 
 
 def score_columns(rows: Iterable[ScoreRow], swept: Mapping[str, str]) -> Columns:

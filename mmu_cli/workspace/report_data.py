@@ -52,7 +52,7 @@ def with_emulators_and_runs(workspace: Workspace, data: StudyData) -> StudyData:
 def _results(workspace: Workspace, method: AnyMethod, evidence: Evidence) -> MethodResults:
     artifacts = workspace.artifacts
     predictions = workspace.read(artifacts.predictions(method), Predictions)
-    test, fit = Predicted(predictions.sites, summarise(predictions.test)), predictions.training
+    test, fit = Predicted(predictions.sites, predictions.test_summary), predictions.training
     validation = workspace.read_if_current(artifacts.cross_validation(method), CrossValidation)
     posterior = workspace.read(artifacts.posterior(method), Posterior)
     measured = evidence.observations

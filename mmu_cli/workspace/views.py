@@ -8,7 +8,7 @@ import numpy as np
 
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.space import Space
-from mmu_cli.scoring.summaries import STATISTICS, summarise
+from mmu_cli.scoring.summaries import STATISTICS
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.dimensions import Labelled
 from mmu_cli.store.files import safe_name
@@ -35,12 +35,13 @@ def posterior_view(space: Space, posterior: Posterior) -> View:
 
 
 def predictions_view(spec: Spec, predictions: Predictions) -> View:
-    """Summaries and draws at the test sites, with the inputs and the output as coordinates."""
-    test, summary = predictions.test, summarise(predictions.test)
+    """Summaries and any draws at the test sites, with the inputs and the output as coordinates."""
+    test, summary = predictions.test, predictions.test_summary
     results = {name: Labelled(("quantity", "point"), getattr(summary, name)) for name in STATISTICS}
-    results["draws"] = Labelled(("quantity", "draw", "point"), test.draws)
-    results["weight"] = Labelled(("draw", "point"), test.weight)
-    ours = {*results, "quantity", "draw", "point", "output", "record"}
+    if predictions.has_draws:
+        results["draws"] = Labelled(("quantity", "draw", "point"), test.draws)
+        results["weight"] = Labelled(("draw", "point"), test.weight)
+    ours = {*STATISTICS, "draws", "weight", "quantity", "draw", "point", "output", "record"}
     where = apart_from(ours, site_columns(spec, predictions.sites))
     where["output"] = output_names(spec.space, predictions.sites)
     coordinates = {_one_word(name): Labelled(("point",), values) for name, values in where.items()}

@@ -31,7 +31,7 @@ CASES = {
     "draws": (
         measurements({"grid": 3}, test={"grid": 30_000})
         | {"methods": [{"preset": "gp", "draws": 90_000}]},
-        "25,000,000",
+        "100,000,000",
         "--at",
     ),
     "levels": (

@@ -10,8 +10,11 @@ from scipy import stats
 from specs import write_spec
 
 from mmu_cli import Study
+from mmu_cli.scoring.metrics import CRPS, WIDTH, score_sites
 from mmu_cli.spec.loading import load_spec
+from mmu_cli.store import hdf5
 from mmu_cli.workflow.experiments import make_experiments
+from mmu_cli.workflow.predictions import Predictions
 from mmu_cli.workflow.questions.queries import queries_of
 from mmu_cli.workflow.questions.truth import true_answers
 
@@ -117,6 +120,26 @@ def test_sepias_learned_noise_is_the_specimens_beyond_what_is_stated(mmu, stated
     answered()
     true = stats.norm.sf(1) if stated == "unknown" else 0
     assert Study("s.yaml").table("answers").q50[0] == pytest.approx(true, abs=0.06)
+
+
+def test_draws_too_many_to_store_still_score_and_export(mmu, monkeypatch):
+    line(experiments={"test": {"grid": 3}}, questions={})
+    answered()
+    study, stored = Study("s.yaml", jobs=1, force=True), Path("runs/s/gp/predictions.h5")
+
+    def results():
+        found = hdf5.read(stored, Predictions)
+        targets = np.array([[0.0, 1, 2]])
+        scores = score_sites(found.test.of("measurement"), found.test.weight, targets).metrics()
+        return found.has_draws, scores[[CRPS, WIDTH]], *map(study.table, ("predictions", "draws"))
+
+    had_draws, scores, summary, draws = results()
+    monkeypatch.setattr("mmu_cli.workflow.predictions.KEPT_OF_TEST", 10)
+    monkeypatch.setattr("mmu_cli.workflow.predictions.KEPT_OF_TRAINING", 10)
+    study.predict()
+    has_draws, scores_now, summary_now, draws_now = results()
+    assert had_draws and not has_draws and scores_now == pytest.approx(scores, rel=0.02)
+    assert summary_now.equals(summary) and draws_now.equals(draws)
 
 
 def test_quantiles_draws_and_a_posterior_to_hand_on(mmu):
