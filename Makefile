@@ -4,7 +4,7 @@ BIN := .venv/bin
 MMU := $(BIN)/mmu
 THESIS := $(patsubst configs/thesis/%.yaml,runs/%/report.html,$(wildcard configs/thesis/*.yaml))
 
-.PHONY: study thesis test studies lint benchmark leaderboard reference release-run clean
+.PHONY: study thesis test studies lint benchmark leaderboard suggestions reference release-run clean
 .DELETE_ON_ERROR:
 
 study: .venv/.installed  ## Run the slab study, and print where its report is
@@ -34,6 +34,11 @@ benchmark: .venv/.installed  ## Time every feature; PEERS names a Python that ha
 
 leaderboard: .venv/.installed  ## Try every preset on every universe; TRIALS=5 for a quick look
 	$(BIN)/python benchmarks/leaderboard.py $(if $(TRIALS),--trials $(TRIALS))
+
+suggestions: .venv/.installed  ## Try adaptive designs and suggested experiments; TRIALS=5 for a quick look
+	$(BIN)/python benchmarks/suggestions.py runs $(if $(TRIALS),--trials $(TRIALS))
+	$(BIN)/python benchmarks/suggestions.py experiments $(if $(TRIALS),--trials $(TRIALS))
+	$(BIN)/python benchmarks/suggestions.py speed
 
 reference: .venv/.installed  ## Rewrite the keys in docs/spec.md from the schema
 	$(BIN)/python docs/spec_reference.py

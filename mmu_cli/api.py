@@ -130,6 +130,7 @@ class Study:
         only: int | None = None,
         dry_run: bool = False,
         retry_failed: bool = False,
+        choose_round: int | None = None,
     ) -> list[str]:
         """Run the simulator at its design's points, or read its table of runs.
 
@@ -138,11 +139,12 @@ class Study:
             only: Make only this many of the missing runs, and return a line on each.
             dry_run: Run nothing, and return lines that describe the first run.
             retry_failed: Try again the runs whose failure `allow_failures` accepted.
+            choose_round: Choose an adaptive design's rounds up to this one, for shards to make.
         """
         from mmu_cli.execution.shards import Shard
 
-        if [shard is not None, only is not None, dry_run].count(True) > 1:
-            raise BadInput("give only one of --shard, --only and --dry-run")
+        if [shard is not None, only is not None, dry_run, choose_round is not None].count(True) > 1:
+            raise BadInput("give only one of --shard, --only, --dry-run and --choose-round")
         share = None if shard is None else Shard.parse(shard)
         with self._open("read" if dry_run else "share" if share else "write") as workspace:
             from mmu_cli.stages import run_simulator as stage
@@ -153,6 +155,8 @@ class Study:
                 return self._lines(stage.dry_run(workspace, retry_failed))
             if share:
                 stage.run_shard(workspace, share, retry_failed)
+            elif choose_round:
+                stage.choose_round(workspace, choose_round)
             else:
                 stage.run_simulator(workspace, retry_failed)
             return []
@@ -290,6 +294,23 @@ class Study:
 
             summary = stage.summary(workspace.spec.space, stage.sensitivity(workspace))
             return self._console.table(export(workspace, "sensitivity"), [summary])
+
+    def suggest(self, what: str, count: int = 4, among: Any = None) -> DataFrame:
+        """The simulator runs or the experiments to make next, the best first.
+
+        Args:
+            what: `"runs"` or `"experiments"`.
+            count: How many.
+            among: The settings that can be measured: a DataFrame, a dict or the path of a table.
+
+        Returns:
+            For runs, the inputs and the parameters. For experiments, the inputs and `narrowing`:
+            the share of their width that the intervals should lose, by a row and those above it.
+        """
+        with self._open("compute") as workspace:
+            from mmu_cli.stages.suggest import suggest
+
+            return self._console.table([suggest(workspace, what, count, among)])
 
     def table(self, name: str, *, parameters: bool = False, draws: int | None = None) -> DataFrame:
         """A stored result, such as `"answers"`, with the columns that `mmu export` prints.

@@ -51,6 +51,10 @@ class Surface(ABC):
         variances = [np.diag(self.covariance(each, each)) for each in batches(points, BATCH)]
         return self.mean(points), np.concatenate(variances)
 
+    def noise(self, points: Floats) -> Floats:
+        """The variance of a stochastic simulator's run about the function, at each point."""
+        return np.zeros(len(points))
+
     def sample(self, points: Floats, count: int, rng: np.random.Generator) -> Floats:
         """`count` functions drawn jointly over all the points: (draw, point)."""
         anchors = points[rng.permutation(len(points))[:ANCHORS]]

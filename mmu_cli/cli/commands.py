@@ -43,6 +43,10 @@ def run_simulator(
         bool, Option("--dry-run", help="Run nothing; show the first run's command and files.")
     ] = False,
     retry_failed: RetryFailed = False,
+    choose_round: Annotated[
+        int | None,
+        Option(metavar="N", min=2, help="Choose an adaptive design's N-th round, for shards."),
+    ] = None,
 ) -> None:
     """Run the simulator at its design's points, or read its table of runs.
 
@@ -50,7 +54,13 @@ def run_simulator(
 
     Example: mmu run-simulator machine.yaml --only 1
     """
-    study.run_simulator(shard=shard, only=only, dry_run=dry_run, retry_failed=retry_failed)
+    study.run_simulator(
+        shard=shard,
+        only=only,
+        dry_run=dry_run,
+        retry_failed=retry_failed,
+        choose_round=choose_round,
+    )
 
 
 def fit_gp(study: Study) -> None:
@@ -162,6 +172,24 @@ def sensitivity(study: Study) -> None:
     study.sensitivity()
 
 
+def suggest(
+    study: Study,
+    what: Annotated[str, Argument(metavar="WHAT", help="runs or experiments.")],
+    count: Annotated[int, Option(metavar="N", help="How many.")] = 4,
+    among: Annotated[
+        Path | None,
+        Option(metavar="CANDIDATES.csv", help="The only settings that can be measured."),
+    ] = None,
+) -> None:
+    """Print the simulator runs, or the experiments, to make next, the best first.
+
+    It asks the calibration of the first method, or of the one that --method names.
+
+    Example: mmu suggest slab.yaml runs --count 6 > next.csv
+    """
+    study.suggest(what, count, among)
+
+
 def export(
     study: Study,
     table: Annotated[
@@ -261,6 +289,7 @@ COMMANDS = (
     cross_validate,
     compare,
     sensitivity,
+    suggest,
     export,
     status,
     submit,

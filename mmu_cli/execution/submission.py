@@ -29,6 +29,7 @@ class Step:
     stage: str
     command: str
     missing: Sequence[int] | None = None
+    options: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,8 @@ class Submission:
 
     def _script(self, job: Job, step: Step, options: Sequence[str]) -> str:
         """The job leaves its exit code in a file, since Slurm soon forgets a job that has ended."""
-        command = shlex.join([sys.executable, "-P", "-m", "mmu_cli", step.command, *self.arguments])
+        words = [step.command, *self.arguments, *step.options]
+        command = shlex.join([sys.executable, "-P", "-m", "mmu_cli", *words])
         share = f' --shard "$shard/{job.count}"' if job.shards else ""
         lines = [
             "#!/bin/bash",

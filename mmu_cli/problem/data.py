@@ -29,13 +29,14 @@ class Runs:
 
     NaN marks an output that a run did not give, or a variable that its simulator does not take. In
     the group's column it marks a simulator that serves every group. `stochastic` is whether runs at
-    one point differ, if the spec says.
+    one point differ, if the spec says. `failed` holds the points of runs that failed, if any did.
     """
 
     x: Annotated[Floats, "run", "input"]
     theta: Annotated[Floats, "run", "parameter"]
     responses: tuple[Response, ...]
     stochastic: bool | None = None
+    failed: Annotated[Floats, "failed_run", "variable"] | None = None
 
     @property
     def points(self) -> Floats:
@@ -45,6 +46,32 @@ class Runs:
     def take(self, rows: Ints | Flags | slice) -> "Runs":
         responses = tuple(each.take(rows) for each in self.responses)
         return Runs(self.x[rows], self.theta[rows], responses, self.stochastic)
+
+    def with_failed(self, points: Floats) -> "Runs":
+        """The same runs, with the points (run, variable) of those that failed."""
+        return replace(self, failed=points if len(points) else None)
+
+
+@dataclass(frozen=True)
+class Round:
+    """Runs to make next, and the emulator's share of the variance that matters before them."""
+
+    points: Annotated[Floats, "run", "variable"]
+    emulator_share: float
+
+
+@dataclass(frozen=True)
+class NextExperiments:
+    """Settings to measure next, the best first, with the narrowing by each and all before it.
+
+    A narrowing is the share of their width that the intervals of something lose, and `of` says of
+    what. `by_runs` is that which an emulator without error would give, or NaN if it is not known.
+    """
+
+    settings: Annotated[Floats, "experiment", "input"]
+    narrowing: Annotated[Floats, "experiment"]
+    by_runs: float
+    of: str
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats
-from mmu_cli.problem.data import Observations, Runs, Sites
+from mmu_cli.problem.data import NextExperiments, Observations, Round, Runs, Sites
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import LeftOut, Posterior
 from mmu_cli.problem.sensitivity import Sensitivity
@@ -126,6 +126,8 @@ class StudyData:
     warnings: tuple[StudyWarning, ...]
     runs: Runs | None = None
     true_discrepancy: TrueDiscrepancy | None = None
+    rounds: tuple[Round, ...] = ()  # of an adaptive design, from the first
+    next_experiments: NextExperiments | None = None
 
     @property
     def space(self) -> Space:

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mmu_cli.report import answers
+from mmu_cli.report import answers, rounds
 from mmu_cli.report import study_tables as tables
 from mmu_cli.report.content import Conclusion, Item, Note, Provenance, Section, warning_section
 from mmu_cli.report.figures import calibrators, emulators, parameters, predictions, residuals
 from mmu_cli.report.figures.answers import answer_plots, share_plots
 from mmu_cli.report.figures.misses import miss_plots
+from mmu_cli.report.figures.rounds import round_plots
 from mmu_cli.report.figures.sensitivity import sensitivity_plots
 from mmu_cli.report.page import Opening, write_page
 from mmu_cli.report.study_conclusion import leading_method, score_tables, study_conclusion
@@ -57,6 +58,7 @@ def _sections(data: StudyData, conclusion: Conclusion) -> list[Section]:
     return [
         *opening,
         Section("Where the uncertainty comes from", _uncertainty(data, leader)),
+        Section("What to run or measure next", _next_steps(data)),
         Section("Parameters", _parameters(data)),
         Section("The simulator and its discrepancy", _discrepancy(data)),
         Section("Sensitivity", _sensitivity(data)),
@@ -127,6 +129,15 @@ def _uncertainty(data: StudyData, leader: MethodResults) -> Iterator[Item]:
     yield from answers.advice(leader.answers)
     yield from share_plots(data, leader)
     yield tables.error_size_table(data)
+
+
+def _next_steps(data: StudyData) -> Iterator[Item]:
+    if data.next_experiments:
+        yield rounds.better_buy(data.next_experiments)
+        yield rounds.experiment_table(data.space, data.next_experiments)
+    if data.rounds:
+        yield from rounds.round_items(data.rounds)
+        yield from round_plots(data.space, data.rounds)
 
 
 def _parameters(data: StudyData) -> Iterator[Item]:

@@ -21,6 +21,16 @@ def presets_among(methods: Iterable[AnyMethod]) -> list[Method]:
     return [method for method in methods if isinstance(method, Method)]
 
 
+def guiding_method(methods: Iterable[AnyMethod]) -> Method:
+    """What an adaptive design calibrates between its rounds: the default preset, in a hurry.
+
+    All the methods share the runs, so it has a discrepancy unless none of ours has.
+    """
+    kinds = {method.discrepancy.kind for method in presets_among(methods)}
+    entry = {"name": "gp", "preset": "gp", "ess": 50, "max_iterations": 5000}
+    return Method(**with_defaults(entry | {"discrepancy": "none" if kinds == {"none"} else "gp"}))
+
+
 def _is_own(entry: object) -> bool:
     if isinstance(entry, dict):
         return "preset" not in entry and bool(entry.keys() & {"python", "command"})

@@ -141,6 +141,10 @@ class Points(Options):
     def is_random(self) -> bool:
         return any(each.lhs or each.sobol for each in self.walk())
 
+    def known_ahead(self, variables: Sequence[Variable]) -> "Points":
+        """Those of the points that depend on no result: all of them, but for an adaptive design."""
+        return self
+
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         kinds = [kind for kind in KINDS if getattr(self, kind) is not None]

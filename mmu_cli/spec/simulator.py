@@ -1,17 +1,66 @@
 """Where the simulator's runs come from: a model and a design, a table, or one of those a group."""
 
-from typing import Self
+from collections.abc import Sequence
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
+from mmu_cli.problem.space import Variable
 from mmu_cli.spec.models import ModelOptions
 from mmu_cli.spec.points import Points, TableSource
+
+MOST_ADAPTIVE = 5000  # runs: each round fits an emulator to all of those before it
+
+
+class AdaptiveDesign(Points):
+    """Runs that are chosen in rounds, where the calibration so far needs them."""
+
+    adaptive: int = Field(ge=3, le=MOST_ADAPTIVE)
+    """The most runs in all. Raising it only adds rounds."""
+    batch: int | None = Field(None, ge=1, le=500)
+    """The points in each round after the first. By default a fifth of those before, or more."""
+
+    @property
+    def is_random(self) -> bool:
+        return True
+
+    def known_ahead(self, variables: Sequence[Variable]) -> Points:
+        return Points(lhs=self.round_sizes(variables, 1)[0])
+
+    def round_sizes(self, variables: Sequence[Variable], replicates: int) -> list[int]:
+        """The points of each round. No size depends on `adaptive`, which may cut the last short.
+
+        The first round is the fewest that an emulator can be fitted to, with every level twice.
+        """
+        columns = len(variables)
+        sizes = [max(2 * columns + 4, *(2 * len(each.levels) for each in variables))]
+        while sum(sizes) * replicates < self.adaptive:
+            sizes.append(self.batch or max(4, columns, sum(sizes) // 5))
+        return sizes
+
+    @model_validator(mode="after")
+    def _stands_alone(self) -> Self:
+        if others := sorted({*self.model_fields_set, *self.listed} - {"adaptive", "batch"}):
+            raise ValueError(f"`adaptive` takes only `batch` beside it, not `{others[0]}`")
+        return self
+
+
+def _design_form(design: object) -> str:
+    keys = design if isinstance(design, dict) else {}
+    is_adaptive = isinstance(design, AdaptiveDesign) or "adaptive" in keys
+    return "in rounds" if is_adaptive and not isinstance(keys.get("adaptive"), list) else "at once"
+
+
+Design = Annotated[
+    Annotated[Points, Tag("at once")] | Annotated[AdaptiveDesign, Tag("in rounds")],
+    Discriminator(_design_form),
+]
 
 
 class Simulator(ModelOptions):
     """A model and its `design`, a `table` of runs made elsewhere, or simulators `by_group`."""
 
-    design: Points | None = None
+    design: Design | None = None
     """The inputs and parameters at which to run the model."""
     allow_failures: float = Field(0, ge=0, lt=1)
     """The share of the design's runs that may fail and be left out."""
@@ -36,6 +85,11 @@ class Simulator(ModelOptions):
         return {None: self} if self.by_group is None else dict(self.by_group.items())
 
     @property
+    def adaptive(self) -> AdaptiveDesign | None:
+        """The design, if it is adaptive."""
+        return self.design if isinstance(self.design, AdaptiveDesign) else None
+
+    @property
     def is_random(self) -> bool:
         return bool(self.stochastic) or self.replicates > 1
 
@@ -46,6 +100,8 @@ class Simulator(ModelOptions):
             self._refuse(tuple(sorted(keys - {"by_group"})), "belongs to each group's simulator")
             if any(each.by_group for each in self.by_group.values()):
                 raise ValueError("a group's simulator cannot be by_group itself")
+            if any(each.adaptive for each in self.by_group.values()):
+                raise ValueError("an adaptive design needs one simulator; use `mmu suggest runs`")
         elif self.table is not None:
             others = keys - {"table", "columns", "takes", "gives", "stochastic"}
             self._refuse(tuple(sorted(others)), "does not apply to a table of runs")

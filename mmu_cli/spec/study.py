@@ -80,6 +80,12 @@ class Spec(Options):
         """The version of one of the spec's models or methods."""
         return self._tracker.version(code, self.folder)
 
+    @property
+    def round_sizes(self) -> list[int]:
+        """The points in each round of an adaptive design; none if the design is not adaptive."""
+        design, replicates = self.simulator.adaptive, self.simulator.replicates
+        return design.round_sizes(self.space.simulated(), replicates) if design else []
+
     @cached_property
     def space(self) -> Space:
         """Sorted by name, so that the order in which keys are written changes no result."""

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 
 from mmu_cli.errors import BadInput
 from mmu_cli.execution.shards import Shard
+from mmu_cli.problem.experiments import Evidence
+from mmu_cli.stages.generate_experiments import generate_experiments
 from mmu_cli.workflow.limits import check_designs_fit
+from mmu_cli.workspace.saved_rounds import adaptive_runs, choose_rounds, early_stop
 from mmu_cli.workspace.saved_runs import all_runs, make_missing, saved_batches, set_runs_aside
 from mmu_cli.workspace.workspace import Workspace
 
@@ -15,7 +18,31 @@ def run_simulator(workspace: Workspace, retry_failed: bool = False) -> None:
         if workspace.force:
             set_runs_aside(workspace)
         with workspace.making(workspace.artifacts.simulations) as write:
-            write(all_runs(workspace, None, retry_failed))
+            if workspace.spec.simulator.adaptive:
+                runs = adaptive_runs(workspace, _evidence(workspace), None, retry_failed)
+            else:
+                runs = all_runs(workspace, None, retry_failed)
+            if stopped := early_stop(workspace):
+                workspace.say(stopped)
+            write(runs, caveat=stopped)
+
+
+def choose_round(workspace: Workspace, number: int) -> None:
+    """Choose an adaptive design's rounds up to this one, and leave its runs to shards."""
+    if not workspace.spec.simulator.adaptive:
+        raise BadInput("--choose-round needs an adaptive design, such as design: {adaptive: 60}")
+    if workspace.force:
+        raise BadInput("--force would set aside the earlier rounds; give it without --choose-round")
+    if _is_due(workspace, False):
+        batch = choose_rounds(workspace, _evidence(workspace), last=number)
+        workspace.say(early_stop(workspace) or f"{len(batch.missing):,} runs are ready to be made")
+
+
+def _evidence(workspace: Workspace) -> Evidence:
+    """The experiments that guide an adaptive design. They are made now if need be."""
+    if not workspace.is_current(workspace.artifacts.experiments):
+        generate_experiments(workspace)
+    return workspace.read(workspace.artifacts.experiments, Evidence)
 
 
 def run_shard(workspace: Workspace, shard: Shard, retry_failed: bool = False) -> None:

@@ -8,7 +8,8 @@ from mmu_cli.stages.status import states
 from mmu_cli.workflow.limits import check_plan
 from mmu_cli.workflow.simulation import design_is_random
 from mmu_cli.workspace.ownership import claim
-from mmu_cli.workspace.saved_runs import missing_runs
+from mmu_cli.workspace.saved_rounds import early_stop
+from mmu_cli.workspace.saved_runs import missing_runs, saved_rounds
 from mmu_cli.workspace.workspace import Workspace
 
 
@@ -31,7 +32,25 @@ def submit(
 def _study_steps(workspace: Workspace) -> list[Step]:
     if all(state.word == "done" for _, state in states(workspace)):
         return []
+    if workspace.spec.simulator.adaptive:
+        return [*_round_steps(workspace), Step("run", "run")]
     return [_simulator_step(workspace), Step("run", "run")]
+
+
+def _round_steps(workspace: Workspace) -> Iterator[Step]:
+    """For each round that is not finished, a job that chooses it and an array that makes it."""
+    spec, rounds = workspace.spec, saved_rounds(workspace)
+    is_settled = workspace.is_current(workspace.artifacts.simulations) or early_stop(workspace)
+    missing, start = missing_runs(workspace), 0
+    for number, size in enumerate(spec.round_sizes, start=1):
+        positions = range(start, start := start + size * spec.simulator.replicates)
+        if number <= 1 + len(rounds):
+            yield Step(
+                f"round-{number}", "run-simulator", [at for at in missing if at in positions]
+            )
+        elif not is_settled:
+            yield Step(f"choose-{number}", "run-simulator", options=(f"--choose-round={number}",))
+            yield Step(f"round-{number}", "run-simulator", positions)
 
 
 def _trial_steps(workspace: Workspace) -> list[Step]:

@@ -41,7 +41,8 @@ RECORDS = {
     "Observations": Layout("observations", f"{_SITES} value", "correlation output_correlation"),
     "Truth": Layout("truth", "train test measured parameters table"),
     "Column": Layout("column", "name values levels"),
-    "Runs": Layout("runs", "x theta responses", "stochastic"),
+    "Runs": Layout("runs", "x theta responses", "stochastic failed"),
+    "Round": Layout("round", added="points emulator_share"),
     "Response": Layout("response", "grid values", "sd"),
     # emulator.h5
     "Emulator": Layout("emulator", "parts design"),

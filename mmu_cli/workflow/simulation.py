@@ -11,7 +11,7 @@ from mmu_cli.errors import BadInput, ModelFailed
 from mmu_cli.execution.models import ModelSetup, collect
 from mmu_cli.execution.results import Result
 from mmu_cli.execution.runs import Failure, Run, listing, numbered
-from mmu_cli.problem.data import Response, Runs
+from mmu_cli.problem.data import Response, Round, Runs
 from mmu_cli.problem.space import Output, Space
 from mmu_cli.spec.simulator import Simulator
 from mmu_cli.spec.study import Spec
@@ -22,13 +22,17 @@ from mmu_cli.workflow.tables.run_tables import runs_from_table, unsound_runs
 
 @dataclass(frozen=True)
 class Batch:
-    """The runs of one group's simulator, or of the only one. `points` is (run, variable)."""
+    """The runs of one group's simulator, or of the only one. `points` is (run, variable).
+
+    `planned` counts the runs of an adaptive design's later rounds too.
+    """
 
     group: str | None
     simulator: Simulator
     setup: ModelSetup
     points: Floats
     runs: list[Run]
+    planned: int = 0
 
     @property
     def title(self) -> str:
@@ -51,7 +55,7 @@ class Batch:
         return [(runs[at], Failure(f"its {reason}")) for at, reason in reasons.items()]
 
     def tolerates(self, failures: int) -> bool:
-        return failures / len(self.runs) <= self.simulator.allow_failures
+        return failures / (self.planned or len(self.runs)) <= self.simulator.allow_failures
 
     def in_memory(self, jobs: int) -> tuple[dict[str, Result], list[tuple[Run, Failure]]]:
         """Make all of the runs, and save none: the results by key, and the failures."""
@@ -70,24 +74,32 @@ class Batch:
             for output in space.outputs
         )
         x, theta = np.hsplit(self.points[rows], [len(space.inputs)])
-        return Runs(x, theta, responses)
+        return Runs(x, theta, responses).with_failed(np.delete(self.points, rows, axis=0))
 
 
 def design_is_random(spec: Spec) -> bool:
     return any(part.design and part.design.is_random for part in spec.simulator.parts.values())
 
 
-def batches_of(spec: Spec, trial: int | None = None) -> list[Batch]:
-    """Every run that the spec asks for. A table asks for none."""
+def batches_of(spec: Spec, trial: int | None = None, rounds: Sequence[Round] = ()) -> list[Batch]:
+    """Every run that the spec asks for. A table asks for none.
+
+    An adaptive design asks for its first round, and for the later `rounds` that have been chosen.
+    """
+    if design := spec.simulator.adaptive:
+        first = np.hstack(design_points(design, spec.space, spec.folder, spec.seed, trial))
+        every = np.vstack([first, *(each.points for each in rounds)])
+        repeated = every.repeat(spec.simulator.replicates, axis=0)[: design.adaptive]
+        return [replace(batch_at(spec, None, repeated, 1), planned=design.adaptive)]
     batches: list[Batch] = []
     for group, part in sorted(spec.simulator.parts.items()):
         if part.design:
             points = design_points(
                 part.design, spec.space, spec.folder, spec.seed, trial, part.takes
             )
-            first = 1 + sum(len(each.runs) for each in batches)
+            number = 1 + sum(len(each.runs) for each in batches)
             repeated = np.hstack(points).repeat(part.replicates, axis=0)
-            batches.append(batch_at(spec, group, repeated, first))
+            batches.append(batch_at(spec, group, repeated, number))
     return batches
 
 
@@ -178,7 +190,8 @@ def _stacked(space: Space, parts: Sequence[Runs]) -> Runs:
         for at, output in enumerate(space.outputs)
     )
     x, theta = np.vstack([part.x for part in parts]), np.vstack([part.theta for part in parts])
-    return Runs(x, theta, responses)
+    failed = [part.points[:0] if part.failed is None else part.failed for part in parts]
+    return Runs(x, theta, responses).with_failed(np.vstack(failed))
 
 
 def _stacked_response(output: Output, parts: Sequence[Response]) -> Response:

@@ -45,7 +45,8 @@ class Case:
 class Simulations(Protocol):
     """Where one trial gets its runs and emulators, which cases and other trials may share."""
 
-    def runs(self, case: Case) -> Runs: ...
+    def runs(self, case: Case, evidence: Evidence) -> Runs:
+        """The case's runs. The trial's experiments guide an adaptive design."""
 
     def emulator(self, case: Case) -> "Emulator": ...
 
@@ -97,7 +98,7 @@ def _scored(
     truth: Truth,
     known: dict[str, Floats],
 ) -> TrialLog:
-    spec, runs = case.spec, simulations.runs(case)
+    spec, runs = case.spec, simulations.runs(case, evidence)
     start = time.process_time()
     emulator = partial(simulations.emulator, case)
     given = Given(spec.space, evidence.observations, evidence.test, lambda: runs, emulator)

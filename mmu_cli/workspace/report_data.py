@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmu_cli.problem.data import Observations, Runs
+from mmu_cli.problem.data import NextExperiments, Observations, Runs
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import LeftOut, Posterior
 from mmu_cli.problem.sensitivity import Sensitivity
@@ -18,8 +18,11 @@ from mmu_cli.scoring.summaries import summarise
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.workflow.calibrators import with_emulators
 from mmu_cli.workflow.predictions import Predictions
-from mmu_cli.workspace.results import read_answers, read_emulator, read_posterior
+from mmu_cli.workspace.results import adviser, read_answers, read_emulator, read_posterior
+from mmu_cli.workspace.saved_rounds import all_rounds
 from mmu_cli.workspace.workspace import Workspace
+
+EXPERIMENTS_SUGGESTED = 4
 
 
 def study_data(workspace: Workspace, warnings: Iterable[StudyWarning]) -> StudyData:
@@ -46,7 +49,16 @@ def with_emulators_and_runs(workspace: Workspace, data: StudyData) -> StudyData:
         methods=methods,
         runs=workspace.read_if_current(workspace.artifacts.simulations, Runs),
         true_discrepancy=true_discrepancy(workspace.spec, data.evidence, data.truth, methods),
+        rounds=all_rounds(workspace),
+        next_experiments=_next_experiments(workspace),
     )
+
+
+def _next_experiments(workspace: Workspace) -> NextExperiments | None:
+    """After an adaptive design, what a few experiments would buy, beside more runs."""
+    if not (workspace.spec.simulator.adaptive and workspace.emulated_methods):
+        return None
+    return adviser(workspace, workspace.emulated_methods[0]).experiments(EXPERIMENTS_SUGGESTED)
 
 
 def _results(workspace: Workspace, method: AnyMethod, evidence: Evidence) -> MethodResults:

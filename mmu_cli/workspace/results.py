@@ -18,6 +18,7 @@ from mmu_cli.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from mmu_cli.methods.emulator import Emulator
+    from mmu_cli.workflow.suggestions import Adviser
 
 
 def given_to(workspace: Workspace, method: AnyMethod) -> Given:
@@ -77,6 +78,15 @@ def predictor(
     return lambda sites: calibrator.predict(
         given, posterior, sites, stream(seed, "predict"), runtime
     )
+
+
+def adviser(workspace: Workspace, method: AnyMethod) -> "Adviser":
+    """The method's stored calibration, to be asked what to run or measure next."""
+    from mmu_cli.workflow.suggestions import Adviser
+
+    spec, posterior = workspace.spec, read_posterior(workspace, method)
+    given, runtime = given_to(workspace, method), runtime_of(workspace, method)
+    return Adviser(spec, method, given, posterior, runtime, stream(spec.seed, "suggest"))
 
 
 def require_convergence(workspace: Workspace) -> None:

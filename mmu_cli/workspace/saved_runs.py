@@ -10,12 +10,13 @@ from mmu_cli.errors import ModelFailed
 from mmu_cli.execution.journal import Journal, saved, set_aside
 from mmu_cli.execution.results import Result
 from mmu_cli.execution.runs import Failure, Run, saved_keys
-from mmu_cli.problem.data import Runs
+from mmu_cli.problem.data import Round, Runs
 from mmu_cli.problem.warnings import warn
 from mmu_cli.spec.simulator import Simulator
+from mmu_cli.store import hdf5
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.run_directory import State
-from mmu_cli.workspace.sources import of_model
+from mmu_cli.workspace.sources import of_model, of_rounds
 from mmu_cli.workspace.workspace import Workspace
 
 if TYPE_CHECKING:  # `status` has no need of the designs and the workers
@@ -65,8 +66,33 @@ def saved_batches(
 
     return [
         _read(batch, journal_folder(workspace, batch.simulator, trial), retry_failed)
-        for batch in batches_of(workspace.spec, trial)
+        for batch in batches_of(workspace.spec, trial, saved_rounds(workspace, trial))
     ]
+
+
+def saved_rounds(workspace: Workspace, trial: int | None = None) -> list[Round]:
+    """The rounds after the first that an adaptive design has chosen so far, and still wants."""
+    rounds = []
+    for number in range(2, len(workspace.spec.round_sizes) + 1):
+        try:
+            rounds.append(hdf5.read(round_path(workspace, number, trial), Round))
+        except (FileNotFoundError, hdf5.Damaged):
+            break
+    return rounds
+
+
+def round_path(workspace: Workspace, number: int, trial: int | None = None) -> Path:
+    """Beside its runs, under a hash of all that guided it. The design's size is not among that."""
+    spec, simulator = workspace.spec, workspace.spec.simulator
+    guides = (
+        of_rounds(spec),
+        spec.space.constraints,
+        spec.round_sizes[:number],
+        simulator.replicates,
+    )
+    extents = [(it.name, it.low, it.high, it.levels) for it in spec.space.parameters]
+    key = fingerprint(guides, extents, None if trial is None else spec.trials.vary)
+    return journal_folder(workspace, simulator, trial) / "rounds" / f"{number}-{key[:12]}.h5"
 
 
 def missing_runs(workspace: Workspace) -> list[int]:

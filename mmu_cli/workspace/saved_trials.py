@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from mmu_cli.designs.coverage import require_coverage
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Runs
+from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.streams import stream
 from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.trials import TrialLog, merged
@@ -29,6 +30,7 @@ from mmu_cli.workflow.simulation import design_is_random, make_runs
 from mmu_cli.workflow.trials import Case
 from mmu_cli.workspace.artifacts import Artifacts
 from mmu_cli.workspace.revisions import version_of_trials
+from mmu_cli.workspace.saved_rounds import adaptive_runs
 from mmu_cli.workspace.saved_runs import all_runs
 from mmu_cli.workspace.trial_plan import Plan
 from mmu_cli.workspace.workspace import Workspace
@@ -119,13 +121,15 @@ class SavedSimulations:
             if with_emulators([case.method]):
                 self.emulator(case)
 
-    def runs(self, case: Case) -> Runs:
-        """Those of a fixed design, or of a program, are also saved one by one as they end."""
+    def runs(self, case: Case, evidence: Evidence | None = None) -> Runs:
+        """Those of a fixed or adaptive design, or of a program, are also saved as each ends."""
+        silent = Workspace(case.spec, self.workspace.folder, ())
         make = partial(make_runs, case.spec, self.trial, self.workspace.jobs)
         if self.trial is None:
             make = partial(all_runs, replace(self.workspace, spec=case.spec))
+        elif evidence and case.spec.simulator.adaptive:
+            make = partial(adaptive_runs, silent, evidence, self.trial)
         elif any(part.command for part in case.spec.simulator.parts.values()):
-            silent = Workspace(case.spec, self.workspace.folder, ())
             make = partial(all_runs, silent, self.trial)
         return self._once(case.runs_key, Runs, make, lambda: Artifacts(case.spec, ()).simulations)
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from mmu_cli.methods.calibrators import Calibrator, built_in
 from mmu_cli.methods.options import Method
 from mmu_cli.problem.space import Variable
-from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.spec.method_entries import AnyMethod, guiding_method
 from mmu_cli.spec.models import ModelOptions
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.fingerprint import fingerprint, without_added_defaults
@@ -49,7 +49,19 @@ def of_simulations(spec: Spec) -> Sources:
             sources |= {table: spec.folder / table for table in part.design.tables}
             sources["a log-uniform prior"] = [each.is_logarithmic for each in spec.space.parameters]
             sources |= {"seed": spec.seed, "constraints": spec.space.constraints}
+    sources |= of_rounds(spec) if spec.simulator.adaptive else {}
     return sources | _what_runs_are_checked_against(spec)
+
+
+def of_rounds(spec: Spec) -> Sources:
+    """What guides an adaptive design, beside the runs so far."""
+    return {
+        "the experiments": of_experiments(spec),
+        "a prior or a link": [(each.prior, each.link) for each in spec.space.parameters],
+        "the methods' discrepancy": guiding_method(spec.methods).discrepancy.kind,
+        "a question": {name: (it.text, it.at, it.over) for name, it in spec.questions.items()},
+        **{it: spec.folder / it for each in spec.questions.values() for it in each.at.tables},
+    }
 
 
 def _what_runs_are_checked_against(spec: Spec) -> Sources:

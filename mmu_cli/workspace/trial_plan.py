@@ -73,7 +73,8 @@ def plan_of(workspace: Workspace) -> Plan:
 
 def _cases(workspace: Workspace, spec: Spec) -> Iterator[Case]:
     experiments = fingerprint(sources.of_experiments(spec), spec.trials.vary)
-    runs = fingerprint(sources.of_simulations(spec))
+    guides = [experiments] if spec.simulator.adaptive else []
+    runs = fingerprint(sources.of_simulations(spec), *guides)
     for method in spec.methods:
         if method.name not in workspace.left_out:
             emulator = ""

@@ -70,7 +70,7 @@ def answer_all(
     seed = rng.integers(2**63)
     for batch in _batches(queries):
         parts = [measured, *(query.sites for query in batch)]
-        prediction, ends = predict(_joined(parts)), np.cumsum([len(part) for part in parts])
+        prediction, ends = predict(joined_sites(parts)), np.cumsum([len(part) for part in parts])
         at_measured = prediction.take(slice(count)) if with_shares else None
         for query, start, stop in zip(batch, ends, ends[1:], strict=False):
             own, own_rng = prediction.take(slice(start, stop)), np.random.default_rng(seed)
@@ -87,7 +87,7 @@ def _batches(queries: Sequence[Query]) -> Iterator[list[Query]]:
     yield from [batch] if batch else []
 
 
-def _joined(parts: Sequence[Sites]) -> Sites:
+def joined_sites(parts: Sequence[Sites]) -> Sites:
     """Several sets of sites as one, in which no two of them share an experiment."""
     starts = np.cumsum([0, *(part.experiment.max(initial=-1) + 1 for part in parts)])
     apart = [

@@ -163,9 +163,10 @@ def design_points(
     trial: int | None = None,
     takes: Collection[str] | None = None,
 ) -> tuple[Floats, Floats]:
-    """The x and θ of a simulator's runs."""
+    """The x and θ of a simulator's runs; of an adaptive design, those of its first round."""
     resolver = Resolver(space, folder, seed, of_trial(trial, "simulator.design"))
-    return split_points(space, resolver.resolve(points, space.simulated(takes)))
+    variables = space.simulated(takes)
+    return split_points(space, resolver.resolve(points.known_ahead(variables), variables))
 
 
 def training_points(spec: Spec, trial: int | None) -> tuple[PointSet, list[NamedTable]]:

@@ -92,7 +92,7 @@ def runs_from_table(spec: Spec, simulator: Simulator) -> Runs:
         leave_out(lacking & ~gave_none & ~failed, f"only for {name}, of which they have no value")
     blank = common_grid([None] * len(firsts))
     runs = Runs(x, theta, tuple(responses.get(each, blank) for each in space.outputs))
-    return runs.take(~failed & ~gave_none)
+    return runs.take(~failed & ~gave_none).with_failed(runs.points[failed | gave_none])
 
 
 def unsound_runs(

@@ -1,0 +1,143 @@
+"""Universes for benchmarks/suggestions.py: costly-looking codes with two to eight parameters.
+
+Each gives its simulator, its parameters' ranges and true values, its inputs' ranges, the error that
+reality adds to the simulator, and the sd of a measurement. `local` is a corner of the inputs' unit
+cube, around which the experiments' benchmark asks for predictions.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Universe(NamedTuple):
+    simulator: Callable
+    inputs: dict[str, tuple[float, float]]
+    parameters: dict[str, tuple[float, float, float]]
+    error: Callable | None
+    sd: float
+    local: tuple[float, ...]
+
+    def reality(self, **inputs):
+        true = self.simulator(**inputs, **{name: it[2] for name, it in self.parameters.items()})
+        return true + (self.error(true, **inputs) if self.error else 0)
+
+
+def ringing(t, damping, frequency):
+    return np.exp(-damping * t) * np.cos(frequency * t)
+
+
+def two_modes(x, a, b):
+    """The sign of `a` cannot be told."""
+    return np.sin(3 * a**2 * x) + b * x**2
+
+
+def reactor(temperature, time, rate, energy, order):
+    speed = np.exp(rate - energy * (1000 / temperature - 2.5))
+    return 1 - (1 + (order - 1) * speed * time) ** (1 / (1 - order))
+
+
+def dose(time, absorption, clearance, volume, lag):
+    since = np.logaddexp(0, 8 * (time - lag)) / 8
+    decay = clearance / volume
+    curve = np.exp(-decay * since) - np.exp(-absorption * since)
+    return 100 * absorption / (volume * (absorption - decay)) * curve
+
+
+def resonance(frequency, centre, width, height, floor, tilt):
+    return height / (1 + ((frequency - centre) / width) ** 2) + floor + tilt * frequency
+
+
+def piston(mass, area, volume, spring, pressure, ambient, gas):
+    force = pressure * area + 19.62 * mass - spring * volume / area
+    stored = pressure * volume * ambient / gas
+    swept = area / (2 * spring) * (np.sqrt(force**2 + 4 * spring * stored) - force)
+    return 2 * np.pi * np.sqrt(mass / (spring + area**2 * stored / swept**2))
+
+
+def flow_stress(strain, speed, start, gain, power, rate_effect, softening, onset, drop, knee):
+    hardened = start + gain * strain**power
+    weakened = 1 - drop / (1 + np.exp(-(strain - onset) / knee))
+    return hardened * (1 + rate_effect * speed) * weakened * np.exp(-softening * strain * speed)
+
+
+UNIVERSES = {
+    "ringing": Universe(
+        ringing,
+        {"t": (0, 3)},
+        {"damping": (0.1, 1.2, 0.4), "frequency": (1, 3.5, 2.6)},
+        lambda y, t: 0.02 * t,
+        0.02,
+        (0.9,),
+    ),
+    "two modes": Universe(
+        two_modes, {"x": (0, 1)}, {"a": (-1.2, 1.2, 0.8), "b": (-1, 1, 0.3)}, None, 0.02, (0.9,)
+    ),
+    "reactor": Universe(
+        reactor,
+        {"temperature": (350, 450), "time": (0.2, 4)},
+        {"rate": (-2, 1, -0.6), "energy": (2, 8, 5.5), "order": (1.2, 3, 1.7)},
+        lambda y, temperature, time: -0.04 * y**2,
+        0.01,
+        (0.9, 0.1),
+    ),
+    "dose": Universe(
+        dose,
+        {"time": (0.5, 10)},
+        {
+            "absorption": (0.8, 3, 1.3),
+            "clearance": (1, 6, 3.2),
+            "volume": (10, 30, 16),
+            "lag": (0, 0.6, 0.25),
+        },
+        lambda y, time: 0.1 * np.exp(-time / 3),
+        0.05,
+        (0.1,),
+    ),
+    "resonance": Universe(
+        resonance,
+        {"frequency": (0, 1)},
+        {
+            "centre": (0.3, 0.7, 0.57),
+            "width": (0.15, 0.4, 0.22),
+            "height": (0.5, 2, 1.4),
+            "floor": (0, 0.5, 0.1),
+            "tilt": (-0.5, 0.5, 0.2),
+        },
+        None,
+        0.02,
+        (0.9,),
+    ),
+    "piston": Universe(
+        piston,
+        {"mass": (30, 60), "area": (0.005, 0.02)},
+        {
+            "volume": (0.002, 0.01, 0.007),
+            "spring": (1000, 5000, 2200),
+            "pressure": (9e4, 1.1e5, 1.03e5),
+            "ambient": (290, 296, 292),
+            "gas": (340, 360, 352),
+        },
+        lambda y, mass, area: 0.02 * y * np.sin(mass / 10),
+        0.004,
+        (0.9, 0.1),
+    ),
+    "flow stress": Universe(
+        flow_stress,
+        {"strain": (0.02, 0.5), "speed": (0, 3)},
+        {
+            "start": (200, 400, 320),
+            "gain": (200, 700, 380),
+            "power": (0.2, 0.7, 0.35),
+            "rate_effect": (0, 0.1, 0.04),
+            "softening": (0, 0.4, 0.15),
+            "onset": (0.2, 0.45, 0.3),
+            "drop": (0, 0.4, 0.22),
+            "knee": (0.04, 0.1, 0.06),
+        },
+        lambda y, strain, speed: 10 * strain * speed,
+        4.0,
+        (0.9, 0.9),
+    ),
+}

@@ -1,0 +1,187 @@
+"""Measure the figures of docs/next-steps.md, in paired trials.
+
+python benchmarks/suggestions.py runs|experiments|speed [--trials 20] [--jobs 1] [UNIVERSE ...]
+"""
+
+import argparse
+import tempfile
+import time
+import warnings
+
+import numpy as np
+from scipy.stats import gmean
+from suggestion_universes import UNIVERSES
+
+from mmu_cli import NotConverged, ResultWarning, Study
+from mmu_cli.compiled.threads import single_threaded_blas
+from mmu_cli.designs.filling import maximin_lhs
+from mmu_cli.methods import steps
+from mmu_cli.methods.calibrators import Given, built_in
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.scoring.metrics import COVERAGE, CRPS, score_sites
+from mmu_cli.spec.loading import load_spec
+from mmu_cli.workflow.experiments import make_experiments
+from mmu_cli.workflow.rounds import next_round
+from mmu_cli.workflow.simulation import make_runs
+from mmu_cli.workflow.suggestions import Adviser
+
+RUNS_A_COLUMN, MEASURED_AN_INPUT, TEST_POINTS = 6, 8, 12
+FIRST_MEASURED_AN_INPUT, ADDED, LOCAL_POINTS, LOCAL_REACH = 4, 4, 6, 0.1
+
+
+def spec_of(universe, design, experiments, manufactured=True):
+    parameters = universe.parameters.items()
+    return {
+        "inputs": {name: {"range": ends} for name, ends in universe.inputs.items()},
+        "parameters": {name: {"range": it[:2], "truth": it[2]} for name, it in parameters},
+        "outputs": ["y"],
+        "reality": {"python": universe.reality} if manufactured else None,
+        "experiments": experiments | {"noise": {"sd": universe.sd}},
+        "simulator": {"python": universe.simulator, "design": design},
+        "methods": [{"preset": "gp", "ess": 100, "draws": 400}],
+    }
+
+
+def columns_of(universe):
+    return len(universe.inputs) + len(universe.parameters)
+
+
+def design_scores(universe, design, options):
+    """Reality's CRPS and coverage, and the parameters' coverage, over the trials of one design."""
+    measured = {"lhs": MEASURED_AN_INPUT * len(universe.inputs)}
+    spec = spec_of(universe, design, {"train": measured, "test": {"lhs": TEST_POINTS}})
+    with tempfile.TemporaryDirectory() as folder:
+        study = Study(spec, folder, jobs=options.jobs, settings={"seed": options.seed})
+        try:
+            study.trials(options.trials)
+        except NotConverged as error:
+            print(f"  ({error})")
+        scores = study.table("trials").groupby(["quantity", "metric"]).value.mean()
+    return scores["reality", "crps"], *(scores[it, "coverage90"] for it in ("reality", "parameter"))
+
+
+def runs(options):
+    print("| universe | N | CRPS / that of N | CRPS / that of 3N | reality covered | parameters |")
+    found = []
+    for name in options.universes:
+        count = RUNS_A_COLUMN * columns_of(UNIVERSES[name])
+        (crps, *covered), (same, *_), (thrice, *_) = (
+            design_scores(UNIVERSES[name], design, options)
+            for design in ({"adaptive": count}, {"lhs": count}, {"lhs": 3 * count})
+        )
+        found.append([crps / same, crps / thrice, *covered])
+        print(row(name, count, *found[-1]), flush=True)
+    print(row("all", "", *gmean(found)[:2], *np.mean(found, axis=0)[2:]))
+
+
+class Laboratory:
+    """Measures one universe, and calibrates to any of its measurements over one emulator."""
+
+    def __init__(self, universe, seed):
+        self.universe, self.rng = universe, np.random.default_rng(seed)
+        self.names = sorted(universe.inputs)
+        corner = dict(zip(universe.inputs, universe.local, strict=True))
+        around = self.rng.uniform(-LOCAL_REACH, LOCAL_REACH, (LOCAL_POINTS, len(self.names)))
+        self.test = self.scaled([corner[name] for name in self.names] + around)
+        spec = self.spec(self.measured(self.spread(ADDED)))
+        self.runs = make_runs(spec, None, 1)
+        self.emulator = steps.fit(spec.methods[0], spec.space, self.runs, self.rng, Runtime())
+
+    def scaled(self, unit):
+        low, high = np.array([self.universe.inputs[name] for name in self.names]).T
+        return low + (high - low) * unit
+
+    def spread(self, count):
+        return self.scaled(maximin_lhs(count, len(self.names), self.rng))
+
+    def reality(self, x):
+        return self.universe.reality(**dict(zip(self.names, x.T, strict=True)))
+
+    def measured(self, x):
+        return np.column_stack([x, self.rng.normal(self.reality(x), self.universe.sd)])
+
+    def spec(self, measured):
+        train = dict(zip([*self.names, "y"], measured.T, strict=True))
+        test = dict(zip(self.names, self.test.T, strict=True))
+        experiments = {"train": {"table": train}, "test": {"table": test}}
+        design = {"lhs": 3 * RUNS_A_COLUMN * columns_of(self.universe)}
+        return load_spec(spec_of(self.universe, design, experiments, manufactured=False))
+
+    def calibrated(self, measured):
+        """The adviser, and reality's CRPS, coverage and sd at the test points."""
+        spec = self.spec(measured)
+        [method], evidence = spec.methods, make_experiments(spec)[0]
+        simulations = (lambda: self.runs), (lambda: self.emulator)
+        given = Given(spec.space, evidence.observations, evidence.test, *simulations)
+        posterior = built_in(method).calibrate(given, self.rng, Runtime())
+        prediction = built_in(method).predict(given, posterior, given.test, self.rng, Runtime())
+        draws, truth = prediction.of("reality"), self.reality(given.test.x)[None]
+        scores = score_sites(draws, prediction.weight, truth).metrics()
+        adviser = Adviser(spec, method, given, posterior, Runtime(), self.rng)
+        return adviser, (scores[CRPS], scores[COVERAGE], draws.std(axis=0).mean())
+
+    def trial(self):
+        """CRPS with suggested and with space-filling experiments, and the two narrowings."""
+        first = self.measured(self.spread(FIRST_MEASURED_AN_INPUT * len(self.names)))
+        adviser, (_, _, before) = self.calibrated(first)
+        found = adviser.experiments(ADDED)
+        (crps, covered, after), (filled, *_) = (
+            self.calibrated(np.vstack([first, self.measured(x)]))[1]
+            for x in (found.settings, self.spread(ADDED))
+        )
+        return crps, filled, covered, found.narrowing[-1], 1 - after / before
+
+
+def experiments(options):
+    print("| universe | CRPS / that of space-filling | reality covered | promised | real |")
+    found = []
+    for name in options.universes:
+        laboratory = Laboratory(UNIVERSES[name], options.seed)
+        crps, filled, *rest = np.mean([laboratory.trial() for _ in range(options.trials)], axis=0)
+        found.append([crps / filled, *rest])
+        print(row(name, *found[-1]), flush=True)
+    print(row("all", gmean(found)[0], *np.mean(found, axis=0)[1:]))
+
+
+def speed(options):
+    """CPU seconds with ten columns, once the compiled code is loaded."""
+    experiments = {"train": {"lhs": 2 * MEASURED_AN_INPUT}, "test": {"lhs": TEST_POINTS}}
+    adaptive = load_spec(spec_of(UNIVERSES["flow stress"], {"adaptive": 300}, experiments))
+    for count in (24, 50, 200):
+        spec = spec_of(UNIVERSES["flow stress"], {"lhs": count}, experiments)
+        checked = load_spec(spec)
+        evidence, made = make_experiments(checked)[0], make_runs(checked, None, 1)
+        start = time.process_time()
+        next_round(adaptive, evidence, made, [], None, 1)
+        if count > 24:
+            print(f"a round at {count} runs: {time.process_time() - start:.1f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        study = Study(spec | {"methods": ["gp"]}, folder, jobs=1)
+        for stage in study.generate_experiments, study.run_simulator, study.fit, study.calibrate:
+            stage()
+        for what in "runs", "experiments":
+            start = time.process_time()
+            study.suggest(what, 10)
+            print(f"suggest {what} at {count} runs: {time.process_time() - start:.1f} s")
+
+
+def row(*cells):
+    return f"| {' | '.join(f'{it:.2f}' if isinstance(it, float) else str(it) for it in cells)} |"
+
+
+def main():
+    benchmarks = {each.__name__: each for each in (runs, experiments, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=benchmarks)
+    parser.add_argument("universes", nargs="*", default=list(UNIVERSES))
+    parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_intermixed_args()
+    warnings.simplefilter("ignore", ResultWarning)
+    with single_threaded_blas():
+        benchmarks[options.what](options)
+
+
+if __name__ == "__main__":
+    main()
