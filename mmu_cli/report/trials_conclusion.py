@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mmu_cli.problem.space import Space
+from mmu_cli.report import real_verdict
 from mmu_cli.report.content import Conclusion, Judgement, Table, Tone
 from mmu_cli.report.misses import where_it_misses
 from mmu_cli.report.study_tables import SCORE_NOTES
@@ -17,6 +18,7 @@ from mmu_cli.report.wording import (
     percent_with_error,
     with_error,
 )
+from mmu_cli.scoring.families import Resemblance
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, SCORED, WIDTH
 from mmu_cli.scoring.scorecard import named_answers, named_parameters
 from mmu_cli.scoring.trials import (
@@ -30,6 +32,7 @@ from mmu_cli.scoring.trials import (
     parameter_verdicts,
     scores_by_label,
     verdicts,
+    widening,
 )
 from mmu_cli.scoring.verdicts import Finding, Verdict, overall
 
@@ -58,17 +61,29 @@ def trials_conclusion(results: TrialResults) -> Conclusion:
         for each in results.combinations
         for method in each.methods
         for judgement in (
-            _judgement(each, method),
+            _judgement(each, method, results.resemblance),
             *_about_questions(each, method),
             *_about_parameters(each, method),
         )
     ]
+    caveats, tables = list(_caveats(results)), [_scores(results)]
+    if not (drawn := results.resemblance):
+        return Conclusion(
+            f"In this universe, {_findings(judgements)}.", judgements, caveats, tables
+        )
+    caveats += real_verdict.caveats(results, drawn)
+    if not drawn.kept:
+        return Conclusion(real_verdict.NO_VERDICT, [], caveats[-1:], [])
+    headline = joined(
+        real_verdict.advice(results.combinations[0], drawn),
+        f"On realities drawn from your measurements, {_findings(judgements)}.",
+    )
     return Conclusion(
-        _headline(judgements), judgements, list(_caveats(results)), [_scores(results)]
+        headline, judgements, caveats, [*tables, real_verdict.family_table(results, drawn)]
     )
 
 
-def _headline(judgements: list[Judgement]) -> str:
+def _findings(judgements: list[Judgement]) -> str:
     """A method is put under its most serious verdict, which may hold in only part of a sweep."""
     words: dict[str, set[str]] = {}
     faults: dict[str, dict[str, None]] = {}
@@ -88,15 +103,16 @@ def _headline(judgements: list[Judgement]) -> str:
     clauses += [
         f"{it} is overconfident about {listed(list(about))}" for it, about in faults.items()
     ]
-    return f"In this universe, {'; '.join(clauses)}."
+    return "; ".join(clauses)
 
 
-def _judgement(combination: Combination, method: str) -> Judgement:
+def _judgement(combination: Combination, method: str, drawn: Resemblance | None) -> Judgement:
     space, log = combination.space, combination.by_method[method]
     each = verdicts(space, log)
     verdict = overall(list(each.values()))
     deciding = [at for at in each if each[at].finding is verdict.finding]
     evidence = [_evidence(space, log, deciding, verdict)] if deciding else []
+    evidence += [real_verdict.weak_spots(combination, method, drawn)] if drawn else []
     words = joined(*evidence, _mishaps(log), _what_would_decide(log, verdict))
     return Judgement(
         method, verdict.finding.value, TONES[verdict.finding], words, combination.label
@@ -109,6 +125,8 @@ def _about_questions(combination: Combination, method: str) -> Iterator[Judgemen
     for name, verdict in answer_verdicts(log).items():
         share = percent(float(np.nanmean(scores[name][:, COVERAGE])))
         held = f"Its 90% intervals held the true answer {share} of the time."
+        if verdict.finding is Finding.OVERCONFIDENT:
+            held = joined(held, real_verdict.widening_sentence(widening(scores[name])))
         words, finding = joined(held, _what_would_decide(log, verdict)), verdict.finding
         yield Judgement(method, finding.value, TONES[finding], words, combination.label, name)
 
@@ -137,7 +155,8 @@ def _evidence(space: Space, log: TrialLog, cells: list[tuple[int, int]], verdict
     held = f"Over {finished}, its 90% intervals held {what} {share} of the time."
     if verdict.finding is not Finding.OVERCONFIDENT:
         return held
-    return joined(held, where_it_misses(log.directions, log.misses[:, *at].sum(axis=0)))
+    wider = real_verdict.widening_sentence(widening(log.predictions[:, *at]))
+    return joined(held, wider, where_it_misses(log.directions, log.misses[:, *at].sum(axis=0)))
 
 
 def _mishaps(log: TrialLog) -> str:

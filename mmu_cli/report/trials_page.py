@@ -9,8 +9,10 @@ import numpy as np
 from mmu_cli.problem.warnings import StudyWarning
 from mmu_cli.report.content import Item, Note, Provenance, Section, Table, warning_section
 from mmu_cli.report.figures.misses import miss_plots
+from mmu_cli.report.figures.realities import overlay_plots
 from mmu_cli.report.figures.trials import Colour, rank_plots, reliability_plots, sweep_plots
 from mmu_cli.report.page import Opening, method_colour, write_page
+from mmu_cli.report.real_verdict import edge_table, resemblance_table
 from mmu_cli.report.trials_conclusion import trials_conclusion
 from mmu_cli.report.wording import number, percent_with_error, with_error
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, WIDTH
@@ -26,6 +28,11 @@ RULE = (
     f"{TOLERATED[0]:.0%} or above {TOLERATED[1]:.0%}. Otherwise it is undecided. A trial, not a "
     "point, is the unit. The verdict holds for this universe, and for a real problem only as far "
     "as the two are alike."
+)
+REALITIES = (
+    "Each trial has a reality of its own: the simulator at plausible parameters, plus a model "
+    "error, both drawn so that they could have given your measurements. It is measured afresh at "
+    "your settings, and every method is calibrated to that and scored against the truth."
 )
 PARTLY_IDENTIFIED = (
     "Parameters have a verdict of their own. With a discrepancy they are only partly "
@@ -47,6 +54,9 @@ def write_trials_report(
     sections = [
         warning_section(warnings),
         Section("Verdicts", [*conclusion.judgements, *map(Note, conclusion.caveats)]),
+        Section("Are the realities like the problem?", _realities(results)),
+    ]
+    scored = [
         Section("Scores", [*conclusion.tables, RULE]),
         Section("Reliability", _reliability(results.combinations, colour)),
         Section("Where they miss", _misses(results.combinations[:MOST_DRAWN])),
@@ -54,9 +64,20 @@ def write_trials_report(
         Section("Parameters", _parameters(results.combinations, colour)),
         Section("The trials", _health(results.combinations)),
     ]
+    sections += scored if conclusion.judgements else []
     write_page(
         path, Opening("trials", conclusion.headline, warnings=warnings), sections, provenance, jobs
     )
+
+
+def _realities(results: TrialResults) -> Iterator[Item]:
+    if results.resemblance:
+        space = results.combinations[0].space
+        yield REALITIES
+        yield from overlay_plots(space, results.resemblance)
+        yield resemblance_table(results.resemblance)
+        if results.edge:
+            yield edge_table(results.edge, [each.name for each in space.outputs])
 
 
 def _reliability(combinations: Sequence[Combination], colour: Colour) -> Iterator[Item]:

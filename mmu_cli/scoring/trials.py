@@ -12,6 +12,7 @@ import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.problem.space import Space, Variable
+from mmu_cli.scoring.families import EdgeTest, Resemblance
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, INTERVAL_SCORE, METRICS, RMSE, WIDTH
 from mmu_cli.scoring.scorecard import (
     PARAMETER_METRICS,
@@ -24,9 +25,11 @@ from mmu_cli.scoring.scorecard import (
     named_parameters,
     scored_cells,
 )
-from mmu_cli.scoring.verdicts import Finding, Verdict, judge, overall
+from mmu_cli.scoring.scores.widened import FACTORS, WIDENED_METRICS
+from mmu_cli.scoring.verdicts import NOMINAL, Finding, Verdict, judge, overall
 
 RANK_BINS = 10
+NEARLY_AS_GOOD = 1.1  # in CRPS: honest intervals are worth this much of it
 PAIRED = (RMSE, CRPS, COVERAGE, WIDTH, INTERVAL_SCORE)  # the metrics that methods are compared by
 
 
@@ -35,7 +38,9 @@ class TrialLog(NamedMetrics):
     """One method's trials: each field of a `Scorecard`, for every trial.
 
     `data` is a hash of all that the trial gave the method and scored it against. `failures` says
-    why each trial that has no scores has none. `seconds` are for reports alone.
+    why each trial that has no scores has none. `seconds` are for reports alone. `family` numbers
+    the kind of model error of a drawn reality, and is -1 for any other. `looks` counts the points
+    at which the trials might have stopped.
     """
 
     trial: Annotated[Ints, "trial"]
@@ -50,6 +55,18 @@ class TrialLog(NamedMetrics):
     seconds: Annotated[Floats, "trial"] | None
     questions: tuple[str, ...] | None = None
     answers: Annotated[Floats, "trial", "question", "metric"] | None = None
+    family: Annotated[Ints, "trial"] | None = None
+    looks: int = 1
+
+    def of_family(self, family: int) -> "TrialLog":
+        """The trials whose realities had that kind of model error."""
+        rows = self.family == family
+        arrays = {name: it[rows] for name, it in vars(self).items() if isinstance(it, np.ndarray)}
+        return replace(
+            self,
+            **arrays,
+            failures={at: why for at, why in self.failures.items() if at in arrays["trial"]},
+        )
 
     @property
     def failed(self) -> Flags:
@@ -100,13 +117,25 @@ class Combination:
 
 @dataclass(frozen=True)
 class TrialResults:
-    """What `trials.h5` holds."""
+    """What `trials.h5` holds.
+
+    Where realities were drawn from real measurements, it also has their `resemblance` to those, and
+    any test at their `edge`. If no family resembles them, the combinations have no methods.
+    """
 
     combinations: tuple[Combination, ...]
+    resemblance: Resemblance | None = None
+    edge: EdgeTest | None = None
 
 
 def one_trial(
-    trial: int, data: int, card: Scorecard, converged: bool, seconds: float, failure: str = ""
+    trial: int,
+    data: int,
+    card: Scorecard,
+    converged: bool,
+    seconds: float,
+    failure: str = "",
+    family: int = -1,
 ) -> TrialLog:
     """The log of a single trial. `failure` says why it has no scores, if it has none."""
     return TrialLog(
@@ -122,6 +151,7 @@ def one_trial(
         np.array([seconds]),
         card.questions,
         None if card.answers is None else card.answers[None],
+        np.array([family]),
         metrics=METRICS,
     )
 
@@ -176,7 +206,9 @@ def parameter_verdicts(space: Space, log: TrialLog) -> dict[str, Verdict]:
 
 def judged(log: TrialLog, scores: Floats) -> Verdict:
     """The verdict on some of a log's scores (trial, metric). Copies of one trial decide nothing."""
-    return Verdict(Finding.UNDECIDED) if log.nothing_varies else judge(scores[:, COVERAGE])
+    return (
+        Verdict(Finding.UNDECIDED) if log.nothing_varies else judge(scores[:, COVERAGE], log.looks)
+    )
 
 
 def verdict(space: Space, log: TrialLog) -> Verdict:
@@ -189,11 +221,77 @@ def coverages(log: TrialLog, at: tuple[int, int]) -> Floats:
     return log.predictions[:, *at, COVERAGE]
 
 
+def is_decided(space: Space, log: TrialLog) -> bool:
+    """Whether more trials could be spared: the method, and each question, has its verdict."""
+    found = [verdict(space, log), *answer_verdicts(log).values()]
+    return all(each.finding is not Finding.UNDECIDED or not each.needed for each in found)
+
+
+def pooled_coverage(log: TrialLog) -> Floats:
+    """Each trial's coverage of the truth over all outputs, or else of measurements."""
+    quantity = int(not log.count[:, 0].any())
+    return estimate(log.predictions[:, quantity, :, COVERAGE].T)[0]
+
+
+def widening(scores: Floats) -> float:
+    """The factor on 90% intervals that would make them hold 90%, from scores (trial, metric).
+
+    It is 1 if they already do, and inf if no factor that was scored would be enough.
+    """
+    held = estimate(scores[:, [COVERAGE, *map(METRICS.index, WIDENED_METRICS)]])[0]
+    if np.isnan(held).any():
+        return np.nan
+    if (first := int(np.searchsorted(held, NOMINAL))) in (0, len(held)):
+        return np.inf if first else 1.0
+    between = slice(first - 1, first + 1)
+    return float(np.exp(np.interp(NOMINAL, held[between], np.log([1, *FACTORS])[between])))
+
+
+def pooled_widening(log: TrialLog) -> float:
+    """The widening that every output, quantity and so every verdict of a method needs."""
+    cells = np.argwhere(log.count.sum(axis=0))
+    return max((widening(log.predictions[:, *at]) for at in cells), default=np.nan)
+
+
+def recommended(combination: Combination) -> str | None:
+    """The method with the best CRPS; or, if that is overconfident, one nearly as good that is not.
+
+    CRPS is compared trial by trial, as a geometric mean, so that no family or output dominates.
+    """
+    logs = {name: log for name, log in combination.by_method.items() if not log.failed.all()}
+    if not logs:
+        return None
+    crps = np.log([log.predictions[..., CRPS].clip(min=1e-300) for log in logs.values()])
+    shared = ~np.isnan(crps).any(axis=0)
+    if shared[:, 0].any():
+        shared[:, 1:] = False  # the truth tells methods apart better than noisy measurements do
+    loss = crps[:, shared].sum(axis=1) / max(shared.sum(), 1)
+    faulted = [
+        verdict(combination.space, it).finding is Finding.OVERCONFIDENT for it in logs.values()
+    ]
+    return list(logs)[int((loss + np.log(NEARLY_AS_GOOD) * np.array(faulted)).argmin())]
+
+
 def rank_shares(scores: Floats) -> tuple[Floats, Floats]:
     """The share of trials (trial, metric) whose true value ranked in each tenth, and its error."""
     ranks = scores[:, RANK, None]
     tenth = np.minimum(ranks * RANK_BINS // 1, RANK_BINS - 1)
     return estimate(np.where(np.isnan(ranks), np.nan, tenth == np.arange(RANK_BINS)))
+
+
+def by_family(results: TrialResults) -> Iterator[Combination]:
+    """The combinations and, where realities were drawn, each again for each family.
+
+    The family is then one more of a combination's `values`, and `all` for the trials together.
+    """
+    for each in results.combinations:
+        if not results.resemblance:
+            yield each
+            continue
+        yield replace(each, values=each.values | {"family": "all"})
+        for family in results.resemblance.kept:
+            logs = tuple(log.of_family(family.number) for log in each.logs)
+            yield replace(each, values=each.values | {"family": family.name}, logs=logs)
 
 
 def trial_rows(combination: Combination) -> Iterator[ScoreRow]:
@@ -209,6 +307,9 @@ def trial_rows(combination: Combination) -> Iterator[ScoreRow]:
 def _estimates(method: str, space: Space, log: TrialLog) -> Iterator[ScoreRow]:
     for (output, quantity), scores in scores_by_label(space, log).items():
         yield from known_rows(method, output, quantity, METRICS, *estimate(scores))
+        yield from known_rows(
+            method, output, quantity, ["widening90"], np.array([widening(scores)])
+        )
     tenths = [f"rank_tenth{number + 1}" for number in range(RANK_BINS)]
     for name, scores in named_parameters(space, log.parameters).items():
         found = np.hstack([estimate(scores), rank_shares(scores)])
@@ -222,7 +323,7 @@ def _paired_differences(combination: Combination) -> Iterator[ScoreRow]:
     }
     for (other, theirs), (method, own) in combinations(scores.items(), 2):
         names = [f"{METRICS[metric]}_minus_{other}" for metric in PAIRED]
-        for label in (each for each in own if each in theirs):
+        for label in (it for it in own if it in theirs and len(own[it]) == len(theirs[it])):
             difference = (own[label] - theirs[label])[:, PAIRED]
             yield from known_rows(method, *label, names, *estimate(difference))
 

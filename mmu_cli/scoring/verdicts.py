@@ -45,18 +45,19 @@ class Verdict:
     needed: int | None = None
 
 
-def judge(coverage: Floats) -> Verdict:
+def judge(coverage: Floats, looks: int = 1) -> Verdict:
     """The verdict on each trial's coverage, with NaN for a trial in which the method failed.
 
-    Failures cannot help a method: to pass, it must also pass with them counted as misses.
+    Failures cannot help a method: to pass, it must also pass with them counted as misses. Where
+    trials may stop at any of several `looks`, each look gets its share of every risk (Bonferroni).
     """
     finished = coverage[~np.isnan(coverage)]
     if not len(finished):
         return Verdict(Finding.UNDECIDED)
-    verdict = _judge_finished(finished)
+    verdict = _judge_finished(finished, looks)
     if len(finished) == len(coverage) or verdict.finding is Finding.OVERCONFIDENT:
         return verdict
-    harsh = _judge_finished(np.nan_to_num(coverage))
+    harsh = _judge_finished(np.nan_to_num(coverage), looks)
     if harsh.finding is Finding.OVERCONFIDENT:
         return Verdict(Finding.UNDECIDED)
     return harsh if harsh.finding is Finding.UNDECIDED else verdict
@@ -72,13 +73,13 @@ def overall(verdicts: Sequence[Verdict]) -> Verdict:
     return Verdict(finding, max(filter(None, needed), default=None))
 
 
-def _judge_finished(coverage: Floats) -> Verdict:
+def _judge_finished(coverage: Floats, looks: int) -> Verdict:
     mean, worth = float(coverage.mean()), _points_a_trial_is_worth(coverage)
     count = len(coverage)
-    finding = _finding(mean, count * worth)
+    finding = _finding(mean, count * worth, looks)
     if finding is not Finding.UNDECIDED:
         return Verdict(finding)
-    while _finding(mean, count * worth) is Finding.UNDECIDED:
+    while _finding(mean, count * worth, looks) is Finding.UNDECIDED:
         count = _next_round_count(count)
     return Verdict(finding, count)
 
@@ -91,14 +92,15 @@ def _points_a_trial_is_worth(coverage: Floats) -> float:
     return max(1.0, float(worst * (len(coverage) - 1 + WORST_CASE_TRIALS) / squares))
 
 
-def _finding(mean: float, points: float) -> Finding:
+def _finding(mean: float, points: float, looks: int) -> Finding:
     if mean < NEAR[0]:
-        shown = _upper_bound(mean, points, FALSE_ALARM) < NOMINAL
+        shown = _upper_bound(mean, points, FALSE_ALARM / looks) < NOMINAL
         return Finding.OVERCONFIDENT if shown else Finding.UNDECIDED
     if mean > NEAR[1]:
-        shown = _lower_bound(mean, points, FALSE_CAUTION) > NOMINAL
+        shown = _lower_bound(mean, points, FALSE_CAUTION / looks) > NOMINAL
         return Finding.TOO_CAUTIOUS if shown else Finding.UNDECIDED
-    low, high = _lower_bound(mean, points, FALSE_PASS), _upper_bound(mean, points, FALSE_PASS)
+    risk = FALSE_PASS / looks
+    low, high = _lower_bound(mean, points, risk), _upper_bound(mean, points, risk)
     return Finding.CALIBRATED if TOLERATED[0] < low and high < TOLERATED[1] else Finding.UNDECIDED
 
 

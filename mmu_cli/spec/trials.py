@@ -17,7 +17,8 @@ class Trials(Options):
     """Repeats of the whole study, each with fresh noise, hidden values and random designs."""
 
     count: int = Field(100, ge=1)
-    """Trials of each combination in `sweep`. Raising it adds only the new trials."""
+    """Trials of each combination in `sweep`. Raising it adds only the new trials. With no
+    `reality`, the default is to stop once the verdicts are decided."""
     sweep: dict[str, list[JsonValue]] = Field({})
     """Dotted keys of the spec, each with the values to try. Every combination is run."""
     vary: dict[str, Varied] = Field({})

@@ -13,7 +13,7 @@ from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.answers import Answers
 from mmu_cli.scoring.assessment import Assessment, CrossValidation, MethodScores, score_rows
 from mmu_cli.scoring.scorecard import ScoreRow
-from mmu_cli.scoring.trials import TrialResults, trial_rows
+from mmu_cli.scoring.trials import TrialResults, by_family, trial_rows
 from mmu_cli.spec.faults import suggestion
 from mmu_cli.store.csv_writing import cells
 from mmu_cli.store.run_directory import Artifact
@@ -119,7 +119,7 @@ def _scores(workspace: Workspace) -> Iterator[Columns]:
 
 def _trials(workspace: Workspace) -> Iterator[Columns]:
     artifact = _of_all_methods(workspace, lambda each: plan_of(each).artifact)
-    for combination in workspace.read(artifact, TrialResults).combinations:
+    for combination in by_family(workspace.read(artifact, TrialResults)):
         rows = _of_chosen_methods(workspace, trial_rows(combination))
         yield result_tables.score_columns(rows, combination.values)
 

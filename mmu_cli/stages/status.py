@@ -39,7 +39,7 @@ def _further_states(workspace: Workspace) -> Iterator[tuple[Artifact, State]]:
     """Those artifacts of other commands that exist."""
     artifacts = workspace.artifacts
     further = [*map(artifacts.checkpoint, workspace.methods), *artifacts.of_other_commands]
-    if (workspace.folder / "trials.h5").exists() and workspace.spec.reality:
+    if (workspace.folder / "trials.h5").exists():
         from mmu_cli.workspace.trial_plan import plan_of
 
         further.append(plan_of(workspace).artifact)

@@ -6,7 +6,6 @@ from mmu_cli.errors import BadInput
 from mmu_cli.execution.submission import Step, Submission
 from mmu_cli.stages.status import states
 from mmu_cli.workflow.limits import check_plan
-from mmu_cli.workflow.simulation import design_is_random
 from mmu_cli.workspace.ownership import claim
 from mmu_cli.workspace.saved_rounds import early_stop
 from mmu_cli.workspace.saved_runs import missing_runs, saved_rounds
@@ -56,14 +55,13 @@ def _round_steps(workspace: Workspace) -> Iterator[Step]:
 def _trial_steps(workspace: Workspace) -> list[Step]:
     """Runs that all trials share are made first, so that each shard need not make them all."""
     from mmu_cli.stages.trials import missing_trials
+    from mmu_cli.workspace.saved_trials import shares_runs
     from mmu_cli.workspace.trial_plan import plan_of
 
     unfinished = missing_trials(workspace)
     if not unfinished and workspace.is_current(plan_of(workspace).artifact):
         return []
-    shared = (
-        [_simulator_step(workspace)] if unfinished and not design_is_random(workspace.spec) else []
-    )
+    shared = [_simulator_step(workspace)] if unfinished and shares_runs(workspace.spec) else []
     return [*shared, Step("trials", "trials", unfinished), Step("gather-trials", "trials")]
 
 

@@ -7,11 +7,14 @@ from dataclasses import replace
 
 from mmu_cli.errors import BadInput, ModelFailed, NotConverged, Overconfident
 from mmu_cli.execution.shards import Shard
+from mmu_cli.problem.warnings import collected, warn
+from mmu_cli.scoring.families import EdgeTest
 from mmu_cli.scoring.trials import (
     Combination,
     TrialLog,
     TrialResults,
     answer_verdicts,
+    is_decided,
     merged,
     verdict,
 )
@@ -44,8 +47,7 @@ def trials(workspace: Workspace) -> TrialResults:
     if (state := workspace.directory.state(artifact)).word == "unusable":
         raise BadInput(state.reason)
     with workspace.making(artifact) as write:
-        _run(workspace, plan, range(plan.count))
-        results = _results(workspace, plan)
+        results = _until_decided(workspace, plan)
         (page := workspace.folder / TRIALS_REPORT).unlink(missing_ok=True)
         write(_untimed(results))
 
@@ -59,7 +61,7 @@ def trials(workspace: Workspace) -> TrialResults:
 
 def run_shard(workspace: Workspace, shard: Shard) -> None:
     plan = plan_of(workspace)
-    if failures := _run(workspace, plan, shard.of(range(plan.count))):
+    if failures := _run(SavedSimulations(workspace), plan, shard.of(range(plan.count))):
         raise ModelFailed(_failed(failures))
     workspace.say(f"shard {shard} is done; the same command without --shard gathers the shards")
 
@@ -67,6 +69,10 @@ def run_shard(workspace: Workspace, shard: Shard) -> None:
 def missing_trials(workspace: Workspace) -> list[int]:
     """The trials that are not finished, as positions in the list that shards divide."""
     plan = plan_of(workspace)
+    if workspace.is_current(plan.artifact) and not _failures(
+        workspace.read(plan.artifact, TrialResults)
+    ):
+        return []
     return list(unfinished(workspace, plan, range(plan.count)))
 
 
@@ -86,6 +92,8 @@ def require_success(results: TrialResults, require_pass: bool) -> None:
         for question, each in answer_verdicts(log).items()
         if each.finding is Finding.OVERCONFIDENT
     ]
+    if require_pass and not cases:
+        raise Overconfident("there is no verdict, so no method has passed")
     if require_pass and faulted:
         raise Overconfident(f"overconfident: {'; '.join(faulted)}")
     if failures := _failures(results):
@@ -97,15 +105,47 @@ def require_success(results: TrialResults, require_pass: bool) -> None:
         )
 
 
-def _run(workspace: Workspace, plan: Plan, numbers: Sequence[int]) -> list[str]:
+def _until_decided(workspace: Workspace, plan: Plan) -> TrialResults:
+    """The trials up to the first of the plan's counts at which every verdict is decided.
+
+    Those past it that a shard has run are left out, so the result is the same however it was made.
+    """
+    shared, start = SavedSimulations(workspace), 0
+    source = plan.cases[0].source
+    resemblance = shared.realities(source).resemblance if source else None
+    if resemblance and not resemblance.kept:
+        warn("no-verdict", "no family of model error explains the measurements; see trials.html")
+        return TrialResults((Combination({}, workspace.spec.space, False, (), ()),), resemblance)
+    for count in plan.counts:
+        _run(shared, plan, range(start, count))
+        combinations, start = _combinations(workspace, plan, count), count
+        if all(is_decided(each.space, log) for each in combinations for log in each.logs):
+            break
+    return TrialResults(combinations, resemblance, _edge(shared, plan))
+
+
+def _edge(shared: SavedSimulations, plan: Plan) -> EdgeTest | None:
+    if not plan.real:
+        return None
+    from mmu_cli.workflow.realities.edge import edge_test
+
+    workspace = shared.workspace
+    workspace.progress("leaving out the outermost measurements", 0.0)
+    methods = [(case.method, shared.given(case)) for case in plan.real]
+    with collected():  # doubts about a part of the measurements are not the study's
+        return edge_test(workspace.spec, methods, workspace.jobs)
+
+
+def _run(shared: SavedSimulations, plan: Plan, numbers: Sequence[int]) -> list[str]:
     """Why trials failed, if any did. What has ended is saved even if this is interrupted."""
+    workspace = shared.workspace
     work = unfinished(workspace, plan, numbers)
     workspace.say(f"{len(work):,} of {len(numbers):,} trials to run")
     folders = {case.key: scores_folder(workspace, case) for case in plan.cases}
     unsaved: dict[str, list[TrialLog]] = defaultdict(list)
     failures, saved = [], time.monotonic()
     try:
-        for case, log in _as_they_end(workspace, work):
+        for case, log in _as_they_end(shared, work):
             unsaved[case.key].append(log)
             failures += [
                 f"{case.method.name}, trial {at}: {why}" for at, why in log.failures.items()
@@ -119,17 +159,19 @@ def _run(workspace: Workspace, plan: Plan, numbers: Sequence[int]) -> list[str]:
 
 
 def _as_they_end(
-    workspace: Workspace, work: Mapping[int, Sequence[Case]]
+    shared: SavedSimulations, work: Mapping[int, Sequence[Case]]
 ) -> Iterator[tuple[Case, TrialLog]]:
     if not work:
         return
     import mmu_cli.methods.steps  # noqa: F401 - loaded once, and not again by every worker
 
-    shared = SavedSimulations(workspace)
+    workspace = shared.workspace
     cases = {case.key: case for cases in work.values() for case in cases}
     for position, case in enumerate(cases.values()):
         workspace.progress("runs and emulators that trials share", position / len(cases))
         shared.prepare(case)
+        if case.source and not shared.realities(case.source).families:
+            return
     workspace.progress("trials", 0.0)
     for ended, logs in enumerate(run_trials(work, shared.of_trial, workspace.jobs), start=1):
         yield from logs
@@ -142,30 +184,32 @@ def _save(folders: Mapping[str, TrialFolder], unsaved: dict[str, list[TrialLog]]
         folders[key].add(merged(logs))
 
 
-def _results(workspace: Workspace, plan: Plan) -> TrialResults:
+def _combinations(workspace: Workspace, plan: Plan, count: int) -> tuple[Combination, ...]:
     """Trials past the count stay saved, and are left out."""
-    logs = {case.key: merged([gathered(workspace, case)], below=plan.count) for case in plan.cases}
-    return TrialResults(
-        tuple(
-            Combination(
-                variant.values,
-                variant.spec.space,
-                variant.spec.experiments.test is not None,
-                tuple(case.method.name for case in variant.cases),
-                tuple(logs[case.key] for case in variant.cases),
-            )
-            for variant in plan.variants
+    logs = {
+        case.key: replace(merged([gathered(workspace, case)], count), looks=len(plan.counts))
+        for case in plan.cases
+    }
+    return tuple(
+        Combination(
+            variant.values,
+            variant.spec.space,
+            variant.spec.experiments.test is not None,
+            tuple(case.method.name for case in variant.cases),
+            tuple(logs[case.key] for case in variant.cases),
         )
+        for variant in plan.variants
     )
 
 
 def _untimed(results: TrialResults) -> TrialResults:
     """Without timings, the artifact depends on the spec and the seed alone."""
-    return TrialResults(
-        tuple(
+    return replace(
+        results,
+        combinations=tuple(
             replace(each, logs=tuple(replace(log, seconds=None) for log in each.logs))
             for each in results.combinations
-        )
+        ),
     )
 
 

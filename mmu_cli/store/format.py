@@ -95,12 +95,17 @@ RECORDS = {
     "Refit": Layout("refit", "output group check"),
     "Sensitivity": Layout("sensitivity", "influences"),
     "Influence": Layout("influence", "output group main total pairs grids effects"),
-    "TrialResults": Layout("trial_results", "combinations"),
+    "TrialResults": Layout("trial_results", "combinations", "resemblance edge"),
+    "Resemblance": Layout("resemblance", added="families overlays blunders"),
+    "FamilyFit": Layout("family_fit", added="number name words evidence p_value resembles kept"),
+    "Overlay": Layout("overlay", added="output axis measured_at measured at realities"),
+    "EdgeTest": Layout("edge_test", added="axis upwards start scores"),
+    "EdgeScore": Layout("edge_score", added="method held count crps"),
     "Combination": Layout("combination", "values space held_out methods logs"),
     "TrialLog": Layout(
         "trial_log",
         "trial data converged predictions count parameters misses directions failures seconds",
-        "metrics questions answers",
+        "metrics questions answers family looks",
     ),
 }
 

@@ -24,6 +24,7 @@ from mmu_cli.workflow.experiments import make_experiments
 
 if TYPE_CHECKING:
     from mmu_cli.methods.emulator import Emulator
+    from mmu_cli.workflow.questions.queries import Query
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Case:
     """One method under one combination of the sweep.
 
     Each key is a hash of all that the work depends on, but for the trial's number. So cases with
-    one key share that work, and work done for an earlier spec is found again.
+    one key share that work, and work done for an earlier spec is found again. With no `reality`,
+    `source` is the case whose measurements and emulator realities are drawn from.
     """
 
     spec: Spec
@@ -40,10 +42,52 @@ class Case:
     runs_key: str
     emulator_key: str
     key: str
+    source: "Case | None" = None
+
+
+class Universe(Protocol):
+    """One trial's reality, whether the spec writes it or it is drawn from real measurements."""
+
+    @property
+    def family(self) -> int:
+        """The number of its kind of model error, or -1 if it was not drawn."""
+
+    def experiments(self) -> tuple[Evidence, Truth]:
+        """What methods see of it, and what they are scored against."""
+
+    def true_answers(self, queries: Sequence["Query"]) -> Floats:
+        """Each query's true value or chance."""
+
+
+@dataclass(frozen=True)
+class WrittenUniverse:
+    """The spec's own `reality`. `known` keeps its true answers for other cases and trials."""
+
+    case: Case
+    trial: int
+    known: dict[str, Floats]
+    family = -1
+
+    def experiments(self) -> tuple[Evidence, Truth]:
+        return make_experiments(self.case.spec, self.trial)
+
+    def true_answers(self, queries: Sequence["Query"]) -> Floats:
+        """They are the same in every trial, unless a constant of reality is varied."""
+        from mmu_cli.workflow.questions.truth import true_answers
+
+        spec, varied = self.case.spec, self.trial if self.case.spec.trials.vary else None
+        asked = [(each.question, each.at, each.grids, each.new_groups) for each in queries]
+        if (
+            key := fingerprint(self.case.experiments_key, asked, spec.space, varied)
+        ) not in self.known:
+            self.known[key] = true_answers(spec, queries, varied)
+        return self.known[key]
 
 
 class Simulations(Protocol):
-    """Where one trial gets its runs and emulators, which cases and other trials may share."""
+    """Where one trial gets its reality, runs and emulators, which others may share."""
+
+    def universe(self, case: Case) -> Universe: ...
 
     def runs(self, case: Case, evidence: Evidence) -> Runs:
         """The case's runs. The trial's experiments guide an adaptive design."""
@@ -55,30 +99,23 @@ def run_trials(
     work: Mapping[int, Sequence[Case]], simulations: Callable[[int], Simulations], jobs: int
 ) -> Iterator[list[tuple[Case, TrialLog]]]:
     """Each trial's scores, case by case, as it ends. `work` holds each trial's cases."""
-    known: dict[str, Floats] = {}
-    ending = in_parallel(
-        lambda at: run_trial(at, work[at], simulations(at), known), list(work), jobs
-    )
+    ending = in_parallel(lambda at: run_trial(at, work[at], simulations(at)), list(work), jobs)
     for trial, logs in ending:
         if isinstance(logs, Lost):
             logs = [_failed(trial, case, logs.reason) for case in work[trial]]
         yield list(zip(work[trial], logs, strict=True))
 
 
-def run_trial(
-    trial: int, cases: Sequence[Case], simulations: Simulations, known: dict[str, Floats]
-) -> list[TrialLog]:
-    """The scores of each case in one trial. Cases that can share their experiments do.
-
-    `known` keeps the questions' true answers, for the cases and trials that have the same.
-    """
-    measured: dict[str, tuple[Evidence, Truth]] = {}
+def run_trial(trial: int, cases: Sequence[Case], simulations: Simulations) -> list[TrialLog]:
+    """The scores of each case in one trial. Cases that can share their experiments do."""
+    measured: dict[str, tuple[Universe, Evidence, Truth]] = {}
     logs = []
     for case in cases:
         try:
             if case.experiments_key not in measured:
-                measured[case.experiments_key] = make_experiments(case.spec, trial)
-            logs.append(_scored(trial, case, simulations, *measured[case.experiments_key], known))
+                universe = simulations.universe(case)
+                measured[case.experiments_key] = universe, *universe.experiments()
+            logs.append(_scored(trial, case, simulations, *measured[case.experiments_key]))
         except FAILURES as error:
             logs.append(_failed(trial, case, str(error) or type(error).__name__))
     return logs
@@ -94,9 +131,9 @@ def _scored(
     trial: int,
     case: Case,
     simulations: Simulations,
+    universe: Universe,
     evidence: Evidence,
     truth: Truth,
-    known: dict[str, Floats],
 ) -> TrialLog:
     spec, runs = case.spec, simulations.runs(case, evidence)
     start = time.process_time()
@@ -107,25 +144,23 @@ def _scored(
     targets = truth.test[None], truth.measured
     card = score(spec.space, evidence.test, prediction, targets, parameters)
     if spec.questions:
-        card = with_answers(card, _answers(trial, case, given, posterior, known))
+        card = with_answers(card, _answers(trial, case, given, posterior, universe))
     data = int(fingerprint(runs, evidence, targets)[:15], 16)
-    return one_trial(trial, data, card, posterior.converged, time.process_time() - start)
+    seconds = time.process_time() - start
+    return one_trial(trial, data, card, posterior.converged, seconds, family=universe.family)
 
 
 def _answers(
-    trial: int, case: Case, given: Given, posterior: Posterior, known: dict[str, Floats]
+    trial: int, case: Case, given: Given, posterior: Posterior, universe: Universe
 ) -> tuple[Answer, ...]:
-    """With their truths, which are the study's own unless a constant of reality is varied."""
+    """The method's answers to the questions, each with its truth."""
     from mmu_cli.workflow.questions.answering import method_answers
     from mmu_cli.workflow.questions.queries import queries_of
-    from mmu_cli.workflow.questions.truth import true_answers, with_truths
+    from mmu_cli.workflow.questions.truth import with_truths
     from mmu_cli.workflow.simulation import simulate
 
-    spec, varied = case.spec, trial if case.spec.trials.vary else None
+    spec = case.spec
     queries = queries_of(spec, given.observations, given.runs())
-    asked = [(each.question, each.at, each.grids, each.new_groups) for each in queries]
-    if (key := fingerprint(case.experiments_key, asked, spec.space, varied)) not in known:
-        known[key] = true_answers(spec, queries, varied)
     runtime = Runtime(simulate=partial(simulate, spec))
     answers = method_answers(spec, case.method, given, posterior, queries, runtime, trial)
-    return with_truths(answers, known[key])
+    return with_truths(answers, universe.true_answers(queries))

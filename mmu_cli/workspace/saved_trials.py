@@ -12,23 +12,29 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mmu_cli.arrays import Floats
 from mmu_cli.designs.coverage import require_coverage
+from mmu_cli.methods.calibrators import Given
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.streams import stream
 from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.trials import TrialLog, merged
+from mmu_cli.spec.method_entries import presets_among
+from mmu_cli.spec.study import Spec
 from mmu_cli.store import hdf5
 from mmu_cli.store.files import is_foreign
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.hdf5 import Record
 from mmu_cli.store.run_directory import Artifact
 from mmu_cli.workflow.calibrators import with_emulators
+from mmu_cli.workflow.experiments import make_experiments
 from mmu_cli.workflow.limits import check_plan
 from mmu_cli.workflow.simulation import design_is_random, make_runs
-from mmu_cli.workflow.trials import Case
+from mmu_cli.workflow.trials import Case, Universe, WrittenUniverse
 from mmu_cli.workspace.artifacts import Artifacts
+from mmu_cli.workspace.results import runtime_of
 from mmu_cli.workspace.revisions import version_of_trials
 from mmu_cli.workspace.saved_rounds import adaptive_runs
 from mmu_cli.workspace.saved_runs import all_runs
@@ -37,6 +43,7 @@ from mmu_cli.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from mmu_cli.methods.emulator import Emulator
+    from mmu_cli.workflow.realities.plausible import PlausibleRealities
 
 SECONDS_WORTH_KEEPING = 1.0  # what a single trial makes faster than this is not saved
 
@@ -99,9 +106,14 @@ def gathered(workspace: Workspace, case: Case) -> TrialLog:
     return log
 
 
+def shares_runs(spec: Spec) -> bool:
+    """Whether all trials have the study's own runs: those of a real problem always do."""
+    return not (spec.reality and design_is_random(spec))
+
+
 @dataclass(frozen=True)
 class SavedSimulations:
-    """Runs and emulators, each made once however many cases and trials share it.
+    """Runs, emulators and drawn realities, each made once however many cases and trials share it.
 
     They are those of one trial or, with `trial` None, those of fixed designs, which all share.
     """
@@ -109,28 +121,65 @@ class SavedSimulations:
     workspace: Workspace
     trial: int | None = None
     made: dict[str, Any] = field(default_factory=dict)
+    answers: dict[str, Floats] = field(default_factory=dict)
 
     def of_trial(self, trial: int) -> "SavedSimulations":
-        return SavedSimulations(replace(self.workspace, jobs=1), trial, dict(self.made))
+        return SavedSimulations(
+            replace(self.workspace, jobs=1), trial, dict(self.made), self.answers
+        )
 
     def prepare(self, case: Case) -> None:
         """Make what no trial changes, before the workers start."""
         check_plan(case.spec, [case.method])
-        if not design_is_random(case.spec):
+        if shares_runs(case.spec):
             self.runs(case)
             if with_emulators([case.method]):
                 self.emulator(case)
+        if case.source:
+            self.evidence(case)
+            self.realities(case.source)
+
+    def universe(self, case: Case) -> Universe:
+        assert self.trial is not None
+        if not case.source:
+            return WrittenUniverse(case, self.trial, self.answers)
+        return self.realities(case.source).universe(self.evidence(case), case.spec.seed, self.trial)
+
+    def realities(self, source: Case) -> "PlausibleRealities":
+        """Those that a case's real measurements allow."""
+        from mmu_cli.workflow.realities.plausible import plausible_realities
+
+        if (key := f"realities of {source.key}") not in self.made:
+            [method], given = presets_among([source.method]), self.given(source)
+            runtime = runtime_of(replace(self.workspace, spec=source.spec), method)
+            self.made[key] = plausible_realities(source.spec, method, given, runtime)
+        return self.made[key]
+
+    def given(self, case: Case) -> Given:
+        """A case's real measurements, with its runs and emulator."""
+        evidence = self.evidence(case)
+        self.prepare(replace(case, source=None))
+        made = partial(self.runs, case), partial(self.emulator, case)
+        return Given(case.spec.space, evidence.observations, evidence.test, *made)
+
+    def evidence(self, case: Case) -> Evidence:
+        if case.experiments_key not in self.made:
+            self.made[case.experiments_key] = make_experiments(case.spec)[0]
+        return self.made[case.experiments_key]
 
     def runs(self, case: Case, evidence: Evidence | None = None) -> Runs:
         """Those of a fixed or adaptive design, or of a program, are also saved as each ends."""
         silent = Workspace(case.spec, self.workspace.folder, ())
-        make = partial(make_runs, case.spec, self.trial, self.workspace.jobs)
-        if self.trial is None:
-            make = partial(all_runs, replace(self.workspace, spec=case.spec))
-        elif evidence and case.spec.simulator.adaptive:
-            make = partial(adaptive_runs, silent, evidence, self.trial)
-        elif any(part.command for part in case.spec.simulator.parts.values()):
-            make = partial(all_runs, silent, self.trial)
+
+        def make() -> Runs:
+            if case.spec.simulator.adaptive:
+                return adaptive_runs(silent, evidence or self.evidence(case), self.trial)
+            if self.trial is None:
+                return all_runs(replace(self.workspace, spec=case.spec))
+            if any(part.command for part in case.spec.simulator.parts.values()):
+                return all_runs(silent, self.trial)
+            return make_runs(case.spec, self.trial, self.workspace.jobs)
+
         return self._once(case.runs_key, Runs, make, lambda: Artifacts(case.spec, ()).simulations)
 
     def emulator(self, case: Case) -> "Emulator":

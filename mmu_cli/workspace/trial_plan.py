@@ -1,11 +1,13 @@
 """Which methods are tried under which specs, and the keys that say when work can be shared."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mmu_cli.errors import BadInput
+from mmu_cli.methods.options import Method
+from mmu_cli.methods.presets import with_defaults
 from mmu_cli.spec.loading import changed
+from mmu_cli.spec.method_entries import AnyMethod, presets_among
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.run_directory import Artifact
@@ -14,6 +16,10 @@ from mmu_cli.workflow.trials import Case
 from mmu_cli.workspace import sources
 from mmu_cli.workspace.revisions import version_of_trials
 from mmu_cli.workspace.workspace import Workspace
+
+# With drawn realities and no `count`, trials stop at the first of these that decides every verdict.
+LOOKS = (28, 56, 112)
+SOURCE_ESS = 100  # of the calibration that drawn realities start from: a rough one will do
 
 
 @dataclass(frozen=True)
@@ -27,15 +33,29 @@ class Variant:
     @property
     def sources(self) -> object:
         methods = [case.method for case in self.cases]
-        return self.spec.space, [(it.name, sources.of_trials(self.spec, it)) for it in methods]
+        drawn = [each.experiments_key for each in self.cases[:1] if each.source]
+        return (
+            self.spec.space,
+            [(it.name, sources.of_trials(self.spec, it)) for it in methods],
+            *drawn,
+        )
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`count` trials of every case of every variant."""
+    """Trials of every case of every variant, up to the first of `counts` that decides them.
 
-    count: int
+    `real` are the cases of the spec as it stands, if its realities are drawn.
+    """
+
+    counts: tuple[int, ...]
     variants: tuple[Variant, ...]
+    real: tuple[Case, ...] = ()
+
+    @property
+    def count(self) -> int:
+        """The most trials that may be needed."""
+        return self.counts[-1]
 
     @property
     def cases(self) -> list[Case]:
@@ -45,7 +65,7 @@ class Plan:
     @property
     def artifact(self) -> Artifact:
         parts = {
-            "trials.count": self.count,
+            "trials.count": self.counts if len(self.counts) > 1 else self.count,
             "trials.sweep": [variant.values for variant in self.variants],
             "the study": [variant.sources for variant in self.variants],
         }
@@ -55,38 +75,60 @@ class Plan:
 
 def plan_of(workspace: Workspace) -> Plan:
     """Every combination is checked here, so a bad one is refused before any work is done."""
-    variants = []
+    study, variants = workspace.spec, []
+    source = None if study.reality else _case(study, _source_method(study))
     for values in workspace.spec.trials.combinations():
         spec = changed(workspace.spec, values)
-        if spec.reality is None:
-            raise BadInput(
-                "trials need a `reality` to measure afresh; to test a method on real "
-                "measurements, run `mmu cross-validate`"
-            )
+        _check_variant(study, spec)
         texts = {key: _as_text(value) for key, value in values.items()}
-        if cases := tuple(_cases(workspace, spec)):
+        if cases := _cases(workspace, spec, source):
             variants.append(Variant(texts, spec, cases))
     if not variants:
         raise BadInput("trials.sweep replaces every method that --method chose")
-    return Plan(workspace.spec.trials.count, tuple(variants))
+    if not source:
+        return Plan((study.trials.count,), tuple(variants))
+    counts = (study.trials.count,) if "count" in study.trials.model_fields_set else LOOKS
+    return Plan(counts, tuple(variants), _cases(workspace, study, source))
 
 
-def _cases(workspace: Workspace, spec: Spec) -> Iterator[Case]:
-    experiments = fingerprint(sources.of_experiments(spec), spec.trials.vary)
+def _check_variant(study: Spec, variant: Spec) -> None:
+    """Realities that are drawn for the study must serve each variant of it."""
+
+    def layout(spec: Spec) -> object:
+        inputs = [(each.name, each.levels) for each in spec.space.inputs]
+        return inputs, [(each.name, each.index) for each in spec.space.outputs], spec.groups
+
+    if bool(study.reality) != bool(variant.reality):
+        raise BadInput("trials.sweep cannot add or remove the `reality`; make that another study")
+    if not study.reality and layout(study) != layout(variant):
+        raise BadInput(
+            "with no `reality`, trials.sweep cannot change the inputs, levels, outputs or groups "
+            "that realities are drawn for; make that another study"
+        )
+
+
+def _source_method(spec: Spec) -> Method:
+    """The preset `gp`, with the emulator that the spec gives it if it has that preset."""
+    bare = Method.model_validate(with_defaults({"name": "gp", "preset": "gp", "ess": SOURCE_ESS}))
+    alike = (each for each in presets_among(spec.methods) if each.preset == bare.preset)
+    return next((bare.model_copy(update={"emulator": each.emulator}) for each in alike), bare)
+
+
+def _cases(workspace: Workspace, spec: Spec, source: Case | None) -> tuple[Case, ...]:
+    chosen = (each for each in spec.methods if each.name not in workspace.left_out)
+    return tuple(_case(spec, method, source) for method in chosen)
+
+
+def _case(spec: Spec, method: AnyMethod, source: Case | None = None) -> Case:
+    drawn = [source.key] if source else []
+    experiments = fingerprint(sources.of_experiments(spec), spec.trials.vary, *drawn)
     guides = [experiments] if spec.simulator.adaptive else []
-    runs = fingerprint(sources.of_simulations(spec), *guides)
-    for method in spec.methods:
-        if method.name not in workspace.left_out:
-            emulator = ""
-            for emulated in with_emulators([method]):
-                emulator = fingerprint(runs, sources.of_emulator(spec, emulated))
-            key = fingerprint(
-                experiments,
-                runs,
-                emulator,
-                sources.of_method(spec, method) | sources.of_questions(spec),
-            )
-            yield Case(spec, method, experiments, runs, emulator, key)
+    runs, emulator = fingerprint(sources.of_simulations(spec), *guides), ""
+    for emulated in with_emulators([method]):
+        emulator = fingerprint(runs, sources.of_emulator(spec, emulated))
+    told = sources.of_method(spec, method) | sources.of_questions(spec)
+    key = fingerprint(experiments, runs, emulator, told)
+    return Case(spec, method, experiments, runs, emulator, key, source)
 
 
 def _as_text(value: object) -> str:

@@ -1,0 +1,256 @@
+"""One output's real measurements, with the errors that a drawn reality may put them down to.
+
+A measurement is the simulator, plus a model error, plus the scatter between specimens, plus the
+instrument's stated error. This module gives the last three for any candidate's hyperparameters.
+"""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.methods.measurement_errors import absolute_sd, correlated
+from mmu_cli.problem.data import Observations, Sites
+from mmu_cli.problem.space import Variable
+from mmu_cli.workflow.realities.families import RELEVANCE, Choices, Family, Places
+from mmu_cli.workflow.realities.simulator import NEW_GROUPS, Parameters, StandIn
+from mmu_cli.workflow.tables.long_form import distinct
+
+MOST_ROWS, MOST_WANTED = 160, 60  # of one output: more are thinned evenly, as the cost is cubic
+MOST_SCORES = 2000  # more than any candidate has hyperparameters
+SLOPE_STEP = 0.25  # of a parameter's normal score, on either side of its best fit
+PRIOR_DRAWS = 32  # over which the simulator's own spread is taken
+
+# Sizes are log-normal shares of the simulator's spread: a median, and the sd of the logarithm.
+ERROR_SIZE, LARGEST_ERROR = (0.03, 2.3), 3.0
+UNSTATED_SCATTER = 0.05, 2.3
+FLOOR = 1e-5  # of that spread: the least error that a measurement has, for the algebra's sake
+# A stated sd is right three times in four: below this normal score, there is no further scatter.
+SD_IS_RIGHT, SCATTER_GROWTH = 0.67, 2.0
+FAINT_OUTPUT = 0.05  # scatter that grows with the output keeps this share where that is 0
+
+
+class Scatters(NamedTuple):
+    """Between specimens: what is each site's own, and what a whole curve shares."""
+
+    own_sd: Floats  # (candidate, site)
+    shared: Floats  # (candidate, site, factor)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Hyperparameters, as standard normal scores (candidate, score). See `Choices`."""
+
+    family: Family
+    scores: Floats
+    seed: int
+    waves: int
+
+    def choices(self, skipped: int = 0) -> Choices:
+        return Choices(self.scores[:, skipped:], self.seed, self.waves)
+
+
+@dataclass(frozen=True)
+class MeasuredOutput:
+    """`observations` are those of one output, and `wanted` its sites that will be predicted."""
+
+    simulator: StandIn
+    parameters: Parameters
+    output: int
+    observations: Observations
+    wanted: Sites
+
+    @cached_property
+    def rows(self) -> Observations:
+        """The measurements that realities are conditioned on."""
+        seen = self.observations
+        order = np.lexsort([seen.index, seen.experiment, *seen.x.T[::-1]])
+        return seen.take(order[_evenly(len(order), MOST_ROWS)])
+
+    @cached_property
+    def domain(self) -> Sites:
+        """The distinct sites of the `rows`, in order, and then some that are wanted."""
+        rows = self.rows.sites.take(self._distinct_rows[0])
+        return joined(rows, self.wanted.take(_evenly(len(self.wanted), MOST_WANTED)))
+
+    @cached_property
+    def axes(self) -> list[Variable]:
+        """What the `coordinates` are."""
+        space = self.simulator.space
+        named = [*space.inputs, space.outputs[self.output].axis]
+        return [named[at] for at in self._varying]
+
+    def coordinates(self, sites: Sites) -> Floats:
+        """The inputs with ranges, and the index, that vary over the measured and wanted sites."""
+        return np.column_stack([sites.x, sites.index])[:, self._varying]
+
+    @cached_property
+    def stated_sd(self) -> float:
+        """The root mean square of the stated sds; 0 if there are none."""
+        return float(np.sqrt(np.mean(absolute_sd(self.rows, self.rows) ** 2)))
+
+    def best_fit(self, sites: Sites) -> Floats:
+        """The simulator at the middle of the calibrated parameters."""
+        return self.simulator.mean(sites, self._around_best_fit[:1])[0]
+
+    def places(self, sites: Sites) -> Places:
+        space = self.simulator.space
+        ends = self._extent
+        measured = self.coordinates(self.observations)
+        simulated, slopes = self._simulated_and_slopes(sites)
+        columns = [at for at, each in enumerate(space.inputs) if each.levels]
+        return Places(
+            (self.coordinates(sites) - ends[0]) / np.ptp(ends, axis=0),
+            sites.x[:, columns].astype(np.int64),
+            simulated / self._sizes[0],
+            slopes / self._sizes[1],
+            [len(space.inputs[at].levels) + NEW_GROUPS * (at == space.group) for at in columns],
+            (np.array([measured.min(axis=0), measured.max(axis=0)]) - ends[0])
+            / np.ptp(ends, axis=0),
+        )
+
+    @cached_property
+    def domain_places(self) -> Places:
+        return self.places(self.domain)
+
+    def score_count(self, family: Family) -> int:
+        """How many hyperparameters a candidate of the family has."""
+        choices = Choices(np.zeros((1, MOST_SCORES)), 0, 2)
+        family.features(self.domain_places, self.domain_places, lambda: choices)
+        return self._own_scores + choices.used
+
+    def error_features(self, candidates: Candidates, places: Places) -> Floats:
+        """The model error's features (candidate, site, feature), in the user's units."""
+        size = np.minimum(candidates.choices().log_normal(*ERROR_SIZE), LARGEST_ERROR)
+        features = candidates.family.features(
+            places, self.domain_places, lambda: candidates.choices(self._own_scores)
+        )
+        return self._spread * size * features
+
+    def scatter(self, candidates: Candidates, places: Places) -> Scatters:
+        """It may grow with the output. Whole curves differ only where replicates can show it."""
+        choices = candidates.choices(1)
+        size, score = self._scatter_size(choices), choices.normal()
+        growth = np.hypot(FAINT_OUTPUT, places.simulated[:, None]) ** score.clip(0, 1)
+        shapes = np.column_stack(
+            [np.ones(len(places.simulated)), places.simulated, places.sensitivity]
+        )
+        shared = np.zeros((len(size), len(shapes), 0))
+        if self.shared_factors:
+            shared = (
+                self._scatter_size(choices)
+                * choices.log_normal(*RELEVANCE, shapes.shape[1])
+                * shapes
+            )
+        return Scatters((size * growth)[..., 0], shared)
+
+    @cached_property
+    def shared_factors(self) -> int:
+        """The ways in which whole curves differ: by an offset, a factor, and each parameter."""
+        rows = self.rows
+        are_replicated = len(rows) > len(np.unique(rows.experiment)) > len(distinct(rows.x)[0])
+        return are_replicated * (2 + len(self.simulator.space.parameters))
+
+    def row_features(self, candidates: Candidates) -> Floats:
+        """The model error's features at the `rows`."""
+        return self.error_features(candidates, self.domain_places)[:, self._distinct_rows[1]]
+
+    def error_covariance(self, candidates: Candidates) -> Floats:
+        """Of the model error at the `rows`: (candidate, row, row)."""
+        firsts, site = self._distinct_rows
+        features = self.error_features(candidates, self.domain_places)[:, : len(firsts)]
+        return (features @ features.mT)[:, site[:, None], site]
+
+    def noise_covariance(self, candidates: Candidates) -> Floats:
+        """Of the scatter and the stated error at the `rows`: (candidate, row, row)."""
+        own_sd, shared = (
+            each[:, self._distinct_rows[1]] for each in self.scatter(candidates, self.domain_places)
+        )
+        covariance = np.tile(self._stated_covariance, (len(own_sd), 1, 1))
+        if shared.size:
+            covariance += (shared @ shared.mT) * np.equal.outer(*[self.rows.experiment] * 2)
+        np.einsum("cii->ci", covariance)[:] += own_sd**2
+        return covariance
+
+    def _scatter_size(self, choices: Choices) -> Floats:
+        if not self.stated_sd:
+            return self._spread * choices.log_normal(*UNSTATED_SCATTER)
+        excess = np.maximum(choices.normal() - SD_IS_RIGHT, 0)
+        return self.stated_sd * np.expm1(SCATTER_GROWTH * excess)
+
+    @cached_property
+    def _own_scores(self) -> int:
+        """The error's size and the scatter's hyperparameters come before the family's."""
+        return 3 + bool(self.shared_factors) + self.shared_factors
+
+    @cached_property
+    def _stated_covariance(self) -> Floats:
+        rows = self.rows
+        root = correlated(np.eye(len(rows)), rows)
+        correlation = root.T @ root if rows.correlation is None else rows.correlation
+        sd, bias = absolute_sd(rows, rows), np.nan_to_num(rows.bias_sd)
+        floor = np.eye(len(rows)) * (FLOOR * self._spread) ** 2
+        return correlation * np.outer(sd, sd) + np.outer(bias, bias) + floor
+
+    @cached_property
+    def _distinct_rows(self) -> tuple[Ints, Ints]:
+        return distinct(np.column_stack([self.rows.x, self.rows.index]))
+
+    @cached_property
+    def _varying(self) -> Ints:
+        sites = joined(self.observations.sites, self.wanted)
+        has_range = [not each.levels for each in self.simulator.space.inputs] + [True]
+        return np.flatnonzero(
+            has_range & (np.ptp(np.column_stack([sites.x, sites.index]), axis=0) > 0)
+        )
+
+    @cached_property
+    def _extent(self) -> Floats:
+        coordinates = self.coordinates(joined(self.observations.sites, self.wanted))
+        return np.array([coordinates.min(axis=0), coordinates.max(axis=0)])
+
+    @cached_property
+    def _spread(self) -> float:
+        """How much the simulator varies over the prior and the sites, less its wildest values."""
+        rng = np.random.default_rng(0)
+        like = self.parameters.some_calibrated(PRIOR_DRAWS, rng)
+        theta = self.parameters.values(rng.standard_normal(like.shape), like)
+        low, high = np.quantile(self.simulator.mean(self.domain, theta), [0.16, 0.84])
+        return float((high - low) / 2 or np.abs(self.rows.value).max() or 1.0)
+
+    @cached_property
+    def _around_best_fit(self) -> Floats:
+        """The best fit, then a step up in each parameter, then a step down: (draw, group, ...)."""
+        calibrated = self.parameters.calibrated
+        scores = self.parameters.scores_of(calibrated)
+        middle = ((scores - np.median(scores, axis=0)) ** 2).sum(axis=(1, 2)).argmin()
+        steps = SLOPE_STEP * np.eye(scores.shape[2])[:, None]
+        moved = scores[middle] + np.concatenate([0 * steps[:1], steps, -steps])
+        return self.parameters.values(moved, calibrated[middle])
+
+    def _simulated_and_slopes(self, sites: Sites) -> tuple[Floats, Floats]:
+        values = self.simulator.mean(sites, self._around_best_fit)
+        up, down = np.split(values[1:], 2)
+        return values[0], (up - down).T
+
+    @cached_property
+    def _sizes(self) -> tuple[float, float]:
+        simulated, slopes = (
+            float(np.sqrt(np.mean(each**2))) for each in self._simulated_and_slopes(self.domain)
+        )
+        return simulated or 1.0, slopes or 1.0
+
+
+def joined(first: Sites, second: Sites) -> Sites:
+    """The sites of one and then the other."""
+    names = [each.name for each in fields(Sites)]
+    return replace(
+        first,
+        **{name: np.concatenate([getattr(first, name), getattr(second, name)]) for name in names},
+    )
+
+
+def _evenly(count: int, most: int) -> Ints:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)

@@ -1,0 +1,188 @@
+"""The families of model error that the real measurements allow, and a reality for each trial."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import chdtrc, ndtr
+
+from mmu_cli.arrays import Floats
+from mmu_cli.methods.calibrators import Given, built_in
+from mmu_cli.methods.measurement_errors import absolute_sd
+from mmu_cli.methods.options import Method
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.problem.data import Observations, Sites
+from mmu_cli.problem.experiments import Evidence
+from mmu_cli.problem.streams import stream
+from mmu_cli.problem.warnings import collected
+from mmu_cli.scoring.families import FamilyFit, Overlay, Resemblance
+from mmu_cli.spec.study import Spec
+from mmu_cli.workflow.questions.queries import queries_of
+from mmu_cli.workflow.realities.conditioning import Conditioned, condition
+from mmu_cli.workflow.realities.drawn import Blunders, DrawnReality, DrawnUniverse
+from mmu_cli.workflow.realities.families import FAMILIES
+from mmu_cli.workflow.realities.measurements import MeasuredOutput, joined
+from mmu_cli.workflow.realities.simulator import Parameters, StandIn
+
+LEAST_EVIDENCE = -5.0  # log Bayes factor against the best family: 150 to 1, Kass and Raftery's bar
+LEAST_P_VALUE = 0.001  # of the real residuals, in the median of the realities checked
+CHECKED = 5  # realities of each family
+USUAL_SERVICE = 0.95  # the share of a question's settings that counts as wanted, without its tails
+MOST_OVERLAYS = 6  # outputs
+
+
+@dataclass(frozen=True)
+class PlausibleRealities:
+    """The families that are not ruled out, each conditioned on the measurements."""
+
+    outputs: Sequence[MeasuredOutput]
+    families: Sequence[Conditioned]
+    blunders: Blunders
+    resemblance: Resemblance
+
+    def universe(self, evidence: Evidence, seed: int, trial: int) -> DrawnUniverse:
+        """One trial's reality, to be measured as `evidence` was. The families take turns."""
+        conditioned = self.families[trial % len(self.families)]
+        reality = DrawnReality.of(self.outputs, conditioned, stream(seed, "drawn reality", trial))
+        blunders, family = self.blunders, conditioned.family
+        if family.has_more_blunders:
+            blunders = replace(blunders, share=2 * blunders.share)
+        factors = np.array([_scatter_factor(each, evidence.observations) for each in self.outputs])
+        return DrawnUniverse(
+            reality, FAMILIES.index(family), evidence, factors, blunders, seed, trial
+        )
+
+
+def plausible_realities(
+    spec: Spec, method: Method, given: Given, runtime: Runtime
+) -> PlausibleRealities:
+    """Condition every family on the real measurements, and keep those that explain them.
+
+    `method` is a Bayesian one. Its emulator stands in for the simulator, and its calibration says
+    only where to start, which levels are likely, and which measurements are blunders.
+    """
+    seed, wanted = spec.seed, wanted_sites(spec, given)
+    outputs, blunders = _measured_outputs(method, given, wanted, seed, runtime)
+    has_coordinate = any(each.axes for each in outputs)
+    tried = [
+        family
+        for family in FAMILIES
+        if (has_coordinate or not family.needs_coordinate)
+        and (blunders.share or not family.has_more_blunders)
+    ]
+    found, realities = [], []
+    for position, family in enumerate(tried):
+        runtime.progress("drawing realities like the measurements", position / len(tried))
+        rng = stream(seed, "family", family.name)
+        found.append(condition(outputs, family, rng))
+        realities.append([DrawnReality.of(outputs, found[-1], rng) for _ in range(CHECKED)])
+    p_values = np.array([np.median([*map(residual_p_value, each)]) for each in realities])
+    evidence = np.array([each.evidence for each in found])
+    resembles = p_values >= LEAST_P_VALUE
+    evidence -= evidence[resembles].max() if resembles.any() else evidence.max()
+    kept = resembles & (evidence >= LEAST_EVIDENCE)
+    fits = tuple(
+        FamilyFit(FAMILIES.index(family), family.name, family.words, *figures)
+        for family, *figures in zip(
+            tried,
+            evidence.tolist(),
+            p_values.tolist(),
+            resembles.tolist(),
+            kept.tolist(),
+            strict=True,
+        )
+    )
+    overlays = tuple(_overlay(each, realities) for each in outputs[:MOST_OVERLAYS])
+    families = [each for each, is_kept in zip(found, kept, strict=True) if is_kept]
+    return PlausibleRealities(
+        outputs, families, blunders, Resemblance(fits, overlays, len(blunders.size))
+    )
+
+
+def wanted_sites(spec: Spec, given: Given) -> Sites:
+    """The test sites, and those of the questions at all but their rarest settings."""
+    parts = [given.test]
+    for query in queries_of(spec, given.observations, given.runs()):
+        order = np.argsort(-query.weight, kind="stable")
+        usual = order[: 1 + np.searchsorted(np.cumsum(query.weight[order]), USUAL_SERVICE)]
+        parts.append(query.sites.take(np.isin(query.sites.experiment, usual)))
+    return reduce(joined, parts)
+
+
+def residual_p_value(reality: DrawnReality) -> float:
+    """How often a trial's residuals from a reality are as large, or as patterned, as the real.
+
+    Whitened by its noise, a trial's are independent standard normals, and so are the real ones if
+    the reality's family is right (Johnson, 2007). A pattern is a likeness between neighbours along
+    a coordinate. The least of the p-values is corrected for their number.
+    """
+    p_values = []
+    for each in reality.outputs:
+        output, rows = each.measured, each.measured.rows
+        root = np.linalg.cholesky(output.noise_covariance(each.candidate)[0])
+        residuals = solve_triangular(root, rows.value - reality.at(rows), lower=True)
+        p_values.append(chdtrc(len(rows), residuals @ residuals))
+        for along in [np.arange(len(rows)), *output.coordinates(rows).T]:
+            ordered = residuals[np.argsort(along, kind="stable")]
+            likeness = ordered[1:] @ ordered[:-1] / (ordered @ ordered or 1.0)
+            p_values.append(ndtr(-likeness * np.sqrt(len(rows))))
+    return min(len(p_values) * min(p_values), 1.0)
+
+
+def _measured_outputs(
+    method: Method, given: Given, wanted: Sites, seed: int, runtime: Runtime
+) -> tuple[list[MeasuredOutput], Blunders]:
+    """Each output's measurements without the blunders, and the blunders."""
+    calibrator, seen = built_in(method), given.observations
+    with collected():  # its doubts are the study's to report
+        posterior = calibrator.calibrate(given, stream(seed, "calibrate"), runtime)
+        checked = calibrator.checked(given, posterior).left_out
+    assert checked, "a Bayesian calibrator checks itself"
+    wrong = checked.blunders
+    wrong &= np.isin(seen.output, seen.output[~wrong])
+    share = wrong.sum() / max(np.isin(seen.output, seen.output[wrong]).sum(), 1)
+    blunders = Blunders(seen.output[wrong], np.abs(seen.value - checked.mean)[wrong], share)
+    simulator, parameters = (
+        StandIn(given.space, given.emulator()),
+        Parameters.of(given.space, posterior),
+    )
+    outputs = [
+        MeasuredOutput(
+            simulator,
+            parameters,
+            at,
+            seen.take(~wrong & (seen.output == at)),
+            wanted.take(wanted.output == at),
+        )
+        for at in range(len(given.space.outputs))
+    ]
+    return outputs, blunders
+
+
+def _scatter_factor(output: MeasuredOutput, swept: Observations) -> float:
+    """Scatter changes as a sweep changes the stated sd. An sd where there was none replaces it."""
+    before, after = (
+        np.median(absolute_sd(each, each)[each.output == output.output])
+        for each in (output.observations, swept)
+    )
+    return float(after / before if after and before else not after)
+
+
+def _overlay(output: MeasuredOutput, realities: Sequence[Sequence[DrawnReality]]) -> Overlay:
+    """Along the coordinate that is predicted furthest past the measurements, or else the last."""
+    rows, domain = output.rows, output.domain
+    axis, along = None, [np.zeros(len(rows)), np.zeros(len(domain))]
+    if output.axes:
+        unmeasured = 1 - np.ptp(output.domain_places.measured, axis=0)
+        column = len(output.axes) - 1 - int(unmeasured[::-1].argmax())
+        axis, along = (
+            output.axes[column],
+            [output.coordinates(each)[:, column] for each in (rows, domain)],
+        )
+    values: Floats = np.array([[each.at(domain) for each in family] for family in realities])
+    residuals = rows.value - output.best_fit(rows)
+    return Overlay(
+        output.output, axis, along[0], residuals, along[1], values - output.best_fit(domain)
+    )
