@@ -4,7 +4,7 @@ BIN := .venv/bin
 MMU := $(BIN)/mmu
 THESIS := $(patsubst configs/thesis/%.yaml,runs/%/report.html,$(wildcard configs/thesis/*.yaml))
 
-.PHONY: study thesis test studies lint benchmark leaderboard suggestions reference release-run clean
+.PHONY: study thesis test studies lint benchmark leaderboard false-alarms suggestions reference release-run clean
 .DELETE_ON_ERROR:
 
 study: .venv/.installed  ## Run the slab study, and print where its report is
@@ -32,8 +32,13 @@ benchmark: .venv/.installed  ## Time every feature; PEERS names a Python that ha
 	$(BIN)/python benchmarks/bmars.py $(if $(PEERS),--peers '$(PEERS)')
 	$(BIN)/python benchmarks/scale.py
 
-leaderboard: .venv/.installed  ## Try every preset on every universe; TRIALS=5 for a quick look
-	$(BIN)/python benchmarks/leaderboard.py $(if $(TRIALS),--trials $(TRIALS))
+leaderboard: .venv/.installed  ## Score every method on every universe; see docs/leaderboard.md
+	$(BIN)/python benchmarks/leaderboard.py $(if $(TRIALS),--trials $(TRIALS)) \
+		$(if $(REAL),--real '$(REAL)') $(if $(RSCRIPT),--rscript '$(RSCRIPT)') \
+		$(if $(METHODS),--methods $(METHODS))
+
+false-alarms: .venv/.installed  ## Count the self-checks' warnings on sound and on spoilt data
+	$(BIN)/python benchmarks/false_alarms.py $(if $(STUDIES),--studies $(STUDIES))
 
 suggestions: .venv/.installed  ## Try adaptive designs and suggested experiments; TRIALS=5 for a quick look
 	$(BIN)/python benchmarks/suggestions.py runs $(if $(TRIALS),--trials $(TRIALS))

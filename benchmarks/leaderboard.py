@@ -1,162 +1,276 @@
-"""Try every preset on every universe with `mmu trials`, and write docs/leaderboard.md."""
+"""Score methods on every universe and on real data, and write docs/leaderboard.md.
+
+Each score is kept in a file of its own, and the page shows all that are kept. So after a change to
+one method, `--methods gp` renews its column and leaves the others.
+"""
 
 import argparse
+import json
+import shlex
+import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
 import numpy as np
 
-import mmu_cli
+from mmu_cli import Study
 from mmu_cli.errors import ModelFailed, NotConverged
 from mmu_cli.methods.presets import PRESETS
-from mmu_cli.report.wording import number, percent, percent_with_error
+from mmu_cli.report.wording import number, percent
+from mmu_cli.scoring.assessment import CrossValidation
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, SCORED
-from mmu_cli.scoring.trials import TrialResults, estimate, verdict
+from mmu_cli.scoring.trials import TrialResults, verdict
 from mmu_cli.store import hdf5
-from mmu_cli.store.fingerprint import fingerprint
 
 ROOT = Path(__file__).parents[1]
-PUBLISHED = ("gpmsa", "sepia", "bmars-filter")  # the presets that their sources fix
-WITH_RESULTS = (0, ModelFailed.exit_code, NotConverged.exit_code)
-MATHS = ("methods", "gp", "bmars", "sampling", "scoring", "designs", "universes")
+COLLECTION, HELD_OUT = ROOT / "configs/universes", ROOT / "benchmarks/held_out"
+ROBUST_CALIBRATION = "RobustCalibration"
+RIVALS = ("sepia", ROBUST_CALIBRATION)
+# A rough universe's name ends with its kind. The first two are an ordinary one with spoilt data.
+SPOILT = ("blunders", "understated")
+ROUGH = (*SPOILT, "beyond", "bounded", "curves")
 
 
 @dataclass(frozen=True)
 class Result:
-    """One preset's predictions of reality in one universe. CRPS is NaN if every trial failed."""
+    """One method's scores on one problem, for each trial; NaN where a trial failed.
 
-    coverage: float
-    coverage_error: float
-    crps: float
+    Over several outputs, coverage is their mean and CRPS their geometric mean.
+    """
+
+    coverage: list[float]
+    crps: list[float]
     verdict: str
-    trials: int
-    failed: int
     unconverged: int
 
+    def relative_to(self, other: "Result") -> float:
+        """The ratio of mean CRPS, over the trials that both have, and so on the same data."""
+        pairs = np.array(list(zip(self.crps, other.crps, strict=False)))
+        ours, theirs = pairs[~np.isnan(pairs).any(axis=1)].sum(axis=0)
+        return float(ours / theirs) if theirs else np.nan
 
-Board = Mapping[str, Mapping[str, Result]]  # by universe, and then by preset
+
+Board = Mapping[str, Mapping[str, Result]]  # by problem, and then by method
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("universes", nargs="*", type=Path, help="specs; by default, the collection")
-    parser.add_argument("--trials", type=int, help="in each universe; by default, as its spec says")
+    parser.add_argument("only", nargs="*", help="score just the problems whose names hold these")
+    parser.add_argument("--methods", nargs="*", default=[*PRESETS, ROBUST_CALIBRATION])
+    parser.add_argument("--trials", type=int, default=40, help="in each universe")
+    parser.add_argument("--real", type=Path, help="a folder of specs of real measurements")
+    parser.add_argument("--rscript", default="Rscript", help="of an R that has RobustCalibration")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--scores", type=Path, default=ROOT / "runs/leaderboard")
     parser.add_argument("--output", type=Path, default=ROOT / "docs/leaderboard.md")
-    parser.add_argument("--runs", type=Path, default=ROOT / "runs/leaderboard")
     options = parser.parse_args()
-    code = fingerprint([Path(mmu_cli.__file__).with_name(each) for each in MATHS])[:8]
-    specs = options.universes or sorted(ROOT.glob("configs/universes/*.yaml"))
-    board = {
-        each.stem: tried(each, options.runs / code / each.stem, options.trials) for each in specs
-    }
-    options.output.write_text(page(board), encoding="utf-8")
-    print(*(f"{name}: {value}" for name, value in headline(board)), sep="\n")
+    folders = {"collection": COLLECTION, "held_out": HELD_OUT, "real": options.real}
+    if not options.real:
+        print("No real data: name a folder of specs with --real.", file=sys.stderr)
+    methods = method_entries(options.methods, options.rscript)
+    for group, folder in folders.items():
+        for spec in sorted(folder.glob("*.yaml")) if folder else ():
+            if not options.only or any(word in f"{group}/{spec.stem}" for word in options.only):
+                trials = None if group == "real" else options.trials
+                for name, result in scored(spec, methods, trials, options.jobs).items():
+                    save(result, options.scores / group / spec.stem / f"{name}.json")
+    text = page(*(load(options.scores / group) for group in folders))
+    options.output.write_text(text, encoding="utf-8")
     print(f"wrote {options.output}")
 
 
-def tried(spec: Path, folder: Path, trials: int | None) -> dict[str, Result]:
-    """Trials already in the folder are kept, which is why its name holds a hash of the code."""
+def method_entries(names: Sequence[str], rscript: str) -> dict[str, object]:
+    """Each method as a spec would give it. RobustCalibration is left out unless it is installed."""
+    entries: dict[str, object] = {name: name for name in names if name in PRESETS}
+    if ROBUST_CALIBRATION not in names:
+        return entries
+    probe = [rscript, "-e", "library(RobustCalibration); library(jsonlite)"]
+    if not shutil.which(rscript) or subprocess.run(probe, capture_output=True).returncode:
+        print(f"No RobustCalibration: {rscript} lacks it; see --rscript.", file=sys.stderr)
+        return entries
+    program = shlex.join([rscript, str(ROOT / "configs/own/robust_calibration.R")])
+    return entries | {
+        ROBUST_CALIBRATION: {
+            "name": ROBUST_CALIBRATION,
+            "command": program + " {experiments} {simulations} {test} {params} {results}",
+            "options": {"steps": 5000, "nugget": False},
+        }
+    }
+
+
+def scored(
+    spec: Path, methods: Mapping[str, object], trials: int | None, jobs: int = 1
+) -> dict[str, Result]:
+    """By trials against reality or, with `trials` None, by leaving out measurements."""
+    names = [n for n in methods if n != ROBUST_CALIBRATION or kind_of(spec.stem) != "curves"]
+    if not names:
+        return {}
     print(spec.stem, file=sys.stderr, flush=True)
-    command = [sys.executable, "-m", "mmu_cli", "trials", str(spec), "--run-dir", str(folder)]
-    command += ["--set", f"methods=[{', '.join(PRESETS)}]"]
-    command += ["--set", f"trials.count={trials}"] if trials else []
-    code = subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode
-    if code not in WITH_RESULTS:
-        sys.exit(f"mmu trials {spec} exited with code {code}")
-    return results(hdf5.read(folder / "trials.h5", TrialResults))
+    settings: dict[str, object] = {"methods": [methods[name] for name in names]}
+    settings |= {"trials.count": trials} if trials else {}
+    with tempfile.TemporaryDirectory() as folder:
+        study = Study(spec, folder, settings=settings, jobs=jobs)
+        # The scores are stored all the same, with what failed or did not converge counted in them.
+        for step in [study.trials] if trials else [study.run, study.cross_validate]:
+            with suppress(ModelFailed, NotConverged):
+                step()
+        if trials:
+            return _of_trials(hdf5.read(Path(folder, "trials.h5"), TrialResults))
+        paths = {name: Path(folder, name, "cross_validation.h5") for name in names}
+        return {name: _left_out(hdf5.read(paths[name], CrossValidation)) for name in names}
 
 
-def results(trials: TrialResults) -> dict[str, Result]:
-    """Over several outputs, coverage is their mean and CRPS their geometric mean."""
+def _of_trials(trials: TrialResults) -> dict[str, Result]:
     [combination] = trials.combinations
-    found = {}
-    for preset, log in combination.by_method.items():
-        reality = log.predictions[:, SCORED.index("reality")]
-        found[preset] = Result(
-            *map(float, estimate(reality[..., COVERAGE].mean(axis=1))),
-            crps=float(np.exp(np.log(estimate(reality[..., CRPS])[0]).mean())),
-            verdict=verdict(combination.space, log).finding.value,
-            trials=len(log.trial),
-            failed=len(log.failures),
-            unconverged=int((~log.converged).sum()),
+    return {
+        name: _result(
+            log.predictions[:, SCORED.index("reality")],
+            verdict(combination.space, log).finding.value,
+            int((~log.converged).sum()),
         )
-    return found
+        for name, log in combination.by_method.items()
+    }
 
 
-def against(universe: Mapping[str, Result], rivals: Iterable[str]) -> float:
-    """gp's CRPS over that of the best of its rivals."""
-    return universe["gp"].crps / float(np.nanmin([universe[name].crps for name in rivals]))
+def _left_out(validation: CrossValidation) -> Result:
+    scores = validation.card.predictions[None, SCORED.index("measurement")]
+    return _result(scores, "", int(not validation.converged))
 
 
-def headline(board: Board) -> list[tuple[str, str]]:
-    coverage = {name: each["gp"].coverage for name, each in board.items()}
-    published = [against(each, PUBLISHED) for each in board.values()]
-    others = {name: against(each, each.keys() - {"gp"}) for name, each in board.items()}
-    lowest, worst = min(coverage, key=coverage.__getitem__), max(others, key=others.__getitem__)
-    losses = [f"{name} ({ratio:.2f})" for name, ratio in others.items() if ratio > 1]
-    return [
-        ("coverage of its 90% intervals, over all universes", percent(fmean(coverage.values()), 1)),
-        ("its lowest coverage", f"{percent(coverage[lowest], 1)} ({lowest})"),
-        (
-            f"its CRPS over the best of {', '.join(PUBLISHED)}: geometric mean over universes",
-            f"{geometric_mean(published):.2f}",
-        ),
-        ("its CRPS over the best other preset's, at worst", f"{others[worst]:.2f} ({worst})"),
-        ("universes in which another preset has a lower CRPS", ", ".join(losses) or "none"),
-    ]
+def _result(scores: np.ndarray, finding: str, unconverged: int) -> Result:
+    """From scores (trial, output, metric)."""
+    coverage, crps = scores[..., COVERAGE].mean(axis=1), np.log(scores[..., CRPS]).mean(axis=1)
+    return Result(coverage.tolist(), np.exp(crps).tolist(), finding, unconverged)
 
 
-def page(board: Board) -> str:
-    counts = sorted({each["gp"].trials for each in board.values()})
-    summary = [[name, *(_cell(each, preset) for preset in PRESETS)] for name, each in board.items()]
-    details = [
-        [
-            *(name, f"`{preset}`", result.verdict),
-            percent_with_error(result.coverage, result.coverage_error),
-            *(number(result.crps), str(result.failed), str(result.unconverged)),
-        ]
-        for name, each in board.items()
-        for preset, result in each.items()
-    ]
-    headings = "universe", "preset", "verdict", "coverage", "CRPS", "failed", "not converged"
+def save(result: Result, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(asdict(result)))
+
+
+def load(folder: Path) -> Board:
+    """The problems on which `gp` has been scored."""
+    return {
+        path.parent.name: {
+            each.stem: Result(**json.loads(each.read_text())) for each in path.parent.glob("*.json")
+        }
+        for path in sorted(folder.glob("*/gp.json"))
+    }
+
+
+def kind_of(universe: str) -> str:
+    ending = universe.rpartition("_")[2]
+    return ending if ending in ROUGH else "ordinary"
+
+
+def against_rivals(results: Mapping[str, Result]) -> float:
+    """gp's CRPS over that of the better of `RIVALS`; NaN if neither was scored."""
+    ratios = [results["gp"].relative_to(results[name]) for name in RIVALS if name in results]
+    return float(np.fmax.reduce([np.nan, *ratios]))
+
+
+def headline(board: Board) -> dict[str, str]:
+    """The figures that sum up `gp` on a set of universes."""
+    coverage = {name: np.nanmean(each["gp"].coverage) for name, each in board.items()}
+    ratios = {name: against_rivals(each) for name, each in board.items()}
+    ratios = {name: ratio for name, ratio in ratios.items() if np.isfinite(ratio)}
+
+    def extreme(choose: Callable, values: Mapping[str, float], written: Callable) -> str:
+        name = choose(values, key=values.get, default=None)
+        return f"{written(values[name])} ({name})" if name else "–"
+
+    def mean_ratio(values: Sequence[float]) -> str:
+        return f"{geometric_mean(values):.2f}" if values else "–"
+
+    def over_rivals(*kinds: str) -> str:
+        return mean_ratio([ratio for name, ratio in ratios.items() if kind_of(name) in kinds])
+
+    def cost_of(kind: str) -> str:
+        pairs = [(name, name.removesuffix(f"_{kind}")) for name in board if kind_of(name) == kind]
+        return mean_ratio(
+            [board[a]["gp"].relative_to(board[b]["gp"]) for a, b in pairs if b in board]
+        )
+
+    return {
+        "coverage of its 90% intervals": percent(fmean(coverage.values() or [np.nan])),
+        "its lowest coverage": extreme(min, coverage, percent),
+        "CRPS over the better rival's, on ordinary universes": over_rivals("ordinary"),
+        "the same on rough universes": over_rivals(*ROUGH),
+        "the same at worst": extreme(max, ratios, "{:.2f}".format),
+        "CRPS with blunders, over that without": cost_of("blunders"),
+        "CRPS with an understated sd, over that with the true one": cost_of("understated"),
+    }
+
+
+def page(collection: Board, held_out: Board, real: Board) -> str:
+    figures = headline(held_out), headline(collection)
+    summary = [[name, *(each[name] for each in figures)] for name in figures[0]]
     return f"""# Leaderboard
 
 ```console
-make leaderboard TRIALS={max(counts)}
+make leaderboard TRIALS=40 REAL=folder-of-specs RSCRIPT=Rscript
 ```
 
-That command writes this page. It runs `mmu trials` with every preset on every
-[universe](universes.md), {" or ".join(map(str, counts))} trials of each, with no option tuned.
-Figures are for predictions of noise-free reality at the test points. [Trials](trials.md) defines
-the scores and the verdicts. `gp` was developed on these universes, so expect it to do worse on
-others: [the methods](methods.md#how-well-it-does) has a check on fresh ones.
+That command writes this page. It runs `mmu trials` on every [universe](universes.md), with no
+option tuned. `METHODS="gp sepia"` scores only those, and keeps the other columns.
+[Trials](trials.md) defines the scores. The rivals are `sepia` and the S-GaSP of R's
+[RobustCalibration](own-methods.md), which is left out if it is not installed, and on curves. Ratios
+are geometric means over universes.
 
-{_table(["`gp`", ""], headline(board))}
+{_table(["`gp`", "held out", "the collection"], summary)}
 
-## By universe
+In the tables below, a cell has a method's CRPS as a multiple of `gp`'s on the same trials; the
+coverage of its 90% intervals; and in brackets, the number of trials. Scores are of noise-free
+reality at the test points. From a handful of trials, a coverage is good to about ten points, and no
+verdict is decided.
 
-Each cell has the preset's CRPS as a multiple of the lowest in its row, and the coverage of its 90%
-intervals. The lowest CRPS is in bold.
+## Held-out universes
 
-{_table(["universe", *(f"`{preset}`" for preset in PRESETS)], summary)}
+No method was tuned on these.
 
-## In full
+{_scores(held_out)}
 
-Coverage is given ± its standard error over trials, and CRPS in the output's units. The verdict also
-takes in fresh measurements. Trials that did not converge are scored; those that failed cannot be.
+## The collection
 
-{_table(headings, details)}
+`gp` was developed on these.
+
+{_scores(collection)}
+
+## Real data
+
+Each measured setting is left out in turn by `mmu cross-validate`, and its measurements are scored.
+Other people's data are not shipped: `REAL` names a folder of specs, with their tables.
+
+{_scores(real) if real else "None was given."}
 """
 
 
-def _cell(universe: Mapping[str, Result], preset: str) -> str:
-    ratio = universe[preset].crps / np.nanmin([each.crps for each in universe.values()])
-    text = f"{number(ratio)}, {percent(universe[preset].coverage)}"
-    return f"**{text}**" if ratio == 1 else text
+def _scores(board: Board) -> str:
+    methods = [
+        m for m in (*PRESETS, ROBUST_CALIBRATION) if any(m in each for each in board.values())
+    ]
+    rows = [
+        [name, number(np.nanmean(each["gp"].crps)), *(_cell(each, method) for method in methods)]
+        for name, each in board.items()
+    ]
+    return _table(["", "`gp`'s CRPS", *(f"`{method}`" for method in methods)], rows)
+
+
+def _cell(results: Mapping[str, Result], method: str) -> str:
+    if not (result := results.get(method)):
+        return "–"
+    trials = len(result.crps) if result.verdict else 0  # real data have neither
+    counts = {"failed": np.isnan(result.crps).sum(), "not converged": result.unconverged}
+    notes = [f"{count} {what}" for what, count in counts.items() if count]
+    notes += [result.verdict] * (result.verdict not in ("", "undecided"))
+    text = f"{number(result.relative_to(results['gp']))}, {percent(np.nanmean(result.coverage))}"
+    return ", ".join([text + f" ({trials})" * bool(trials), *notes])
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

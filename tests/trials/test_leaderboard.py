@@ -12,28 +12,35 @@ _found.loader.exec_module(leaderboard)
 
 
 def universe(coverage, **crps):
-    crps = dict.fromkeys(leaderboard.PRESETS, 8.0) | crps
     return {
-        preset: leaderboard.Result(coverage, 0.01, each, "undecided", 5, 0, 0)
-        for preset, each in crps.items()
+        method: leaderboard.Result([coverage] * len(each), each, "undecided", 0)
+        for method, each in crps.items()
     }
 
 
-def test_the_page_has_the_headline_figures_and_the_losses():
+def test_the_page_compares_methods_on_the_trials_that_both_have(tmp_path):
     board = {
-        "won": universe(0.96, gp=1.0, sepia=float("nan")),
-        "lost": universe(0.8, gp=1.0, gpmsa=2.0, bmars=0.8),
+        "a": universe(0.9, gp=[1.0, 9.0], sepia=[4.0], RobustCalibration=[8.0]),
+        "a_blunders": universe(0.8, gp=[2.0, 10.0], sepia=[float("nan"), 5.0]),
+        "b": universe(1.0, gp=[1.0], sepia=[float("nan")], RobustCalibration=[1.0]),
     }
-    figures = [value for _, value in leaderboard.headline(board)]
-    assert figures == ["88.0%", "80.0% (lost)", "0.25", "1.25 (lost)", "lost (1.25)"]
-    assert "| lost | 1.25, 80% | 2.5, 80% | 10, 80% | 10, 80% | **1, 80%** |" in leaderboard.page(
-        board
-    )
+    for name, results in board.items():
+        for method, result in results.items():
+            leaderboard.save(result, tmp_path / name / f"{method}.json")
+    figures = list(leaderboard.headline(leaderboard.load(tmp_path)).values())
+    assert figures == ["90%", "80% (a_blunders)", "0.50", "2.00", "2.00 (a_blunders)", "1.20", "–"]
+    page = leaderboard.page({name: board[name] for name in ("a", "a_blunders")}, {}, {})
+    assert "| a_blunders | 6 | 1, 80% (2) | 0.5, 80% (2), 1 failed | – |" in page
+
+
+def test_a_missing_r_is_said_and_leaves_its_column_out(capsys):
+    assert leaderboard.method_entries(["gp", "RobustCalibration"], "no-such-r") == {"gp": "gp"}
+    assert "No RobustCalibration" in capsys.readouterr().err
 
 
 @pytest.mark.study
-def test_every_preset_is_tried_through_the_command(tmp_path):
+def test_every_preset_is_scored(tmp_path):
     spec = write_spec(small_spec(), tmp_path / "small.yaml")
-    results = leaderboard.tried(spec, tmp_path / "run", trials=2)
+    results = leaderboard.scored(spec, {name: name for name in leaderboard.PRESETS}, trials=2)
     assert list(results) == list(leaderboard.PRESETS)
-    assert all(each.trials == 2 and 0 < each.crps < 0.1 for each in results.values())
+    assert all(len(each.crps) == 2 and 0 < max(each.crps) < 0.1 for each in results.values())
