@@ -194,7 +194,7 @@ class Bayesian(BuiltIn):
         return Algorithm(calibrate, predict)
 
     def checked(self, given: Given, posterior: Any) -> Posterior:
-        from mmu_cli.methods.bayes.left_out import checked
+        from mmu_cli.methods.bayes.checks import checked
 
         return checked(self.task(given), posterior)
 

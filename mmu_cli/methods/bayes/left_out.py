@@ -7,7 +7,7 @@ draw and a normal prior; and the draws are weighted to undo the rows' effect on 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -31,12 +31,6 @@ FEWEST_DRAWS = 10
 BLUNDER_DRAWS = 2000  # from which a blunder's probability is counted
 BLUNDER_SDS = 3.0  # a smaller shift than this many error sds is not called a blunder
 STEP = 1e-3  # of θ for its derivative, in prior sds
-
-
-def checked(task: Task, posterior: BayesPosterior) -> BayesPosterior:
-    """The posterior with its left-out predictions and the sizes of its errors."""
-    found = left_out(task, posterior), error_sizes(task, posterior)
-    return replace(posterior, left_out=found[0], error_sizes=found[1])
 
 
 def left_out(task: Task, posterior: BayesPosterior) -> LeftOut:
