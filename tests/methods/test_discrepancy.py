@@ -95,7 +95,8 @@ def test_the_discrepancy_is_the_sum_that_the_manual_gives():
     unexplained = (1.4826 * miss / scale) ** 2
     trend = gram(slopes(x)) * along + (20 * unexplained * scale) ** 2 * (1 + along)
     onset = gram(slopes(x)) * np.outer(position, position) ** 2
-    unseen = (x - 0.6).clip(0) / (x - 0.1).clip(0.5)
+    spans = (x - 0.6).clip(0) / 0.5
+    unseen = spans**2 / (spans**2 + 0.4**2)
     change = 2 * (eta(x) - eta(x.clip(0.1, 0.6)))
     beyond = np.outer(unseen, unseen) * (gram(slopes(x)) + np.outer(change, change))
 

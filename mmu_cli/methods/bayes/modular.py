@@ -39,12 +39,14 @@ DISCREPANCY_SHARE = log_normal(1.0, 2.5)  # so wide that one or two shapes usual
 DISCREPANCY_BETA = log_normal(0.2, 2.0)
 DISCREPANCY_BEND = normal(0.0, 2.0, -MOST_BEND, MOST_BEND)
 INHERITED_BEND = 0.5  # the share of the emulator's bend about which the discrepancy's is drawn
+DEGREES = [slice(0, 2), slice(2, 4), slice(4, None)]  # bands of the polynomials along a curve
+DISCREPANCY_DECAY = log_normal(0.2, 1.3)  # each band's size, as a share of that of the one before
 # The next three are shares of the parameters' prior widths.
 TREND_SD = log_normal(0.018, 1.4)
 ONSET_SD = log_normal(0.004, 1.5)
 # No measurement bears on this one. It is nearly 0 more often than not, and now and then large,
 # which widens a 90% interval at little cost to the middle of a prediction.
-BEYOND_SD = gamma(0.2, 0.2 / 0.13)
+BEYOND_SD = gamma(0.2, 0.2 / 0.075)
 SCATTER_SD = log_normal(0.01, 2.5)
 SCATTER_RATIO = log_normal(1.0, 2.0)
 SPECIMEN_SD = log_normal(0.01, 2.5)  # a share of the prior's width
@@ -94,12 +96,17 @@ def _stated_errors(data: OutputData) -> Iterator[Source]:
 
 def _smooth_discrepancy(layout: Layout, measured: Shapes) -> Iterator[Source]:
     """A Gaussian process over the inputs under each envelope."""
-    tags = measured.data.tags
+    data, tags = measured.data, measured.data.tags
     median = np.hypot(LEAST_DISCREPANCY, MISFIT_SHARE * measured.misfit)
     overall = layout.hyperparameter("discrepancy_sd", tags, log_normal(median, DISCREPANCY_SPREAD))
+    bands, decay = [slice(None)], ONE
+    if data.is_curve and data.name not in data.task.method.discrepancy.basis:
+        bands, decay = DEGREES, layout.hyperparameter("discrepancy_decay", tags, DISCREPANCY_DECAY)
     for name in _distinct_envelopes(measured):
         share = layout.hyperparameter("discrepancy_share", (*tags, name), DISCREPANCY_SHARE)
-        yield Source(DISCREPANCY, "smooth", _along_curves(name, measured), (share, overall))
+        for steps, band in enumerate(bands):
+            entries = share, overall, *[decay] * steps
+            yield Source(DISCREPANCY, "smooth", _along_curves(name, measured, band), entries)
 
 
 def _growth(layout: Layout, measured: Shapes) -> Iterator[Source]:
@@ -171,8 +178,10 @@ def _distinct_envelopes(measured: Shapes, *among: str) -> list[str]:
     return [name for name in names if name in among or not among]
 
 
-def _along_curves(name: str, measured: Shapes) -> Callable[[Shapes], Floats]:
-    return lambda at: products(at.envelope(name, measured), at.along)
+def _along_curves(
+    name: str, measured: Shapes, band: slice = slice(None)
+) -> Callable[[Shapes], Floats]:
+    return lambda at: products(at.envelope(name, measured), at.along[:, band])
 
 
 def _add_kernel(layout: Layout, data: OutputData) -> DiscrepancyKernel:

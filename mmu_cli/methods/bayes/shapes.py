@@ -19,6 +19,7 @@ from mmu_cli.problem.data import Sites
 CURVE_DEGREE = 7  # of the polynomials along a curve
 CURVE_DECAY = 1.5  # degree k has the size (1 + k) ** -CURVE_DECAY, as in a fairly smooth function
 LEAST_SPAN = 0.4  # of a range: measurements closer together than this do not make trends steeper
+HALF_SET_IN = 0.4  # how far past the measurements, in their spans, an unseen effect is half there
 CHANGE_WEIGHT = 2.0  # past the data: an error in the simulator's change, against a drift of θ
 TILT_WEIGHT = 20.0  # of a plain linear trend against a drift, for a simulator that explains nothing
 MOST_DRIFT = 5.0  # the effect of a prior's whole width, in sds of the measured response
@@ -45,8 +46,8 @@ class Shapes:
     @cached_property
     def extent(self) -> float:
         """From the least of the runs' values to the greatest."""
-        extent = np.ptp(self.data.part.check.actual) / self.data.part.basis.scale
-        return max(float(rounded(extent)), NEGLIGIBLE)
+        extent = np.ptp(self.data.part.check.actual, keepdims=True) / self.data.part.basis.scale
+        return max(float(rounded(extent).item()), NEGLIGIBLE)
 
     @property
     def level(self) -> Floats:
@@ -133,14 +134,17 @@ class Shapes:
         """An effect that has left no trace in the measurements, and sets in where they end.
 
         The parameters start to drift, and the simulator's change since the edge is wrong by a
-        share. Both grow with the share of the way to the site that no measurement covers.
+        share. Both set in gently, and then grow as the response does.
         """
         low, high = measured.coordinates.min(axis=0), measured.coordinates.max(axis=0)
         past = self.coordinates - self.coordinates.clip(low, high)
         spans = np.linalg.norm(past / np.maximum(high - low, LEAST_SPAN), axis=1)
         edge = replace(self, sites=self._clipped_to(measured.sites))
         change = CHANGE_WEIGHT * (self.rise - edge.rise)
-        return np.hstack([self._drift(measured), change]) * (spans / (1 + spans))[:, None]
+        return (
+            np.hstack([self._drift(measured), change])
+            * (spans**2 / (spans**2 + HALF_SET_IN**2))[:, None]
+        )
 
     def _clipped_to(self, measured: Sites) -> Sites:
         """The nearest sites within the measurements' ranges, at the same levels."""
