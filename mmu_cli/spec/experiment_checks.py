@@ -31,7 +31,9 @@ def _points_fit(spec: "Spec") -> None:
         check_columns(simulator.columns, keys, space)
         if simulator.design is not None:
             variables = space.simulated(simulator.takes)
-            check_points(simulator.design, (*keys, "design"), space, variables)
+            check_points(
+                simulator.design.known_ahead(variables), (*keys, "design"), space, variables
+            )
 
 
 def _noise_fits(spec: "Spec") -> None:

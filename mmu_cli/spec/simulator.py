@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
+from mmu_cli.problem.options import Options
 from mmu_cli.problem.space import Variable
 from mmu_cli.spec.models import ModelOptions
 from mmu_cli.spec.points import Points, TableSource
@@ -12,7 +13,7 @@ from mmu_cli.spec.points import Points, TableSource
 MOST_ADAPTIVE = 5000  # runs: each round fits an emulator to all of those before it
 
 
-class AdaptiveDesign(Points):
+class AdaptiveDesign(Options):
     """Runs that are chosen in rounds, where the calibration so far needs them."""
 
     adaptive: int = Field(ge=3, le=MOST_ADAPTIVE)
@@ -24,7 +25,12 @@ class AdaptiveDesign(Points):
     def is_random(self) -> bool:
         return True
 
+    @property
+    def tables(self) -> list[str]:
+        return []
+
     def known_ahead(self, variables: Sequence[Variable]) -> Points:
+        """The first round, which depends on no result."""
         return Points(lhs=self.round_sizes(variables, 1)[0])
 
     def round_sizes(self, variables: Sequence[Variable], replicates: int) -> list[int]:
@@ -37,12 +43,6 @@ class AdaptiveDesign(Points):
         while sum(sizes) * replicates < self.adaptive:
             sizes.append(self.batch or max(4, columns, sum(sizes) // 5))
         return sizes
-
-    @model_validator(mode="after")
-    def _stands_alone(self) -> Self:
-        if others := sorted({*self.model_fields_set, *self.listed} - {"adaptive", "batch"}):
-            raise ValueError(f"`adaptive` takes only `batch` beside it, not `{others[0]}`")
-        return self
 
 
 def _design_form(design: object) -> str:

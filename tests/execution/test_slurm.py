@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from specs import write_spec
 
 from mmu_cli.execution.journal import saved
 
@@ -81,6 +82,51 @@ def test_a_cancelled_task_is_resubmitted_alone_and_equals_local_results(
         assert [x for x in project.calls() if x < 5] == [1, 2, 2, 3, 4]
     mmu(local, spec, "--run-dir", "local").ok()
     for table in tables:
+        expected = mmu("export", spec, table, "--run-dir", "local").ok().out
+        assert mmu("export", spec, table).ok().out == expected
+
+
+SOLVER = """\
+while [ -e "$1/hold" ] && [ "$(wc -l < "$1/calls")" -ge 11 ]; do touch "$1/held"; sleep 0.1; done
+echo "$2 $3" >> "$1/calls"
+awk -v x="$2" -v k="$3" 'BEGIN {printf "{%cy%c: %.17g}", 34, 34, sin(k * x)}' > "$4"
+"""
+
+
+def test_an_adaptive_study_finishes_after_a_cancelled_round_with_the_local_numbers(mmu, project):
+    folder = project.folder
+    (folder / "solver.sh").write_text(SOLVER)
+    (folder / "calls").touch()
+    (folder / "hold").touch()
+    command = ["sh", "solver.sh", "{spec_dir}", "{x}", "{k}", "{results}"]
+    sections = {
+        "inputs": {"x": {"range": [0, 1]}},
+        "parameters": {"k": {"range": [0, 6]}},
+        "outputs": ["y"],
+        "experiments": {
+            "train": {"table": {"x": [0.2, 0.5, 0.8], "y": [0.72, 0.9, -0.05]}},
+            "noise": {"sd": 0.02},
+        },
+        "simulator": {
+            "command": command,
+            "untracked": ["calls", "hold", "held"],
+            "design": {"adaptive": 16, "batch": 4},
+        },
+        "methods": [{"preset": "gp", "ess": 50, "draws": 50}],
+        "cluster": {"shards": 2},
+    }
+    spec = write_spec(sections, folder / "adaptive.yaml")
+    jobs = dict(re.findall(r"(\S+): job (\d+)", mmu("submit", spec).ok().out))
+    assert list(jobs) == ["round-1", "choose-2", "round-2", "choose-3", "round-3", "run"]
+    project.until((folder / "held").exists, seconds=300)
+    slurm("scancel", *jobs.values())
+    project.until(lambda: not slurm("squeue", "--noheader"), seconds=120)
+    (folder / "hold").unlink()
+    assert "choose-2" not in mmu("submit", spec).ok().out
+    project.until(lambda: not slurm("squeue", "--noheader"), seconds=300)
+    assert len((folder / "calls").read_text().splitlines()) == 16
+    mmu("run", spec, "--run-dir", "local").ok()
+    for table in ("simulations", "draws"):
         expected = mmu("export", spec, table, "--run-dir", "local").ok().out
         assert mmu("export", spec, table).ok().out == expected
 

@@ -114,7 +114,7 @@ def test_submit_chains_a_choice_and_an_array_for_each_round(mmu):
 @pytest.mark.parametrize(
     ("design", "message"),
     [
-        ("{adaptive: 20, lhs: 5}", "`adaptive` takes only `batch`"),
+        ("{adaptive: 20, lhs: 5}", "simulator.design.lhs: unknown key"),
         ("{adaptive: 0}", "simulator.design.adaptive: expected greater than or equal to 3"),
         ("{join: [{adaptive: 20}, {lhs: 5}]}", "'adaptive' is not a variable that can be set here"),
     ],

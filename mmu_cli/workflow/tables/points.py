@@ -21,6 +21,7 @@ from mmu_cli.problem.space import Space, Variable
 from mmu_cli.problem.streams import stream
 from mmu_cli.problem.warnings import collected
 from mmu_cli.spec.points import Points, Scalar
+from mmu_cli.spec.simulator import Design
 from mmu_cli.spec.study import Spec
 from mmu_cli.spec.variables import level_position
 from mmu_cli.workflow.tables.checks import same_unit
@@ -156,7 +157,7 @@ def split_points(space: Space, points: PointSet) -> tuple[Floats, Floats]:
 
 
 def design_points(
-    points: Points,
+    points: Design,
     space: Space,
     folder: Path,
     seed: int,
@@ -231,7 +232,12 @@ def check_units(spec: Spec, *others: NamedTable) -> None:
     experiments = [each for each in (spec.experiments.train, spec.experiments.test) if each]
     entries: list[tuple[Any, Sequence[Variable]]] = [
         *((each, space.inputs) for points in experiments for each in points.walk()),
-        *((each, space.variables) for part in parts if part.design for each in part.design.walk()),
+        *(
+            (each, space.variables)
+            for part in parts
+            if part.design
+            for each in part.design.known_ahead(space.variables).walk()
+        ),
         *((part, space.simulated(part.takes)) for part in parts),
     ]
     entries = [(each, variables) for each, variables in entries if each.table]
