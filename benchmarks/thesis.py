@@ -12,7 +12,7 @@ import numpy as np
 
 from mmu_cli.compiled.threads import single_threaded_blas
 from mmu_cli.methods.calibrators import built_in
-from mmu_cli.methods.filter.samples import in_hull
+from mmu_cli.methods.filter.calibration import in_hull
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.experiments import Truth
 from mmu_cli.problem.results import Posterior

@@ -409,7 +409,7 @@ class Study:
         from mmu_cli.compiled.threads import single_threaded_blas
         from mmu_cli.execution.cores import available_cores
         from mmu_cli.problem.warnings import collected
-        from mmu_cli.store.lock import locked
+        from mmu_cli.store.files import locked
         from mmu_cli.workspace.ownership import claim_if_new
         from mmu_cli.workspace.workspace import Workspace, chosen_methods
 

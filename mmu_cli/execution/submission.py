@@ -18,8 +18,7 @@ from mmu_cli.errors import BadInput
 from mmu_cli.execution import jobs, slurm
 from mmu_cli.execution.jobs import STARTED, WAITING, Job, Task, ranges
 from mmu_cli.spec.study import Spec
-from mmu_cli.store.files import SIGNATURE
-from mmu_cli.store.lock import locked
+from mmu_cli.store.files import SIGNATURE, locked
 
 
 @dataclass(frozen=True)

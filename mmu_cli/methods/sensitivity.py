@@ -7,7 +7,7 @@ import numpy as np
 from mmu_cli.arrays import Floats
 from mmu_cli.methods.emulator import Emulator, Part, from_unit
 from mmu_cli.methods.runtime import Runtime
-from mmu_cli.problem.sensitivity import Influence, Sensitivity
+from mmu_cli.problem.results import Influence, Sensitivity
 from mmu_cli.problem.space import Space
 from mmu_cli.scoring.sobol import main_effects, sobol_indices
 

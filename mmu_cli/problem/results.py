@@ -7,6 +7,7 @@ import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
 
+INDEX_STATISTICS = ("mean", "q05", "q95")  # of a Sobol index, over the emulator's draws
 QUANTITIES = ("emulator", "discrepancy", "reality", "measurement")
 
 
@@ -133,3 +134,30 @@ class Check:
     actual: Annotated[Floats, "checked", "index"]
     mean: Annotated[Floats, "checked", "index"]
     sd: Annotated[Floats, "checked", "index"]
+
+
+@dataclass(frozen=True)
+class Influence:
+    """How one output, of one group's simulator or (None) of all, depends on every variable.
+
+    `effects` is the output with one variable held at `grids` and the others averaged over. For a
+    curve it is the mean along the index, and the Sobol indices are shares of the whole variance.
+    """
+
+    output: int
+    group: int | None
+    main: Annotated[Floats, "statistic", "variable"]
+    total: Annotated[Floats, "statistic", "variable"]
+    pairs: Annotated[Floats, "statistic", "variable", "other"]
+    grids: Annotated[Floats, "variable", "step"]
+    effects: Annotated[Floats, "statistic", "variable", "step"]
+
+    @property
+    def ranking(self) -> Ints:
+        """The variables, the most influential first."""
+        return (-self.total[0]).argsort(kind="stable")
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    influences: tuple[Influence, ...]

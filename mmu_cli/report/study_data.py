@@ -10,8 +10,7 @@ import numpy as np
 from mmu_cli.arrays import Flags, Floats
 from mmu_cli.problem.data import NextExperiments, Observations, Round, Runs, Sites
 from mmu_cli.problem.experiments import Evidence, Truth
-from mmu_cli.problem.results import LeftOut, Posterior
-from mmu_cli.problem.sensitivity import Sensitivity
+from mmu_cli.problem.results import LeftOut, Posterior, Sensitivity
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.problem.warnings import StudyWarning
 from mmu_cli.scoring.answers import Answer

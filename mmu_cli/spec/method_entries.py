@@ -1,16 +1,21 @@
 """The `methods` section: presets, presets with overrides, and users' own methods."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, ValidationInfo
 
+from mmu_cli.errors import BadInput
 from mmu_cli.methods.calibrators import CALIBRATORS
 from mmu_cli.methods.options import Method
 from mmu_cli.methods.presets import PRESETS, with_defaults
 from mmu_cli.spec.faults import Misfit, suggestion
 from mmu_cli.spec.models import OwnMethod
 from mmu_cli.spec.variables import fit_for_a_name
+from mmu_cli.store.table import Expected
+from mmu_cli.store.table_sources import read_table
 
 AnyMethod = Method | OwnMethod
 RESERVED = ("figures", "simulator", "reality", "trials", "slurm")  # folders of the run directory
@@ -72,7 +77,6 @@ def _with_bases(key: str, part: Any, sections: dict[str, Any]) -> Any:
         return part
     if not {"source", "outputs"} <= sections.keys():
         return part | {"basis": {}}  # the spec is refused for their faults
-    from mmu_cli.spec.basis_tables import read_basis
 
     curves = {name: output.index for name, output in sections["outputs"].items() if output.index}
     bases = dict(part["basis"])
@@ -81,7 +85,7 @@ def _with_bases(key: str, part: Any, sections: dict[str, Any]) -> Any:
             problem = f"{name!r} is not an output with an `index`{suggestion(name, curves)}"
             raise Misfit(problem, key, "basis", name)
         if isinstance(basis, dict) and list(basis) == ["table"]:
-            bases[name] = read_basis(sections["source"].parent / str(basis["table"]), curves[name])
+            bases[name] = _read_basis(sections["source"].parent / str(basis["table"]), curves[name])
     return part | {"basis": bases}
 
 
@@ -111,3 +115,18 @@ Methods = Annotated[
     BeforeValidator(lambda entries: [entries] if isinstance(entries, str) else entries),
     AfterValidator(_distinct),
 ]
+
+
+def _read_basis(path: Path, index: str) -> dict[str, Any]:
+    """The column `index` is the grid, and every other is a vector."""
+    table = read_table(path.name, path.parent, Expected([index]))
+    grid = table.find(index)
+    others = [each for each in table.columns if each.heading and each is not grid]
+    if grid is None or not others:
+        raise BadInput(f"{path}: a basis needs the column {index!r}, and one more for each vector")
+    columns = np.array([each.numbers() for each in (grid, *others)])
+    for each, values in zip((grid, *others), columns, strict=True):
+        each.refuse(np.isnan(values), "is missing, and a basis must be complete")
+    _, firsts = np.unique(columns[0], return_index=True)
+    grid.refuse(~np.isin(np.arange(columns.shape[1]), firsts), "is there twice")
+    return {"grid": columns[0, firsts].tolist(), "vectors": columns[1:, firsts].tolist()}

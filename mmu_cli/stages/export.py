@@ -7,8 +7,7 @@ from mmu_cli.compiled.threads import single_threaded_blas
 from mmu_cli.errors import BadInput, NotReady
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.experiments import Evidence, Truth
-from mmu_cli.problem.results import Posterior
-from mmu_cli.problem.sensitivity import Sensitivity
+from mmu_cli.problem.results import Posterior, Sensitivity
 from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.answers import Answers
 from mmu_cli.scoring.assessment import Assessment, CrossValidation, MethodScores, score_rows

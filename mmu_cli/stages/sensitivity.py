@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from mmu_cli.methods.options import Method
-from mmu_cli.problem.sensitivity import Sensitivity
+from mmu_cli.problem.results import Sensitivity
 from mmu_cli.problem.space import Space
 from mmu_cli.problem.streams import stream
 from mmu_cli.report.content import Table

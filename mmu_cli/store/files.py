@@ -1,13 +1,19 @@
-"""Files that are written whole or not at all, and never over one that someone else wrote."""
+"""Files that are written in turn, whole or not at all, and never over someone else's."""
 
+import errno
+import fcntl
 import os
 import re
 import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 from urllib.parse import quote
 
 from mmu_cli.errors import BadInput
 
+BUSY = (errno.EACCES, errno.EAGAIN)
 SIGNATURE = "Written by mmu-cli"
 SIGNED_WITHIN = 4096  # bytes of either end
 UNFINISHED = ".mmu-*.part"
@@ -59,3 +65,28 @@ def write_atomically(path: Path, content: bytes | memoryview) -> None:
     finally:
         if unfinished.exists():
             unfinished.unlink()
+
+
+@contextmanager
+def locked(folder: Path, shared: bool, on_wait: Callable[[], None]) -> Iterator[None]:
+    """Hold the folder alone or, as shards do, together. A process that dies lets go.
+
+    On a file system without locks the command goes ahead: files are still replaced whole.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("a+b") as file:
+        if _acquire(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX, on_wait) and not shared:
+            for abandoned in [*folder.glob(UNFINISHED), *folder.glob(f"*/{UNFINISHED}")]:
+                abandoned.unlink()
+        yield
+
+
+def _acquire(file: IO[bytes], mode: int, on_wait: Callable[[], None]) -> bool:
+    try:
+        fcntl.lockf(file, mode | fcntl.LOCK_NB)
+    except OSError as error:
+        if error.errno not in BUSY:
+            return False
+        on_wait()
+        fcntl.lockf(file, mode)
+    return True

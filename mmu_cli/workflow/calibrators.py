@@ -81,6 +81,24 @@ class OwnCalibrator:
         return run_own_method(self.spec, self.method, given.runs(), given.observations, sites, rng)
 
 
+@dataclass(frozen=True)
+class Case:
+    """One method under one combination of a sweep, as trials try it.
+
+    Each key is a hash of all that the work depends on, but for the trial's number. So cases with
+    one key share that work, and work done for an earlier spec is found again. With no `reality`,
+    `source` is the case whose measurements and emulator realities are drawn from.
+    """
+
+    spec: Spec
+    method: AnyMethod
+    experiments_key: str
+    runs_key: str
+    emulator_key: str
+    key: str
+    source: "Case | None" = None
+
+
 def calibrator_of(spec: Spec, method: AnyMethod) -> Calibrator:
     """The calibrator of one of the spec's methods."""
     return built_in(method) if isinstance(method, Method) else OwnCalibrator(spec, method)

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmu_cli.arrays import Floats
-from mmu_cli.problem import sensitivity
 from mmu_cli.problem.data import Sites
-from mmu_cli.problem.results import Posterior, Prediction
+from mmu_cli.problem.results import INDEX_STATISTICS, Posterior, Prediction, Sensitivity
 from mmu_cli.problem.space import Space
 from mmu_cli.problem.warnings import StudyWarning
 from mmu_cli.scoring.answers import SOURCES, Answer
@@ -119,7 +118,7 @@ def score_columns(rows: Iterable[ScoreRow], swept: Mapping[str, str]) -> Columns
     return dict([method, *keys.items(), *rest])
 
 
-def sensitivity_rows(spec: Spec, method: str, found: sensitivity.Sensitivity) -> Iterator[Columns]:
+def sensitivity_rows(spec: Spec, method: str, found: Sensitivity) -> Iterator[Columns]:
     """The main and total Sobol indices of each variable, in the spec's order."""
     names = [*spec.inputs, *spec.parameters]
     order = [[each.name for each in spec.space.variables].index(name) for name in names]
@@ -131,7 +130,7 @@ def sensitivity_rows(spec: Spec, method: str, found: sensitivity.Sensitivity) ->
             "output": np.full(2 * len(names), output),
             "variable": np.tile(names, 2),
             "kind": np.repeat(["main", "total"], len(names)),
-            **dict(zip(sensitivity.STATISTICS, indices, strict=True)),
+            **dict(zip(INDEX_STATISTICS, indices, strict=True)),
         }
 
 

@@ -16,33 +16,13 @@ from mmu_cli.problem.results import Posterior
 from mmu_cli.scoring.answers import Answer
 from mmu_cli.scoring.scorecard import empty_scorecard, parameter_scores, score, with_answers
 from mmu_cli.scoring.trials import TrialLog, one_trial
-from mmu_cli.spec.method_entries import AnyMethod
-from mmu_cli.spec.study import Spec
 from mmu_cli.store.fingerprint import fingerprint
-from mmu_cli.workflow.calibrators import FAILURES, calibrate_and_predict
+from mmu_cli.workflow.calibrators import FAILURES, Case, calibrate_and_predict
 from mmu_cli.workflow.experiments import make_experiments
 
 if TYPE_CHECKING:
     from mmu_cli.methods.emulator import Emulator
     from mmu_cli.workflow.questions.queries import Query
-
-
-@dataclass(frozen=True)
-class Case:
-    """One method under one combination of the sweep.
-
-    Each key is a hash of all that the work depends on, but for the trial's number. So cases with
-    one key share that work, and work done for an earlier spec is found again. With no `reality`,
-    `source` is the case whose measurements and emulator realities are drawn from.
-    """
-
-    spec: Spec
-    method: AnyMethod
-    experiments_key: str
-    runs_key: str
-    emulator_key: str
-    key: str
-    source: "Case | None" = None
 
 
 class Universe(Protocol):

@@ -1,8 +1,9 @@
 """Every artifact of a study, and exactly what it is made from."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import Any
 
 from mmu_cli.methods.options import Method
 from mmu_cli.spec.method_entries import AnyMethod
@@ -17,12 +18,25 @@ from mmu_cli.workspace.revisions import revision
 TRAINING_ONLY = {"experiments.h5": "observations"}
 
 
+def _once(describe: Callable[[Any, Any], Artifact]) -> Callable[[Any, Any], Artifact]:
+    """Hash a method's sources once, though every later artifact asks for them."""
+
+    @wraps(describe)
+    def described(self: "Artifacts", method: AnyMethod) -> Artifact:
+        if (key := (describe, method.name)) not in self._described:
+            self._described[key] = describe(self, method)
+        return self._described[key]
+
+    return described
+
+
 @dataclass(frozen=True)
 class Artifacts:
     """Files are hashed before the work, so one that is edited during a stage leaves it stale."""
 
     spec: Spec
     methods: tuple[AnyMethod, ...]
+    _described: dict[tuple[object, str], Artifact] = field(default_factory=dict, init=False)
 
     @property
     def of_run(self) -> list[Artifact]:
@@ -58,10 +72,12 @@ class Artifacts:
     def simulations(self) -> Artifact:
         return _artifact("simulations", "run-simulator", sources.of_simulations(self.spec))
 
+    @_once
     def emulator(self, method: Method) -> Artifact:
         parts, command = sources.of_emulator(self.spec, method), f"fit-{method.emulator.kind}"
         return self._of_method(method, "emulator", command, parts, self.simulations)
 
+    @_once
     def posterior(self, method: AnyMethod) -> Artifact:
         """A method that predicts as it calibrates depends on the test points too."""
         parts = sources.of_posterior(self.spec, method)
@@ -73,6 +89,7 @@ class Artifacts:
     def checkpoint(self, method: AnyMethod) -> Artifact:
         return replace(self.posterior(method), name=_within(method, "checkpoint"))
 
+    @_once
     def predictions(self, method: AnyMethod) -> Artifact:
         parts, posterior = sources.of_method(self.spec, method), self.posterior(method)
         return self._of_method(method, "predictions", "predict", parts, *posterior.needs, posterior)

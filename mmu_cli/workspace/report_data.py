@@ -7,8 +7,7 @@ import numpy as np
 
 from mmu_cli.problem.data import NextExperiments, Observations, Runs
 from mmu_cli.problem.experiments import Evidence, Truth
-from mmu_cli.problem.results import LeftOut, Posterior
-from mmu_cli.problem.sensitivity import Sensitivity
+from mmu_cli.problem.results import LeftOut, Posterior, Sensitivity
 from mmu_cli.problem.space import Space
 from mmu_cli.problem.warnings import StudyWarning
 from mmu_cli.report.content import colour_of

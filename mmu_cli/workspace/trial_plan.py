@@ -11,8 +11,7 @@ from mmu_cli.spec.method_entries import AnyMethod, presets_among
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.run_directory import Artifact
-from mmu_cli.workflow.calibrators import with_emulators
-from mmu_cli.workflow.trials import Case
+from mmu_cli.workflow.calibrators import Case, with_emulators
 from mmu_cli.workspace import sources
 from mmu_cli.workspace.revisions import version_of_trials
 from mmu_cli.workspace.workspace import Workspace

@@ -8,10 +8,10 @@ from problems import latin, measured, method, runs_of, sites_at, solve, task_of,
 
 from mmu_cli.errors import BadInput
 from mmu_cli.methods import steps
+from mmu_cli.methods.filter.calibration import in_hull
 from mmu_cli.methods.filter.prediction import draw_errors
 from mmu_cli.methods.filter.record import FilterPosterior
 from mmu_cli.methods.filter.responses import simulated
-from mmu_cli.methods.filter.samples import in_hull
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.space import Output, Prior, Variable
 from mmu_cli.problem.warnings import collected

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import Delaunay
 
-from mmu_cli.methods.filter.samples import in_hull
+from mmu_cli.methods.filter.calibration import in_hull
 from mmu_cli.methods.filter.weights import bins_for, histogram_density, merged, normalised
 from mmu_cli.methods.options import FilterOptions
 

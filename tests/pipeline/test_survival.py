@@ -14,7 +14,7 @@ import pytest
 from terminal import MMU
 
 from mmu_cli.stages import calibrate
-from mmu_cli.store.lock import locked
+from mmu_cli.store.files import locked
 from mmu_cli.store.run_directory import RunDirectory
 
 WRITERS = {

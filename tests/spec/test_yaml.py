@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from mmu_cli.errors import BadInput
 from mmu_cli.spec.document import as_yaml, parse
-from mmu_cli.spec.overrides import with_setting
+from mmu_cli.spec.loading import with_setting
 
 
 @pytest.mark.parametrize(

@@ -6,18 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats
+from mmu_cli.errors import BadInput
+from mmu_cli.methods.emulator import to_unit
 from mmu_cli.methods.filter.discrepancy import fit_discrepancies
 from mmu_cli.methods.filter.prediction import with_replicate_sd
 from mmu_cli.methods.filter.record import Example, FilterPosterior
 from mmu_cli.methods.filter.responses import by_part, emulator_draws, emulator_mean
-from mmu_cli.methods.filter.samples import draw_samples
 from mmu_cli.methods.filter.weights import bins_for, histogram_density, merged, normalised
+from mmu_cli.methods.parameter_priors import quantile
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Observations
 from mmu_cli.problem.results import Unknown
 from mmu_cli.problem.warnings import warn
+from mmu_cli.sampling.constraints import allowed
 
+MOST_TRIES = 100  # draws from the prior for each sample wanted
+HULL_TOLERANCE = 1e-9
 BATCH = 512  # samples whose emulator draws are held at a time
 FEW_SAMPLES = 20  # effective ones: with fewer, a 90% interval has none outside each end
 ROUNDING = 1e-14  # a relative spread that is only that of floating point
@@ -139,3 +144,44 @@ def _example(task: Task, theta: Floats) -> Example:
     draws = part.basis.at(first.index).expand(latent)[:, :, 0].T
     bins = bins_for(task.method.filter, len(latent))
     return Example(part.output, first.x[0], float(first.value[0]), draws, bins)
+
+
+def draw_samples(task: Task, rng: np.random.Generator) -> Floats:
+    """Draws from the prior that meet the constraints, and lie in the hull if that is asked for."""
+    options, space = task.method.filter, task.space
+    kept = np.empty((0, len(space.parameters)))
+    for tries in range(1, MOST_TRIES + 1):
+        shares = rng.random((len(space.parameters), options.samples))
+        theta = np.column_stack(list(map(quantile, space.parameters, shares)))
+        theta = theta[allowed(space, theta)]
+        kept = np.vstack([kept, theta[_among_the_runs(task, theta)] if options.hull else theta])
+        if len(kept) >= options.samples:
+            return kept[: options.samples]
+        if 2 * MOST_TRIES * (len(kept) + 3) < tries * options.samples:
+            break
+    where = "the constraints and the runs' convex hull" if options.hull else "the constraints"
+    raise BadInput(
+        f"{task.method.name}: under 1 in {MOST_TRIES} draws from the prior is within {where}; "
+        "narrow the parameters' ranges" + (", or set filter.hull: false" if options.hull else "")
+    )
+
+
+def _among_the_runs(task: Task, theta: Floats) -> Flags:
+    """Within the hull of every simulator's runs, in the numeric parameters that it takes."""
+    parameters = task.space.parameters
+    runs = to_unit(parameters, task.emulator.design[:, len(task.space.inputs) :])
+    taken = np.isfinite(runs) & [not each.levels for each in parameters]
+    inside = np.ones(len(theta), dtype=bool)
+    for columns in np.unique(taken, axis=0):
+        corners = runs[(taken == columns).all(axis=1)][:, columns]
+        inside &= in_hull(np.unique(corners, axis=0), to_unit(parameters, theta)[:, columns])
+    return inside
+
+
+def in_hull(corners: Floats, points: Floats) -> Flags:
+    """Which points are averages of the corners. Unlike listing facets, this suits any dimension."""
+    from scipy.optimize import nnls
+
+    system = np.vstack([corners.T, np.ones(len(corners))])
+    misses = [nnls(system, np.append(point, 1.0))[1] for point in points]
+    return np.array(misses) < HULL_TOLERANCE

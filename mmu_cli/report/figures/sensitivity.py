@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from mmu_cli.arrays import Floats
-from mmu_cli.problem.sensitivity import Influence
+from mmu_cli.problem.results import Influence
 from mmu_cli.problem.space import Space
 from mmu_cli.report.content import Plot
 from mmu_cli.report.figures.canvas import GREY, INK, label, name_axis, panels, say, set_ticks, short
