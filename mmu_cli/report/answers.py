@@ -81,16 +81,28 @@ def _opening(answer: Answer) -> str:
 
 
 def estimate(answer: Answer) -> tuple[str, str]:
-    """The posterior's mean with its unit, and its 90% interval."""
+    """The answer with its unit, and its 90% interval."""
+    centre = centre_of(answer)
     if not answer.is_chance:
-        mean, interval = with_interval(answer.mean, answer.q05, answer.q95)
+        mean, interval = with_interval(centre, answer.q05, answer.q95)
         return amount(mean, answer.unit), interval
     mean, low, high = (
-        _chance(each, answer.resolution) for each in (answer.mean, answer.q05, answer.q95)
+        _chance(each, answer.resolution) for each in (centre, answer.q05, answer.q95)
     )
     if answer.q05 < answer.resolution:
         return mean, high if answer.q95 < answer.resolution else f"0 to {high}"
     return mean, f"{low} to {high}"
+
+
+def centre_of(answer: Answer) -> float:
+    """The one number to quote: the posterior's mean or, if that is skewed, its median."""
+    return answer.q50 if _is_skewed(answer) else answer.mean
+
+
+def _is_skewed(answer: Answer) -> bool:
+    """Whether a few far draws pull the mean out of the 90% interval, where it would puzzle."""
+    slack = max(answer.resolution, 1e-9 * abs(answer.mean))
+    return not answer.q05 - slack <= answer.mean <= answer.q95 + slack
 
 
 def _chance(chance: float, resolution: float = 0.0) -> str:
@@ -123,13 +135,13 @@ def _probability(share: float | None) -> str:
     return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else percent(share)
 
 
-def setting(space: Space, answer: Answer, names: Sequence[str] = ()) -> str:
+def setting(space: Space, answer: Answer, names: Sequence[str] | None = None) -> str:
     """The inputs that the question holds fixed, or only those named, with their units."""
     units = {each.name: each.unit for each in (*space.inputs, *(it.axis for it in space.outputs))}
     return ", ".join(
         amount(f"{name} = {value if isinstance(value, str) else number(value, 4)}", units[name])
         for name, value in answer.at.items()
-        if name in (names or answer.at)
+        if names is None or name in names
     )
 
 
@@ -146,14 +158,17 @@ def cards(space: Space, answers: Sequence[Answer]) -> Iterator[Card]:
     """Each answer, set large."""
     for answer in answers:
         value, interval = estimate(answer)
-        details = [f"90% interval: {interval}", setting(space, answer)]
+        apart = varied([each for each in answers if each.question == answer.question])
+        title = answer.question + f" at {setting(space, answer, apart)}" * bool(apart)
+        held = setting(space, answer, [name for name in answer.at if name not in apart])
+        details = [_opening(answer) + f" at {held}" * bool(held), f"90% interval: {interval}"]
         tags: list[tuple[str, Tone]] = [(doubt, "open") for doubt in _doubts(answer)]
         if answer.limit is not None:
             word, tone = requirement(answer)
             within = _probability(answer.within_limit)
-            details.insert(1, f"Probability that it is {limit_of(answer)} or less: {within}")
+            details.append(f"Probability that it is {limit_of(answer)} or less: {within}")
             tags.insert(0, (f"requirement {word}", tone))
-        yield Card(f"{answer.question}: {_subject(answer)}", value, details, tags)
+        yield Card(title, value, details, tags)
 
 
 def definitions(space: Space, answers: Iterable[Answer]) -> str:
@@ -167,6 +182,7 @@ def definitions(space: Space, answers: Iterable[Answer]) -> str:
 
 def _doubts(answer: Answer) -> list[str]:
     doubts = {"beyond the measurements": answer.unmeasured, "not resolved": not answer.resolved}
+    doubts[f"skewed: the mean is {_written(answer, answer.mean)}"] = _is_skewed(answer)
     return [words for words, applies in doubts.items() if applies]
 
 

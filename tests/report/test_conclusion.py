@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from report.made_up import SD, answer, study
 
-from mmu_cli.report.answers import advice, estimate, headline
+from mmu_cli.report.answers import advice, cards, estimate, headline
 from mmu_cli.report.study_conclusion import study_conclusion
 from mmu_cli.report.wording import with_interval
 
@@ -66,6 +66,12 @@ def test_the_headline_is_of_the_requirement_in_most_doubt_and_says_where_it_is_m
 def test_a_chance_below_its_resolution_is_given_as_a_bound():
     assert estimate(answer(1e-7)) == ("below 0.01%", "below 0.01%")
     assert estimate(answer(0.9996, spread=0))[0] == "99.96%"
+
+
+def test_a_mean_that_is_outside_its_interval_gives_way_to_the_median():
+    skewed = answer(q05=0.0, q50=1e-6, q95=2e-5)
+    [card] = cards(study().space, [skewed])
+    assert (card.value, card.tags) == ("below 0.01%", [("skewed: the mean is 5%", "open")])
 
 
 def test_the_advice_follows_the_largest_share():

@@ -26,7 +26,7 @@ def test_it_gives_the_answers_then_the_warnings_then_the_evidence(page_of):
     page = page_of(replace(data, warnings=(doubt,)), jobs=2)
     assert page.sections[:4] == ["answers", "warnings", "can-it-be-trusted", "predictions"]
     assert page.text.index("Read the warning") < page.text.index("Answers")
-    assert doubt.message in page.text and "<i>hot</i>: the chance" in page.text
+    assert doubt.message in page.text and "<i>hot</i>" in page.text
     assert "field.csv, line 5" in page.text
     assert {BLUNDER_NAME, "beyond the measurements"} <= {found.get("alt") for _, found in page.tags}
     assert "The parameters of each group" in page.figures

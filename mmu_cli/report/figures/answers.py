@@ -7,16 +7,24 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from mmu_cli.problem.space import Output, Space
-from mmu_cli.report.answers import setting, varied
+from mmu_cli.report.answers import centre_of, setting, varied
 from mmu_cli.report.content import Plot
 from mmu_cli.report.figures import marks
-from mmu_cli.report.figures.canvas import ROW, label, name_panel, name_rows, panels, use_logarithms
+from mmu_cli.report.figures.canvas import (
+    LEFT,
+    ROW,
+    label,
+    name_panel,
+    name_rows,
+    panels,
+    use_logarithms,
+)
 from mmu_cli.report.study_data import MethodResults, StudyData
 from mmu_cli.report.wording import joined, percent
 from mmu_cli.scoring.answers import SOURCES, Answer
 from mmu_cli.scoring.summaries import ranked
 
-MOST_QUESTIONS, MOST_ROWS = 6, 24
+MOST_QUESTIONS, MOST_ROWS, MOST_LETTERS = 6, 24, 28
 SOURCE_COLOURS = dict(zip(SOURCES, ("#88ccee", "#ddcc77", "#e59aa6", "#7fc7bb"), strict=True))
 LINEAR_RATIO, DEEPEST = (
     30,
@@ -43,7 +51,9 @@ def answer_plots(data: StudyData) -> Iterator[Plot]:
         key["limit"] = marks.entry(marks.LIMIT)
     has_rows = max(counts) > 1
     columns, height = min(len(asked), 2 if has_rows else 3), max(1.6, ROW * max(counts))
-    figure, axes = panels(len(asked), columns, height, key, left=1.9 if has_rows else 0.75)
+    letters = max(len(name) for each in asked for name in _row_names(data.space, each))
+    left = LEFT + 0.06 * max(0, min(letters, MOST_LETTERS) - 9)
+    figure, axes = panels(len(asked), columns, height, key, left=left)
     for panel, answered, count in zip(axes, asked, counts, strict=True):
         first = answered[0][1][0]
         floor = _floor(panel, [each for _, rows in answered for each in rows])
@@ -60,7 +70,7 @@ def answer_plots(data: StudyData) -> Iterator[Plot]:
         "A curve gives the probability that the answer is at most each value: the steeper it is, "
         "the surer the answer. Its thick part is the 90% interval."
     )
-    rows = "A row is the mean and the 90% interval at one setting."
+    rows = "A row is the answer and its 90% interval at one setting."
     is_logarithmic = any(each.get_xscale() == "log" for each in axes)
     cut = "Chances that are too small for their axis are drawn at its left end." * is_logarithmic
     yield Plot(
@@ -105,11 +115,16 @@ def _intervals(axes: Axes, space: Space, answered: Answered, floor: float) -> No
         (
             method.colour,
             _scale(rows[0])
-            * np.array([(it.mean, it.q05, it.q95) for it in its_rows]).T.clip(floor),
+            * np.array([(centre_of(it), it.q05, it.q95) for it in its_rows]).T.clip(floor),
         )
         for method, its_rows in answered
     ]
-    marks.forest(axes, [setting(space, each, varied(rows)) for each in rows], bands, 28)
+    marks.forest(axes, _row_names(space, answered), bands, MOST_LETTERS)
+
+
+def _row_names(space: Space, answered: Answered) -> list[str]:
+    rows = answered[0][1]
+    return [setting(space, each, varied(rows)) for each in rows]
 
 
 def share_plots(data: StudyData, method: MethodResults) -> Iterator[Plot]:
