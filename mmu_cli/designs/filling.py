@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from operator import attrgetter
 
 import numpy as np
@@ -11,7 +12,8 @@ import scipy
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.designs.sets import MAX_POINTS, PointSet, check_size, cross, take
 from mmu_cli.errors import BadInput
-from mmu_cli.problem.space import Variable
+from mmu_cli.problem.quantiles import quantile
+from mmu_cli.problem.space import Prior, Variable
 
 # The search for a maximin Latin hypercube. Its cost is swaps × partners × points.
 MAX_OPTIMISED = 20_000  # points; a larger hypercube is left as it was drawn
@@ -82,11 +84,10 @@ def _axis(variable: Variable, count: int) -> Floats:
 
 
 def _scaled(variable: Variable, shares: Floats) -> Floats:
-    if variable.levels:
-        return np.floor(shares * len(variable.levels))
-    if variable.is_logarithmic:
-        return variable.low * (variable.high / variable.low) ** shares
-    return variable.low + (variable.high - variable.low) * shares
+    """A design fills the whole range, wherever a normal prior has its weight."""
+    return quantile(
+        variable if variable.is_logarithmic else replace(variable, prior=Prior()), shares
+    )
 
 
 def maximin_lhs(count: int, dimensions: int, rng: np.random.Generator) -> Floats:

@@ -17,8 +17,8 @@ import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.methods.emulator import Emulator, Part, group_of, to_unit
-from mmu_cli.methods.parameter_priors import quantile
 from mmu_cli.problem.data import Round
+from mmu_cli.problem.quantiles import quantile
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.space import Space
 from mmu_cli.sampling.constraints import allowed

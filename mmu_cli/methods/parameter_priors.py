@@ -1,18 +1,10 @@
-"""A parameter's prior, cut to its range."""
+"""A parameter's prior, as the sampler takes it."""
 
 import math
 
-from mmu_cli.arrays import Floats
-from mmu_cli.methods.emulator import from_unit
 from mmu_cli.problem.space import Variable
 from mmu_cli.sampling import priors
 from mmu_cli.sampling.priors import Prior
-
-
-def quantile(variable: Variable, shares: Floats) -> Floats:
-    """The values, in the user's units, below which these shares of the prior lie."""
-    unit = priors.draw_values(unit_prior(variable, priors.uniform()), shares)
-    return from_unit([variable], unit)
 
 
 def unit_prior(variable: Variable, flat: Prior) -> Prior:

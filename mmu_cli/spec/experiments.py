@@ -17,6 +17,7 @@ from pydantic import (
 
 from mmu_cli.arrays import Floats
 from mmu_cli.problem.options import Options
+from mmu_cli.problem.space import Space
 from mmu_cli.spec.distributions import Distribution
 from mmu_cli.spec.points import Count, Points, Scalar, Values, table_source
 from mmu_cli.store.table_sources import files_of
@@ -151,6 +152,10 @@ class Experiments(Options):
 
     def noise_of(self, output: str) -> Noise:
         return self.noise if isinstance(self.noise, Noise) else self.noise.get(output, Noise())
+
+    def told(self, space: Space, manufactured: bool) -> list[Noise]:
+        """What methods are told of each output's noise."""
+        return [self.noise_of(each.name).told(manufactured) for each in space.outputs]
 
     @property
     def covariances(self) -> dict[str | None, tuple[Any, ...]]:

@@ -10,7 +10,7 @@ def make_experiments(spec: Spec, trial: int | None = None, jobs: int = 1) -> tup
     With no trial, the study's own experiments, in which no constant is varied.
     """
     from mmu_cli.execution.models import ModelSetup
-    from mmu_cli.workflow.manufacture.manufactured import manufactured_experiments
+    from mmu_cli.workflow.manufacture.from_spec import manufactured_experiments
     from mmu_cli.workflow.tables.measured import measured_experiments
 
     if spec.reality is None:

@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats import truncnorm
 
 from mmu_cli.errors import BadInput
+from mmu_cli.problem.quantiles import quantile
+from mmu_cli.problem.space import Output, Prior, Space, Variable
+from mmu_cli.spec.experiments import Experiments
 from mmu_cli.stages.generate_experiments import make_experiments
 from mmu_cli.store.fingerprint import fingerprint
+from mmu_cli.workflow.manufacture.reality import Reality
+from mmu_cli.workflow.manufacture.universe import manufacture
 
 GROUPED = {"inputs": {"x": {"range": [0, 4]}, "lab": {"levels": ["p", "q"]}}, "groups": "lab"}
 CURVE = {"reality": "curve", "outputs": {"y": {"index": "t"}}}
@@ -204,3 +210,27 @@ def test_a_study_may_have_no_inputs(spec_of):
 def test_bad_experiments_are_named(spec_of, experiments, message):
     with pytest.raises(BadInput, match=message):
         make_experiments(spec_of(experiments))
+
+
+def test_a_universe_needs_no_spec():
+    class Line:
+        title, outputs = "a line", (Output("y"),)
+
+        def run(self, runs):
+            return ((run, {"y": 3 * run.values["x"]}) for run in runs)
+
+    space = Space((Variable("x", 0, 4),), (Variable("slope", 0, 4),), Line.outputs)
+    reality = Reality(space, Line(), Experiments(replicates=400, noise={"sd": 0.5}))
+    made = manufacture(reality, {"x": np.array([1.0, 2.0])}, {"x": np.array([4.0])})
+    errors = made.evidence.observations.value - 3 * made.evidence.observations.x[:, 0]
+    assert (len(errors), made.truth.test.tolist()) == (800, [12])
+    assert errors.std() == pytest.approx(0.5, rel=0.1)
+
+
+@pytest.mark.parametrize("ends", [(0.5, 3.0), (9.0, 12.0), (1e-3, 0.1)])
+@pytest.mark.parametrize("kind", ["normal", "log-normal"])
+def test_quantiles_are_scipys(kind, ends):
+    shares, scale = np.linspace(0.001, 0.999, 9), np.log if kind == "log-normal" else np.array
+    found = quantile(Variable("k", *ends, prior=Prior(kind, 1.0, 0.7)), shares)
+    exact = truncnorm.ppf(shares, *(scale(ends) - 1.0) / 0.7, 1.0, 0.7)
+    assert scale(found) == pytest.approx(exact, rel=1e-9)

@@ -18,7 +18,7 @@ from problems import (
 from scipy import stats
 
 from mmu_cli.errors import BadInput
-from mmu_cli.methods.parameter_priors import quantile
+from mmu_cli.problem.quantiles import quantile
 from mmu_cli.problem.space import Output, Prior, Space, Variable
 
 X = np.linspace(0.1, 0.9, 8)

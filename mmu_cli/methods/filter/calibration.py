@@ -13,10 +13,10 @@ from mmu_cli.methods.filter.prediction import with_replicate_sd
 from mmu_cli.methods.filter.record import Example, FilterPosterior
 from mmu_cli.methods.filter.responses import by_part, emulator_draws, emulator_mean
 from mmu_cli.methods.filter.weights import bins_for, histogram_density, merged, normalised
-from mmu_cli.methods.parameter_priors import quantile
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Observations
+from mmu_cli.problem.quantiles import quantile
 from mmu_cli.problem.results import Unknown
 from mmu_cli.problem.warnings import warn
 from mmu_cli.sampling.constraints import allowed

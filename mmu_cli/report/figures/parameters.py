@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from mmu_cli.arrays import Floats
-from mmu_cli.methods.parameter_priors import quantile
+from mmu_cli.problem.quantiles import quantile
 from mmu_cli.report.content import Plot
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import (

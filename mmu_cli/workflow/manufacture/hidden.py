@@ -6,6 +6,8 @@ from itertools import product
 import numpy as np
 
 from mmu_cli.arrays import Floats
+from mmu_cli.problem.quantiles import quantile
+from mmu_cli.problem.space import Prior, Variable
 from mmu_cli.problem.streams import stream
 from mmu_cli.spec.distributions import Distribution
 from mmu_cli.spec.experiments import Experiments
@@ -19,17 +21,8 @@ def quantiles(of: Distribution, shares: Floats) -> list[Scalar]:
     """The values below which these shares of a distribution lie."""
     if of.levels:
         return [of.levels[int(share * len(of.levels))] for share in shares]
-    logarithmic = of.distribution.startswith("log")
-    ends = np.array([-np.inf, np.inf])
-    if of.range:
-        ends = np.log(of.range) if logarithmic else np.array(of.range)
-    if of.mean is None or of.sd is None:
-        values = ends[0] + (ends[1] - ends[0]) * shares
-    else:
-        from scipy.stats import truncnorm
-
-        values = truncnorm.ppf(shares, *(ends - of.mean) / of.sd, of.mean, of.sd)
-    return (np.exp(values) if logarithmic else values).tolist()
+    prior = Prior(of.distribution, of.mean or 0.0, of.sd or 1.0)
+    return quantile(Variable("", *(of.range or (-np.inf, np.inf)), prior=prior), shares).tolist()
 
 
 def listed_scenarios(experiments: Experiments) -> list[Scenario]:

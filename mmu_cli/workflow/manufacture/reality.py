@@ -1,24 +1,25 @@
 """Reality's noise-free values at a set of points, under every hidden scenario that is needed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from mmu_cli.arrays import Floats
+from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.designs.sets import PointSet, check_size, matrix
 from mmu_cli.errors import BadInput
 from mmu_cli.execution.models import Model, evaluate
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Output, Space
-from mmu_cli.spec.study import Spec
-from mmu_cli.workflow.manufacture.constants import Constants
+from mmu_cli.spec.experiments import Experiments
 from mmu_cli.workflow.manufacture.hidden import Scenario, averaged_scenarios, drawn_scenarios
 from mmu_cli.workflow.tables.curves import Curve, rising
 from mmu_cli.workflow.tables.long_form import experiment_numbers, rows_by_number
 from mmu_cli.workflow.tables.points import of_trial, split_points
-from mmu_cli.workflow.tables.sites import is_simulated, stated_sites
+from mmu_cli.workflow.tables.sites import sites_with_noise
 
+Constants = dict[str, Any]
 Result = Mapping[str, float | Curve]
 
 
@@ -38,20 +39,28 @@ class Exact:
 
 @dataclass(frozen=True)
 class Reality:
-    """The reality of one trial, with the constants of each group."""
+    """A model that is taken for the truth, in one trial.
 
-    spec: Spec
+    Of `experiments`, it uses the noise, the replicates and the hidden variables. `constants` has an
+    entry for each group. `measurable` (group, output) says which outputs each has, if not all.
+    """
+
+    space: Space
     model: Model
-    constants: Sequence[Constants]
-    trial: int | None
+    experiments: Experiments = field(default_factory=Experiments)
+    seed: int = 0
+    trial: int | None = None
+    constants: Sequence[Constants] = ({},)
+    measurable: Flags | None = None
 
     def at(self, points: PointSet, key: str) -> Exact:
-        space, experiments = self.spec.space, self.spec.experiments
+        """Every output at every point. `key` names the points, in messages and random streams."""
+        space, experiments = self.space, self.experiments
         rows = rows_by_number(experiment_numbers(space, points))
         x = split_points(space, points)[0][[each[0] for each in rows]]
         check_size(len(x) * experiments.evaluations, f"values of reality for {key}")
         averaged = averaged_scenarios(experiments)
-        drawn = drawn_scenarios(experiments, len(x), self.spec.seed, of_trial(self.trial, key))
+        drawn = drawn_scenarios(experiments, len(x), self.seed, of_trial(self.trial, key))
         results = self._evaluate(x, [averaged + each for each in drawn], key)
         blocks = [
             _block(output, of_point, matrix(points, [output.index])[own_rows, 0], key)
@@ -72,7 +81,7 @@ class Reality:
         values = np.empty((len(x), len(columns)))
         for row, results in zip(values, self._evaluate(x, scenarios, key), strict=True):
             for position in np.unique(columns.output):
-                output, here = self.spec.space.outputs[position], columns.output == position
+                output, here = self.space.outputs[position], columns.output == position
                 row[here] = _block(output, results, columns.index[here], key)[1].mean(axis=0)
         return values
 
@@ -80,24 +89,29 @@ class Reality:
         self, x: Floats, scenarios: list[list[Scenario]], key: str
     ) -> list[Sequence[Result]]:
         """Each point's result under each of its scenarios."""
-        space = self.spec.space
-        groups = np.zeros(len(x)) if space.group is None else x[:, space.group]
         settings = [
-            self.constants[int(group)] | _by_name(space, setting)
-            for group, setting in zip(groups, x.tolist(), strict=True)
+            self.constants[group % len(self.constants)] | _by_name(self.space, setting)
+            for group, setting in zip(self._groups(x), x.tolist(), strict=True)
         ]
         rows = [each | one for each, own in zip(settings, scenarios, strict=True) for one in own]
-        results = evaluate(self.model, rows, (self.spec.seed, self.trial, key))
+        results = evaluate(self.model, rows, (self.seed, self.trial, key))
         each_point = len(scenarios[0])
         return [results[start : start + each_point] for start in range(0, len(rows), each_point)]
+
+    def _groups(self, x: Floats) -> Ints:
+        column = np.zeros(len(x)) if self.space.group is None else x[:, self.space.group]
+        return column.astype(np.int64)
 
     def _gathered(self, x: Floats, blocks: list[tuple[Floats, Floats]]) -> tuple[Sites, Floats]:
         """The blocks of every output at every point, as sites and their values."""
         indices, values = zip(*blocks, strict=True)
         block = np.repeat(np.arange(len(indices)), [len(each) for each in indices])
-        point, output = np.divmod(block, len(self.spec.outputs))
-        sites = stated_sites(self.spec, x[point], output, np.concatenate(indices), point)
-        kept = is_simulated(self.spec, sites)
+        point, output = np.divmod(block, len(self.space.outputs))
+        told = self.experiments.told(self.space, manufactured=True)
+        sites = sites_with_noise(told, x[point], output, np.concatenate(indices), point)
+        kept = np.full(len(sites), True)
+        if self.measurable is not None:
+            kept = self.measurable[self._groups(sites.x), sites.output]
         return sites.take(kept), np.hstack(values)[:, kept]
 
 

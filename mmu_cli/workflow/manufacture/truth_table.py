@@ -1,23 +1,30 @@
 """The `truth` table: noise-free reality at each point, in each hidden scenario measured."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from mmu_cli.designs import sets
 from mmu_cli.designs.sets import PointSet
 from mmu_cli.problem.experiments import Column
-from mmu_cli.spec.study import Spec
-from mmu_cli.workflow.manufacture.reality import Exact
+from mmu_cli.workflow.manufacture.reality import Exact, Reality
 from mmu_cli.workflow.tables.columns import apart_from
 from mmu_cli.workflow.tables.long_form import SideBySide, each_experiment
 
 
-def truth_columns(spec: Spec, by_set: Mapping[str, Exact]) -> tuple[Column, ...]:
-    levels = {each.name: each.levels for each in spec.space.inputs} | _hidden_levels(spec)
-    parts = [_rows(spec, exact, levels) for exact in by_set.values()]
+def truth_columns(
+    reality: Reality, by_set: Mapping[str, Exact], order: Sequence[str]
+) -> tuple[Column, ...]:
+    """The table of the sets of points. Its inputs and outputs come as `order` lists them."""
+    space = reality.space
+    levels = {each.name: each.levels for each in space.inputs} | _hidden_levels(reality)
+    parts = [_rows(reality, exact, levels) for exact in by_set.values()]
     rows = sets.join(parts)
-    names = [*spec.inputs, *spec.experiments.hidden, *spec.space.indices, *spec.outputs]
+    inputs, outputs = (
+        sorted((each.name for each in named), key=order.index)
+        for named in (space.inputs, space.outputs)
+    )
+    names = [*inputs, *reality.experiments.hidden, *space.indices, *outputs]
     which = np.repeat(np.arange(len(parts), dtype=float), [sets.size(part) for part in parts])
     headings = apart_from(["set"], {name: name for name in names})
     columns = (
@@ -26,11 +33,11 @@ def truth_columns(spec: Spec, by_set: Mapping[str, Exact]) -> tuple[Column, ...]
     return Column("set", which, tuple(by_set)), *columns
 
 
-def _hidden_levels(spec: Spec) -> dict[str, tuple[str, ...]]:
+def _hidden_levels(reality: Reality) -> dict[str, tuple[str, ...]]:
     """The values of each hidden variable that is not all numbers."""
     listed = {
         name: each if isinstance(each, tuple) else each.levels or ()
-        for name, each in spec.experiments.hidden.items()
+        for name, each in reality.experiments.hidden.items()
     }
     return {
         name: tuple(map(str, values))
@@ -39,12 +46,12 @@ def _hidden_levels(spec: Spec) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _rows(spec: Spec, exact: Exact, levels: Mapping[str, tuple[str, ...]]) -> PointSet:
+def _rows(reality: Reality, exact: Exact, levels: Mapping[str, tuple[str, ...]]) -> PointSet:
     sites, scenario, site = each_experiment(exact.sites, len(exact.values))
-    table = SideBySide.of(spec.space, sites)
+    table = SideBySide.of(reality.space, sites)
     rows = table.settings() | table.spread(exact.values[scenario, site])
     scenarios = [each for of_point in exact.scenarios for each in of_point]
-    for name in spec.experiments.hidden:
+    for name in reality.experiments.hidden:
         values = [each[name] for each in scenarios]
         if name in levels:
             values = [levels[name].index(str(value)) for value in values]

@@ -13,7 +13,7 @@ from mmu_cli.problem.streams import stream
 from mmu_cli.scoring.answers import Answer
 from mmu_cli.spec.distributions import Distribution
 from mmu_cli.spec.study import Spec
-from mmu_cli.workflow.manufacture.constants import reality_constants, varied_constants
+from mmu_cli.workflow.manufacture.from_spec import reality_of
 from mmu_cli.workflow.manufacture.hidden import Scenario, averaged_scenarios, quantiles
 from mmu_cli.workflow.manufacture.reality import Reality
 from mmu_cli.workflow.questions.draws import answer_draws
@@ -27,9 +27,9 @@ def true_answers(spec: Spec, queries: Sequence[Query], trial: int | None, jobs: 
     """Each query's true answer in a trial, or in the study itself. NaN if there is no reality."""
     if spec.reality is None or not queries:
         return np.full(len(queries), np.nan)
-    constants = reality_constants(spec, varied_constants(spec, trial))
     with ModelSetup(spec, spec.reality).started(jobs) as model:
-        return np.array([true_answer(Reality(spec, model, constants, trial), it) for it in queries])
+        reality = reality_of(spec, model, trial)
+        return np.array([true_answer(spec, reality, each) for each in queries])
 
 
 def with_truths(answers: Sequence[Answer], truths: Floats) -> tuple[Answer, ...]:
@@ -37,52 +37,53 @@ def with_truths(answers: Sequence[Answer], truths: Floats) -> tuple[Answer, ...]
     return tuple(replace(it, truth=true) for it, true in zip(answers, truths.tolist(), strict=True))
 
 
-def true_answer(reality: Reality, query: Query) -> float:
+def true_answer(spec: Spec, reality: Reality, query: Query) -> float:
     """The query's true value or chance. NaN if the universe does not say what a new group is."""
-    spec = reality.spec
     by_group = {}
     if query.new_groups and reality.trial is not None:
         by_group = {name: each for name, each in spec.trials.vary.items() if each.per_group}
     if query.new_groups and spec.groups not in query.at and not by_group:
         return np.nan
     if not query.expression.is_condition:
-        return _true_value(reality, query, {} if spec.groups in query.at else dict(by_group))
-    chance = _true_chance(reality, query, dict(by_group), into_tails=False)
+        return _true_value(spec, reality, query, {} if spec.groups in query.at else dict(by_group))
+    chance = _true_chance(spec, reality, query, dict(by_group), into_tails=False)
     if min(chance, 1 - chance) < RARE:
-        return _true_chance(reality, query, dict(by_group), into_tails=True)
+        return _true_chance(spec, reality, query, dict(by_group), into_tails=True)
     return chance
 
 
-def _true_value(reality: Reality, query: Query, by_group: dict[str, Distribution]) -> float:
+def _true_value(
+    spec: Spec, reality: Reality, query: Query, by_group: dict[str, Distribution]
+) -> float:
     """Of reality averaged over its hidden variables, in one group that is drawn for the trial."""
-    spec, counted = reality.spec, query.weight > 0
+    counted = query.weight > 0
     rng = stream(spec.seed, "new group", str(reality.trial))
     group = {name: quantiles(by_group[name], rng.random(1))[0] for name in sorted(by_group)}
     scenarios = [group | each for each in averaged_scenarios(spec.experiments)]
     query = query.at_settings(query.x[counted], query.weight[counted])
-    values = _values(reality, query, [scenarios] * len(query.x))
+    values = _values(spec, reality, query, [scenarios] * len(query.x))
     return answer_draws(query, values, None, rng).draws.item()
 
 
 def _true_chance(
-    reality: Reality, query: Query, by_group: dict[str, Distribution], into_tails: bool
+    spec: Spec, reality: Reality, query: Query, by_group: dict[str, Distribution], into_tails: bool
 ) -> float:
     """Each specimen has its own inputs, hidden variables and, if it is a new group, constants."""
-    spec, experiments = reality.spec, reality.spec.experiments
+    experiments = spec.experiments
     listed = {name: Distribution(levels=values) for name, values in experiments.listed.items()}
     hidden = by_group | listed | experiments.drawn
     count = SPECIMENS if hidden or query.question.over else 1
     varied, weight = spread_over(query.question.over | hidden, count, into_tails)
     query = query.at_settings(settings_of(spec.space, query.at, varied, count), weight)
     scenarios = [[{name: varied[name][at] for name in hidden}] for at in range(count)]
-    values = _values(reality, query, scenarios)
+    values = _values(spec, reality, query, scenarios)
     rng = stream(spec.seed, "true answers")
     return answer_draws(query, values, _unstated_noise(spec, query, values), rng).draws.item()
 
 
-def _values(reality: Reality, query: Query, scenarios: list[list[Scenario]]) -> Floats:
+def _values(spec: Spec, reality: Reality, query: Query, scenarios: list[list[Scenario]]) -> Floats:
     """Reality at the query's sites, averaged over each setting's scenarios: (1, site)."""
-    x, spec = query.x.copy(), reality.spec
+    x = query.x.copy()
     if query.new_groups:
         x[:, spec.space.group] = query.at.get(str(spec.groups), len(spec.space.groups) - 1)
     return reality.averaged(x, scenarios, query.columns, f"questions.{query.name}").reshape(1, -1)

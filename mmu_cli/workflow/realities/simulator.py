@@ -10,8 +10,8 @@ from scipy.special import ndtr
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.emulator import Emulator, Part, group_of, to_unit
-from mmu_cli.methods.parameter_priors import quantile
 from mmu_cli.problem.data import Sites
+from mmu_cli.problem.quantiles import quantile
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.space import Space
 from mmu_cli.surface import BATCH, batches

@@ -11,7 +11,7 @@ from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.experiments import Evidence, Origins, Truth
 from mmu_cli.spec.study import Spec
-from mmu_cli.workflow.manufacture.constants import true_parameters, varied_constants
+from mmu_cli.workflow.manufacture.from_spec import true_parameters
 from mmu_cli.workflow.tables.covariance import as_told, stated_covariance
 from mmu_cli.workflow.tables.long_form import distinct, experiment_numbers, occurrence, rows_of
 from mmu_cli.workflow.tables.named_table import NamedTable, line_key
@@ -32,7 +32,7 @@ def measured_experiments(spec: Spec, trial: int | None) -> tuple[Evidence, Truth
         test, measured = _training_sites(observations)
     else:
         test, measured = _test_sites(spec, held_out, observations)
-    parameters = true_parameters(spec, varied_constants(spec, None))
+    parameters = true_parameters(spec, None)
     truth = Truth(
         np.full(len(observations), np.nan), np.full(len(test), np.nan), measured, parameters
     )

@@ -1,5 +1,6 @@
 """Sites at given points, with what methods are told of the error of a measurement there."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from mmu_cli.designs.sets import PointSet, check_size
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.space import Output
+from mmu_cli.spec.experiments import Noise
 from mmu_cli.spec.points import table_source
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.tables.long_form import experiment_numbers
@@ -20,26 +22,37 @@ from mmu_cli.workflow.tables.points import check_units, split_points
 
 
 def stated_sites(spec: Spec, x: Floats, output: Ints, index: Floats, experiment: Ints) -> Sites:
-    told = [
-        spec.experiments.noise_of(each.name).told(spec.reality is not None)
-        for each in spec.space.outputs
-    ]
-    stated = [(each.sd, each.bias or None, each.correlation_length, each.relative) for each in told]
+    """Sites with the noise that a spec tells its methods of."""
+    told = spec.experiments.told(spec.space, manufactured=spec.reality is not None)
+    return sites_with_noise(told, x, output, index, experiment)
+
+
+def sites_with_noise(
+    noise: Sequence[Noise], x: Floats, output: Ints, index: Floats, experiment: Ints
+) -> Sites:
+    """`noise` has an entry for each output."""
+    stated = [(it.sd, it.bias or None, it.correlation_length, it.relative) for it in noise]
     sd, bias_sd, length, relative_sd = np.array(stated, dtype=float)[output].T.copy()
     length[np.isnan(index)] = 0
     return Sites(x, output, index, experiment, sd, bias_sd, length, relative_sd)
 
 
+def simulated_outputs(spec: Spec) -> Flags:
+    """Which outputs each group's simulator gives: (group, output), with one row if no groups."""
+    gives = {group: each.gives for group, each in spec.simulator.parts.items()}
+    return np.array(
+        [
+            [each.name in (gives.get(group) or spec.outputs) for each in spec.space.outputs]
+            for group in spec.space.groups or (None,)
+        ]
+    )
+
+
 def is_simulated(spec: Spec, sites: Sites) -> Flags:
     """Where each group has a simulator of its own, it has only the outputs that that one gives."""
-    space, simulators = spec.space, spec.simulator.by_group or {}
-    if not simulators:
+    if not spec.simulator.by_group:
         return np.ones(len(sites), dtype=bool)
-    gives = {group: each.gives or spec.outputs for group, each in simulators.items()}
-    given = [
-        [each.name in gives.get(group, ()) for each in space.outputs] for group in space.groups
-    ]
-    return np.array(given)[sites.x[:, space.group].astype(int), sites.output]
+    return simulated_outputs(spec)[sites.x[:, spec.space.group].astype(int), sites.output]
 
 
 def with_values(sites: Sites, values: Floats) -> Observations:
