@@ -29,6 +29,7 @@ from mmu_cli.scoring.scorecard import Scorecard
 POOR_COVERAGE = 0.7  # below this, one study is reason enough to doubt 90% intervals
 FAIR_COVERAGE = 0.8  # below this, they are not passed if there are many values
 UNLIKELY = 0.05  # the chance of so few hits among independent points, for it to be called a miss
+SUSPECT = 0.2  # the same, for one output to count as covered poorly
 STRAY_OUTPUTS = 0.2  # the share of many outputs that may be covered poorly by chance
 MUCH_WIDER = 3.0
 MOST_PRINTED = 12  # predictions in the terminal
@@ -248,7 +249,7 @@ def _finding(space: Space, check: Scored) -> tuple[str, str]:
         return "misses", joined(worst, where_it_misses(card.directions, card.misses[at]))
     if not check.is_test:
         return "untested", ""
-    if pooled < POOR_COVERAGE or poor.any(axis=0).sum() > STRAY_OUTPUTS * outputs:
+    if pooled < POOR_COVERAGE or (chance < SUSPECT).any(axis=0).sum() > STRAY_OUTPUTS * outputs:
         return "unclear", joined(
             worst, "That is low, but with so few experiments it could be chance."
         )

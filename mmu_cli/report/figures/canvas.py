@@ -102,7 +102,9 @@ class _Ticks(Artist):
             style: dict[str, Any] = {"marker": 3 if is_x else 0, "markersize": TICK_LENGTH}
             Line2D(x, y, ls="", color=GREY, mew=0.7, transform=edge, **style).draw(renderer)
         gap = (0, -TICK_GAP) if is_x else (-TICK_GAP, 0)
-        text = Text(size=TICK_SIZE, linespacing=0.95, figure=axes.figure)
+        text = Text(size=TICK_SIZE, figure=axes.figure)
+        if any("\n" in words for _, words in ticks):
+            text.set_linespacing(0.95)
         text.set(ha="center" if is_x else "right", va="top" if is_x else "center_baseline")
         text.set_transform(edge + Affine2D().translate(*map(renderer.points_to_pixels, gap)))
         for place, words in ticks:

@@ -63,7 +63,7 @@ def error_plots(data: StudyData) -> Iterator[Plot]:
         if not np.allclose(truth.measured, truth.test, rtol=1e-12, atol=0):
             bands = [(each, each.test.band("measurement")) for each in data.methods]
             comparison = Comparison(test, "measured", truth.measured, bands)
-            yield from _plots(data, "Errors in unseen measurements of", comparison)
+            yield from _plots(data, "Errors in unseen measurements of", comparison, data.is_real)
         return
     untested = [each for each in data.methods if not each.left_out]
     bands = [(each, each.training.band("measurement")) for each in untested if each.training]
@@ -78,11 +78,15 @@ def discrepancy_error_plots(data: StudyData) -> Iterator[Plot]:
         methods = [each for each in data.methods if each.has_discrepancy]
         bands = [(each, each.test.band("discrepancy")) for each in methods]
         comparison = Comparison(data.evidence.test, "true", data.true_discrepancy.test[None], bands)
-        yield from _plots(data, "The true discrepancy less the estimated, in", comparison)
+        yield from _plots(
+            data, "The true discrepancy less the estimated, in", comparison, parity=False
+        )
 
 
-def _plots(data: StudyData, title: str, comparison: Comparison) -> Iterator[Plot]:
-    """A panel of errors for each method; and, where they help and fit, of predictions by values."""
+def _plots(
+    data: StudyData, title: str, comparison: Comparison, parity: bool = True
+) -> Iterator[Plot]:
+    """A panel of errors for each method and, with several inputs, one of `parity` if it fits."""
     space, sites = data.space, comparison.sites
     bands = [(method, band) for method, band in comparison.bands if not np.isnan(band).all()]
     comparison = replace(comparison, bands=bands)
@@ -94,7 +98,7 @@ def _plots(data: StudyData, title: str, comparison: Comparison) -> Iterator[Plot
     if data.is_crowded and not space.inputs and not space.indices:
         yield _all_outputs(space, f"{title} each output", comparison, key)
         return
-    has_parity = len(space.inputs) > 1 and 2 * len(bands) <= room_for_an_output(data)
+    has_parity = parity and len(space.inputs) > 1 and 2 * len(bands) <= room_for_an_output(data)
     kinds = [_parity, _errors_by_place] if has_parity else [_errors_by_place]
 
     def panels_of(output: int) -> list[Panel]:
