@@ -9,6 +9,7 @@ import json
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -223,6 +224,8 @@ class Study:
     ) -> Conclusion | None:
         """Repeat the study with fresh data. Returns the verdict on each method's intervals.
 
+        With no `reality`, each trial draws one from the real measurements.
+
         Args:
             count: The number of trials. It replaces `trials.count` for this object from now on.
             shard: `"I/N"`, to run only that share of the trials, and return nothing.
@@ -246,6 +249,10 @@ class Study:
                 stage.run_shard(workspace, share)
                 return None
             results = stage.trials(workspace)
+            if results.resemblance and workspace.is_current(workspace.artifacts.assessment):
+                from mmu_cli.stages.assess import assess
+
+                assess(replace(workspace, force=False))  # the study's report gets the verdict
             conclusion = trials_conclusion(results)
             self._console.show(conclusion, f"The report is {workspace.folder / TRIALS_REPORT}")
             stage.require_success(results, require_pass)

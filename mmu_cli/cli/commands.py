@@ -129,6 +129,8 @@ def trials(
 ) -> None:
     """Repeat the study with fresh data, and say whether each method's intervals can be trusted.
 
+    With no reality, each trial draws one from the real measurements.
+
     It resumes, and a higher trials.count adds only the new trials. Exits 4 if a trial failed and
     5 if one did not converge, with the results written.
 

@@ -117,6 +117,8 @@ def _caveats(data: StudyData) -> Iterator[str]:
         yield NOTHING_LEFT_OUT.format(methods=listed(untested))
     if not data.is_real and data.assessment.held_out:
         yield ONE_STUDY
+    elif data.verdict:
+        yield f"From `mmu trials`: {data.verdict.headline}"
     elif any(each.unmeasured for method in data.methods for each in method.answers) or (
         not data.assessment.held_out and data.unmeasured(data.evidence.test).any()
     ):

@@ -13,6 +13,7 @@ from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import LeftOut, Posterior, Sensitivity
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.problem.warnings import StudyWarning
+from mmu_cli.report.content import Conclusion
 from mmu_cli.scoring.answers import Answer
 from mmu_cli.scoring.assessment import Assessment, CrossValidation
 from mmu_cli.scoring.metrics import COVERAGE, Z90
@@ -125,6 +126,7 @@ class StudyData:
     warnings: tuple[StudyWarning, ...]
     runs: Runs | None = None
     true_discrepancy: TrueDiscrepancy | None = None
+    verdict: Conclusion | None = None  # of a real problem's trials
     rounds: tuple[Round, ...] = ()  # of an adaptive design, from the first
     next_experiments: NextExperiments | None = None
 

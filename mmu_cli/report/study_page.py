@@ -57,6 +57,7 @@ def _sections(data: StudyData, conclusion: Conclusion) -> list[Section]:
         opening = [predicted, warnings, trust, answered]
     return [
         *opening,
+        Section("The verdict of the trials", _verdict(data)),
         Section("Where the uncertainty comes from", _uncertainty(data, leader)),
         Section("What to run or measure next", _next_steps(data)),
         Section("Parameters", _parameters(data)),
@@ -115,6 +116,14 @@ def _trust(data: StudyData, conclusion: Conclusion) -> Iterator[Item]:
             yield tables.left_out_table(data)
         yield from residuals.left_out_plots(data)
     yield tables.blunder_table(data)
+
+
+def _verdict(data: StudyData) -> Iterator[Item]:
+    if data.verdict:
+        yield from data.verdict.judgements
+        yield from map(Note, data.verdict.caveats)
+        yield from data.verdict.tables[1:]
+        yield "`trials.html` has the scores, and shows the realities beside the measurements."
 
 
 def _errors(data: StudyData) -> Iterator[Item]:

@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Annotated, Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.problem.space import Space, Variable
@@ -244,7 +245,8 @@ def widening(scores: Floats) -> float:
     if (first := int(np.searchsorted(held, NOMINAL))) in (0, len(held)):
         return np.inf if first else 1.0
     between = slice(first - 1, first + 1)
-    return float(np.exp(np.interp(NOMINAL, held[between], np.log([1, *FACTORS])[between])))
+    reach = ndtri((1 + np.append(NOMINAL, held[between].clip(max=0.999))) / 2)  # linear, if normal
+    return float(np.interp(reach[0], reach[1:], np.array([1, *FACTORS])[between]))
 
 
 def pooled_widening(log: TrialLog) -> float:

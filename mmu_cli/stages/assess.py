@@ -1,10 +1,13 @@
 """`assess`: each method's scores against the truth, and the study's report."""
 
+from dataclasses import replace
+
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import Posterior
 from mmu_cli.report.study_data import StudyData
 from mmu_cli.scoring.assessment import Assessment, MethodScores
 from mmu_cli.scoring.scorecard import with_answers
+from mmu_cli.scoring.trials import TrialResults
 from mmu_cli.store.run_directory import Artifact
 from mmu_cli.workflow.assessment import knows_test, study_scores
 from mmu_cli.workflow.predictions import Predictions
@@ -25,6 +28,11 @@ def assess(workspace: Workspace) -> StudyData:
             write(_assessment(workspace))
     additions = list(filter(workspace.is_current, workspace.artifacts.of_other_commands))
     data = study_data(workspace, workspace.warnings_of(artifact, *additions))
+    if tried := _trials_of_real_problem(workspace):
+        from mmu_cli.report.trials_conclusion import trials_conclusion
+
+        data = replace(data, verdict=trials_conclusion(workspace.read(tried, TrialResults)))
+        additions.append(tried)
     stamped = stamp(workspace, [artifact, *additions])
     if not report_is_current(workspace, STUDY_REPORT, stamped):
         from mmu_cli.report.study_page import write_study_report
@@ -35,6 +43,16 @@ def assess(workspace: Workspace) -> StudyData:
         write_study_report(workspace.folder / STUDY_REPORT, whole, origin, workspace.jobs)
         workspace.say(f"wrote {workspace.folder / STUDY_REPORT}")
     return data
+
+
+def _trials_of_real_problem(workspace: Workspace) -> Artifact | None:
+    """`trials.h5`, if it holds the verdict on this very study."""
+    if workspace.spec.reality or not (workspace.folder / "trials.h5").exists():
+        return None
+    from mmu_cli.workspace.trial_plan import plan_of
+
+    artifact = plan_of(workspace).artifact
+    return artifact if workspace.is_current(artifact) else None
 
 
 def _assessment(workspace: Workspace) -> Assessment:
@@ -56,5 +74,7 @@ def _commands(workspace: Workspace, additions: list[Artifact]) -> dict[str, list
     names = [method.name for method in workspace.methods]
     commands = {"run": names}
     for artifact in additions:
-        commands.setdefault(artifact.command, []).append(artifact.method)
+        commands.setdefault(artifact.command, []).extend(
+            [artifact.method] if artifact.method else names
+        )
     return commands | {"assess": names} if additions else commands
