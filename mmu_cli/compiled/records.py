@@ -5,7 +5,7 @@ hundred arrays that costs more than its arithmetic, and doubles the time to comp
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numba
@@ -28,19 +28,51 @@ class Records:
     def __init__(self, items: Sequence[Any]) -> None:
         if not items:
             raise ValueError("there are no records")
-        kinds = [numba.typeof(item) for item in items]
-        if any(kind != kinds[0] for kind in kinds) or not _can_be_lent(kinds[0]):
+        kinds = [_kind_of(item) for item in items]
+        if any(kind is not kinds[0] for kind in kinds) or not _can_be_lent(kinds[0]):
             raise TypeError(f"these records cannot be handed over by address: {set(kinds)}")
-        context = cpu_target.target_context
-        size = context.get_abi_sizeof(context.get_value_type(kinds[0]))
+        size, self._numba_type_ = _layout_of(kinds[0])
         self.items, self._memory = tuple(items), np.empty(len(items) * size, dtype=np.uint8)
-        self.address, self._numba_type_ = self._memory.ctypes.data, _Address(kinds[0])
+        self.address = self._memory.ctypes.data
         for position, item in enumerate(items):
-            _store(self, position, item)
+            _storer(kinds[0])(self, position, item)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """A copy must not keep the address of the original."""
         return Records, (self.items,)
+
+
+_KINDS: dict[object, types.Type] = {}
+
+
+def _kind_of(item: Any) -> types.Type:
+    """`numba.typeof`, which takes milliseconds over a large record, remembered."""
+    key = _outline(item)
+    if key not in _KINDS:
+        _KINDS[key] = numba.typeof(item)
+    return _KINDS[key]
+
+
+def _outline(item: Any) -> object:
+    """All that an item's numba type depends on."""
+    if isinstance(item, np.ndarray):
+        return item.dtype, item.ndim, item.flags.c_contiguous, item.flags.writeable
+    if isinstance(item, tuple):
+        return type(item), *map(_outline, item)
+    return getattr(item, "_numba_type_", type(item))
+
+
+@functools.cache
+def _layout_of(kind: types.Type) -> tuple[int, "_Address"]:
+    context = cpu_target.target_context
+    return context.get_abi_sizeof(context.get_value_type(kind)), _Address(kind)
+
+
+@functools.cache
+def _storer(kind: types.Type) -> Callable[..., None]:
+    """`_store`'s machine code for one kind, which need not look at its arguments' types again."""
+    dispatcher: Any = _store
+    return dispatcher.compile((_layout_of(kind)[1], types.intp, kind))
 
 
 @functools.cache

@@ -38,8 +38,9 @@ def log_density(model: Any, x: Floats, current: Floats) -> float:
 
 
 def resample_latents(model: Any, x: Floats, rng: np.random.Generator) -> None:
-    """A Gibbs step of the entries that follow those with priors. The density at x came last.
+    """A Gibbs step of the entries that follow those with priors.
 
+    The density was last taken at a point with the same latents as x.
     Every model `implements` this too, if only by doing nothing.
     """
     raise NotImplementedError
@@ -74,7 +75,7 @@ def sweep(
         raise ValueError("the draws or the proposals do not fit the vector")
     density = log_density(models[0], x, x)
     for iteration in range(len(draws) * thin):
-        if len(x) > proposals.box.shape[1] and log_density(models[0], x, x) > -math.inf:
+        if len(x) > proposals.box.shape[1] and density > -math.inf:
             resample_latents(models[0], x, rng)
             density = log_density(models[0], x, x)
         if screened:

@@ -38,6 +38,12 @@ def look_up(memo: Memo, x: Floats, current: Floats) -> tuple[int, bool]:
 
 
 @lean
+def forget(memo: Memo) -> None:
+    """Empty both slots."""
+    memo.keys[0, 0] = memo.keys[1, 0] = 0.0
+
+
+@lean
 def _holds(entries: Ints, key: Floats, x: Floats) -> bool:
     for i in range(len(entries)):
         if key[1 + i] != x[entries[i]]:

@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.moments import Query, Sampled
@@ -197,9 +196,8 @@ class BlockRows:
             Output(start, each.settings[1], each.vectors.T.copy(), Records(own), self._terms(each))
             for start, each, own in zip(self.starts, self.outputs, components, strict=False)
         ]
-        watched = [each.model.nuisances for each in self.outputs]
-        watched += [output.terms.memo.entries for output in outputs]
-        watched += [each.memo.entries for own in components for each in own if exact]
+        of_terms = [entry for output in outputs for entry in output.terms.memo.entries]
+        of_emulator = [entry for own in components for each in own for entry in each.memo.entries]
         return Block(
             len(outputs),
             Records(outputs),
@@ -207,7 +205,9 @@ class BlockRows:
             self.error_correlation,
             *self._pure_error,
             self._new_blunders(),
-            new_memo(np.concatenate(watched)),
+            total_memo=new_memo(of_terms + of_emulator),
+            total=np.zeros(2),
+            memo=new_memo(of_terms + of_emulator * exact),
             factor=np.zeros((2, rows, rows)),
             error_variance=np.zeros((2, rows)),
             normaliser=np.zeros(2),
@@ -225,7 +225,7 @@ class BlockRows:
         entries = np.full((len(terms), max(len(term.entries) for term in terms)), ONE)
         for row, term in zip(entries, terms, strict=True):
             row[: len(term.entries)] = term.entries
-        watched = np.concatenate([entries.ravel(), kernel.betas, kernel.bends, [kernel.family]])
+        of_kernel = {*kernel.betas, *kernel.bends, kernel.family} - {ONE}
         settings = rounded(to_unit(output.data.task.space.inputs, output.settings[0]))
         rows, features = len(output.values), len(kernel.betas)
         return Terms(
@@ -237,12 +237,13 @@ class BlockRows:
             self.correlated(output),
             copy.deepcopy(kernel),
             np.ascontiguousarray(settings),
-            new_memo(watched[watched != ONE]),
+            new_memo(of_kernel | set(entries[entries != ONE])),
             covariance=np.zeros((2, rows, rows)),
             variances=np.zeros((2, len(terms))),
             used=np.ones(features, dtype=bool),
             features=np.empty((features, len(settings))),
-            correlation=np.empty((len(settings), len(settings))),
+            kernel_memo=new_memo(of_kernel),
+            correlation=np.empty((2, len(settings), len(settings))),
         )
 
     def _new_blunders(self) -> Blunders:
@@ -290,6 +291,8 @@ def assemble(
     """Join the outputs whose errors are correlated. The lists of blunders follow the `entries`."""
     block_of = np.arange(len(outputs))
     if errors.correlation is not None:
+        from scipy.sparse.csgraph import connected_components
+
         output_of = np.empty(errors.correlation.shape[0], dtype=np.int64)
         for at, each in enumerate(outputs):
             output_of[each.measurements] = at

@@ -66,10 +66,10 @@ class Blunders(NamedTuple):
 
 
 @lean
-def discount(blunders: Blunders, x: Floats) -> None:
-    """Bring the shifts, and what they come to, up to the list in x."""
+def discount(blunders: Blunders, x: Floats) -> bool:
+    """Bring the shifts, and what they come to, up to the list in x. Returns whether it was new."""
     if _is_listed(blunders, x):
-        return
+        return False
     for i in range(len(blunders.shift)):
         blunders.shift[i], blunders.size[i] = 0.0, 0
     for r in range(len(blunders.in_rows)):
@@ -86,6 +86,7 @@ def discount(blunders: Blunders, x: Floats) -> None:
         if blunders.size[i] and blunders.pure_row[i] >= 0:
             pull = blunders.pure_pull[i] + _pure_pull_left(blunders, i)
             blunders.in_squares[blunders.pure_row[i]] -= blunders.shift[i] * pull
+    return True
 
 
 @lean
@@ -100,6 +101,12 @@ def _is_listed(blunders: Blunders, x: Floats) -> bool:
 
 
 @lean
+def is_due(blunders: Blunders, rng: np.random.Generator) -> bool:
+    """Whether to `resample` in this sweep."""
+    return len(blunders.listed) > 0 and rng.random() * len(blunders.shift) < SCANNED
+
+
+@lean
 def resample(
     blunders: Blunders,
     factor: Floats,
@@ -110,8 +117,6 @@ def resample(
 ) -> None:
     """A Gibbs scan of the shifts in x. The likelihood at x gave L (`factor`) and L⁻¹r."""
     count, capacity = len(blunders.shift), len(blunders.listed)
-    if capacity == 0 or (count > SCANNED and rng.random() * count > SCANNED):
-        return
     pull, inverse, counts = whitened, blunders.inverse, blunders.counts
     linalg.back_substitute(factor, pull)  # K⁻¹r
     linalg.invert(factor, inverse)

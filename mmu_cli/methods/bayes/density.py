@@ -7,8 +7,8 @@ import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.decorators import compiled, implements, inner, lean
-from mmu_cli.methods.bayes.blunders import resample
-from mmu_cli.methods.bayes.likelihood import log_likelihood
+from mmu_cli.methods.bayes.blunders import is_due, resample
+from mmu_cli.methods.bayes.likelihood import compute, log_likelihood
 from mmu_cli.sampling import chain
 from mmu_cli.sampling.constraints import satisfies
 from mmu_cli.sampling.memo import look_up
@@ -55,11 +55,15 @@ def _log_density(densities: Any, x: Floats, current: Floats) -> float:
 
 @implements(chain.resample_latents, Density)
 def _resample_blunders(densities: Any, x: Floats, rng: np.random.Generator) -> None:
-    for b in range(densities[0].block_count):
-        block = densities[0].blocks[b]
-        slot, _ = look_up(block.memo, x, x)
-        factor, variance = block.factor[slot], block.error_variance[slot]
-        resample(block.blunders, factor, block.residual, variance, x, rng)
+    density = densities[0]
+    decode(density.priors, x, density.values)
+    for b in range(density.block_count):
+        block = density.blocks[b]
+        if is_due(block.blunders, rng):
+            compute(block, x, x, density.values, density.exact > 0)
+            slot, _ = look_up(block.memo, x, x)
+            factor, variance = block.factor[slot], block.error_variance[slot]
+            resample(block.blunders, factor, block.residual, variance, x, rng)
 
 
 @lean

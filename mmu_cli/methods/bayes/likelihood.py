@@ -29,7 +29,7 @@ from mmu_cli.compiled.decorators import inlined, inner, lean
 from mmu_cli.compiled.moments import moments
 from mmu_cli.gp.kernel import MATERN_3_2, Kernel, correlate_among, place, set_rates
 from mmu_cli.methods.bayes.blunders import Blunders, discount
-from mmu_cli.sampling.memo import Memo, look_up
+from mmu_cli.sampling.memo import Memo, forget, look_up
 
 ONE = -1  # the entry after the sampled ones, whose value is always 1
 JITTER = 1e-14  # the share added to K's diagonal, which keeps rounding from making it indefinite
@@ -73,7 +73,8 @@ class Terms(NamedTuple):
     variances: Floats  # (slot, term)
     used: Flags  # (feature,), all true
     features: Floats  # (feature, setting)
-    correlation: Floats  # (setting, setting)
+    kernel_memo: Memo
+    correlation: Floats  # (slot, setting, setting)
 
 
 class Output(NamedTuple):
@@ -98,6 +99,8 @@ class Block(NamedTuple):
     blunders: Blunders
 
     # Results, and room to work:
+    total_memo: Memo
+    total: Floats  # (slot,): log L
     memo: Memo
     factor: Floats  # (slot, row, row): L, where K = LLᵀ
     error_variance: Floats  # (slot, row)
@@ -113,12 +116,22 @@ def log_likelihood(block: Block, x: Floats, current: Floats, values: Floats, exa
     x is the sampled vector, `values` what it stands for, and `current` the chain's state. Unless
     `exact`, Cov η is left as it was set, whatever θ is.
     """
+    if discount(block.blunders, x):
+        forget(block.total_memo)
+    slot, stale = look_up(block.total_memo, x, current)
+    if stale:
+        block.total[slot] = compute(block, x, current, values, exact)
+    return block.total[slot]
+
+
+@lean
+def compute(block: Block, x: Floats, current: Floats, values: Floats, exact: bool) -> float:
+    """The formula at the top of this file. It leaves L and L⁻¹r in the block."""
     slot, stale = look_up(block.memo, x, current)
     factor, variance, residual = block.factor[slot], block.error_variance[slot], block.residual
     if stale:
         set_discrepancy_and_error(block, x, current, values, factor, variance)
 
-    discount(block.blunders, x)
     for r in range(len(residual)):
         residual[r] = block.data[r] - block.blunders.in_rows[r]
 
@@ -200,7 +213,7 @@ def set_discrepancy_and_error(
         start, terms = block.outputs[o].start, block.outputs[o].terms
         slot, stale = look_up(terms.memo, x, current)
         if stale:
-            _sum_shared_terms(terms, block.outputs[o].setting, values, slot)
+            _sum_shared_terms(terms, block.outputs[o].setting, x, current, values, slot)
         variances = terms.variances[slot, len(terms.shared) :]
         for r in range(len(terms.own)):
             shared, line, correlated = terms.covariance[slot, r], out[start + r], 0.0
@@ -220,14 +233,19 @@ def set_discrepancy_and_error(
 
 
 @lean
-def _sum_shared_terms(terms: Terms, setting: Ints, values: Floats, slot: int) -> None:
+def _sum_shared_terms(
+    terms: Terms, setting: Ints, x: Floats, current: Floats, values: Floats, slot: int
+) -> None:
     """The smooth terms' sum times the discrepancy's correlation, plus the other shared terms."""
     variances = terms.variances[slot]
     for t in range(len(variances)):
         variances[t] = variance_of(terms.entries[t], terms.powers[t], values)
-    set_kernel(terms.kernel, values)
-    place(terms.kernel.kernel, terms.used, terms.settings, terms.features)
-    correlate_among(terms.kernel.kernel, terms.used, terms.features, 0, terms.correlation)
+    held, stale = look_up(terms.kernel_memo, x, current)
+    kernel, correlation = terms.kernel.kernel, terms.correlation[held]
+    if stale:
+        set_kernel(terms.kernel, values)
+        place(kernel, terms.used, terms.settings, terms.features)
+        correlate_among(kernel, terms.used, terms.features, 0, correlation)
     for r in range(len(setting)):
         line = terms.covariance[slot, r, : r + 1]
         for c in range(len(line)):
@@ -239,7 +257,7 @@ def _sum_shared_terms(terms: Terms, setting: Ints, values: Floats, slot: int) ->
             if t == terms.smooth - 1:
                 for c in range(len(line)):
                     high, low = max(setting[r], setting[c]), min(setting[r], setting[c])
-                    line[c] *= terms.correlation[high, low]
+                    line[c] *= correlation[high, low]
 
 
 @inner

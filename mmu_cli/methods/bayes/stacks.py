@@ -23,6 +23,7 @@ from mmu_cli.methods.bayes.likelihood import (
     set_discrepancy_and_error,
     set_kernel,
 )
+from mmu_cli.sampling.memo import forget
 
 
 def emulator_moments(component: Component, values: Floats, fully: bool) -> tuple[Floats, Floats]:
@@ -30,7 +31,7 @@ def emulator_moments(component: Component, values: Floats, fully: bool) -> tuple
     _require_entries(component.memo.entries, values)
     size = component.mean.shape[1]
     mean, covariance = np.empty((len(values), size)), np.empty((len(values) * fully, size, size))
-    component.memo.keys[:] = 0  # its slots may hold a mean without the covariance
+    forget(component.memo)  # its slots may hold a mean without the covariance
     _fill_moments(Records([component]), np.ascontiguousarray(values), mean, covariance)
     return mean, covariance
 
