@@ -12,7 +12,23 @@ from mmu_cli.sampling.proposals import CRANK_NICOLSON, INDEPENDENT, SINGLE_SITE,
 from mmu_cli.sampling.target import Target
 
 NOTHING = np.zeros(0, dtype=np.int64)
-FEW_ENTRIES = 16
+
+# The moves of a sweep: of all the cheap entries together, of the parameters, and of each block of
+# nuisances. They were chosen for the most effective samples a second over configs/.
+MOVES = (
+    (INDEPENDENT, CRANK_NICOLSON),
+    (SINGLE_SITE, UNIFORM),
+    (INDEPENDENT, INDEPENDENT, CRANK_NICOLSON) * 2,
+)
+BESIDE_COSTLY = (
+    (CRANK_NICOLSON, INDEPENDENT),
+    (INDEPENDENT, SINGLE_SITE, UNIFORM),
+    (CRANK_NICOLSON, INDEPENDENT),
+)
+OF_COSTLY = (CRANK_NICOLSON, SINGLE_SITE, CRANK_NICOLSON, CRANK_NICOLSON)
+ENTRIES_A_SINGLE_SITE = 8  # of a block of nuisances, for each such move
+MOST_TOGETHER = 30  # entries. A proposal for more is seldom taken, so blocks then move only apart
+MOST_REPEATS = 8  # of the cheap moves, for each turn of the costly ones
 
 
 @dataclass(frozen=True)
@@ -73,35 +89,26 @@ class Plan:
 
 
 def plan_for(target: Target) -> Plan:
+    """The blocks of a target, and each one's moves in a sweep."""
     parameters, nuisances = target.parameters, [each for each in target.nuisances if len(each)]
     others = np.concatenate([NOTHING, *nuisances])
     cheap = np.sort(np.concatenate([parameters, others]))
-    # In few dimensions a fresh draw is often taken, and is worth more than any other move.
-    small = len(cheap) <= FEW_ENTRIES and not target.costly
-    together = (
-        (INDEPENDENT, CRANK_NICOLSON, INDEPENDENT) * 2 if small else (CRANK_NICOLSON, INDEPENDENT)
-    )
-    blocks = [Block(0, NOTHING, cheap, together)] if len(cheap) else []
+    together = len(cheap) <= MOST_TOGETHER or len(nuisances) < 2
+    # Beside costly moves the cheap ones hardly count, so there are more of them.
+    of_all, of_parameters, of_nuisances = BESIDE_COSTLY if target.costly else MOVES
+    scopes, blocks = [cheap if together else parameters] if len(cheap) else [], []
+    if len(cheap) and together:
+        blocks.append(Block(0, NOTHING, cheap, of_all))
     if len(parameters):
-        moves = (CRANK_NICOLSON,) * math.ceil(len(parameters) / 2) + (INDEPENDENT,) * (not small)
-        blocks.append(Block(0, others, parameters, (*moves, SINGLE_SITE, UNIFORM)))
+        moves = (CRANK_NICOLSON,) * math.ceil(len(parameters) / 2) + of_parameters
+        moves += () if together else of_all
+        blocks.append(Block(0, others if together else NOTHING, parameters, moves))
     for entries in nuisances:
-        moves = (
-            (CRANK_NICOLSON, INDEPENDENT)
-            + (INDEPENDENT,) * small
-            + (SINGLE_SITE,) * (1 + len(entries) // 4)
-        )
-        blocks.append(Block(0, parameters, entries, moves))
-    scopes, count = [cheap] if len(cheap) else [], len(blocks)
+        moves = of_nuisances + (SINGLE_SITE,) * (1 + len(entries) // ENTRIES_A_SINGLE_SITE)
+        blocks.append(Block(0 if together else len(scopes), parameters, entries, moves))
+        scopes += [] if together else [np.sort(np.concatenate([parameters, entries]))]
+    count = len(blocks)
     for entries in target.costly:
-        blocks.append(
-            Block(
-                len(scopes),
-                NOTHING,
-                entries,
-                (CRANK_NICOLSON, SINGLE_SITE, CRANK_NICOLSON, CRANK_NICOLSON),
-            )
-        )
+        blocks.append(Block(len(scopes), NOTHING, entries, OF_COSTLY))
         scopes.append(np.sort(entries))
-    repeats = int(np.clip(target.cost / 4, 1, 8))
-    return Plan(tuple(scopes), tuple(blocks), count, repeats)
+    return Plan(tuple(scopes), tuple(blocks), count, int(np.clip(target.cost / 4, 1, MOST_REPEATS)))

@@ -140,6 +140,9 @@ class Chains:
             for first in range(0, count, stride):
                 each = partial(run, slice(first, first + stride))
                 tally += sum((pool.map if self.jobs > 1 else map)(each, range(CHAINS)))
+        for entry in self.target.idle:
+            shares = stream(self.seed, "idle", entry, state.rounds).random(draws.shape[:2])
+            draws[..., entry] = quantiles(self.target.priors[entry], shares.clip(1e-9, 1 - 1e-9))
         accepted = (tally[:, 1] + 0.5) / (tally[:, 0] + 1)
         return replace(
             state,

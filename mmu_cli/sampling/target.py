@@ -17,6 +17,7 @@ class Target:
 
     `new_model` makes a model for one chain; `evaluate` and `sweep` are `chain`'s, compiled for it.
     `new_screen`, given typical points, makes a cheap model of nearly the same density.
+    `idle` entries are those that the density feels only through their priors.
     The vector ends in `latents` more entries, which start at 0 and which the model moves itself.
     """
 
@@ -31,3 +32,4 @@ class Target:
     guess: Floats | None = None  # a likely point, NaN where nothing is known
     new_screen: Callable[[Floats], Callable[[], Any]] | None = None
     latents: int = 0
+    idle: tuple[int, ...] = ()

@@ -63,10 +63,27 @@ class OutputRows:
         return [term for term in self.terms if term.scope == "site"]
 
     @cached_property
+    def felt_terms(self) -> list[Term]:
+        """The shared terms that load on some row, and then the own terms."""
+        return [term for term in self.shared_terms if term.loadings.any()] + self.own_terms
+
+    @property
+    def kernel_entries(self) -> set[int]:
+        """The entries that the discrepancy's kernel depends on."""
+        kernel = self.model.kernel
+        return {*kernel.betas, *kernel.bends, kernel.family} - {ONE}
+
+    @property
+    def felt_entries(self) -> set[int]:
+        """The entries that the felt terms depend on."""
+        return self.kernel_entries.union(*(term.entries for term in self.felt_terms)) - {ONE}
+
+    @cached_property
     def shared_covariances(self) -> Floats:
-        """(shared term, row, row), at unit variance and before the discrepancy's correlation."""
-        matrices = np.empty((len(self.shared_terms), len(self.values), len(self.values)))
-        for matrix, term in zip(matrices, self.shared_terms, strict=True):
+        """Of each felt one: (term, row, row), at unit variance and before the discrepancy's correlation."""
+        shared = [term for term in self.felt_terms if term.scope != "site"]
+        matrices = np.empty((len(shared), len(self.values), len(self.values)))
+        for matrix, term in zip(matrices, shared, strict=True):
             key = sharing(self.data.task, term.scope, self.sites)
             matrix[:] = term.loadings @ term.loadings.T * (key[:, None] == key)
         return matrices
@@ -221,11 +238,10 @@ class BlockRows:
         return counts, np.concatenate([each.reduction.pure_squares for each in self.outputs])
 
     def _terms(self, output: OutputRows) -> Terms:
-        terms, kernel = output.shared_terms + output.own_terms, output.model.kernel
+        terms, kernel = output.felt_terms, output.model.kernel
         entries = np.full((len(terms), max(len(term.entries) for term in terms)), ONE)
         for row, term in zip(entries, terms, strict=True):
             row[: len(term.entries)] = term.entries
-        of_kernel = {*kernel.betas, *kernel.bends, kernel.family} - {ONE}
         settings = rounded(to_unit(output.data.task.space.inputs, output.settings[0]))
         rows, features = len(output.values), len(kernel.betas)
         return Terms(
@@ -237,12 +253,12 @@ class BlockRows:
             self.correlated(output),
             copy.deepcopy(kernel),
             np.ascontiguousarray(settings),
-            new_memo(of_kernel | set(entries[entries != ONE])),
+            new_memo(output.felt_entries),
             covariance=np.zeros((2, rows, rows)),
             variances=np.zeros((2, len(terms))),
             used=np.ones(features, dtype=bool),
             features=np.empty((features, len(settings))),
-            kernel_memo=new_memo(of_kernel),
+            kernel_memo=new_memo(output.kernel_entries),
             correlation=np.empty((2, len(settings), len(settings))),
         )
 

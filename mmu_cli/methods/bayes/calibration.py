@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ from mmu_cli.sampling.sampler import Goal, sample
 from mmu_cli.sampling.target import Target
 
 OVERHEAD = 30_000  # the flops that any evaluation is worth, whatever its size
+MOVES_IN_A_SWEEP = 4  # roughly, of those that change θ
 PRIOR_DRAWS = 1000  # kept for the report's figures
 
 Components = list[list[Component]]  # of each output of a block
@@ -173,34 +175,39 @@ def target_of(calibration: Calibration) -> Target:
         for block in calibration.blocks
         if len(block.values) or any(output.model.costly for output in block.outputs)
     ]
-    nuisances = tuple(model.nuisances for model in models)
     costly = tuple(entries for model in models for entries in model.costly)
-    factoring, covariance = _flops(blocks)
-    worth_screening = not costly and covariance > 2 * OVERHEAD * len(blocks)
+    hyperparameters = np.concatenate([*(model.nuisances for model in models), *costly])
+    felt = [output.felt_entries for block in blocks for output in block.outputs]
+    nuisances = tuple(
+        np.intersect1d(output.model.nuisances, [*chain(*felt)]).astype(np.int64)
+        for output in calibration.outputs
+    )
+    runs, emulator, rows = _flops(blocks)
+    worth_screening = not costly and emulator > rows
     return Target(
         tuple(layout.priors),
         partial(_new_density, calibration, blocks),
         density.evaluate,
         density.sweep,
-        np.setdiff1d(np.arange(len(layout)), np.concatenate([*nuisances, *costly])),
+        np.setdiff1d(np.arange(len(layout)), hyperparameters),
         nuisances,
         costly,
-        cost=(factoring if costly else covariance * worth_screening)
-        / (OVERHEAD + covariance * bool(costly)),
+        cost=runs / (emulator + rows) if costly else emulator / rows / MOVES_IN_A_SWEEP,
         guess=np.array(layout.guesses),
         new_screen=partial(_screen, calibration, blocks) if worth_screening else None,
         latents=calibration.latents,
+        idle=tuple(np.setdiff1d(hyperparameters, [*chain(*nuisances, *costly)]).tolist()),
     )
 
 
 def _flops(blocks: Sequence[BlockRows]) -> Floats:
-    """Roughly: of factoring the covariance of all the runs, and of making K anew as θ moves."""
-    total = np.zeros(2)
+    """Roughly: of factoring the runs' covariance, of the emulator's covariance, and of the rest."""
+    total = np.zeros(3)
     for block in blocks:
-        total[1] += 10 * len(block.values) ** 2 + len(block.values) ** 3 / 3
+        total[2] += OVERHEAD + 10 * len(block.values) ** 2 + len(block.values) ** 3 / 3
         for output in block.outputs:
             for surface in output.model.part.surfaces:
-                total += surface.flops(len(output.settings[0]))
+                total[:2] += surface.flops(len(output.settings[0]))
     return total
 
 
