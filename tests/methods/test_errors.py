@@ -124,7 +124,10 @@ def test_left_out_predictions_are_those_of_a_calibration_without_the_setting():
         without = replace(task, observations=task.observations.take(x != x[first]))
         draws = solve(without, sites_at(x[[first]], sd=0.01))[1].of("measurement")
         assert quick.mean[first] == pytest.approx(draws.mean(), abs=0.5 * draws.std())
-        assert quick.sd[first] == pytest.approx(draws.std(), rel=0.35)
+        if 0 < first < 8:
+            assert quick.sd[first] == pytest.approx(draws.std(), rel=0.35)
+        else:  # a new calibration also allows for what may lie past its last measurement
+            assert 0.5 * draws.std() < quick.sd[first] < 1.1 * draws.std()
 
 
 def two_outputs(correlation, replicates, rng):

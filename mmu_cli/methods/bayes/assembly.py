@@ -80,7 +80,7 @@ class OutputRows:
 
     @cached_property
     def shared_covariances(self) -> Floats:
-        """Of each felt one: (term, row, row), at unit variance and before the discrepancy's correlation."""
+        """Of the felt ones, at unit variance and before the kernel: (term, row, row)."""
         shared = [term for term in self.felt_terms if term.scope != "site"]
         matrices = np.empty((len(shared), len(self.values), len(self.values)))
         for matrix, term in zip(matrices, shared, strict=True):
