@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from mmu_cli.problem.data import NextExperiments, Round
 from mmu_cli.problem.space import Space
 from mmu_cli.report.content import Table
-from mmu_cli.report.wording import counted, percent, value_of
+from mmu_cli.report.wording import counted, percent, value_of, with_unit
 
 WORTH_BUYING = 0.05  # the least narrowing that is worth naming a purchase for
 
@@ -15,16 +15,20 @@ def better_buy(found: NextExperiments) -> str:
     """What the suggested experiments would gain, beside what any number of runs could."""
     by_experiments = float(found.narrowing[-1])
     gain = (
-        f"{counted(len(found.narrowing), 'more experiment')} would narrow {found.of} by about "
-        f"{percent(by_experiments)}"
+        f"{counted(len(found.narrowing), 'more experiment')} would narrow {found.of} by "
+        f"{_about(by_experiments)}"
     )
     if math.isnan(found.by_runs):
         return f"{gain}."
-    both = f"{gain}, and any number of simulator runs by about {percent(found.by_runs)}."
+    both = f"{gain}, and any number of simulator runs by {_about(found.by_runs)}."
     if max(by_experiments, found.by_runs) < WORTH_BUYING:
         return f"Neither runs nor experiments would buy much: {both}"
     better = "Runs" if found.by_runs > by_experiments else "Experiments"
     return f"{better} are now the better buy: {both}"
+
+
+def _about(share: float) -> str:
+    return f"about {percent(share)}" if share >= 0.01 else "under 1%"
 
 
 def experiment_table(space: Space, found: NextExperiments) -> Table:
@@ -33,7 +37,7 @@ def experiment_table(space: Space, found: NextExperiments) -> Table:
         [*map(value_of, space.inputs, setting), percent(narrowing)]
         for setting, narrowing in zip(found.settings, found.narrowing, strict=True)
     ]
-    headings = [*(each.name for each in space.inputs), "narrowing"]
+    headings = [*map(with_unit, space.inputs), "narrowing"]
     caption = "The best is first. Each narrowing is by that experiment and those above it."
     return Table("Experiments to make next", headings, rows, len(space.inputs), caption)
 
