@@ -159,9 +159,9 @@ def cards(space: Space, answers: Sequence[Answer]) -> Iterator[Card]:
     for answer in answers:
         value, interval = estimate(answer)
         apart = varied([each for each in answers if each.question == answer.question])
-        title = answer.question + f" at {setting(space, answer, apart)}" * bool(apart)
+        title = answer.question + (f" at {setting(space, answer, apart)}" if apart else "")
         held = setting(space, answer, [name for name in answer.at if name not in apart])
-        details = [_opening(answer) + f" at {held}" * bool(held), f"90% interval: {interval}"]
+        details = [_opening(answer) + (f" at {held}" if held else ""), f"90% interval: {interval}"]
         tags: list[tuple[str, Tone]] = [(doubt, "open") for doubt in _doubts(answer)]
         if answer.limit is not None:
             word, tone = requirement(answer)

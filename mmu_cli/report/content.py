@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from mmu_cli.report.figures.canvas import PanelGrid
 
 Tone = Literal["good", "bad", "caution", "open"]
+THE_PARAMETERS = "the parameters"  # what a judgement may be `about`, besides a question
 # Okabe and Ito's colours for the colour-blind, without the yellow, then three of Paul Tol's.
 COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
@@ -111,7 +112,7 @@ def warning_section(warnings: Iterable[StudyWarning]) -> Section:
 
 
 def _sentence(warning: StudyWarning) -> str:
-    method = f" (Method {warning.method}.)" * bool(warning.method)
+    method = f" (Method {warning.method}.)" if warning.method else ""
     return f"{warning.kind.replace('-', ' ').capitalize()}: {warning.message.rstrip('.')}.{method}"
 
 

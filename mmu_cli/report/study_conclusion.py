@@ -9,7 +9,7 @@ from scipy.special import bdtr
 from mmu_cli.arrays import Floats
 from mmu_cli.problem.space import Space
 from mmu_cli.report import answers
-from mmu_cli.report.content import Conclusion, Judgement, Table, Tone
+from mmu_cli.report.content import THE_PARAMETERS, Conclusion, Judgement, Table, Tone
 from mmu_cli.report.misses import where_it_misses
 from mmu_cli.report.study_data import MethodResults, StudyData
 from mmu_cli.report.study_tables import left_out_table, prediction_table, score_table
@@ -75,17 +75,38 @@ def study_conclusion(data: StudyData) -> Conclusion:
     judgements = [_judgement(data, each) for each in data.methods]
     unconverged = [each.method for each in judgements if each.word == "not converged"]
     doubt = f"The chains of {listed(unconverged)} did not converge." if unconverged else ""
-    headline = joined(_headline(data, judgements), doubt)
+    headline = joined(_headline(data, judgements), doubt, _failed_trials(data, judgements))
     return Conclusion(headline, judgements, list(_caveats(data)), list(_tables(data)))
 
 
 def leading_method(data: StudyData, judgements: Sequence[Judgement]) -> MethodResults:
     """The method to quote: of those with the best judgement, the one that predicted best."""
-    standing = [list(TONES).index(each.word) for each in judgements]
+    standing = [
+        (
+            each.word == "covers" and not _is_overconfident(data, each.method),
+            list(TONES).index(each.word),
+        )
+        for each in judgements
+    ]
     best = [it for it, rank in zip(data.methods, standing, strict=True) if rank == max(standing)]
     crps = np.array([_checks(data, each)[0].card.predictions[..., CRPS] for each in best])
     shared = crps[:, (crps > 0).all(axis=0)]
     return best[int(np.log(shared).sum(axis=1).argmin())]  # a geometric mean has no units
+
+
+def _failed_trials(data: StudyData, judgements: Sequence[Judgement]) -> str:
+    """No result is headlined without the verdict, if that is against the method that gave it."""
+    name = leading_method(data, judgements).name
+    if not _is_overconfident(data, name):
+        return ""
+    return f"But trials find {name} overconfident, so its intervals are too narrow."
+
+
+def _is_overconfident(data: StudyData, name: str) -> bool:
+    """About the predictions or a question, by the trials of a real problem."""
+    found = data.verdict.judgements if data.verdict else ()
+    own = (it for it in found if it.method == name and it.about != THE_PARAMETERS and not it.where)
+    return any(it.tone == "bad" for it in own)
 
 
 def _tables(data: StudyData) -> Iterator[Table]:
@@ -133,7 +154,7 @@ def _headline(data: StudyData, judgements: Sequence[Judgement]) -> str:
     asked = answers.headline(data.space, method.answers) or _only_prediction(data, method)
     result = asked or ("" if data.space.inputs else _best_known(data, method))
     if len(judgements) > 1:
-        source = f"That is by {method.name}." * bool(result)
+        source = f"That is by {method.name}." if result else ""
         return joined(result, source, _comparison(method, judgements))
     if asked and judgements[0].word == "covers":
         return asked
@@ -148,11 +169,11 @@ def _only_prediction(data: StudyData, method: MethodResults) -> str:
         return ""
     output, (mean, interval) = space.outputs[sites.output[0]], with_interval(*band[:, 0])
     index = amount(f"{output.index} = {number(sites.index[0], 4)}", output.index_unit)
-    where = ", ".join(filter(None, [setting_of(space, sites.x[0]), index * bool(output.index)]))
-    return (
-        f"{f'At {where}, ' * bool(where)}{output.name} is predicted to be "
-        f"{amount(mean, output.unit)} (90% interval {interval})."
+    where = ", ".join(filter(None, [setting_of(space, sites.x[0]), index if output.index else ""]))
+    found = (
+        f"{output.name} is predicted to be {amount(mean, output.unit)} (90% interval {interval})"
     )
+    return f"At {where}, {found}." if where else f"{found}."
 
 
 def _best_known(data: StudyData, method: MethodResults) -> str:
@@ -164,10 +185,8 @@ def _best_known(data: StudyData, method: MethodResults) -> str:
         ranged, key=lambda it: np.ptp(it.band(method)) / (it.variable.high - it.variable.low)
     )
     mean, interval = with_interval(*best.band(method))
-    name, value = (
-        best.variable.name,
-        f"{amount(mean, best.variable.unit)} (90% interval {interval})",
-    )
+    name = best.variable.name
+    value = f"{amount(mean, best.variable.unit)} (90% interval {interval})"
     if len(ranged) == 1:
         return f"The calibrated value of {name} is {value}."
     return f"Of the {len(ranged)} parameters, {name} is narrowed most, to {value}."
@@ -176,9 +195,12 @@ def _best_known(data: StudyData, method: MethodResults) -> str:
 def _accuracy(data: StudyData, method: MethodResults, judgement: Judgement) -> str:
     """How well the only method predicts real measurements."""
     check = _checks(data, method)[0]
-    if not check.is_test or judgement.word in ("not scored", "not converged"):
-        poor = " It does not even match the measurements that it was given."
-        return "The calibrated model has not been tested." + poor * (judgement.word == "misses")
+    if judgement.word == "not converged":
+        return ""
+    if not check.is_test or judgement.word == "not scored":
+        if judgement.word == "misses":
+            return "The calibrated model does not even match the measurements that it was given."
+        return "The calibrated model has not been tested."
     held = f"{percent(_coverage(check.card))} of the measurements{check.which}"
     if judgement.word == "misses":
         return "The calibrated model's error bars are too narrow to rely on."
@@ -211,7 +233,9 @@ def _comparison(best: MethodResults, judgements: Sequence[Judgement]) -> str:
 def _checks(data: StudyData, method: MethodResults) -> list[Scored]:
     """What a method is judged by: the test points, and for real data the measurements left out."""
     card = next(each.card for each in data.assessment.methods if each.method == method.name)
-    checks = [Scored(card, " that were held out" * data.is_real)] * data.assessment.held_out
+    checks = []
+    if data.assessment.held_out:
+        checks.append(Scored(card, " that were held out" if data.is_real else ""))
     if method.left_out and (data.is_real or not checks):
         which = " that were left out in turn"
         checks.append(Scored(method.left_out.card, which, experiments=data.experiment_counts))
@@ -244,17 +268,17 @@ def _finding(space: Space, check: Scored) -> tuple[str, str]:
     chance = np.where(poor, _chance_of(coverage, independent), 1.0)
     at = np.unravel_index(chance.argmin(), chance.shape)
     pooled, outputs = _coverage(card), scored.any(axis=0).sum()
-    worst = f"Of {space.outputs[at[1]].name} they held only {percent(coverage[at])}."
-    worst *= bool(poor.any() and outputs > 1 and card.count[at] > 1)
+    worst = ""
+    if poor.any() and outputs > 1 and card.count[at] > 1:
+        worst = f"Of {space.outputs[at[1]].name} they held only {percent(coverage[at])}."
     overall = _chance_of(pooled, independent.sum(axis=1).max()) if pooled < POOR_COVERAGE else 1.0
     if min(chance[at] * outputs, overall) <= UNLIKELY:
         return "misses", joined(worst, where_it_misses(card.directions, card.misses[at]))
     if not check.is_test:
         return "untested", ""
     if pooled < POOR_COVERAGE or (chance < SUSPECT).any(axis=0).sum() > STRAY_OUTPUTS * outputs:
-        return "unclear", joined(
-            worst, "That is low, but with so few experiments it could be chance."
-        )
+        doubt = "That is low, but with so few experiments it could be chance."
+        return "unclear", joined(worst, doubt)
     if pooled < FAIR_COVERAGE and _chance_of(pooled, card.count.sum(axis=1).max()) <= UNLIKELY:
         doubt = "That is on the low side, though measurements that are alike tend to miss together."
         return "unclear", joined(worst, doubt)

@@ -147,7 +147,7 @@ class StudyData:
     @property
     def needless_columns(self) -> tuple[str, ...]:
         """The headings that tables can do without: the only method needs no column."""
-        return ("method",) * (len(self.methods) == 1)
+        return ("method",) if len(self.methods) == 1 else ()
 
     @cached_property
     def drawn_outputs(self) -> list[int]:
@@ -176,6 +176,10 @@ class StudyData:
     def emulator_parts(self) -> list[tuple[MethodResults, "Part"]]:
         """Each method's emulator of each output."""
         return [(it, part) for it in self.methods if it.emulator for part in it.emulator.parts]
+
+    def label_of(self, method: MethodResults) -> str:
+        """A method's name in a panel's title: the only method needs none."""
+        return method.name if len(self.methods) > 1 else ""
 
     def unmeasured(self, sites: Sites) -> Flags:
         """The sites that lie beyond the measurements."""

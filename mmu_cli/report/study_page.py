@@ -72,13 +72,11 @@ def _basis(data: StudyData) -> str:
     """What the results rest on."""
     measured = data.evidence.observations
     settings = len(np.unique(measured.x, axis=0))
-    at = f" at {counted(settings, 'setting')}" * (settings > 1)
+    at = f" at {counted(settings, 'setting')}" if settings > 1 else ""
     runs = f" and {counted(len(data.runs.x), 'simulator run')}" if data.runs else ""
-    methods = listed([each.name for each in data.methods])
-    return (
-        f"From {counted(len(measured), 'measurement')}{at}{runs}, by the "
-        f"method{'s' * (len(data.methods) > 1)} {methods}."
-    )
+    names = listed([each.name for each in data.methods])
+    methods = f"the methods {names}" if len(data.methods) > 1 else f"the method {names}"
+    return f"From {counted(len(measured), 'measurement')}{at}{runs}, by {methods}."
 
 
 def _answers(data: StudyData, leader: MethodResults) -> Iterator[Item]:
@@ -111,9 +109,10 @@ def _trust(data: StudyData, conclusion: Conclusion) -> Iterator[Item]:
     yield from score_tables(data)
     if data.is_real:
         yield from _errors(data)
-    if data.is_real or not data.assessment.held_out or _cross_validations(data):
-        if not data.is_real and data.assessment.held_out:
-            yield tables.left_out_table(data)
+    has_truth_at_test = data.assessment.held_out and not data.is_real
+    if has_truth_at_test and _cross_validations(data):
+        yield tables.left_out_table(data)
+    if not has_truth_at_test or _cross_validations(data):
         yield from residuals.left_out_plots(data)
     yield tables.blunder_table(data)
 
@@ -156,7 +155,7 @@ def _parameters(data: StudyData) -> Iterator[Item]:
     ours = [each for each in data.methods if each.training]
     for words, has_one in ((PARTLY_IDENTIFIED, True), (NO_DISCREPANCY, False)):
         if names := [each.name for each in ours if each.has_discrepancy == has_one]:
-            yield Note(words.format(methods=f" ({listed(names)})" * (len(data.methods) > 1)))
+            yield Note(words.format(methods=f" ({listed(names)})" if len(data.methods) > 1 else ""))
     yield from parameters.pair_plots(data)
 
 

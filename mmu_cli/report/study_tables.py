@@ -116,7 +116,7 @@ def prediction_table(data: StudyData) -> Table:
             *(name, *sites(site), *with_interval(*reality[:, site])),
             *(
                 with_interval(*measurement[:, site])[1],
-                "beyond the measurements" * int(beyond[site]),
+                "beyond the measurements" if beyond[site] else "",
             ),
         ]
         for site in shown
@@ -238,6 +238,7 @@ def cross_validation_tables(
 
 
 def refit_table(space: Space, results: Mapping[str, CrossValidation]) -> Table:
+    """How emulators that were fitted to some of the runs predict the others."""
     checks = [
         (name, space.part_name(refit.output, refit.group), refit.check)
         for name, each in results.items()
@@ -272,6 +273,7 @@ def _check_figures(check: Check) -> tuple[float, float, float]:
 
 
 def convergence_table(data: StudyData) -> Table:
+    """Whether each method's sampling can be relied on."""
     headings = "method", "sampling", "iterations", "largest R-hat", "smallest effective sample"
     caption = (
         "Chains run until they agree, by their split R-hat, and hold the effective number of "

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmu_cli.problem.space import Space
 from mmu_cli.report import real_verdict
-from mmu_cli.report.content import Conclusion, Judgement, Table, Tone
+from mmu_cli.report.content import THE_PARAMETERS, Conclusion, Judgement, Table, Tone
 from mmu_cli.report.misses import where_it_misses
 from mmu_cli.report.study_tables import SCORE_NOTES
 from mmu_cli.report.wording import (
@@ -140,7 +140,7 @@ def _about_parameters(combination: Combination, method: str) -> Iterator[Judgeme
         named = [f"{percent(share)} of the time for {name}" for share, name in held[:MOST_NAMED]]
         named += [f"at least as often for {len(held) - MOST_NAMED} more"] * (len(held) > MOST_NAMED)
         words = f"Its 90% intervals held the true value {listed(named)}."
-        finding, about = overall(list(found.values())).finding, "the parameters"
+        finding, about = overall(list(found.values())).finding, THE_PARAMETERS
         yield Judgement(method, finding.value, TONES[finding], words, combination.label, about)
 
 

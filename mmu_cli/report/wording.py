@@ -23,6 +23,7 @@ def amount(text: str, unit: str) -> str:
 
 
 def percent(share: float, decimals: int = 0) -> str:
+    """A share as a percentage, or a dash for NaN."""
     return "–" if math.isnan(share) else f"{share:.{decimals}%}"
 
 
@@ -52,6 +53,7 @@ def with_error(value: float, error: float) -> str:
 
 
 def percent_with_error(share: float, error: float) -> str:
+    """Such as "88.1% ± 3.1"."""
     return percent(share, 1) + ("" if math.isnan(error) else f" ± {100 * error:.1f}")
 
 

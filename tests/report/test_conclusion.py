@@ -1,11 +1,14 @@
 """The words of a real problem's conclusion, from made-up results."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from report.made_up import SD, answer, study
 
 from mmu_cli.report.answers import advice, cards, estimate, headline
+from mmu_cli.report.content import Conclusion, Judgement
 from mmu_cli.report.study_conclusion import study_conclusion
 from mmu_cli.report.wording import with_interval
 
@@ -44,6 +47,14 @@ def test_an_answer_is_not_headlined_without_the_doubt_about_its_error_bars():
     doubted = study_conclusion(study(points=20, answers=asked, error=3 * SD)).headline
     assert trusted.startswith("The requirement is met: the chance that y0 > 3 is 0.1%")
     assert doubted.startswith(trusted) and doubted.endswith("too narrow to rely on.")
+
+
+def test_an_answer_is_not_headlined_without_a_verdict_that_is_against_it():
+    data = study(points=20, answers=[answer(0.001, limit=0.01)])
+    for word, tone in (("calibrated", "good"), ("overconfident", "bad")):
+        verdict = Conclusion("", [Judgement("gp", word, tone, "", about="too_hot")], [], [])
+        said = study_conclusion(replace(data, verdict=verdict)).headline
+        assert ("trials find gp overconfident" in said) == (tone == "bad")
 
 
 def test_a_question_beyond_the_measurements_gets_a_caveat():

@@ -72,10 +72,14 @@ def answer_plots(data: StudyData) -> Iterator[Plot]:
     )
     rows = "A row is the answer and its 90% interval at one setting."
     is_logarithmic = any(each.get_xscale() == "log" for each in axes)
-    cut = "Chances that are too small for their axis are drawn at its left end." * is_logarithmic
+    cut = (
+        "Chances that are too small for their axis are drawn at its left end."
+        if is_logarithmic
+        else ""
+    )
     yield Plot(
         "How sure the answers are",
-        joined(curves * (min(counts) == 1), rows * has_rows, cut),
+        joined(curves if min(counts) == 1 else "", rows if has_rows else "", cut),
         figure,
     )
 
@@ -146,7 +150,7 @@ def share_plots(data: StudyData, method: MethodResults) -> Iterator[Plot]:
             axes.text(start + 50 * share, row, percent(share), size=8, ha="center", va="center")
     name_rows(axes, list(by_question)[:MOST_ROWS], 15)
     axes.set(xlabel="share of the answer's variance (%)", xlim=(0, 100))
-    name_panel(axes, method.name * (len(data.methods) > 1))
+    name_panel(axes, data.label_of(method))
     caption = (
         "Parameters: their values are not known exactly. Emulator: the simulator was run only at "
         "some points. Discrepancy: the simulator is not reality. Specimens: how much they differ "

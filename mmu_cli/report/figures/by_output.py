@@ -42,7 +42,9 @@ def plots_by_output(
     if len(found) > 1 and (data.is_crowded or max(map(len, found.values())) == 1):
         cut = len(data.drawn_outputs) < len(outputs)
         chosen = f"Of the {len(outputs)} outputs, those whose intervals held least are shown."
-        yield _plot(f"{title} each output", joined(caption, chosen * cut), key, found, one_scale)
+        yield _plot(
+            f"{title} each output", joined(caption, chosen if cut else ""), key, found, one_scale
+        )
     else:
         for name, its_panels in found.items():
             yield _plot(f"{title} {name}", caption, key, {"": its_panels}, one_scale)

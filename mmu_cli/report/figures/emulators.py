@@ -116,7 +116,7 @@ def emulator_plots(data: StudyData, runs: Runs) -> Iterator[Plot]:
 def _title(data: StudyData, method: MethodResults, group: int | None) -> str:
     """What tells one emulator of an output from the others."""
     simulator = "" if group is None else data.space.groups[group]
-    return ", ".join(filter(None, [method.name * (len(data.methods) > 1), simulator]))
+    return ", ".join(filter(None, [data.label_of(method), simulator]))
 
 
 def _ranged(space: Space, part: Part) -> list[int]:

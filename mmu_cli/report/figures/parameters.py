@@ -42,7 +42,7 @@ def marginal_plots(data: StudyData) -> Iterator[Plot]:
         "(its prior). Densities are scaled to one height."
     )
     has_levels = any(each.variable.levels for each in parameters)
-    caption += " Bars are the probabilities of levels." * has_levels
+    caption += " Bars are the probabilities of levels." if has_levels else ""
     if len(parameters) > MOST_MARGINALS:
         caption += f" The first {MOST_MARGINALS} are drawn, and the table has them all."
     shown = parameters[:MOST_MARGINALS]
@@ -70,7 +70,10 @@ def forest_plots(data: StudyData) -> Iterator[Plot]:
     key = _key(methods, every, marks.UNSEEN)
     figure, axes = panels(len(forests), min(2, len(forests)), height, key, left=1.3)
     for panel, rows in zip(axes, forests, strict=True):
-        names = [space.groups[it.group or 0] + " (new)" * (it.group not in measured) for it in rows]
+        names = [
+            space.groups[it.group or 0] + (" (new)" if it.group not in measured else "")
+            for it in rows
+        ]
         bands = [(it.colour, np.array([row.band(it) for row in rows]).T) for it in methods]
         marks.forest(panel, names, bands, 18)
         truths = np.array([row.truths[0] if len(row.truths) else np.nan for row in rows])
@@ -150,12 +153,12 @@ def pair_plots(data: StudyData) -> Iterator[Plot]:
     figure, axes = panels(len(methods) * len(pairs), len(pairs) * (len(pairs) > 1), key=key)
     for panel, (method, pair) in zip(axes, product(methods, pairs), strict=True):
         _scatter(panel, method, *pair)
-        name_panel(panel, method.name * (len(data.methods) > 1))
+        name_panel(panel, data.label_of(method))
     caption = (
         "Posterior draws over the parameters' ranges; where draws are weighted, the heavier are "
         "darker. A ridge means that the data fix a combination of the two, and neither alone."
     )
-    caption += " These are the most strongly correlated pairs." * (len(ranged) > 3)
+    caption += " These are the most strongly correlated pairs." if len(ranged) > 3 else ""
     yield Plot("Parameters in pairs", caption, figure)
 
 

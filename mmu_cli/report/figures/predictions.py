@@ -105,6 +105,7 @@ def simulator_plots(data: StudyData) -> Iterator[Plot]:
 
 
 def discrepancy_plots(data: StudyData) -> Iterator[Plot]:
+    """Each method's discrepancy, with the true one where that is known."""
     caption, points = "What is added to the calibrated simulator, with its 90% band.", []
     if true := data.true_discrepancy:
         caption += f" The true discrepancy is reality less {true.source} at the true parameters."
@@ -192,7 +193,7 @@ def _plots(
     def panels_of(output: int) -> list[Panel]:
         return [
             Panel(
-                ", ".join(filter(None, [group[0].name * (len(group) < len(methods)), name])),
+                ", ".join(filter(None, [group[0].name if len(group) < len(methods) else "", name])),
                 partial(_panel, data, cut, group, layers, points),
             )
             for cut, name in zip(slices[output], _titles(data.space, slices[output]), strict=True)
@@ -205,7 +206,7 @@ def _plots(
         "Each panel varies one input, with the others held at a setting that was measured, and "
         "shows only the data on that line."
     )
-    words = joined(caption, held * on_lines)
+    words = joined(caption, held if on_lines else "")
     yield from plots_by_output(data, title, words, key, panels_of, quantity != "discrepancy")
 
 
@@ -272,7 +273,7 @@ def _panel(
     else:
         marks.blunders(axes, *_blunders(data, cut))
     name_axis(axes.xaxis, cut.along)
-    axes.set_ylabel(label(data.space.outputs[cut.output], "Δ " * ("discrepancy" in layers)))
+    axes.set_ylabel(label(data.space.outputs[cut.output], "Δ " if "discrepancy" in layers else ""))
     marks.shade_unmeasured(axes, *_unmeasured(data, cut, methods[0]), bool(cut.along.levels))
 
 

@@ -107,14 +107,15 @@ def _plots(
         shown = np.union1d(shown, rows[comparison.at_blunders[rows]])
         return [
             Panel(
-                method.name * (len(data.methods) > 1),
+                data.label_of(method),
                 partial(kind, space, _part(comparison, method, band, shown)),
             )
-            for kind in kinds * bool(len(rows))
+            for kind in kinds
             for method, band in bands
+            if len(rows)
         ]
 
-    diagonal = "An interval that crosses the diagonal holds its value." * has_parity
+    diagonal = "An interval that crosses the diagonal holds its value." if has_parity else ""
     yield from plots_by_output(data, title, joined(diagonal, HOW_TO_READ), key, panels_of)
 
 
