@@ -33,6 +33,7 @@ class Surface(ABC):
     """A fitted emulator of one function. A subclass is a frozen dataclass, and is stored as one."""
 
     scheme: ClassVar[str] = "leave-one-out"  # how `held_out` leaves the runs out
+    is_exact: ClassVar[bool] = False  # whether its covariance is 0 everywhere
 
     @abstractmethod
     def mean(self, points: Floats) -> Floats:

@@ -29,8 +29,6 @@ from mmu_cli.spec.study import Spec
 
 Function = Callable[..., Any]
 
-_shared_modules = {"__main__"}  # the names of installed modules, which every namespace sees
-
 
 @contextlib.contextmanager
 def loaded(spec: Spec, code: Code) -> Iterator[Function]:
@@ -40,7 +38,7 @@ def loaded(spec: Spec, code: Code) -> Iterator[Function]:
         if callable(code.python):
             yield code.python
         else:
-            namespace = _namespace((spec.folder / code.python_file).resolve(), type(code))
+            namespace = _namespace(spec.folder, code.python_file, type(code))
             with namespace.entered():
                 yield namespace.function(str(code.python).rpartition(":")[2])
 
@@ -68,6 +66,29 @@ def parameters_of(function: Function) -> tuple[Mapping[str, inspect.Parameter], 
     return parameters, any(each.kind == each.VAR_KEYWORD for each in parameters.values())
 
 
+class _Modules:
+    """Tells the user's modules in `sys.modules` from the installed ones, which all models share."""
+
+    def __init__(self) -> None:
+        self._shared = {"__main__"}
+        self._users: set[str] = set()
+        self._count = 0  # while there are so many modules, none is new
+
+    def take_users(self) -> dict[str, ModuleType]:
+        if len(sys.modules) != self._count:
+            others = sys.modules.keys() - self._shared
+            self._users = {name for name in others if _is_users(sys.modules[name])}
+            self._shared |= others - self._users
+        return {name: sys.modules.pop(name) for name in self._users if name in sys.modules}
+
+    def put_back(self, modules: Mapping[str, ModuleType]) -> None:
+        sys.modules.update(modules)
+        self._users, self._count = set(modules), len(sys.modules)
+
+
+_MODULES = _Modules()
+
+
 @dataclass
 class _Namespace:
     """The user's modules that one file has imported, and its `sys.path`."""
@@ -92,11 +113,8 @@ class _Namespace:
 
     def _swap(self) -> None:
         """Exchange what is kept here with what the interpreter has."""
-        others = sys.modules.keys() - _shared_modules
-        theirs = {name for name in others if _is_users(sys.modules[name])}
-        _shared_modules.update(others - theirs)
-        ours, self.modules = self.modules, {name: sys.modules.pop(name) for name in theirs}
-        sys.modules.update(ours)
+        ours, self.modules = self.modules, _MODULES.take_users()
+        _MODULES.put_back(ours)
         sys.path[:], self.path = self.path, sys.path[:]
         for entry in self.path:
             if not os.path.isabs(entry):  # noqa: PTH117 - it stood for a folder of theirs
@@ -119,7 +137,8 @@ class _Namespace:
 
 
 @functools.cache
-def _namespace(file: Path, role: type[Code]) -> _Namespace:
+def _namespace(home: Path, name: str, role: type[Code]) -> _Namespace:
+    file = (home / name).resolve()
     return _Namespace(file, [str(file.parent), *sys.path])
 
 

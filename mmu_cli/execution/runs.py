@@ -35,12 +35,16 @@ class Run(NamedTuple):
         text = f"{self.salt}{_rounded(self.values, self.replicate)}"
         return 1 + zlib.crc32(text.encode()) % (2**31 - 1)
 
-    def __str__(self) -> str:
-        shown = (
+    @property
+    def where(self) -> str:
+        """Its values, as a message shows them."""
+        return ", ".join(
             f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}"
             for name, value in self.values.items()
         )
-        return f"run {self.number} ({', '.join(shown)})"
+
+    def __str__(self) -> str:
+        return f"run {self.number} ({self.where})"
 
 
 @dataclass(frozen=True)

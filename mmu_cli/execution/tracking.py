@@ -57,6 +57,8 @@ class Version:
         declared = dependencies.declared_files(code, home)
         self._files = {path: _Content.of(path) for _, path in declared}
         self._ignored = {(home / name).resolve() for name in code.untracked}
+        listed = ((home / name).resolve() for name in code.depends_on)
+        self._unseen = set(filter(Path.is_file, listed))  # that compiled code may be reading
         self._unsaved: dict[Path, object] = {}
         self._searched: set[Path] = set()
         self._restless: set[Path] = set()
@@ -100,13 +102,12 @@ class Version:
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Discover and check the files that Python code uses within the block."""
-        listed = [(self._home / name).resolve() for name in self._code.depends_on]
         with _Audit.listening(self) as audit:
             yield
         self._save()
         if audit.error:
             raise audit.error
-        self.check([*audit.programs, *(path for path in listed if not path.is_dir())])
+        self.check(audit.programs | self._unseen)
 
     def on_read(self, path: Path, is_code: bool) -> None:
         """A data file that has been written since the command began is an output, and no input."""

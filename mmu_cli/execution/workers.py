@@ -6,6 +6,7 @@ No worker, and nothing that a worker started, outlives the process that forked i
 import atexit
 import multiprocessing
 import os
+import select
 import signal
 import sys
 import threading
@@ -15,7 +16,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 from typing import Any, Generic, TypeVar
 
 import psutil
@@ -112,9 +113,11 @@ class Pool(Generic[Item, Outcome]):
     def _ended(self) -> Iterator[tuple["_Worker", Any]]:
         """Wait a little, and give the workers that have finished, died or run out of time."""
         pause = min(PATIENCE, self._timeout / 10) if self._timeout else PATIENCE
-        workers: dict[Any, _Worker] = {worker.connection: worker for worker in self._busy}
-        for connection in wait(workers, pause):
-            yield workers[connection], workers[connection].receive()
+        workers, poll = {worker.connection.fileno(): worker for worker in self._busy}, select.poll()
+        for number in workers:
+            poll.register(number, select.POLLIN)
+        for number, _ in poll.poll(1000 * pause):
+            yield workers[number], workers[number].receive()
         if time.monotonic() - self._looked >= pause:
             self._looked = time.monotonic()
             yield from self._stuck()

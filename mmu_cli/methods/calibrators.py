@@ -6,7 +6,7 @@ the compiled algorithms are loaded only when there is something to compute.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -74,7 +74,7 @@ class Calibrator(Protocol):
     def calibrate(self, given: Given, rng: np.random.Generator, runtime: Runtime) -> Posterior:
         """Draws of the parameters, and of whatever else is unknown."""
 
-    def checked(self, given: Given, posterior: Any) -> Posterior:
+    def checked(self, given: Given, posterior: Any, runtime: Runtime) -> Posterior:
         """The posterior with whatever checks of itself the calibrator can make cheaply.
 
         It warns of what they find. A study's calibration is checked, and a trial's is not.
@@ -162,6 +162,10 @@ class BuiltIn(ABC):
         """One surface of the emulator that it works over."""
         return self.method.emulator.fit(training, rng, runtime)
 
+    def stand_in(self, given: Given, posterior: Any, sites: Sites, runtime: Runtime) -> "Emulator":
+        """What stands for the simulator in a reality that is drawn, mainly at these sites."""
+        return given.emulator()
+
     def task(self, given: Given) -> "Task":
         from mmu_cli.methods.task import Task
 
@@ -172,7 +176,7 @@ class BuiltIn(ABC):
 
         return steps.calibrate(self.task(given), rng, runtime)
 
-    def checked(self, given: Given, posterior: Any) -> Posterior:
+    def checked(self, given: Given, posterior: Any, runtime: Runtime) -> Posterior:
         return posterior
 
     def predict(
@@ -193,7 +197,7 @@ class Bayesian(BuiltIn):
 
         return Algorithm(calibrate, predict)
 
-    def checked(self, given: Given, posterior: Any) -> Posterior:
+    def checked(self, given: Given, posterior: Any, runtime: Runtime) -> Posterior:
         from mmu_cli.methods.bayes.checks import checked
 
         return checked(self.task(given), posterior)
@@ -210,6 +214,49 @@ class Modular(Bayesian):
 
     name = "modular"
     uses_bounds = True
+
+
+class Direct(Modular):
+    """`emulator: none`: the same model, with the simulator itself in the emulator's place."""
+
+    @property
+    def has_emulator(self) -> bool:
+        return False
+
+    @property
+    def calls_simulator(self) -> bool:
+        return True
+
+    def objection(self, space: Space, can_simulate: bool) -> Objection | None:
+        problem = "a table of runs cannot be called, so it needs an emulator"
+        return super().objection(space, can_simulate) if can_simulate else (problem, ("emulator",))
+
+    def calibrate(self, given: Given, rng: np.random.Generator, runtime: Runtime) -> Posterior:
+        from mmu_cli.methods.direct.calibration import calibrate
+
+        return calibrate(self.method, given, rng, runtime)
+
+    def stand_in(self, given: Given, posterior: Any, sites: Sites, runtime: Runtime) -> "Emulator":
+        from mmu_cli.methods.direct.prediction import lasting_emulator
+
+        return lasting_emulator(given, posterior, sites, runtime)
+
+    def checked(self, given: Given, posterior: Any, runtime: Runtime) -> Posterior:
+        from mmu_cli.methods.direct.prediction import as_emulator
+
+        with as_emulator(given, posterior, given.observations, runtime) as (exact, simulator):
+            found = super().checked(exact, posterior, runtime)
+        note = f"its checks called the simulator {simulator.calls:,} times more"
+        return replace(found, notes=(*found.notes, note))
+
+    def predict(
+        self, given: Given, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
+    ) -> Prediction:
+        from mmu_cli.methods.direct.prediction import affordable, as_emulator
+
+        thinned = affordable(posterior, self.method.draws, sites)
+        with as_emulator(given, posterior, sites, runtime) as (exact, _):
+            return super().predict(exact, thinned, sites, rng, runtime)
 
 
 class Joint(Bayesian):
@@ -292,4 +339,5 @@ CALIBRATORS: dict[str, type[BuiltIn]] = {
 
 def built_in(method: "Method") -> BuiltIn:
     """The calibrator that a method names."""
-    return CALIBRATORS[method.calibrator](method)
+    kind = CALIBRATORS[method.calibrator]
+    return Direct(method) if kind is Modular and not method.emulator.is_fitted else kind(method)

@@ -32,10 +32,10 @@ def fit(
 
 def check_design(method: Method, space: Space, design: Floats) -> None:
     """Refuse one simulator's points (run, variable) if the method's emulator cannot take them."""
-    built_in(method).check_design(*_columns_seen(space, design)[1:])
+    built_in(method).check_design(*columns_seen(space, design)[1:])
 
 
-def _columns_seen(space: Space, design: Floats) -> tuple[Ints, Floats, Ints]:
+def columns_seen(space: Space, design: Floats) -> tuple[Ints, Floats, Ints]:
     """The variables that a simulator takes, its points on their unit scale, and their levels."""
     taken = np.isfinite(design).all(axis=0)
     columns = np.flatnonzero(taken & (np.arange(len(space.variables)) != space.group))
@@ -75,7 +75,7 @@ def _fit_part(
     name, response = space.outputs[output].name, runs.responses[output]
     if len(runs.x) < FEWEST_RUNS:
         raise BadInput(f"{len(runs.x)} runs gave {name}; an emulator needs at least {FEWEST_RUNS}")
-    columns, points, levels = _columns_seen(space, runs.points)
+    columns, points, levels = columns_seen(space, runs.points)
     built_in(method).check_design(points, levels)
     basis, weights = reduce(response.grid, response.values, name, method.emulator)
     surfaces = []

@@ -15,9 +15,14 @@ __all__ = ["calibrate", "fit", "predict"]
 
 def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> Posterior:
     """The posterior of the task's method."""
+    check_task(task)
+    return built_in(task.method).algorithm.calibrate(task, rng, runtime)
+
+
+def check_task(task: Task) -> None:
+    """Refuse measurements that the method cannot calibrate to."""
     _check_curves_were_simulated(task)
     built_in(task.method).check_measurements(task.space, task.observations)
-    return built_in(task.method).algorithm.calibrate(task, rng, runtime)
 
 
 def predict(

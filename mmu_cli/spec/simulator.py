@@ -1,7 +1,7 @@
 """Where the simulator's runs come from: a model and a design, a table, or one of those a group."""
 
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
@@ -10,6 +10,8 @@ from mmu_cli.problem.space import Variable
 from mmu_cli.spec.models import ModelOptions
 from mmu_cli.spec.points import Points, TableSource
 
+# Stands for a design that is left out. Its runs set the scale of each output's priors.
+SMALL_DESIGN = Points(sobol=64)
 MOST_ADAPTIVE = 5000  # runs: each round fits an emulator to all of those before it
 
 
@@ -61,7 +63,7 @@ class Simulator(ModelOptions):
     """A model and its `design`, a `table` of runs made elsewhere, or simulators `by_group`."""
 
     design: Design | None = None
-    """The inputs and parameters at which to run the model."""
+    """The inputs and parameters at which to run the model. `emulator: none` needs none."""
     allow_failures: float = Field(0, ge=0, lt=1)
     """The share of the design's runs that may fail and be left out."""
     stochastic: bool | None = None
@@ -93,6 +95,14 @@ class Simulator(ModelOptions):
     def is_random(self) -> bool:
         return bool(self.stochastic) or self.replicates > 1
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_a_design(cls, given: Any) -> Any:
+        lacks_one = isinstance(given, dict) and all(
+            given.get(key) is None for key in ("design", "table", "by_group")
+        )
+        return given | {"design": SMALL_DESIGN} if lacks_one else given
+
     @model_validator(mode="after")
     def _source_is_whole(self) -> Self:
         keys = type(self).model_fields.keys()
@@ -105,8 +115,6 @@ class Simulator(ModelOptions):
         elif self.table is not None:
             others = keys - {"table", "columns", "takes", "gives", "stochastic"}
             self._refuse(tuple(sorted(others)), "does not apply to a table of runs")
-        elif self.design is None:
-            raise ValueError("a model needs the points to run it at, such as design: {lhs: 100}")
         else:
             self._refuse(("columns",), "applies only to a table")
             if self.stochastic is False:

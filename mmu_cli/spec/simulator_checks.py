@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from mmu_cli.spec.faults import Misfit, suggestion
+from mmu_cli.spec.method_entries import presets_among
 from mmu_cli.spec.models import ModelOptions
-from mmu_cli.spec.simulator import Simulator
+from mmu_cli.spec.simulator import SMALL_DESIGN, Simulator
 
 if TYPE_CHECKING:
     from mmu_cli.spec.study import Spec
@@ -16,10 +17,16 @@ def check(spec: "Spec") -> None:
         _dakota_can_say_it(spec, spec.reality, spec.outputs, "reality")
     if spec.simulator.by_group:
         _groups_are_covered(spec, spec.simulator.by_group)
+    direct = [each for each in presets_among(spec.methods) if not each.emulator.is_fitted]
     for group, part in spec.simulator.parts.items():
         keys = ("simulator",) if group is None else ("simulator", "by_group", group)
         if group is None and (part.takes or part.gives):
             raise Misfit("`takes` and `gives` are for a simulator in `by_group`", *keys)
+        if part.design is SMALL_DESIGN and len(direct) < len(spec.methods):
+            raise Misfit("a model needs the points to run it at, such as design: {lhs: 100}", *keys)
+        if direct and part.is_random:
+            problem = f"{direct[0].name} has no emulator, which a stochastic simulator needs"
+            raise Misfit(problem, *keys)
         _dakota_can_say_it(spec, part, part.gives or spec.outputs, *keys)
         for variable in spec.space.simulated(part.takes):
             if variable.name in part.constants:

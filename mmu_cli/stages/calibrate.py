@@ -38,7 +38,7 @@ def _calibrate(workspace: Workspace, method: AnyMethod) -> None:
         )
         given, rng = given_to(workspace, method), stream(spec.seed, "calibrate")
         calibrator = calibrator_of(spec, method)
-        posterior = calibrator.checked(given, calibrator.calibrate(given, rng, runtime))
+        posterior = calibrator.checked(given, calibrator.calibrate(given, rng, runtime), runtime)
         _warn_if_unconverged(method, posterior)
         caveat = "" if posterior.converged else "it did not converge"
         write(posterior, posterior_view(spec.space, posterior), caveat)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -55,7 +54,7 @@ class OwnCalibrator:
         posterior, prediction = self._call(given, given.test, rng, runtime)
         return OwnPosterior(**vars(posterior), prediction=prediction)
 
-    def checked(self, given: Given, posterior: OwnPosterior) -> OwnPosterior:
+    def checked(self, given: Given, posterior: OwnPosterior, runtime: Runtime) -> OwnPosterior:
         return posterior
 
     def predict(
@@ -116,9 +115,9 @@ def calibrate_and_predict(
 
     `purpose` names its random stream. Some data make it raise one of `FAILURES`.
     """
-    from mmu_cli.workflow.simulation import simulate
+    from mmu_cli.workflow.simulation import runtime_with_simulator
 
     calibrator, rng = calibrator_of(spec, method), stream(spec.seed, "calibrate", *purpose)
-    runtime = Runtime(simulate=partial(simulate, spec))
+    runtime = runtime_with_simulator(spec)
     posterior = calibrator.calibrate(given, rng, runtime)
     return posterior, calibrator.predict(given, posterior, given.test, rng, runtime)

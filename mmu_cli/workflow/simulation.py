@@ -1,7 +1,9 @@
 """The simulator's runs in memory: from its design, through its results, to one record."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,11 +13,12 @@ from mmu_cli.errors import BadInput, ModelFailed
 from mmu_cli.execution.models import ModelSetup, collect
 from mmu_cli.execution.results import Result
 from mmu_cli.execution.runs import Failure, Run, listing, numbered
+from mmu_cli.methods.runtime import Runtime, Simulate
 from mmu_cli.problem.data import Response, Round, Runs
 from mmu_cli.problem.space import Output, Space
 from mmu_cli.spec.simulator import Simulator
 from mmu_cli.spec.study import Spec
-from mmu_cli.workflow.tables.curves import Curve, common_grid
+from mmu_cli.workflow.tables.curves import ROUNDING, Curve, common_grid, rising
 from mmu_cli.workflow.tables.points import design_points
 from mmu_cli.workflow.tables.run_tables import runs_from_table, unsound_runs
 
@@ -151,10 +154,61 @@ def simulate(spec: Spec, x: Floats, theta: Floats, jobs: int = 1) -> Runs:
     return _stacked(space, parts).take(np.concatenate(order).argsort())
 
 
-def batch_at(spec: Spec, group: str | None, points: Floats, first: int) -> Batch:
+def runtime_with_simulator(spec: Spec, jobs: int = 1) -> Runtime:
+    """A method's runtime, through which it can call the spec's simulator."""
+    return Runtime(
+        jobs, simulate=partial(simulate, spec, jobs=jobs), simulator=partial(_started, spec, jobs)
+    )
+
+
+@contextmanager
+def _started(spec: Spec, jobs: int) -> Iterator[Simulate]:
+    """With `allow_failures`, a run that fails, or whose curve stops short, gives NaN."""
+    space, parts = spec.space, spec.simulator.parts
+    setups = {group: ModelSetup(spec, part, part.gives) for group, part in parts.items()}
+    with ExitStack() as stack:
+        models = {group: stack.enter_context(each.started(jobs)) for group, each in setups.items()}
+
+        def call(group: int | None, points: Floats, wanted: Mapping[int, Floats]) -> Floats:
+            name = None if group is None else space.groups[group]
+            batch = batch_at(spec, name, points, 1, setups[name])
+            values = np.full((len(points), sum(map(len, wanted.values()))), np.nan)
+            for run, outcome in models[name].run(batch.runs):
+                found = outcome if isinstance(outcome, Failure) else _at(outcome, space, wanted)
+                if not isinstance(found, Failure):
+                    values[run.number - 1] = found
+                elif not batch.simulator.allow_failures:
+                    raise ModelFailed(
+                        f"{batch.title} failed at {run.where}: {found}\nNarrow the ranges, or set "
+                        "allow_failures, which rules out the parameters at which it fails"
+                    )
+            return values
+
+        yield call
+
+
+def _at(result: Result, space: Space, wanted: Mapping[int, Floats]) -> Floats | Failure:
+    """A result's outputs at the index values that are wanted of each, side by side."""
+    values = []
+    for position, index in wanted.items():
+        if not (output := space.outputs[position]).index:
+            values.append([result[output.name]])
+            continue
+        grid, curve = rising((result[output.index], result[output.name]))
+        slack = ROUNDING * (grid[-1] - grid[0])
+        if index[0] < grid[0] - slack or index[-1] > grid[-1] + slack:
+            reach = f"{output.index} = {grid[0]:g} to {grid[-1]:g}"
+            return Failure(f"its {output.name} reaches only from {reach}")
+        values.append(np.interp(index, grid, curve))
+    return np.concatenate(values)
+
+
+def batch_at(
+    spec: Spec, group: str | None, points: Floats, first: int, setup: ModelSetup | None = None
+) -> Batch:
     """A run of one group's simulator at each of the points, numbered from `first`."""
     part = spec.simulator.parts[group]
-    setup = ModelSetup(spec, part, part.gives)
+    setup = setup or ModelSetup(spec, part, part.gives)
     taken = spec.space.simulated(part.takes)
     columns = {
         each.name: [each.levels[int(at)] for at in column] if each.levels else column

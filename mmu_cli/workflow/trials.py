@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Protocol
 from mmu_cli.arrays import Floats
 from mmu_cli.execution.workers import Lost, in_parallel
 from mmu_cli.methods.calibrators import Given
-from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import Posterior
@@ -137,10 +136,10 @@ def _answers(
     from mmu_cli.workflow.questions.answering import method_answers
     from mmu_cli.workflow.questions.queries import queries_of
     from mmu_cli.workflow.questions.truth import with_truths
-    from mmu_cli.workflow.simulation import simulate
+    from mmu_cli.workflow.simulation import runtime_with_simulator
 
     spec = case.spec
     queries = queries_of(spec, given.observations, given.runs())
-    runtime = Runtime(simulate=partial(simulate, spec))
+    runtime = runtime_with_simulator(spec)
     answers = method_answers(spec, case.method, given, posterior, queries, runtime, trial)
     return with_truths(answers, universe.true_answers(queries))

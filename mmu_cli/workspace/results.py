@@ -1,6 +1,7 @@
 """A method's stored results, and what its calibrator is given from the run directory."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.streams import stream
 from mmu_cli.scoring.answers import Answer, Answers
-from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.spec.method_entries import AnyMethod, presets_among
 from mmu_cli.workflow.calibrators import calibrator_of, with_emulators
 from mmu_cli.workspace.workspace import Workspace
 
@@ -32,17 +33,15 @@ def given_to(workspace: Workspace, method: AnyMethod) -> Given:
 def runtime_of(workspace: Workspace, method: AnyMethod) -> Runtime:
     """The command's cores, progress and simulator, for one method's work."""
     from mmu_cli.compiled import cache as machine_code
-    from mmu_cli.workflow.simulation import simulate
+    from mmu_cli.workflow.simulation import runtime_with_simulator
 
     def progress(activity: str, share: float) -> None:
         workspace.progress(f"{method.name}: {activity}", share)
 
-    if with_emulators([method]) and machine_code.is_empty():
+    if presets_among([method]) and machine_code.is_empty():
         workspace.say("compiling the samplers, which takes up to a minute the first time")
     progress("starting", 0.0)
-    return Runtime(
-        workspace.jobs, progress, simulate=partial(simulate, workspace.spec, jobs=workspace.jobs)
-    )
+    return replace(runtime_with_simulator(workspace.spec, workspace.jobs), progress=progress)
 
 
 def read_emulator(workspace: Workspace, method: AnyMethod) -> "Emulator":

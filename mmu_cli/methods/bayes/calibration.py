@@ -130,7 +130,14 @@ def set_up(task: Task, best: Floats | None = None) -> Calibration:
 def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> BayesPosterior:
     """Run the chains until they converge. Parameters are returned in the user's units."""
     calibration = set_up(task)
-    layout, method = calibration.layout, task.method
+    return sample_posterior(calibration, target_of(calibration), rng, runtime)
+
+
+def sample_posterior(
+    calibration: Calibration, target: Target, rng: np.random.Generator, runtime: Runtime
+) -> BayesPosterior:
+    """The draws of a target that is this calibration's posterior."""
+    layout, method = calibration.layout, calibration.task.method
 
     def on_round(state: Checkpoint, share: float) -> None:
         runtime.save(state)
@@ -138,9 +145,7 @@ def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> BayesPo
 
     runtime.progress("sampling", 0.0)
     goal, seed = Goal(method.ess, method.max_iterations), int(rng.integers(2**63))
-    draws, convergence = sample(
-        target_of(calibration), goal, seed, runtime.jobs, runtime.resume, on_round
-    )
+    draws, convergence = sample(target, goal, seed, runtime.jobs, runtime.resume, on_round)
     prior_draws = [draw_values(each, rng.random(PRIOR_DRAWS)) for each in layout.priors]
     low, high = unit_ends(calibration.parameters, len(layout))
     return BayesPosterior(
@@ -182,11 +187,13 @@ def target_of(calibration: Calibration) -> Target:
         np.intersect1d(output.model.nuisances, [*chain(*felt)]).astype(np.int64)
         for output in calibration.outputs
     )
+    surfaces = [each for model in models for each in model.part.surfaces]
+    frozen = [np.zeros(1)] * len(surfaces) if all(each.is_exact for each in surfaces) else []
     runs, emulator, rows = _flops(blocks)
     worth_screening = not costly and emulator > rows
     return Target(
         tuple(layout.priors),
-        partial(_new_density, calibration, blocks),
+        partial(_new_density, calibration, blocks, frozen),
         density.evaluate,
         density.sweep,
         np.setdiff1d(np.arange(len(layout)), hyperparameters),

@@ -7,7 +7,7 @@ command imports these modules, so each leaves its heavy imports until it fits.
 import importlib
 import pkgutil
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -46,6 +46,8 @@ class EmulatorOptions(Options):
 
         `levels` counts each column's levels, or is 0.
         """
+
+    is_fitted: ClassVar[bool] = True
 
     @abstractmethod
     def fit(self, training: "Training", rng: np.random.Generator, runtime: Runtime) -> "Surface":

@@ -138,14 +138,14 @@ def _measured_outputs(
     calibrator, seen = built_in(method), given.observations
     with collected():  # its doubts are the study's to report
         posterior = calibrator.calibrate(given, stream(seed, "calibrate"), runtime)
-        checked = calibrator.checked(given, posterior).left_out
+        checked = calibrator.checked(given, posterior, runtime).left_out
     assert checked, "a Bayesian calibrator checks itself"
     wrong = checked.blunders
     wrong &= np.isin(seen.output, seen.output[~wrong])
     share = wrong.sum() / max(np.isin(seen.output, seen.output[wrong]).sum(), 1)
     blunders = Blunders(seen.output[wrong], np.abs(seen.value - checked.mean)[wrong], share)
     simulator, parameters = (
-        StandIn(given.space, given.emulator()),
+        StandIn(given.space, calibrator.stand_in(given, posterior, wanted, runtime)),
         Parameters.of(given.space, posterior),
     )
     outputs = [

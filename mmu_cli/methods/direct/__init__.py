@@ -1,0 +1,1 @@
+"""Calibration with `emulator: none`: the simulator itself stands where an emulator would."""

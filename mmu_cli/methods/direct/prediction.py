@@ -1,0 +1,112 @@
+"""Predictions through the simulator itself, which is called at each site for each draw of θ."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mmu_cli.arrays import Floats
+from mmu_cli.methods.bayes.record import BayesPosterior, Shifts
+from mmu_cli.methods.calibrators import Given
+from mmu_cli.methods.direct.simulator import (
+    DirectOutput,
+    DirectSimulator,
+    SimulatorSurface,
+    cached_weights,
+    spanning,
+)
+from mmu_cli.methods.emulator import Emulator, Part, to_unit
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.problem.data import Sites
+from mmu_cli.problem.streams import stream
+
+# At many settings, fewer draws of θ are simulated, and each serves several predictions.
+CALLS_TO_PREDICT, FEWEST_DRAWS = 30_000, 200
+FEW_INDICES = 8  # up to here, each index of a curve is a component of its own
+SAMPLE_CURVES = 300  # from which the basis of a prediction is found
+
+
+@contextmanager
+def as_emulator(
+    given: Given, posterior: BayesPosterior, sites: Sites, runtime: Runtime
+) -> Iterator[tuple[Given, DirectSimulator]]:
+    """`given`, with the simulator as its emulator at the measurements and these sites."""
+    with runtime.simulator() as simulate:
+        simulator = DirectSimulator(given, simulate, sites)
+        is_linked = any(each.link != "identical" for each in given.space.parameters)
+        emulator = _emulator(simulator, given, posterior, sites, any_theta=is_linked)
+        yield replace(given, emulator=lambda: emulator), simulator
+
+
+def lasting_emulator(
+    given: Given, posterior: BayesPosterior, sites: Sites, runtime: Runtime
+) -> Emulator:
+    """The simulator as an emulator of whole curves at any θ, which forked workers may share.
+
+    It keeps no worker of its own alive, so it suits a few large batches.
+    """
+
+    def simulate(group: int | None, points: Floats, wanted: Mapping[int, Floats]) -> Floats:
+        with runtime.simulator() as started:
+            return started(group, points, wanted)
+
+    simulator = DirectSimulator(given, simulate, sites, whole_curves=True)
+    return _emulator(simulator, given, posterior, sites, any_theta=True)
+
+
+def affordable(posterior: BayesPosterior, draws: int, sites: Sites) -> BayesPosterior:
+    """The posterior, thinned if predicting so many draws at the sites would take too many calls."""
+    count = max(CALLS_TO_PREDICT // len(np.unique(sites.x, axis=0)), FEWEST_DRAWS)
+    total = posterior.weight.size
+    if count >= min(draws, total):
+        return posterior
+    kept, found = np.arange(count) * total // count, posterior.blunders
+    if found is not None:
+        own = np.isin(found.draw, kept)
+        found = Shifts(
+            np.searchsorted(kept, found.draw[own]), found.measurement[own], found.shift[own]
+        )
+    values = posterior.values.reshape(total, -1)[None, kept]
+    return replace(posterior, values=values, weight=np.full((1, count), 1 / count), blunders=found)
+
+
+def _emulator(
+    simulator: DirectSimulator,
+    given: Given,
+    posterior: BayesPosterior,
+    sites: Sites,
+    any_theta: bool,
+) -> Emulator:
+    """Its bases hold the posterior's curves and, if `any_theta`, those at the design's θ too."""
+    theta, runs = _theta_of(given, posterior), given.runs()
+    if any_theta:
+        elsewhere = np.nan_to_num(to_unit(given.space.parameters, runs.theta))
+        theta = np.vstack([theta, np.resize(elsewhere, theta.shape)])
+    parts = (_exact_part(each, sites, theta, given) for each in simulator.outputs)
+    return Emulator(tuple(parts), runs.points)
+
+
+def _exact_part(output: DirectOutput, sites: Sites, theta: Floats, given: Given) -> Part:
+    """A curve's basis spans what the simulator gives at the settings, for these values of θ."""
+    directions = np.eye(len(output.indices))
+    if len(output.indices) > FEW_INDICES:
+        own = sites.x[output.part.serves(given.space, sites)]
+        x = np.unique(np.vstack([output.settings, own]), axis=0)
+        count = max(SAMPLE_CURVES, 2 * len(x))
+        rows = stream(0, "sample curves").integers(len(theta), size=count)
+        points = output.points(x[np.arange(count) // 2 % len(x)], theta[rows])
+        directions = spanning(output.resolved(points))
+    return output.as_part(directions, partial(SimulatorSurface, cached_weights(output, directions)))
+
+
+def _theta_of(given: Given, posterior: BayesPosterior) -> Floats:
+    """The posterior's draws of θ for every group, on the unit scale: (draw × group, parameter)."""
+    flat, groups = np.concatenate(posterior.values), max(len(given.space.groups), 1)
+    theta = np.empty((groups, len(flat), len(given.space.parameters)))
+    for entry, unknown in enumerate(posterior.unknowns):
+        if unknown.parameter is not None:
+            own = slice(None) if unknown.group is None else unknown.group
+            theta[own, :, unknown.parameter] = flat[:, entry]
+    return to_unit(given.space.parameters, np.concatenate(theta))
