@@ -49,9 +49,7 @@ def advice(combination: Combination, resemblance: Resemblance) -> str:
     if (method := recommended(combination)) is None:
         return ""
     log = combination.by_method[method]
-    held = (
-        f"its 90% intervals held the truth {percent(np.nanmean(pooled_coverage(log)))} of the time"
-    )
+    held = f"its 90% intervals held the truth {percent(_coverage(log)[0])} of the time"
     use = (
         f"Use {method}{combination.at}"
         if len(combination.methods) > 1
@@ -76,10 +74,9 @@ def widening_sentence(factor: float) -> str:
 def weak_spots(combination: Combination, method: str, resemblance: Resemblance) -> str:
     """The kinds of model error under which a method's intervals fail, the worst first."""
     log = combination.by_method[method]
-    shares = {
-        each: estimate(pooled_coverage(log.of_family(each.number)))[0] for each in resemblance.kept
-    }
-    broken, weak = [], []
+    shares = {each: _coverage(log.of_family(each.number))[0] for each in resemblance.kept}
+    broken: list[str] = []
+    weak: list[str] = []
     for family in sorted((each for each in shares if shares[each] < WEAK), key=shares.__getitem__):
         is_shown = _finding(combination, log, family.number) is Finding.OVERCONFIDENT
         (broken if is_shown else weak).append(f"{family.words} ({percent(shares[family])})")
@@ -124,7 +121,7 @@ def family_table(results: TrialResults, resemblance: Resemblance) -> Table:
                 if len(log.trial):
                     finding = verdict(each.space, log).finding
                     factor = pooled_widening(log) if finding is Finding.OVERCONFIDENT else np.nan
-                    coverage = percent_with_error(*estimate(pooled_coverage(log)))
+                    coverage = percent_with_error(*_coverage(log))
                     figures = [f"{len(log.trial):,}", coverage, _factor(factor)]
                     rows.append([*each.values.values(), method, name, finding.value, *figures])
     caption = (
@@ -170,6 +167,12 @@ def edge_table(edge: EdgeTest, outputs: list[str]) -> Table:
     )
     headings = ["method", "within the 90% interval", *(f"CRPS of {name}" for name in shown)]
     return Table("Left out at the edge", headings, rows, 1, caption).without()
+
+
+def _coverage(log: TrialLog) -> tuple[float, float]:
+    """Of the truth, over all outputs: the mean over trials, and its standard error."""
+    mean, error = estimate(pooled_coverage(log))
+    return float(mean), float(error)
 
 
 def _finding(combination: Combination, log: TrialLog, family: int) -> Finding:

@@ -264,7 +264,7 @@ def recommended(combination: Combination) -> str | None:
     if not logs:
         return None
     crps = np.log([log.predictions[..., CRPS].clip(min=1e-300) for log in logs.values()])
-    shared = ~np.isnan(crps).any(axis=0)
+    shared = ~np.isnan(crps.sum(axis=0))
     if shared[:, 0].any():
         shared[:, 1:] = False  # the truth tells methods apart better than noisy measurements do
     loss = crps[:, shared].sum(axis=1) / max(shared.sum(), 1)

@@ -108,7 +108,11 @@ def _parameters(
         parameters.some_calibrated(PROPOSALS, rng),
     )
     theta = parameters.values(parameters.scores(entries), like)
-    meets = allowed(parameters.space, np.vstack(theta)).reshape(PROPOSALS, -1).all(axis=1)
+    meets = (
+        allowed(parameters.space, theta.reshape(-1, theta.shape[2]))
+        .reshape(PROPOSALS, -1)
+        .all(axis=1)
+    )
     if not meets.any():
         return parameters.with_new_groups(like[0], rng)
     theta, entries = theta[meets], entries[meets]

@@ -67,8 +67,10 @@ def outermost(
     ]
     for axis in {each.axis: None for each in space.outputs if each.index}:
         own = [at for at, each in enumerate(space.outputs) if each.index == axis.name]
-        values = (np.where(np.isin(it.output, own), it.index, np.nan) for it in (seen, wanted))
-        axes.append((axis, *values))  # type: ignore[arg-type]
+        measured, asked = (
+            np.where(np.isin(it.output, own), it.index, np.nan) for it in (seen, wanted)
+        )
+        axes.append((axis, measured, asked))
     best, longest = None, LEAST_REACH
     for axis, measured, asked in axes:
         for sign in 1, -1:
