@@ -131,13 +131,15 @@ def thinned(seed):
     with many_parameters(6, 1, 10_000, seed) as study:
         study.mmu(*DATA)
         yield "`gp` on 10,000 runs, 6 parameters", study.mmu(*TO_POSTERIOR, "predict")
-        process = hdf5.read(study.results / "gp/emulator.h5", Emulator).parts[0].surfaces[0]
+        process = (
+            hdf5.read(study.results / "gp/emulator.h5", Emulator).parts[0].surfaces[0].members[0]
+        )
     print_row(f"its sd over the exact process's: {_against_exact(process, seed)}", "", "", "")
 
 
 def _against_exact(process, seed):
     fresh = np.random.default_rng(seed).random((1000, process.points.shape[1]))
-    exact = replace(process, thinning=None, inflation=1.0)
+    exact = replace(process, thinning=None, inflation=process.roughness / process.nugget)
     (mean, variance), (exact_mean, exact_variance) = process.predict(fresh), exact.predict(fresh)
     low, middle, high = np.quantile(np.sqrt(variance / exact_variance), [0.05, 0.5, 0.95])
     shift = np.max(np.abs(mean - exact_mean) / np.sqrt(exact_variance))

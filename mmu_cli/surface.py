@@ -7,12 +7,13 @@ mapped to [0, 1], and a level as its number. A kind of emulator defines `mean`, 
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import special
 
-from mmu_cli.arrays import Floats, Ints
+from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.compiled.moments import Query, Sampled, python_source
 
 ANCHORS = 400  # points at which a drawn function is exact; it is kriged to any others
@@ -26,14 +27,36 @@ class Training:
     points: Floats  # (run, column)
     levels: Ints  # (column,): how many levels a column has, or 0 if it is continuous
     values: Floats  # (run,)
+    log_spans: Floats  # (column,): log(high / low) for one to emulate in its logarithm, or 0
     noise_share: float = 1.0  # the variance in these values, for a unit of it in each output
+    noise_variances: Floats | None = None  # (run,): as the runs state them, or NaN
+    stochastic: bool | None = None  # None leaves it to be seen from the runs
+
+    def take(self, runs: Flags) -> "Training":
+        """Some of the runs."""
+        stated = None if self.noise_variances is None else self.noise_variances[runs]
+        return replace(
+            self, points=self.points[runs], values=self.values[runs], noise_variances=stated
+        )
+
+    def rounded(self) -> "Training":
+        """Without the last bits, which differ between units. A logarithm needs all of them."""
+        points = np.where(self.log_spans > 0, self.points, rounded(self.points))
+        return replace(self, points=points, values=rounded(self.values))
 
 
 class Surface(ABC):
     """A fitted emulator of one function. A subclass is a frozen dataclass, and is stored as one."""
 
-    scheme: ClassVar[str] = "leave-one-out"  # how `held_out` leaves the runs out
     is_exact: ClassVar[bool] = False  # whether its covariance is 0 everywhere
+    degrees_of_freedom: ClassVar[float] = np.inf  # its errors are Student's t, and so normal
+    has_boundary: ClassVar[bool] = False  # whether its source takes `Sampled.boundary_shift`
+    noise_is_inferred: bool = False  # whether its `noise` was seen in the runs alone
+
+    @property
+    def scheme(self) -> str:
+        """How `held_out` leaves the runs out."""
+        return "leave-one-out"
 
     @abstractmethod
     def mean(self, points: Floats) -> Floats:
@@ -82,6 +105,35 @@ class Surface(ABC):
     def level_correlation(self, column: int, levels: int) -> Floats | None:
         """How alike it takes the levels of a column to be, (level, level), if it learns that."""
         return None
+
+
+def crps(miss: Floats, variance: Floats, freedom: float) -> Floats:
+    """That of a Student's t with this variance, whose mean misses by so much."""
+    freedom = min(freedom, 1e6)
+    scale = np.sqrt(variance * (1 - 2 / freedom)) + 1e-150
+    z, beta = miss / scale, special.beta(0.5, freedom / 2)
+    tail = np.exp((1 - freedom) / 2 * np.log1p(z * z / freedom))
+    spread = 2 * np.sqrt(freedom) / (freedom - 1) / beta
+    offset = tail - special.beta(0.5, freedom - 0.5) / beta
+    return scale * (z * (2 * special.stdtr(freedom, z) - 1) + spread * offset)
+
+
+def unit_quantile(share: float, freedom: float) -> float:
+    """That of a Student's t with a mean of 0 and a variance of 1."""
+    freedom = min(freedom, 1e9)
+    return float(special.stdtrit(freedom, share) * np.sqrt(1 - 2 / freedom))
+
+
+def rounded(standardised: Floats) -> Floats:
+    """Drop the last bits. They differ between units, and would send chains different ways."""
+    return np.round(standardised * 2.0**34) / 2.0**34
+
+
+def to_log_scale(points: Floats, log_spans: Floats) -> Floats:
+    """Points with each column that has a span in its logarithm, still from 0 to 1."""
+    spans = np.where(log_spans > 0, log_spans, 1.0)
+    logs = np.log(np.maximum(1 + np.expm1(spans) * points, 1e-3)) / spans
+    return np.where(log_spans > 0, logs, points)
 
 
 def batches(points: Floats, size: int) -> list[Floats]:

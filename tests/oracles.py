@@ -3,8 +3,7 @@
 import numpy as np
 
 from mmu_cli.gp import kernel as families
-from mmu_cli.gp.link import from_latent, slope_of, to_latent
-from mmu_cli.gp.warp import warp
+from mmu_cli.gp.warp import from_latent, slope_of, to_latent, warp
 from mmu_cli.methods.bayes.unknowns import ONE
 from mmu_cli.methods.emulator import group_of, to_unit
 
@@ -12,7 +11,7 @@ from mmu_cli.methods.emulator import group_of, to_unit
 def _features(kernel, points):
     columns = []
     for f, (column, family) in enumerate(zip(kernel.column, kernel.family, strict=True)):
-        values = points[:, column]
+        values = points[:, column] * (column != families.RIDGE)
         if family == families.PLACED:
             values = kernel.positions[f, values.astype(int)]
         elif family != families.LEVEL:
@@ -24,9 +23,14 @@ def _features(kernel, points):
 def correlation(kernel, left, right):
     product = np.ones((len(left), len(right)))
     both = _features(kernel, left), _features(kernel, right)
-    for family, rate, a, b in zip(kernel.family, kernel.rate, *both, strict=True):
+    for family, rate, (amplitude, roughness), a, b in zip(
+        kernel.family, kernel.rate, kernel.shares, *both, strict=True
+    ):
         d = np.abs(a[:, None] - b)
+        wendland = np.maximum(1 - d / 6**0.5, 0) ** 3 * (1 + 3 * d / 6**0.5)
+        blend = (1 - roughness) * (1 + d**2 / 16) ** -16 + roughness * wendland
         product *= {
+            families.BLEND: 1 - amplitude + amplitude * blend,
             families.GAUSSIAN: np.exp(-(d**2)),
             families.PLACED: np.exp(-(d**2)),
             families.MATERN_5_2: (1 + 10**0.5 * d + 10 * d**2 / 3) * np.exp(-(10**0.5) * d),
@@ -50,15 +54,27 @@ def condition(covariance, known, values):
 
 def process_moments(process, points, kernel=None, variance=None, nugget=None):
     """Mean and covariance at the points, and the runs' log-likelihood."""
+    shares = 1 if process.nugget_shares is None else process.nugget_shares
     runs, both = len(process.values), np.vstack([process.points, points])
     covariance = (variance or process.variance) * correlation(kernel or process.kernel, both, both)
-    covariance[range(runs), range(runs)] += nugget or process.nugget
+    covariance[range(runs), range(runs)] += (nugget or process.nugget) * shares
     latent = to_latent(process.link, process.values)
     mean, left = condition(covariance, runs, latent)
     left = process.inflation * left + process.roughness * (points[:, None] == points).all(axis=2)
     slope = slope_of(process.link, mean)
+    if process.local:
+        here, there = _features(process.kernel, points), _features(process.kernel, process.points)
+        near = (1 + ((here.T[:, None] - there.T) ** 2) @ process.local.metric) ** -4
+        slope = slope * np.sqrt(near @ process.local.factors / near.sum(axis=1))
     evidence = log_normal(latent, covariance[:runs, :runs])
     return from_latent(process.link, mean), slope[:, None] * left * slope, evidence
+
+
+def mixture_moments(mixture, points):
+    """The best member's covariance, and the weighted mean and spread of all."""
+    means, covariances, _ = zip(*(process_moments(m, points) for m in mixture.members), strict=True)
+    spread = np.cov(np.transpose(means), aweights=mixture.weights, bias=True)
+    return mixture.weights @ means, covariances[0] + spread, 0.0
 
 
 def part_moments(calibration, model, sites, values):
@@ -78,7 +94,8 @@ def part_moments(calibration, model, sites, values):
             nugget = sampled.nugget_weights @ (1 / values[sampled.nugget_precisions])
             kernel = families.with_betas(process.kernel, values[sampled.betas])
             chosen = kernel, 1 / values[sampled.precision], nugget
-        own, covariance, evidence = process_moments(process, points, *chosen)
+        moments = process_moments if chosen else mixture_moments
+        own, covariance, evidence = moments(process, points, *chosen)
         mean, total = mean + vector * own, total + evidence * bool(chosen)
         roles[0] += np.outer(vector, vector) * covariance
     together = sites.experiment[:, None] == sites.experiment

@@ -12,6 +12,7 @@ from mmu_cli.bmars.factors import FIELDS, UNUSED, evaluate
 from mmu_cli.compiled.decorators import compiled_in_place
 
 BLOCK = 128  # points at a time, so that all the draws at them stay in the cache
+MOST_VALUES = 40  # of a column in a grid of runs. With more, its gaps are too narrow to matter
 
 
 @dataclass(frozen=True)
@@ -100,10 +101,40 @@ def values_of(functions: Ints, knots: Floats, points: Floats) -> Floats:
     return _sums(functions, knots, (each, each, np.ones(len(each))), len(each), points)
 
 
+def gap_variance(ensemble: Ensemble, levels: Ints, points: Floats) -> Floats:
+    """The error at each point between the few values at which a grid of runs holds a column.
+
+    Knots lie only at those values, so between two of them all the draws agree on a straight line.
+    Held-out runs cannot show that error either, since other runs share each of their values.
+    """
+    variance = np.zeros(len(points))
+    for column in np.flatnonzero(levels == 0).tolist():
+        nodes = np.unique(ensemble.knots[column])
+        if 3 <= len(nodes) <= min(MOST_VALUES, ensemble.knots.shape[1] // 2):
+            variance += _squared_sag(ensemble, column, nodes, points)
+    return variance
+
+
+def _squared_sag(ensemble: Ensemble, column: int, nodes: Floats, points: Floats) -> Floats:
+    """From the chord to the parabolas through one more node on either side, in mean square."""
+    x = points[:, column]
+    cell = np.clip(np.searchsorted(nodes, x) - 1, 0, len(nodes) - 2)
+    span = (x - nodes[cell]) * (x - nodes[cell + 1])
+    first = np.clip([cell - 1, cell], 0, len(nodes) - 3)
+    at = nodes[first + np.arange(3)[:, None, None]]  # (node, parabola, point)
+    moved = np.where(np.arange(points.shape[1]) == column, at[..., None], points)
+    values = ensemble.mean(moved.reshape(-1, points.shape[1])).reshape(at.shape)
+    slopes = np.diff(values, axis=0) / np.diff(at, axis=0)
+    bend = (slopes[1] - slopes[0]) / (at[2] - at[0])
+    return np.mean((bend * span) ** 2, axis=0)
+
+
 def _sums(
     functions: Ints, knots: Floats, terms: tuple[Ints, Ints, Floats], rows: int, points: Floats
 ) -> Floats:
     """Each term is a function, the row that it is added to, and a coefficient."""
+    if points.ndim != 2 or points.shape[1] != len(knots):
+        raise ValueError(f"points of shape {points.shape} do not have {len(knots)} columns")
     values, by_column = np.zeros((rows, len(points))), np.array(points.T, dtype=float, order="C")
     _add_terms(functions, knots, *terms, by_column, np.empty(len(points)), values)
     return values

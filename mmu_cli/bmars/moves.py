@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mmu_cli.bmars import proposals, span
-from mmu_cli.bmars.cholesky import dot
 from mmu_cli.bmars.factors import order_of
 from mmu_cli.bmars.model import Model
 from mmu_cli.bmars.proposals import Usage, uniform_choice
 from mmu_cli.bmars.span import Candidate, Span
-from mmu_cli.compiled.decorators import compiled_in_place, inner
+from mmu_cli.compiled.decorators import compiled_in_place, lean
+from mmu_cli.compiled.linalg import dot
 
 Generator = np.random.Generator
 
@@ -52,7 +52,7 @@ def advance(
     return done, size, precision, variance
 
 
-@inner
+@lean
 def _move_chances(model: Model, size: int) -> tuple[float, float]:
     """Of a birth and of a death. The rest is the chance of a change."""
     if size == 1:
@@ -60,7 +60,7 @@ def _move_chances(model: Model, size: int) -> tuple[float, float]:
     return (0.0, 0.5) if size > model.most_functions else (1 / 3, 1 / 3)
 
 
-@inner
+@lean
 def _birth(work: Workspace, model: Model, size: int, precision: float, rng: Generator) -> int:
     new = work.candidate
     proposals.draw_function(work.usage, model, new.function, rng)
@@ -73,7 +73,7 @@ def _birth(work: Workspace, model: Model, size: int, precision: float, rng: Gene
     return size + 1
 
 
-@inner
+@lean
 def _death(work: Workspace, model: Model, size: int, precision: float, rng: Generator) -> int:
     position = 1 + uniform_choice(size - 1, rng)
     old = work.span.functions[work.span.slots[position]]
@@ -87,7 +87,7 @@ def _death(work: Workspace, model: Model, size: int, precision: float, rng: Gene
     return size - 1
 
 
-@inner
+@lean
 def _change(work: Workspace, model: Model, size: int, precision: float, rng: Generator) -> None:
     position, new = 1 + uniform_choice(size - 1, rng), work.candidate
     span.copy_function(work.span.functions[work.span.slots[position]], new.function)
@@ -99,7 +99,7 @@ def _change(work: Workspace, model: Model, size: int, precision: float, rng: Gen
         span.add(work.span, model, new, size - 1)
 
 
-@inner
+@lean
 def _log_birth_odds(model: Model, size: int) -> float:
     """The prior odds of one more function, times the odds of proposing the way back."""
     shape, rate = model.function_rate
@@ -107,20 +107,20 @@ def _log_birth_odds(model: Model, size: int) -> float:
     return math.log(prior * _move_chances(model, size + 1)[1] / _move_chances(model, size)[0])
 
 
-@inner
+@lean
 def log_evidence(
     present: Span, model: Model, size: int, precision: float, gain: float, added: float
 ) -> float:
     """ΔL, when Q rises by `gain` and the number of functions by `added`."""
     if model.prior_only:
         return 0.0
-    explained = dot(present.fit, present.fit, size)
+    explained = dot(present.fit[:size], present.fit)
     shape, before = _noise_posterior(model, explained, precision)
     _, after = _noise_posterior(model, explained + gain, precision)
     return 0.5 * added * math.log(precision / (1 + precision)) - shape * math.log(after / before)
 
 
-@inner
+@lean
 def _noise_posterior(model: Model, explained: float, precision: float) -> tuple[float, float]:
     """The shape and rate of 1/σ². Rounding may explain more than all, and NaN stays NaN."""
     shape, rate = model.noise_precision
@@ -129,12 +129,12 @@ def _noise_posterior(model: Model, explained: float, precision: float) -> tuple[
     return shape + len(model.values) / 2, rate + (residual + shrunk) / 2
 
 
-@inner
+@lean
 def _draw_scales(
     present: Span, model: Model, size: int, precision: float, rng: Generator
 ) -> tuple[float, float]:
     """Gibbs draws of τ and σ². Of the coefficients a, τ needs only aᵀGa: a noncentral χ²."""
-    explained = dot(present.fit, present.fit, size)
+    explained = dot(present.fit[:size], present.fit)
     shape, rate = _noise_posterior(model, explained, precision)
     variance = rate / rng.standard_gamma(shape)
     spread = variance / (1 + precision)
@@ -144,7 +144,7 @@ def _draw_scales(
     return rng.standard_gamma(shape + size / 2) / (rate + length / (2 * variance)), variance
 
 
-@inner
+@lean
 def _accept(log_ratio: float, rng: Generator) -> bool:
     """NaN is refused."""
     return rng.random() < math.exp(log_ratio)

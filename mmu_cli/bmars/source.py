@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.bmars.ensemble import gap_variance
 from mmu_cli.bmars.factors import evaluate
-from mmu_cli.bmars.gaps import gap_variance
 from mmu_cli.bmars.separation import separate
 from mmu_cli.compiled.decorators import implements, lean
 from mmu_cli.compiled.linalg import dot
 from mmu_cli.compiled.moments import Query, moments
+from mmu_cli.gp.warp import warp
 from mmu_cli.problem.streams import stream
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class SplineSource(NamedTuple):
     functions: Ints
     knots: Floats
     entries: Ints  # (θ's column, group)
+    log_spans: Floats  # (θ's column,)
     group: Ints  # (setting,)
     loadings: Floats  # of the mean: (setting, function)
     term_function: Ints
@@ -55,13 +57,14 @@ def spline_source(splines: "Splines", query: Query) -> SplineSource:
         separated.right,
         separated.right_knots,
         entries,
+        np.zeros(len(entries)) if splines.log_spans is None else splines.log_spans[inputs:].copy(),
         query.group,
         np.array(separated.loadings(settings), order="C"),
         right.copy(),
         np.searchsorted(chosen, ensemble.term_draw[terms]),
         ensemble.coefficients[terms, None] * separated.left_values(settings)[left],
         splines.inflation,
-        splines.inflation * ensemble.noise_variance.mean() + _typical_gap(splines, settings),
+        splines.residual_variance + _typical_gap(splines, settings),
         np.empty(entries.shape),
         np.empty(len(query.entries)),
         np.empty((len(query.entries), len(separated.right))),
@@ -102,7 +105,8 @@ def _moments(
 def _evaluate_at_theta(source: SplineSource, values: Floats) -> None:
     for column in range(len(source.entries)):
         for group in range(len(source.at_theta)):
-            source.theta[column, group] = values[source.entries[column, group]]
+            value = values[source.entries[column, group]]
+            source.theta[column, group] = warp(value, source.log_spans[column], 0.0)
     for f in range(len(source.functions)):
         evaluate(source.functions[f], source.knots, source.theta, source.one_function)
         for group in range(len(source.at_theta)):

@@ -1,6 +1,7 @@
 """A chain's present basis functions, and how much of the data they explain with one more or less.
 
-With B the functions' values at the runs, what they explain is Q = yᵀB(BᵀB)⁻¹Bᵀy = zᵀz.
+With B the functions' values at the runs, what they explain is Q = yᵀB(BᵀB)⁻¹Bᵀy = zᵀz,
+where LLᵀ = BᵀB and z = L⁻¹Bᵀy. L and z are updated as functions come and go.
 """
 
 import math
@@ -9,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.bmars import cholesky
-from mmu_cli.bmars.cholesky import dot
 from mmu_cli.bmars.factors import FIELDS, UNUSED, evaluate
 from mmu_cli.bmars.model import Model
-from mmu_cli.compiled.decorators import inner
+from mmu_cli.compiled.decorators import lean
+from mmu_cli.compiled.linalg import dot, forward_substitute
 
 LEAST_NOVELTY = 1e-8  # the share of a new function that must lie outside the span of the others
 
@@ -29,7 +29,7 @@ class Span(NamedTuple):
     slots: Ints
     lower: Floats  # L
     fit: Floats  # z
-    direction: Floats  # u, of the function that may leave
+    direction: Floats  # u: what the span loses with the function that may leave, as z has it
     projection: Floats  # w = L⁻¹Bᵀc, of the candidate
 
 
@@ -69,15 +69,21 @@ def blank_candidate(span: Span) -> Candidate:
     return Candidate(span.functions[0].copy(), span.design[0].copy())
 
 
-@inner
+@lean
 def loss(span: Span, position: int, size: int) -> float:
     """How far Q falls without the function at this position."""
-    cholesky.own_direction(span.lower, position, size, span.direction)
-    along = dot(span.direction, span.fit, size)
+    direction = span.direction[:size]
+    for row in range(size):
+        direction[row] = 1.0 if row == position else 0.0
+    forward_substitute(span.lower, direction, position)
+    scale = 1.0 / math.sqrt(dot(direction, direction))
+    for row in range(size):
+        direction[row] *= scale
+    along = dot(direction, span.fit)
     return along * along
 
 
-@inner
+@lean
 def gain(span: Span, model: Model, new: Candidate, size: int, replacing: np.bool_) -> float:
     """How far Q rises with the candidate, or NaN if the prior rules it out.
 
@@ -87,16 +93,16 @@ def gain(span: Span, model: Model, new: Candidate, size: int, replacing: np.bool
     if _support(new.values) < model.least_support:
         return math.nan
     _overlaps(span, new.values, size)
-    cholesky.solve(span.lower, span.projection, np.int64(0), size)
+    forward_substitute(span.lower, span.projection[:size])
     square, novelty, agreement = _outside(span, model, new, size)
     if replacing:
-        freed = dot(span.direction, span.projection, size)
+        freed = dot(span.direction[:size], span.projection)
         novelty += freed * freed
-        agreement += freed * dot(span.direction, span.fit, size)
+        agreement += freed * dot(span.direction[:size], span.fit)
     return agreement * agreement / novelty if novelty > LEAST_NOVELTY * square else math.nan
 
 
-@inner
+@lean
 def add(span: Span, model: Model, new: Candidate, size: int) -> None:
     """Append the candidate last given to `gain`."""
     _, novelty, agreement = _outside(span, model, new, size)
@@ -110,32 +116,48 @@ def add(span: Span, model: Model, new: Candidate, size: int) -> None:
         span.design[slot, run] = new.values[run]
 
 
-@inner
+@lean
 def remove(span: Span, position: int, size: int) -> None:
     """Drop a function. The candidate's projection stays right for those that are left."""
-    cholesky.remove(span.lower, span.fit, span.projection, position, size)
+    lower = span.lower
+    for row in range(position, size - 1):
+        for entry in range(row + 2):
+            lower[row, entry] = lower[row + 1, entry]
+    for pivot in range(position, size - 1):  # Givens rotations make L triangular again
+        kept, lost = lower[pivot, pivot], lower[pivot, pivot + 1]
+        length = math.sqrt(kept * kept + lost * lost)
+        cosine, sine = kept / length, lost / length
+        for row in range(pivot, size - 1):
+            _rotate(lower[row], pivot, cosine, sine)
+        _rotate(span.fit, pivot, cosine, sine)
+        _rotate(span.projection, pivot, cosine, sine)
     for later in range(position, size - 1):
         span.slots[later], span.slots[later + 1] = span.slots[later + 1], span.slots[later]
 
 
-@inner
+@lean
+def _rotate(vector: Floats, first: int, cosine: float, sine: float) -> None:
+    one, two = vector[first], vector[first + 1]
+    vector[first], vector[first + 1] = cosine * one + sine * two, cosine * two - sine * one
+
+
+@lean
 def copy_function(source: Ints, target: Ints) -> None:
     for factor in range(len(source)):
         for field in range(FIELDS):
             target[factor, field] = source[factor, field]
 
 
-@inner
+@lean
 def _outside(span: Span, model: Model, new: Candidate, size: int) -> tuple[float, float, float]:
     """cᵀc, and the products with itself and with y of the part of c outside the span."""
-    runs = len(new.values)
-    square = dot(new.values, new.values, runs)
-    novelty = square - dot(span.projection, span.projection, size)
-    agreement = dot(new.values, model.values, runs) - dot(span.projection, span.fit, size)
+    square = dot(new.values, new.values)
+    novelty = square - dot(span.projection[:size], span.projection)
+    agreement = dot(new.values, model.values) - dot(span.projection[:size], span.fit)
     return square, novelty, agreement
 
 
-@inner
+@lean
 def _support(values: Floats) -> int:
     found = 0
     for run in range(len(values)):
@@ -143,7 +165,7 @@ def _support(values: Floats) -> int:
     return found
 
 
-@inner
+@lean
 def _overlaps(span: Span, values: Floats, size: int) -> None:
     """Put Bᵀc in the projection. A chain spends its time here, so one pass serves four columns."""
     design, slots, out, last = span.design, span.slots, span.projection, size - 1
@@ -154,7 +176,7 @@ def _overlaps(span: Span, values: Floats, size: int) -> None:
         )
 
 
-@inner
+@lean
 def _four_dots(
     values: Floats, a: Floats, b: Floats, c: Floats, d: Floats
 ) -> tuple[float, float, float, float]:

@@ -102,10 +102,10 @@ def dot(short: Floats, other: Floats) -> float:
 
 
 @lean
-def forward_substitute(factor: Floats, vector: Floats) -> None:
-    """Replace b by L⁻¹b."""
-    for i in range(len(vector)):
-        vector[i] = (vector[i] - dot(vector[:i], factor[i])) / factor[i, i]
+def forward_substitute(factor: Floats, vector: Floats, start: int = 0) -> None:
+    """Replace b, which is zero before `start`, by L⁻¹b."""
+    for i in range(start, len(vector)):
+        vector[i] = (vector[i] - dot(vector[start:i], factor[i, start:])) * (1 / factor[i, i])
 
 
 @lean

@@ -20,6 +20,15 @@ class Query(NamedTuple):
     group: Ints  # (setting,): which row of `entries`
     entries: Ints  # (group, column): θ's entry of the sampled vector, or -1 for an input
 
+    def checked(self) -> "Query":
+        """The same in contiguous arrays, unless compiled code would read out of their bounds."""
+        settings = np.ascontiguousarray(self.settings, dtype=float)
+        group, entries = (np.ascontiguousarray(each, dtype=np.int64) for each in self[1:])
+        fits = group.shape == settings.shape[:1] and entries.shape[1:] == settings.shape[1:]
+        if not (fits and ((group >= 0) & (group < len(entries))).all()):
+            raise ValueError("a query's settings, groups and entries do not match")
+        return Query(settings, group, entries)
+
     def points(self, values: Floats) -> Floats:
         """The settings with their θ, given the sampled vector's values: (setting, column)."""
         entries = self.entries[self.group]
@@ -27,19 +36,23 @@ class Query(NamedTuple):
 
 
 class Sampled(NamedTuple):
-    """Which entries of the sampled vector hold a Gaussian process's hyperparameters.
+    """Which entries of the sampled vector belong to a surface.
 
-    Its nugget is Σ weight / precision. Only the joint calibrator samples any.
+    The joint calibrator samples a Gaussian process's hyperparameters, and its nugget is then
+    Σ weight / precision. The modular one samples only where a jump's boundary lies, in sds.
     """
 
     betas: Ints
     precision: int
     nugget_precisions: Ints
     nugget_weights: Floats
+    boundary_shift: int = -1
 
     @property
     def entries(self) -> list[int]:
-        return [*self.betas, self.precision, *self.nugget_precisions] if len(self.betas) else []
+        if len(self.betas):
+            return [*self.betas, self.precision, *self.nugget_precisions]
+        return [self.boundary_shift] if self.boundary_shift >= 0 else []
 
 
 FIXED = Sampled(np.zeros(0, np.int64), 0, np.zeros(0, np.int64), np.zeros(0))

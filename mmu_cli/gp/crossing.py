@@ -34,6 +34,9 @@ def uncrossed(points: Floats) -> Crossing:
 
 
 def find_crossing(points: Floats) -> Crossing:
+    """The design (run, column) as the most factors that it crosses."""
+    if len(np.unique(points[:, :1])) == len(points):
+        return uncrossed(points)
     codes = np.column_stack([np.unique(column, return_inverse=True)[1] for column in points.T])
     factors = _factors(codes)
     if len(factors) < 2:

@@ -2,29 +2,28 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.decorators import compiled_in_place
 from mmu_cli.compiled.moments import Query, Sampled
-from mmu_cli.gp.crossing import find_crossing, uncrossed
-from mmu_cli.gp.evidence import leave_one_out
+from mmu_cli.gp.crossing import Crossing, find_crossing, uncrossed
 from mmu_cli.gp.kernel import Kernel, correlation, features_of
-from mmu_cli.gp.link import Link, from_latent, slope_of, to_latent
+from mmu_cli.gp.likelihood import leave_one_out
 from mmu_cli.gp.solver import (
     Solver,
-    condition,
-    correlate_with_runs,
+    condition_at,
     factorise,
+    local_variances,
     new_solver,
     whitened_size,
 )
 from mmu_cli.gp.source import GpSource, gp_source
-from mmu_cli.surface import ANCHORS, Surface, same_point
+from mmu_cli.gp.warp import Link, from_latent, slope_of, to_latent
+from mmu_cli.surface import Surface, batches, same_point
 
-BATCH = 2_000_000  # numbers in one batch of cross-correlations
+BATCH = 500_000  # numbers in one batch of correlations with the runs
 
 
 @dataclass(frozen=True)
@@ -33,15 +32,23 @@ class Thinning:
 
     kept: int
     weights: Annotated[Floats, "run"]
-    held_out: Annotated[Floats, "moment", "run"]
+
+
+@dataclass(frozen=True)
+class LocalVariance:
+    """A factor on the variance at each of the first runs, and how to average it between them."""
+
+    factors: Annotated[Floats, "run"]
+    metric: Annotated[Floats, "feature"]  # the weight of each squared gap
 
 
 @dataclass(frozen=True)
 class GaussianProcess(Surface):
     """A zero-mean process for the linked values, with the fields of its `Kernel`.
 
-    A prediction's covariance is `inflation` times the conditional one, plus `roughness`: the part
-    of the nugget that is the simulator's own fine structure and not noise between its runs.
+    Its covariance is `inflation` times the conditional one, plus `roughness`: the part of the
+    nugget that is the simulator's own fine structure, and not noise between its runs. That is
+    scaled by the `local` variance, and carried through the link by its tangent.
     """
 
     points: Annotated[Floats, "run", "column"]
@@ -59,10 +66,24 @@ class GaussianProcess(Surface):
     roughness: float = 0.0
     inflation: float = 1.0
     thinning: Thinning | None = None
+    shares: Annotated[Floats, "feature", "share"] | None = None
+    nugget_shares: Annotated[Floats, "run"] | None = None
+    local: LocalVariance | None = None
 
-    @property
+    @classmethod
+    def of(
+        cls, kernel: Kernel, points: Floats, values: Floats, link: Link | None = None, **others: Any
+    ) -> Self:
+        """The process with this kernel and link. `others` are its `variance` and the rest."""
+        return cls(
+            points, values, **kernel._asdict(), output_link=np.array(link or Link()), **others
+        )
+
+    @cached_property
     def kernel(self) -> Kernel:
-        return Kernel(*(getattr(self, name) for name in Kernel._fields))
+        shares = np.tile([1.0, 0.0], (len(self.rate), 1)) if self.shares is None else self.shares
+        kernel = Kernel(*(getattr(self, name) for name in Kernel._fields))
+        return kernel._replace(shares=shares)
 
     @property
     def betas(self) -> Floats:
@@ -73,11 +94,18 @@ class GaussianProcess(Surface):
         return Link(*map(float, self.output_link))
 
     @cached_property
+    def crossing(self) -> Crossing:
+        """The runs that the covariance is conditioned on, as factors."""
+        if self.thinning:
+            return uncrossed(self.points[: self.thinning.kept])
+        tied = self.nugget_shares is not None or self.shear.any()
+        return uncrossed(self.points) if tied else find_crossing(self.points)
+
+    @cached_property
     def solver(self) -> Solver:
-        latent = to_latent(self.link, self.values)
-        kept = self.thinning.kept if self.thinning else len(latent)
-        crossing = uncrossed(self.points[:kept]) if self.thinning else find_crossing(self.points)
-        solver = new_solver(self.kernel, crossing, latent[:kept])
+        latent, kept = to_latent(self.link, self.values), slice(len(self.crossing.order))
+        noise = None if self.nugget_shares is None else self.nugget_shares[kept]
+        solver = new_solver(self.kernel, self.crossing, latent[kept], noise)
         factorise(solver, self.variance, self.nugget)
         if not self.thinning:
             return solver
@@ -89,54 +117,34 @@ class GaussianProcess(Surface):
             weights=self.thinning.weights,
         )
 
+    @property
+    def local_arrays(self) -> tuple[Floats, Floats]:
+        """The `local` variance's factors and metric, which are empty if it has none."""
+        return (self.local.factors, self.local.metric) if self.local else (np.zeros(0), np.zeros(0))
+
     def mean(self, points: Floats) -> Floats:
-        latent = [self._condition(batch, fully=False)[0] for batch in self._batches(points)]
-        return from_latent(self.link, np.concatenate(latent))
+        return np.concatenate([self._condition(each, False)[0] for each in self._batches(points)])
 
     def covariance(self, left: Floats, right: Floats) -> Floats:
-        (one, explained), (other, also) = self._condition(left), self._condition(right)
+        (_, scale, explained), (_, other, also) = self._condition(left), self._condition(right)
         latent = self.variance * correlation(self.kernel, left, right) - explained @ also.T
         latent = self.inflation * latent + self.roughness * same_point(left, right)
-        return slope_of(self.link, one)[:, None] * latent * slope_of(self.link, other)
+        return scale[:, None] * latent * other
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         moments = []
-        for batch in self._batches(points):
-            mean, explained = self._condition(batch)
+        for mean, scale, explained in map(self._condition, self._batches(points)):
             left = np.maximum(self.variance - np.einsum("ij,ij->i", explained, explained), 0)
-            moments.append((mean, self.inflation * left + self.roughness))
-        return self._unlinked(*np.concatenate(moments, axis=1))
+            moments.append((mean, scale**2 * (self.inflation * left + self.roughness)))
+        mean, variance = np.concatenate(moments, axis=1)
+        return mean, variance
 
     def held_out(self) -> tuple[Floats, Floats]:
-        if self.thinning:
-            return self._unlinked(*self.thinning.held_out)
-        mean, variance = leave_one_out(self.solver)
-        restore = np.argsort(find_crossing(self.points).order)
-        variance = self.inflation * np.maximum(variance - self.nugget, 0) + self.nugget
-        return self._unlinked(mean[restore], variance[restore])
-
-    def sample(self, points: Floats, count: int, rng: np.random.Generator) -> Floats:
-        """Functions drawn exactly at some of the points, and kriged to the rest: (draw, point)."""
-        anchors = points[rng.permutation(len(points))[:ANCHORS]]
-        _, at_anchors = self._condition(anchors)
-
-        def covariance(batch: Floats, explained: Floats) -> Floats:
-            return (
-                self.variance * correlation(self.kernel, batch, anchors) - explained @ at_anchors.T
-            )
-
-        spectrum, vectors = np.linalg.eigh(covariance(anchors, at_anchors))
-        real = spectrum > max(1e-12 * self.variance, -10 * spectrum[0])
-        noise = np.sqrt(self.inflation) * rng.standard_normal((real.sum(), count))
-        weights = vectors[:, real] / np.sqrt(spectrum[real]) @ noise
-        draws = []
-        for batch in self._batches(points):
-            mean, explained = self._condition(batch)
-            draws.append(mean[:, None] + covariance(batch, explained) @ weights)
-        return from_latent(self.link, np.concatenate(draws).T)
+        mean, variance = np.array(leave_one_out(self.solver))[:, np.argsort(self.crossing.order)]
+        return from_latent(self.link, mean), slope_of(self.link, mean) ** 2 * variance
 
     def source(self, query: Query, sampled: Sampled) -> GpSource:
-        return gp_source(self, query, sampled)
+        return gp_source([[(self, 1.0)]], query, sampled)
 
     def flops(self, settings: int) -> tuple[float, float]:
         sizes, runs = np.diff(self.solver.bounds), whitened_size(self.solver)
@@ -153,28 +161,16 @@ class GaussianProcess(Surface):
         return correlation(self.kernel, points, points)
 
     def _batches(self, points: Floats) -> list[Floats]:
-        return np.array_split(points, 1 + len(points) * max(len(self.values), ANCHORS) // BATCH)
+        return batches(points, max(1, BATCH // len(self.values)))
 
-    def _condition(self, points: Floats, fully: bool = True) -> tuple[Floats, Floats]:
-        mean, explained = np.empty(len(points)), np.empty((len(points), whitened_size(self.solver)))
-        cross = np.empty((len(points), len(self.solver.points)))
-        features = features_of(self.kernel, points)
-        _condition(self.solver, self.variance, features, cross, mean, explained, fully)
-        return mean, explained
-
-    def _unlinked(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
-        return from_latent(self.link, mean), slope_of(self.link, mean) ** 2 * variance
-
-
-@compiled_in_place
-def _condition(
-    solver: Solver,
-    variance: float,
-    features: Floats,
-    cross: Floats,
-    mean: Floats,
-    explained: Floats,
-    fully: bool,
-) -> None:
-    correlate_with_runs(solver, solver.owns, features, cross)
-    condition(solver, variance, cross, mean, explained, fully)
+    def _condition(self, points: Floats, fully: bool = True) -> tuple[Floats, Floats, Floats]:
+        """The mean and, if `fully`, the scale of the latent error and the runs' part of it."""
+        solver, features = self.solver, features_of(self.kernel, points)
+        latent, local = np.ones((2, len(points)))
+        explained = np.empty((len(points), whitened_size(solver)))
+        cross = np.empty((len(points), len(solver.points)))
+        condition_at(solver, self.variance, features, cross, latent, explained, fully)
+        if fully and self.local:
+            local_variances(solver, *self.local_arrays, features, local)
+        scale = slope_of(self.link, latent) * np.sqrt(local)
+        return from_latent(self.link, latent), scale, explained

@@ -1,7 +1,8 @@
-"""Factor the runs' covariance K = variance · R + nugget · I, and condition new points on the runs.
+"""Factor the runs' covariance K = variance · R + nugget · N, and condition new points on the runs.
 
-One factor is solved by Cholesky. Several are solved by the eigenvectors of each, since the nugget
-keeps the inverse of a Kronecker product from being the product of the inverses.
+N is diagonal, and the identity unless the runs' noise differs. One factor is solved by Cholesky.
+Several are solved by the eigenvectors of each, since the nugget keeps the inverse of a Kronecker
+product from being the product of the inverses.
 """
 
 import math
@@ -13,7 +14,7 @@ from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.compiled import linalg
 from mmu_cli.compiled.decorators import compiled_in_place, lean
 from mmu_cli.gp.crossing import Crossing
-from mmu_cli.gp.kernel import Kernel, correlate, correlate_among, place
+from mmu_cli.gp.kernel import Kernel, check_points, correlate, correlate_among, place
 
 
 class Solver(NamedTuple):
@@ -23,6 +24,8 @@ class Solver(NamedTuple):
     points: Floats  # (row, column)
     bounds: Ints
     owns: Flags  # (factor, feature)
+    every_feature: Flags
+    noise: Floats  # (run,): N
     values: Floats  # (run,), in the crossing's order
     features: Floats  # (feature, row)
     matrices: Floats  # (factor, size, size): the Cholesky factor, or each factor's eigenvectors
@@ -32,14 +35,24 @@ class Solver(NamedTuple):
     work: Floats
 
 
-def new_solver(kernel: Kernel, crossing: Crossing, values: Floats) -> Solver:
-    """It has its own copy of the rates, which a sampler changes."""
+def new_solver(
+    kernel: Kernel, crossing: Crossing, values: Floats, noise: Floats | None = None
+) -> Solver:
+    """A solver that is not yet factored. It has its own copy of the rates, which a sampler changes.
+
+    `noise` is each run's share of the nugget, in a design of one factor.
+    """
     factors, size, rows = len(crossing.sizes), int(crossing.sizes.max()), len(crossing.points)
+    check_points(kernel, crossing.points)
+    if noise is not None and (factors > 1 or len(noise) != size):
+        raise ValueError("noise needs a design of one factor, and a number for each run")
     return Solver(
         kernel._replace(rate=kernel.rate.copy()),
         np.ascontiguousarray(crossing.points),
         crossing.bounds,
         crossing.factor_of_column[kernel.column] == np.arange(factors)[:, None],
+        np.ones(len(kernel.column), dtype=bool),
+        np.ones(len(values)) if noise is None else noise[crossing.order],
         values[crossing.order],
         np.zeros((len(kernel.column), rows)),
         np.zeros((factors, size, size)),
@@ -53,26 +66,25 @@ def new_solver(kernel: Kernel, crossing: Crossing, values: Floats) -> Solver:
 @compiled_in_place
 def factorise(solver: Solver, variance: float, nugget: float) -> float:
     """Return the runs' log-likelihood without its 2π terms, or -inf if K is not positive."""
+    place(solver.kernel, solver.every_feature, solver.points, solver.features)
     for f in range(len(solver.owns)):
         start, stop, used = solver.bounds[f], solver.bounds[f + 1], solver.owns[f]
-        place(solver.kernel, used, solver.points, solver.features)
         correlate_among(
             solver.kernel, used, solver.features, start, solver.matrices[f, : stop - start]
         )
     if len(solver.owns) == 1:
-        return _by_cholesky(solver.matrices[0], solver.values, solver.weights, variance, nugget)
+        return _by_cholesky(solver, variance, nugget)
     return _by_eigenvectors(solver, variance, nugget)
 
 
 @lean
-def _by_cholesky(
-    matrix: Floats, values: Floats, weights: Floats, variance: float, nugget: float
-) -> float:
+def _by_cholesky(solver: Solver, variance: float, nugget: float) -> float:
+    matrix, values, weights = solver.matrices[0], solver.values, solver.weights
     for i in range(len(values)):
         row = matrix[i]
         for j in range(i + 1):
             row[j] *= variance
-        row[i] += nugget
+        row[i] += nugget * solver.noise[i]
         weights[i] = values[i]
     if not linalg.cholesky(matrix, len(values)):
         return -math.inf
@@ -170,6 +182,48 @@ def _whiten_by_factors(solver: Solver, variance: float, cross: Floats, out: Floa
     scale = solver.scale
     for j in range(len(out)):
         out[j] *= scale[j]
+
+
+@lean
+def local_variance(
+    solver: Solver, local: Floats, metric: Floats, features: Floats, i: int
+) -> float:
+    """The average of `local`, a number for each of the first runs, over those near point i.
+
+    `metric` weighs each feature's squared gap. With no such numbers it is 1.
+    """
+    total, weight = 1e-300, 1e-300
+    for run in range(len(local)):
+        apart = 1.0
+        for f in range(len(metric)):
+            apart += metric[f] * (features[f, i] - solver.features[f, run]) ** 2
+        near = 1 / ((apart * apart) * (apart * apart))
+        total, weight = total + near * local[run], weight + near
+    return total / weight
+
+
+@compiled_in_place
+def condition_at(
+    solver: Solver,
+    variance: float,
+    features: Floats,
+    cross: Floats,
+    mean: Floats,
+    explained: Floats,
+    fully: bool,
+) -> None:
+    """`condition`, from the points' features. `cross` (point, row) is room to work."""
+    correlate_with_runs(solver, solver.owns, features, cross)
+    condition(solver, variance, cross, mean, explained, fully)
+
+
+@compiled_in_place
+def local_variances(
+    solver: Solver, local: Floats, metric: Floats, features: Floats, out: Floats
+) -> None:
+    """Fill `out` with `local_variance` at each point."""
+    for i in range(len(out)):
+        out[i] = local_variance(solver, local, metric, features, i)
 
 
 def whitened_size(solver: Solver) -> int:

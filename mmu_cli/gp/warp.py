@@ -1,12 +1,17 @@
-"""Monotone maps of [0, 1] onto itself. From Python they take arrays, and when compiled, numbers."""
+"""Monotone maps of [0, 1] onto itself: the warp of an input, and the link of an output.
 
-from typing import Any
+From Python they take arrays, and when compiled, numbers. `warp` takes only numbers.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mmu_cli.arrays import Floats
 from mmu_cli.compiled.decorators import inner
 
 STRAIGHT = 1e-9  # a smaller bend than this is none
+MOST_GROWTH = 3.0  # past the runs' range a link grows by at most exp(this), so that it stays finite
 
 
 @inner
@@ -38,3 +43,46 @@ def warp(unit: float, first: float, second: float) -> float:
     end = 0.0 if unit < 0.0 else 1.0
     beyond = unit - end
     return end + beyond * (unbend_slope(end, second) / unbend_slope(end, first) + abs(beyond) / 2)
+
+
+class Link(NamedTuple):
+    """The map from outputs to the latent values that a process models. By default, none.
+
+    latent = bend((value - low) / width, amount) - centre
+    """
+
+    low: float = 0.0
+    width: float = 1.0
+    amount: float = 0.0
+    centre: float = 0.0
+
+
+def link_for(values: Floats, amount: float) -> Link:
+    """The link that bends these values over their own range, and centres them."""
+    low, width = float(values.min()), float(np.ptp(values)) or 1.0
+    return Link(low, width, float(amount), float(bend((values - low) / width, amount).mean()))
+
+
+def to_latent(link: Link, values: Floats) -> Floats:
+    """The latent values of outputs."""
+    return bend((values - link.low) / link.width, link.amount) - link.centre
+
+
+@inner
+def from_latent(link: Link, latent: Any) -> Any:
+    """The outputs at latent values."""
+    return link.low + link.width * unbend(_bent(link, latent), link.amount)
+
+
+@inner
+def slope_of(link: Link, latent: Any) -> Any:
+    """The derivative of `from_latent`."""
+    return link.width * unbend_slope(_bent(link, latent), link.amount)
+
+
+@inner
+def _bent(link: Link, latent: Any) -> Any:
+    if abs(link.amount) < STRAIGHT:
+        return latent + link.centre
+    most = max(link.amount, 0.0) + MOST_GROWTH
+    return np.minimum(link.amount * (latent + link.centre), most) / link.amount

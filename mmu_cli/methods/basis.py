@@ -45,6 +45,10 @@ class Basis:
         """The sd of the output, from the variances of independent weights."""
         return self.scale * np.sqrt(variances @ self.vectors.T**2 + self.missed**2)
 
+    def variances_of_weights(self, sd: Floats) -> Floats:
+        """Those (run, component) that independent errors in the outputs (run, index) give."""
+        return (sd / self.scale) ** 2 @ np.linalg.pinv(self.vectors).T ** 2
+
 
 def regrid(grid: Floats, values: Floats, index: Floats) -> Floats:
     return np.full(len(index), values[0]) if len(grid) == 1 else np.interp(index, grid, values)

@@ -14,17 +14,15 @@ from mmu_cli.bmars.splines import FOLDS, Splines
 from mmu_cli.methods.emulators.bmars import BmarsOptions, SplineOptions
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.scoring.folds import run_folds
+from mmu_cli.surface import Training, to_log_scale
 
 
 def fit_surface(
-    points: Floats,
-    levels: Ints,
-    values: Floats,
-    options: BmarsOptions,
-    rng: np.random.Generator,
-    runtime: Runtime,
+    training: Training, options: BmarsOptions, rng: np.random.Generator, runtime: Runtime
 ) -> Splines:
-    """`points` (run, column) are on the unit scale. `levels` is 0 for a continuous column."""
+    """The pooled chains, with each run as predicted by chains that did not see it."""
+    points = to_log_scale(training.points, training.log_spans)
+    levels, values = training.levels, training.values
     ensemble = fit_ensemble(points, levels, values, options, rng, runtime)
     fold = run_folds(points, FOLDS, rng)
     brief = _for_a_fold(options)
@@ -35,7 +33,8 @@ def fit_surface(
         checking = _reporting(runtime, each)
         blind = fit_ensemble(points[seen], levels, values[seen], brief, rng, checking)
         mean[held], variance[held] = blind.moments(points[held])
-    return Splines(ensemble, levels, values, mean, variance)
+    spans = training.log_spans if training.log_spans.any() else None
+    return Splines(ensemble, levels, values, mean, variance, spans, bool(training.stochastic))
 
 
 def fit_ensemble(

@@ -103,6 +103,9 @@ class BuiltIn(ABC):
     uses_bounds: ClassVar[bool] = False
     predicts_anywhere: ClassVar[bool] = True
     emulator_kind: ClassVar[str | None] = None  # the only one that it works over
+    as_published: ClassVar[bool] = (
+        False  # if so, its emulator has no log scales and no stated noise
+    )
     counts_repeats: ClassVar[bool] = False  # whether an exact repeat of a run is one more run
     discrepancy_kind: ClassVar[str] = "gp"
     ignored_keys: ClassVar[tuple[str, ...]] = ("name", "filter")
@@ -265,6 +268,7 @@ class Joint(Bayesian):
     name = "joint"
     emulator_kind = "gp"
     emulator_keys = ("emulator", "calibrator", "preset", "variant", "priors")
+    as_published = True
     counts_repeats = True
 
     def check_design(self, points: Floats, levels: Ints) -> None:
@@ -291,6 +295,7 @@ class Filter(BuiltIn):
     name = "filter"
     uses_bounds = True
     emulator_kind = "bmars"
+    as_published = True
     discrepancy_kind = "bmars"
     ignored_keys = ("name",)
 

@@ -7,13 +7,13 @@ from typing import Annotated
 import numpy as np
 
 import mmu_cli.bmars.splines  # so that stored surfaces of each kind can be read
-import mmu_cli.gp.process  # noqa: F401
+import mmu_cli.gp.jump  # noqa: F401
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.methods.basis import Basis
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Check
 from mmu_cli.problem.space import Space, Variable
-from mmu_cli.surface import Surface
+from mmu_cli.surface import Surface, crps, unit_quantile
 
 
 def to_unit(variables: Sequence[Variable], values: Floats) -> Floats:
@@ -29,14 +29,31 @@ def from_unit(variables: Sequence[Variable], unit: Floats) -> Floats:
     return low + unit * (high - low)
 
 
-def rounded(standardised: Floats) -> Floats:
-    """Drop the last bits. They differ between units, and would send chains different ways."""
-    return np.round(standardised * 2.0**34) / 2.0**34
-
-
 def group_of(space: Space, x: Floats) -> Ints:
     """Each setting's group, or 0 where there are none."""
     return np.zeros(len(x), np.int64) if space.group is None else x[:, space.group].astype(np.int64)
+
+
+@dataclass(frozen=True)
+class ExpectedError:
+    """How an emulator is expected to do at a new run, in the user's units."""
+
+    rmse: float
+    crps: float
+    coverage90: float
+
+    @classmethod
+    def of(cls, check: Check, freedom: float, new_sd: Floats) -> "ExpectedError":
+        """From the held-out runs' errors in sds, and the sds (point, index) claimed at new runs.
+
+        A held-out run is farther from the others than a new one is, and much farther if it lies
+        in a corner or on a grid. Its error in sds does not depend on that.
+        """
+        z = (check.mean - check.actual) / np.maximum(check.sd, 1e-150)
+        rmse = np.sqrt(np.mean(np.mean(z**2, axis=0) * np.mean(new_sd**2, axis=0)))
+        score = np.mean(crps(z, np.ones(1), freedom).mean(axis=0) * new_sd.mean(axis=0))
+        inside = np.abs(z) <= unit_quantile(0.95, freedom)
+        return cls(float(rmse), float(score), float(inside.mean()))
 
 
 @dataclass(frozen=True)
@@ -52,15 +69,26 @@ class Part:
     basis: Basis
     surfaces: tuple[Surface, ...]
     check: Check
+    expected: ExpectedError | None = None  # None only if release 1.0 fitted it
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """Of the Student's t that its errors follow. Infinity makes them normal."""
+        return self.surfaces[0].degrees_of_freedom
 
     def serves(self, space: Space, sites: Sites) -> Flags:
         ours = sites.output == self.output
         return ours if self.group is None else ours & (group_of(space, sites.x) == self.group)
 
-    def predict(self, unit: Floats) -> tuple[Floats, Floats]:
-        """Mean and sd in the user's units, (point, index), at unit points (point, variable)."""
+    def predict(self, unit: Floats, noisy: bool = False) -> tuple[Floats, Floats]:
+        """Mean and sd in the user's units, (point, index), at unit points (point, variable).
+
+        If `noisy`, the sd is that of one run of a stochastic simulator, and not of its mean.
+        """
         points = np.ascontiguousarray(unit[:, self.columns])
         mean, variance = np.stack([each.predict(points) for each in self.surfaces], axis=-1)
+        if noisy:
+            variance += np.column_stack([each.noise(points) for each in self.surfaces])
         return self.basis.expand(mean), self.basis.spread(variance)
 
     def sample(self, unit: Floats, count: int, rng: np.random.Generator) -> Floats:

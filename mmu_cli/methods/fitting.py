@@ -1,22 +1,29 @@
 """Fit an emulator: split the runs by output and simulator, reduce each, and fit its components."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
+from mmu_cli.gp.noise import Replicates
 from mmu_cli.methods.basis import reduce
 from mmu_cli.methods.calibrators import built_in
-from mmu_cli.methods.emulator import Emulator, Part, to_unit
+from mmu_cli.methods.emulator import Emulator, ExpectedError, Part, to_unit
 from mmu_cli.methods.options import Method
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Runs
 from mmu_cli.problem.results import Check
-from mmu_cli.problem.space import Space
-from mmu_cli.surface import Training
+from mmu_cli.problem.space import Space, Variable
+from mmu_cli.problem.streams import stream
+from mmu_cli.problem.warnings import warn
+from mmu_cli.surface import Surface, Training
 
 FEWEST_RUNS = 3
+NEW_RUNS = 300  # at which an emulator's sd is averaged, for its expected error
 
 
 def fit(
@@ -56,11 +63,12 @@ def by_simulator(space: Space, runs: Runs, output: int) -> Iterator[tuple[int | 
 
 
 def _informative(method: Method, runs: Runs, output: int) -> Runs:
-    """An exact repeat tells nothing, and would flatter a check. GPM/SA counts it all the same."""
-    if built_in(method).counts_repeats:
-        return runs
-    rows = np.nan_to_num(np.hstack([runs.points, runs.responses[output].values]))
-    return runs.take(np.sort(np.unique(rows, axis=0, return_index=True)[1]))
+    """An exact repeat tells nothing, and would flatter a check, unless other repeats differ."""
+    points, calibrator = np.nan_to_num(runs.points), built_in(method)
+    rows = np.hstack([points, runs.responses[output].values])
+    distinct = np.sort(np.unique(rows, axis=0, return_index=True)[1])
+    repeats_differ = not calibrator.as_published and len(np.unique(points, axis=0)) < len(distinct)
+    return runs if calibrator.counts_repeats or repeats_differ else runs.take(distinct)
 
 
 def _fit_part(
@@ -72,17 +80,76 @@ def _fit_part(
     rng: np.random.Generator,
     runtime: Runtime,
 ) -> Part:
-    name, response = space.outputs[output].name, runs.responses[output]
+    name, response, calibrator = (
+        space.outputs[output].name,
+        runs.responses[output],
+        built_in(method),
+    )
     if len(runs.x) < FEWEST_RUNS:
         raise BadInput(f"{len(runs.x)} runs gave {name}; an emulator needs at least {FEWEST_RUNS}")
     columns, points, levels = columns_seen(space, runs.points)
-    built_in(method).check_design(points, levels)
+    calibrator.check_design(points, levels)
     basis, weights = reduce(response.grid, response.values, name, method.emulator)
-    surfaces = []
+    spans, stated, stochastic = np.zeros(len(columns)), None, None
+    if not calibrator.as_published:
+        spans = np.array([_log_span(space.variables[c], runs.points[:, c]) for c in columns])
+        stated = None if response.sd is None else basis.variances_of_weights(response.sd)
+        stochastic = _shows_it_is_stochastic(points, weights[:, 0], stated) or runs.stochastic
+    surfaces: list[Surface] = []
     for k, (values, vector) in enumerate(zip(weights.T.copy(), basis.vectors.T, strict=True)):
         runtime.progress(f"fitting {name}", k / weights.shape[1])
-        training = Training(points, levels, values, 1 / float(vector @ vector))
-        surfaces.append(built_in(method).fit_surface(training, rng, runtime))
+        noise = 1 / float(vector @ vector), None if stated is None else stated[:, k], stochastic
+        training = Training(points, levels, values, spans, *noise)
+        surfaces.append(calibrator.fit_surface(training, rng, runtime))
+        stochastic = bool(surfaces[0].noise(points[:1]).any())  # the largest component decides
+    if stochastic:  # what the basis misses is noise, in the share that its last component is
+        signal = 1 - surfaces[-1].noise(points).mean() / weights[:, -1].var()
+        basis = replace(basis, missed=basis.missed * np.sqrt(max(signal, 0.0)))
+    if surfaces[0].noise_is_inferred:
+        _warn_of_noise(space, output, basis.scale * np.sqrt(surfaces[0].noise(points).mean()))
     mean, variance = np.stack([surface.held_out() for surface in surfaces], axis=-1)
     check = Check(surfaces[0].scheme, response.values, basis.expand(mean), basis.spread(variance))
-    return Part(output, group, columns, basis, tuple(surfaces), check)
+    part = Part(output, group, columns, basis, tuple(surfaces), check)
+    return replace(part, expected=expected_error(space, part, runs.points))
+
+
+def _shows_it_is_stochastic(points: Floats, values: Floats, stated: Floats | None) -> bool:
+    """Whether repeated runs differ, or the runs state their own noise."""
+    runs = Replicates.of(points, values, None if stated is None else stated[:, 0])
+    return runs.differ or runs.stated is not None
+
+
+def expected_error(space: Space, part: Part, design: Floats) -> ExpectedError:
+    """The error to expect at new runs that are spread over each variable as the design's are."""
+    design = design[np.isfinite(design[:, part.columns]).all(axis=1)]
+    shares = stream(0, "new runs").random((NEW_RUNS, len(space.variables)))
+    new = np.zeros_like(shares)
+    for column in part.columns:
+        variable, run = space.variables[column], np.unique(design[:, column])
+        if not variable.levels and len(run) > 1:  # one more step each way, as far as the range
+            ends = np.clip(2 * run[[0, -1]] - run[[1, -2]], variable.low, variable.high)
+            run = np.union1d(run, ends)
+        between: Any = "inverted_cdf" if variable.levels else "linear"
+        new[:, column] = np.quantile(run, shares[:, column], method=between)
+    sd = part.predict(to_unit(space.variables, new), noisy=True)[1]
+    return ExpectedError.of(part.check, part.degrees_of_freedom, sd)
+
+
+def _log_span(variable: Variable, run: Floats) -> float:
+    """log(high / low) under a log-uniform or log-normal prior, and else 0.
+
+    A range that starts at 0 is taken to start a little below its least run.
+    """
+    if not variable.prior.kind.startswith("log-") or not (run > 0).any():
+        return 0.0
+    return max(math.log(variable.high / (variable.low or run[run > 0].min() / 10)), 0.0)
+
+
+def _warn_of_noise(space: Space, output: int, sd: float) -> None:
+    about = "" if space.outputs[output].index else f" with an sd of {sd:.2g}"
+    warn(
+        "noisy-runs",
+        f"the runs of {space.outputs[output].name} scatter{about} about a smooth surface. That is "
+        "taken for a stochastic simulator's noise, and is left out of reality. Set "
+        "`simulator.stochastic` to true if it is, or to false if a run always repeats exactly",
+    )

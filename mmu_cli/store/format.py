@@ -46,16 +46,26 @@ RECORDS = {
     "Response": Layout("response", "grid values", "sd"),
     # emulator.h5
     "Emulator": Layout("emulator", "parts design"),
-    "Part": Layout("part", "output group columns basis surfaces check"),
+    "Part": Layout("part", "output group columns basis surfaces check", "expected"),
+    "ExpectedError": Layout("expected_error", added="rmse crps coverage90"),
     "Basis": Layout("basis", "grid mean scale vectors missed"),
     "Check": Layout("check", "scheme actual mean sd"),
     "GaussianProcess": Layout(
         "gaussian_process",
         "points values column family rate bends positions shear power variance nugget "
         "output_link roughness inflation thinning",
+        "shares nugget_shares local",
     ),
-    "Thinning": Layout("thinning", "kept weights held_out"),
-    "Splines": Layout("splines", "ensemble levels values held_out_mean held_out_variance"),
+    "Thinning": Layout("thinning", "kept weights"),
+    "LocalVariance": Layout("local_variance", added="factors metric"),
+    "Mixture": Layout(
+        "mixture", added="members weights left_out noise_variances noise_is_inferred"
+    ),
+    "Jump": Layout("jump", added="first second boundary left_out"),
+    "Boundary": Layout("boundary", added="log_spans terms coefficients covariance blur"),
+    "Splines": Layout(
+        "splines", "ensemble levels values held_out_mean held_out_variance", "log_spans stochastic"
+    ),
     "Ensemble": Layout(
         "ensemble", "knots functions term_function term_draw coefficients noise_variance"
     ),

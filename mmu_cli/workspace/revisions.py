@@ -11,7 +11,7 @@ REVISIONS = {
     "experiments": 0,
     "simulations": 0,
     # By calibrator: `modular` is that of the presets gp and bmars, `joint` of gpmsa and sepia.
-    "modular emulator": 0,
+    "modular emulator": 1,
     "joint emulator": 0,
     "filter emulator": 0,
     # A posterior's revision is its checkpoint's too.

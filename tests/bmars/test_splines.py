@@ -11,14 +11,18 @@ from mmu_cli.methods.bmars_fit import fit_surface
 from mmu_cli.methods.emulators.bmars import BmarsOptions
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.store import hdf5
+from mmu_cli.surface import Training
 
 BRIEF = {"chains": 4, "iterations": 4000, "draws": 40}
 
 
 def fit(points, values, levels=None, jobs=1, **options):
     levels = np.zeros(points.shape[1], dtype=int) if levels is None else np.array(levels)
-    rng = np.random.default_rng(0)
-    return fit_surface(points, levels, values, BmarsOptions(**options), rng, Runtime(jobs=jobs))
+    training, rng = (
+        Training(points, levels, values, np.zeros(len(levels))),
+        np.random.default_rng(0),
+    )
+    return fit_surface(training, BmarsOptions(**options), rng, Runtime(jobs=jobs))
 
 
 def held_out_error(splines):
@@ -145,4 +149,4 @@ def test_the_options_shape_the_functions():
 
 def test_too_many_levels_are_refused():
     with pytest.raises(BadInput, match="at most 63 levels"):
-        fit(np.arange(64.0)[:, None], np.arange(64.0), levels=[64])
+        BmarsOptions().check_design(np.arange(64.0)[:, None], np.array([64]))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import oracles
 import pytest
@@ -6,28 +8,38 @@ from hypothesis import strategies as st
 from problems import crossed
 from scipy.optimize import approx_fprime
 
-from mmu_cli.gp import evidence
+from mmu_cli.gp import likelihood
 from mmu_cli.gp.crossing import find_crossing, uncrossed
-from mmu_cli.gp.decay import decay
-from mmu_cli.gp.kernel import LEVEL, PLACED, Kernel, correlation
+from mmu_cli.gp.hyperparameters import Data, Hyperparameters, Structure, Tuning
+from mmu_cli.gp.kernel import (
+    BLEND,
+    GAUSSIAN,
+    LEVEL,
+    PLACED,
+    POWER,
+    RIDGE,
+    Kernel,
+    correlation,
+    decay,
+)
 from mmu_cli.gp.process import GaussianProcess
-from mmu_cli.gp.shape import Freedom, Shape, loss
 from mmu_cli.gp.solver import factorise, new_solver
 from mmu_cli.gp.warp import warp
 
 seeds = st.integers(0, 2**32)
 
 
-def random_case(seed):
+def random_case(seed, families=(0, 1, 2, 3, BLEND)):
     """A shuffled design of three factors, one of them categorical, and any kernel on it."""
     rng = np.random.default_rng(seed)
     points = rng.permutation(crossed(rng.random((5, 2)), rng.random(4), np.arange(3)))
-    family = np.array([*rng.integers(4, size=3), LEVEL, PLACED])
-    bends = rng.normal(size=(5, 2)) * (family < LEVEL)[:, None]
+    family = np.array([*rng.choice(families, 3), LEVEL, PLACED])
+    bends = rng.normal(size=(5, 2)) * (np.arange(5) < 3)[:, None]
     positions = rng.normal(size=(5, 3)) * (family == PLACED)[:, None]
     shear, rate = np.zeros((5, 5)), rng.uniform(0.5, 3, 5)
     shear[0, 1] = rng.normal()  # within one factor
-    kernel = Kernel(np.array([0, 1, 2, 3, 3]), family, rate, bends, positions, shear, 1.5)
+    columns, shares = np.array([0, 1, 2, 3, 3]), rng.uniform(0.1, 0.9, (5, 2))
+    kernel = Kernel(columns, family, rate, bends, positions, shear, 1.5, shares)
     return points, rng.normal(size=len(points)), kernel
 
 
@@ -53,12 +65,14 @@ def test_both_solvers_give_the_plain_likelihood(seed):
 def test_predictions_and_held_out_runs(runs):
     points, values, kernel = random_case(runs)
     points, values, new = points[:runs], values[:runs], random_case(0)[0][:7] * [1.3, 1, 1, 1]
-    process = GaussianProcess(points, values, *kernel, 2.0, 0.01, np.array([0, 1, 0, 0.0]))
+    process = GaussianProcess.of(
+        kernel._replace(shear=0 * kernel.shear), points, values, variance=2.0, nugget=0.01
+    )
     mean, covariance, _ = oracles.process_moments(process, new)
     assert np.array(process.predict(new)) == pytest.approx(np.array([mean, np.diag(covariance)]))
     draws = process.sample(new, 20_000, np.random.default_rng(0))
     assert np.cov(draws.T) == pytest.approx(covariance, abs=0.05 * covariance.max())
-    last = oracles.condition(covariance_of(kernel, points), runs - 1, values[:-1])
+    last = oracles.condition(covariance_of(process.kernel, points), runs - 1, values[:-1])
     assert np.array(process.held_out())[:, -1] == pytest.approx([last[0].item(), last[1].item()])
 
 
@@ -71,22 +85,34 @@ def test_leaving_out_a_row_of_a_factor():
     out = points[:, 2] == points[0, 2]
     order = np.argsort(out, kind="stable")
     mean, covariance = oracles.condition(covariance_of(kernel, points[order]), 45, values[~out])
-    found = np.array(evidence.leave_level_out(solver, crossing.factor_of_column[2]))
+    found = np.array(likelihood.leave_level_out(solver, crossing.factor_of_column[2]))
     assert found[:, out] == pytest.approx(np.array([mean, np.diag(covariance)]))
 
 
-@settings(max_examples=10)
-@given(seeds, st.sampled_from([find_crossing, uncrossed]))
-def test_the_gradient_is_that_of_the_loss(seed, arrange):
-    points, values, kernel = random_case(seed)
-    shape, crossing = Shape(kernel, -3.0, 1.5, Freedom(True, 2.0, sheared=0)), arrange(points)
-    expected = approx_fprime(
-        shape.flat(), lambda at: loss(shape.with_flat(at), crossing, values)[0], 1e-7
-    )
-    found = loss(shape, crossing, values)[1]
-    kept = np.ones(len(found), dtype=bool)
-    kept[-3] = arrange is uncrossed  # the last shear would tie two factors together
-    assert found[kept] == pytest.approx(expected[kept], rel=2e-3, abs=2e-3)
+@settings(max_examples=12)
+@given(seeds, st.sampled_from(["crossed", "ridge", "noisy"]))
+def test_the_gradient_is_that_of_the_loss(seed, kind):
+    points, values, kernel = random_case(seed, (GAUSSIAN, POWER, BLEND, BLEND))
+    kernel, data = kernel._replace(shear=0 * kernel.shear), Data(points, values, np.arange(60))
+    if kind == "ridge":
+        kernel.column[2], kernel.family[2], kernel.shear[2, :2] = RIDGE, BLEND, (1.0, -0.4)
+        data = replace(data, may_cross=False)
+    if kind == "noisy":
+        data = replace(data, noise=0.5 + points[:, 0], noise_variance=0.01, noise_freedom=7.0)
+    structure = Structure(np.full((4, 2), 0.3), warped=True, linked=True)
+    tuning = Tuning(Hyperparameters(kernel, -3.0, 1.5), structure, data)
+    x = tuning.whole[tuning.free]
+    expected = approx_fprime(x, lambda at: tuning.loss(at)[0], 1e-7)
+    assert tuning.loss(x)[1] == pytest.approx(expected, rel=3e-3, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "points", [np.zeros((2, 3)), np.full((2, 4), 3.0), np.full((2, 4), np.nan)]
+)
+def test_points_that_would_be_read_out_of_bounds_are_refused(points):
+    runs, _, kernel = random_case(0)
+    with pytest.raises(ValueError, match=r"columns|level"):
+        correlation(kernel, runs, points)
 
 
 @given(seeds, st.lists(st.tuples(st.integers(2, 4), st.integers(1, 3)), min_size=2, max_size=4))

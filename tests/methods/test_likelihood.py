@@ -128,8 +128,9 @@ every_case = pytest.mark.parametrize(
 every_preset = pytest.mark.parametrize("preset", ["gp", "gpmsa", "sepia"])
 
 
-def test_the_front_is_sheared():
-    assert calibration_of(fronted, "gp").task.emulator.parts[0].surfaces[0].shear.any()
+def test_the_front_has_a_ridge():
+    (mixture,) = calibration_of(fronted, "gp").task.emulator.parts[0].surfaces
+    assert mixture.members[0].shear.any()
 
 
 @every_case

@@ -9,7 +9,7 @@ import pytest
 from arviz_stats.base import array_stats
 from problems import draws_of, measured, method, runs_of, sites_at, solve, task_of, unit_space
 
-from mmu_cli.gp import source as gp_source
+from mmu_cli.gp import process
 from mmu_cli.gp.crossing import uncrossed
 from mmu_cli.methods import steps
 from mmu_cli.methods.bayes.calibration import set_up, target_of
@@ -72,7 +72,7 @@ def test_log_likelihood_by_kronecker_factors_and_by_cholesky(case, monkeypatch):
     assert list(task.emulator.parts[0].surfaces[0].solver.bounds) == [0, 6, 11, 16]
     by_factors = log_likelihood(task, point)
     assert by_factors == pytest.approx(case["plain_loglik"], abs=1e-6)
-    monkeypatch.setattr(gp_source, "find_crossing", uncrossed)
+    monkeypatch.setattr(process, "find_crossing", uncrossed)
     assert log_likelihood(task, point) == pytest.approx(by_factors, abs=1e-8)
 
 

@@ -19,11 +19,11 @@ from mmu_cli.methods.bayes.error_models import ErrorStructure
 from mmu_cli.methods.bayes.likelihood import ONE, Block, Component, Output, Terms
 from mmu_cli.methods.bayes.reduction import Reduction, reduce_curves, reduce_replicates
 from mmu_cli.methods.bayes.terms import OutputData, OutputModel, Term, own_variances, sharing
-from mmu_cli.methods.emulator import group_of, rounded, to_unit
+from mmu_cli.methods.emulator import group_of, to_unit
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Space
 from mmu_cli.sampling.memo import new_memo
-from mmu_cli.surface import Surface
+from mmu_cli.surface import Surface, rounded
 
 MOST_ROWS = 2000  # of one block, whose every evaluation is cubic in them
 

@@ -4,13 +4,14 @@ import numpy as np
 
 from mmu_cli.arrays import Floats
 from mmu_cli.methods.bayes.terms import OutputData
-from mmu_cli.methods.emulator import from_unit, rounded, to_unit
+from mmu_cli.methods.emulator import from_unit, to_unit
 from mmu_cli.methods.parameter_priors import unit_prior
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.space import Space
 from mmu_cli.problem.streams import stream
 from mmu_cli.sampling.constraints import allowed
 from mmu_cli.sampling.priors import LOG_NORMAL, draw_values, quantiles, uniform
+from mmu_cli.surface import rounded
 
 SEARCHED_SITES = 60
 

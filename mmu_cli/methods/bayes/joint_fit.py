@@ -5,10 +5,9 @@ from typing import cast
 import numpy as np
 
 from mmu_cli.arrays import Floats
-from mmu_cli.gp import evidence
+from mmu_cli.gp import likelihood
 from mmu_cli.gp.crossing import find_crossing
 from mmu_cli.gp.kernel import plain_kernel, with_betas
-from mmu_cli.gp.link import Link
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.gp.solver import factorise, new_solver
 from mmu_cli.methods.bayes.joint import shared_nugget
@@ -44,22 +43,22 @@ def fit_stationary(training: Training, method: Method) -> GaussianProcess:
     def process(x: Floats) -> GaussianProcess:
         betas, (precision, *nuggets) = np.split(values_of(table, x[None])[0], [count])
         variance, nugget = float(1 / precision), float((weights / nuggets).sum())
-        fields = with_betas(kernel, betas)
-        return GaussianProcess(points, values, *fields, variance, nugget, np.array(Link()))
+        chosen = with_betas(kernel, betas)
+        return GaussianProcess.of(chosen, points, values, variance=variance, nugget=nugget)
 
     def loss(x: Floats) -> tuple[float, Floats]:
         at = process(x)
         solver = new_solver(at.kernel, crossing, values)
-        likelihood = factorise(solver, at.variance, at.nugget)
-        if not np.isfinite(likelihood):
+        density = factorise(solver, at.variance, at.nugget)
+        if not np.isfinite(density):
             return 1e12, np.zeros_like(x)
-        slopes, pair = evidence.slopes(solver, at.variance, at.nugget), np.array([x, x + STEP])
+        by, pair = likelihood.gradient(solver, at.variance, at.nugget), np.array([x, x + STEP])
         here, nudged = values_of(table, pair)
-        by_nuggets = -slopes.log_nugget * weights / here[count + 1 :] / at.nugget
-        by_logs = [*slopes.log_rate / kernel.exponents, -slopes.log_variance, *by_nuggets]
+        by_nuggets = -by.log_nugget * weights / here[count + 1 :] / at.nugget
+        by_logs = [*by.log_rate / kernel.exponents, -by.log_variance, *by_nuggets]
         prior = np.array([log_densities(row, pair[:, i].copy()) for i, row in enumerate(table)])
         gradient = (by_logs * np.log(nudged / here) + prior[:, 1] - prior[:, 0]) / STEP
-        return -likelihood - prior[:, 0].sum(), -gradient
+        return -density - prior[:, 0].sum(), -gradient
 
     bounds = [(prior.lower + 1e-3, prior.upper - 1e-3) for prior in priors]
     starts = [[beta] * count + [1.0] + [1000.0] * len(weights) for beta in (0.3, 3.0, 20.0)]

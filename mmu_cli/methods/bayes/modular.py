@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats
-from mmu_cli.compiled.moments import FIXED
+from mmu_cli.compiled.moments import FIXED, Sampled
 from mmu_cli.gp.kernel import GAUSSIAN, MATERN_5_2, plain_kernel
 from mmu_cli.methods.bayes.best_fit import continuous_parameters
 from mmu_cli.methods.bayes.shapes import Shapes, products
@@ -53,6 +53,7 @@ SPECIMEN_SD = log_normal(0.01, 2.5)  # a share of the prior's width
 # Multiples of the stated sd, to which they add in quadrature. A discrepancy can mimic noise, so
 # beside one the prior must give noise its due. Alone, it leaves a sound stated sd all but exact.
 EXTRA_NOISE = {"gp": log_normal(0.35, 1.6), "none": log_normal(0.01, 2.5)}
+JUMP_SHIFT = normal(0.0, 1.0, -5, 5)  # in sds of the emulator's doubt about where a jump lies
 GROUP_PRECISION = log_normal(0.07**-2, 3.0)  # the spread between groups is a share of the range
 
 
@@ -82,8 +83,17 @@ def modular_model(layout: Layout, data: OutputData, best: Floats) -> OutputModel
         shapes = measured if sites is data.observations else Shapes(data, best, sites)
         return [source.at(shapes) for source in sources]
 
-    fixed, nuisances = (FIXED,) * len(data.part.surfaces), layout.since(first)
-    return OutputModel(data.part, terms, kernel, fixed, nuisances, bounds=data.bounds)
+    nuisances, sampled = layout.since(first), tuple(_boundaries(layout, data))
+    return OutputModel(data.part, terms, kernel, sampled, nuisances, bounds=data.bounds)
+
+
+def _boundaries(layout: Layout, data: OutputData) -> Iterator[Sampled]:
+    """What is sampled of each surface: nothing, or where its jump lies between the runs."""
+    for k, surface in enumerate(data.part.surfaces):
+        tags, shift = data.tags + (f"component {k + 1}",) * data.is_curve, FIXED.boundary_shift
+        if surface.has_boundary:
+            shift = layout.hyperparameter("jump_shift", tags, JUMP_SHIFT)
+        yield FIXED._replace(boundary_shift=shift)
 
 
 def _stated_errors(data: OutputData) -> Iterator[Source]:

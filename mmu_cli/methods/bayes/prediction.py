@@ -38,12 +38,13 @@ from mmu_cli.methods.bayes.terms import (
     sharing,
 )
 from mmu_cli.methods.bayes.unknowns import with_new_groups
-from mmu_cli.methods.emulator import rounded, to_unit
+from mmu_cli.methods.emulator import to_unit
 from mmu_cli.methods.measurement_errors import absolute_sd, relative_sd
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import QUANTITIES, Prediction, Scatter
+from mmu_cli.surface import rounded
 
 NUMBERS_IN_A_BATCH = 8_000_000  # of covariances and weights, for the draws that are made at once
 FEWEST_BATCHES = 32  # at many settings, where a batch shares the emulator's covariance

@@ -13,8 +13,9 @@ from mmu_cli.arrays import Floats
 from mmu_cli.methods.basis import vectors_at
 from mmu_cli.methods.bayes.best_fit import misses, nudged, response
 from mmu_cli.methods.bayes.terms import OutputData
-from mmu_cli.methods.emulator import rounded, to_unit
+from mmu_cli.methods.emulator import to_unit
 from mmu_cli.problem.data import Sites
+from mmu_cli.surface import rounded
 
 CURVE_DEGREE = 7  # of the polynomials along a curve
 CURVE_DECAY = 1.5  # degree k has the size (1 + k) ** -CURVE_DECAY, as in a fairly smooth function

@@ -18,10 +18,11 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.moments import Sampled
 from mmu_cli.gp.kernel import plain_kernel
 from mmu_cli.methods.bayes.likelihood import ONE, DiscrepancyKernel, variance_of
-from mmu_cli.methods.emulator import Part, group_of, rounded
+from mmu_cli.methods.emulator import Part, group_of
 from mmu_cli.methods.measurement_errors import absolute_sd
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Observations, Sites
+from mmu_cli.surface import rounded
 
 EMULATOR, DISCREPANCY, ERROR = range(3)  # the roles that a term can have
 Scope = Literal["smooth", "all", "group", "experiment", "site"]

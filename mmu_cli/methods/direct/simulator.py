@@ -15,12 +15,12 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.basis import Basis, regrid
 from mmu_cli.methods.calibrators import Given
-from mmu_cli.methods.emulator import Part, from_unit, rounded, to_unit
+from mmu_cli.methods.emulator import Part, from_unit, to_unit
 from mmu_cli.methods.fitting import by_simulator, columns_seen
 from mmu_cli.methods.runtime import Simulate
 from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.results import Check
-from mmu_cli.surface import Surface
+from mmu_cli.surface import Surface, rounded
 
 # An output's "resolution" is the least difference that its measurements could show: their sd, but
 # within these shares of the runs' sd. Errors of bases and surrogates are counted in it.

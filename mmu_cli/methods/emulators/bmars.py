@@ -82,4 +82,4 @@ class BmarsOptions(EmulatorOptions, SplineOptions):
     def fit(self, training: "Training", rng: np.random.Generator, runtime: Runtime) -> "Surface":
         from mmu_cli.methods.bmars_fit import fit_surface
 
-        return fit_surface(training.points, training.levels, training.values, self, rng, runtime)
+        return fit_surface(training, self, rng, runtime)

@@ -13,6 +13,8 @@ from mmu_cli.methods.runtime import Runtime
 if TYPE_CHECKING:
     from mmu_cli.surface import Surface, Training
 
+MOST_RUNS = 20_000  # scattered ones
+
 
 class GpOptions(EmulatorOptions):
     """A Gaussian-process emulator."""
@@ -24,7 +26,7 @@ class GpOptions(EmulatorOptions):
 
     def check_design(self, points: Floats, levels: Ints) -> None:
         from mmu_cli.gp.crossing import find_crossing
-        from mmu_cli.gp.thinning import EXACT_UP_TO, MOST_RUNS
+        from mmu_cli.gp.fitting import EXACT_UP_TO
 
         if len(points) > MOST_RUNS and find_crossing(points).sizes.max() > EXACT_UP_TO:
             raise BadInput(
@@ -33,8 +35,6 @@ class GpOptions(EmulatorOptions):
             )
 
     def fit(self, training: "Training", rng: np.random.Generator, runtime: Runtime) -> "Surface":
-        from mmu_cli.gp.learning import learn_process
-        from mmu_cli.methods.emulator import rounded
+        from mmu_cli.gp.fitting import fit_gp
 
-        points, values = rounded(training.points), rounded(training.values)
-        return learn_process(points, training.levels, values, self.power, rng)
+        return fit_gp(training, self.power, rng)
