@@ -28,7 +28,8 @@ from mmu_cli.scoring.trials import (
 )
 from mmu_cli.scoring.verdicts import Finding
 
-WEAK = 0.8  # a family's coverage below this is named, even if its trials are too few to decide
+# A family is named if this many trials or more cover less than this, even if they decide nothing.
+FEWEST_TRIALS, WEAK = 4, 0.8
 NO_VERDICT = (
     "There is no verdict: no kind of model error that `mmu` knows explains the measurements, so "
     "no reality that it could draw would be like your problem."
@@ -48,22 +49,23 @@ def advice(combination: Combination, resemblance: Resemblance) -> str:
     """Which method to use, and on what terms."""
     if (method := recommended(combination)) is None:
         return ""
-    log = combination.by_method[method]
+    log, name = combination.by_method[method], method + combination.at
+    finding = verdict(combination.space, log).finding
+    if finding is Finding.OVERCONFIDENT:
+        return f"Use {name} only with its intervals {_wider(pooled_widening(log))}."
     held = f"its 90% intervals held the truth {percent(_coverage(log)[0])} of the time"
-    use = (
-        f"Use {method}{combination.at}"
-        if len(combination.methods) > 1
-        else f"You can use {method}{combination.at}"
-    )
-    if verdict(combination.space, log).finding is Finding.OVERCONFIDENT:
-        return f"{use} only with its intervals {_wider(pooled_widening(log))}."
+    opening = f"Use {name}: {held}"
+    if finding is Finding.UNDECIDED and len(combination.methods) > 1:
+        opening = f"{name} predicted best, and {held}"
+    elif finding is Finding.UNDECIDED:
+        opening = f"So far {name} is not shown to be overconfident: {held}"
     broken = [
         each.words
         for each in resemblance.kept
         if _finding(combination, log, each.number) is Finding.OVERCONFIDENT
     ]
     unless = f" Do not trust it if the simulator's error {', or '.join(broken)}." if broken else ""
-    return f"{use}: {held}.{unless}"
+    return f"{opening}.{unless}"
 
 
 def widening_sentence(factor: float) -> str:
@@ -79,7 +81,8 @@ def weak_spots(combination: Combination, method: str, resemblance: Resemblance) 
     weak: list[str] = []
     for family in sorted((each for each in shares if shares[each] < WEAK), key=shares.__getitem__):
         is_shown = _finding(combination, log, family.number) is Finding.OVERCONFIDENT
-        (broken if is_shown else weak).append(f"{family.words} ({percent(shares[family])})")
+        if is_shown or len(log.of_family(family.number).trial) >= FEWEST_TRIALS:
+            (broken if is_shown else weak).append(f"{family.words} ({percent(shares[family])})")
     if len(broken) == len(shares):
         return "It fails under every kind of model error that was tried."
     return joined(

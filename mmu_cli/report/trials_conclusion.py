@@ -74,9 +74,10 @@ def trials_conclusion(results: TrialResults) -> Conclusion:
     caveats += real_verdict.caveats(results, drawn)
     if not drawn.kept:
         return Conclusion(real_verdict.NO_VERDICT, [], caveats[-1:], [])
+    is_said = [each.word for each in judgements] == [Finding.UNDECIDED.value]
     headline = joined(
         real_verdict.advice(results.combinations[0], drawn),
-        f"On realities drawn from your measurements, {_findings(judgements)}.",
+        "" if is_said else f"On realities drawn from your measurements, {_findings(judgements)}.",
     )
     return Conclusion(
         headline, judgements, caveats, [*tables, real_verdict.family_table(results, drawn)]

@@ -14,7 +14,7 @@ from mmu_cli.report.figures.trials import Colour, rank_plots, reliability_plots,
 from mmu_cli.report.page import Opening, method_colour, write_page
 from mmu_cli.report.real_verdict import edge_table, resemblance_table
 from mmu_cli.report.trials_conclusion import trials_conclusion
-from mmu_cli.report.wording import number, percent_with_error, with_error
+from mmu_cli.report.wording import joined, number, percent_with_error, with_error
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, WIDTH
 from mmu_cli.scoring.scorecard import PROBABILITY, named_parameters
 from mmu_cli.scoring.trials import Combination, TrialResults, estimate, scores_by_label
@@ -26,9 +26,12 @@ RULE = (
     f"and too cautious if more than {NEAR[1]:.0%}, by a margin that chance does not explain. It "
     "is calibrated if it is between the two and the trials rule out anything below "
     f"{TOLERATED[0]:.0%} or above {TOLERATED[1]:.0%}. Otherwise it is undecided. A trial, not a "
-    "point, is the unit. The verdict holds for this universe, and for a real problem only as far "
-    "as the two are alike."
+    "point, is the unit."
 )
+ONE_UNIVERSE = (
+    "The verdict holds for this universe, and for a real problem only as far as the two are alike."
+)
+LOOKED = "The trials could have stopped at {looks} counts, so each look had its share of the risk."
 REALITIES = (
     "Each trial has a reality of its own: the simulator at plausible parameters, plus a model "
     "error, both drawn so that they could have given your measurements. It is measured afresh at "
@@ -57,7 +60,7 @@ def write_trials_report(
         Section("Are the realities like the problem?", _realities(results)),
     ]
     scored = [
-        Section("Scores", [*conclusion.tables, RULE]),
+        Section("Scores", [*conclusion.tables, joined(RULE, _scope(results))]),
         Section("Reliability", _reliability(results.combinations, colour)),
         Section("Where they miss", _misses(results.combinations[:MOST_DRAWN])),
         Section("Comparison", _comparison(results.combinations, colour)),
@@ -68,6 +71,13 @@ def write_trials_report(
     write_page(
         path, Opening("trials", conclusion.headline, warnings=warnings), sections, provenance, jobs
     )
+
+
+def _scope(results: TrialResults) -> str:
+    if not results.resemblance:
+        return ONE_UNIVERSE
+    looks = max((log.looks for log in results.combinations[0].logs), default=1)
+    return LOOKED.format(looks=looks) if looks > 1 else ""
 
 
 def _realities(results: TrialResults) -> Iterator[Item]:

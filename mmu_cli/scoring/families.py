@@ -29,7 +29,7 @@ class FamilyFit:
 class Overlay:
     """One output's measurements and some realities, each less the simulator at its best fit.
 
-    They lie along `axis`, if the output has any input or index that varies.
+    They lie along `axis` or, with none, are numbered in rising order of the realities.
     """
 
     output: int

@@ -43,6 +43,13 @@ TWO_CURVES = "x,t,y,z\n1,20,0,2\n1,10,1,3\n"
     ("table", "outputs", "noise", "files", "expected"),
     [
         (SCALARS, "y", {"covariance": "c"}, {"c": text(COVARIANCE)}, COVARIANCE),
+        (
+            SCALARS,
+            "y",
+            {"covariance": "c"},
+            {"c": text(COVARIANCE).replace("\n", ",\n")},
+            COVARIANCE,
+        ),
         (SCALARS, "y", {"covariance": COVARIANCE.tolist()}, {}, COVARIANCE),
         (
             SCALARS,

@@ -17,17 +17,14 @@ def overlay_plots(space: Space, resemblance: Resemblance) -> Iterator[Plot]:
     key = {
         "measured": marks.entry(marks.MEASURED),
         "a reality": marks.entry({"color": COLOURS[0], "linewidth": 0.8}),
-        "one of a family that is ruled out": marks.entry({"color": GREY, "linewidth": 0.8}),
     }
+    if len(resemblance.kept) < len(resemblance.families):
+        key["one of a family that is ruled out"] = marks.entry({"color": GREY, "linewidth": 0.8})
     for overlay in resemblance.overlays:
         output, order = space.outputs[overlay.output], np.argsort(overlay.at, kind="stable")
-        is_a_line = (
-            len(np.unique(overlay.at)) == len(order) > 1
-            and len(space.inputs) + bool(output.index) == 1
-        )
-        style = (
-            {"linewidth": 0.8} if is_a_line else {"linestyle": "", "marker": "_", "markersize": 7}
-        )
+        style: marks.Style = {"linewidth": 0.8}
+        if not overlay.axis or len(space.inputs) + bool(output.index) > 1:
+            style = {"linestyle": "", "marker": "_", "markersize": 7}
         kept = overlay.realities[[each.kept for each in resemblance.families]]
         values = np.concatenate([overlay.measured, kept.ravel(), [0.0]])
         margin = 0.06 * np.ptp(values) or 1.0
@@ -43,9 +40,9 @@ def overlay_plots(space: Space, resemblance: Resemblance) -> Iterator[Plot]:
             )
             name_panel(panel, family.name)
             panel.set_ylim(values.min() - margin, values.max() + margin)
-            panel.set_xlabel(label(overlay.axis) if overlay.axis else "")
+            panel.set_xlabel(label(overlay.axis) if overlay.axis else "settings, in rising order")
         for panel in axes[::4]:
-            panel.set_ylabel(label(replace(output, name="less the simulator")))
+            panel.set_ylabel(label(replace(output, name="less simulator")))
         caption = (
             f"{output.name} less the simulator at its best fit, at the measured and the predicted "
             "settings. The realities agree where there are measurements, and part where there are "

@@ -75,6 +75,11 @@ class MeasuredOutput:
         rows = self.rows.sites.take(self._distinct_rows[0])
         return joined(rows, self.wanted.take(_evenly(len(self.wanted), MOST_WANTED)))
 
+    @property
+    def row_sites(self) -> Ints:
+        """Each of the `rows` as a position in the `domain`."""
+        return self._distinct_rows[1]
+
     @cached_property
     def axes(self) -> list[Variable]:
         """What the `coordinates` are."""
@@ -155,7 +160,7 @@ class MeasuredOutput:
 
     def row_features(self, candidates: Candidates) -> Floats:
         """The model error's features at the `rows`."""
-        return self.error_features(candidates, self.domain_places)[:, self._distinct_rows[1]]
+        return self.error_features(candidates, self.domain_places)[:, self.row_sites]
 
     def error_covariance(self, candidates: Candidates) -> Floats:
         """Of the model error at the `rows`: (candidate, row, row)."""
@@ -166,7 +171,7 @@ class MeasuredOutput:
     def noise_covariance(self, candidates: Candidates) -> Floats:
         """Of the scatter and the stated error at the `rows`: (candidate, row, row)."""
         own_sd, shared = (
-            each[:, self._distinct_rows[1]] for each in self.scatter(candidates, self.domain_places)
+            each[:, self.row_sites] for each in self.scatter(candidates, self.domain_places)
         )
         covariance = np.tile(self._stated_covariance, (len(own_sd), 1, 1))
         if shared.size:

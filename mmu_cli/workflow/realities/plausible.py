@@ -8,7 +8,6 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import chdtrc, ndtr
 
-from mmu_cli.arrays import Floats
 from mmu_cli.methods.calibrators import Given, built_in
 from mmu_cli.methods.measurement_errors import absolute_sd
 from mmu_cli.methods.options import Method
@@ -171,18 +170,12 @@ def _scatter_factor(output: MeasuredOutput, swept: Observations) -> float:
 
 
 def _overlay(output: MeasuredOutput, realities: Sequence[Sequence[DrawnReality]]) -> Overlay:
-    """Along the coordinate that is predicted furthest past the measurements, or else the last."""
-    rows, domain = output.rows, output.domain
-    axis, along = None, [np.zeros(len(rows)), np.zeros(len(domain))]
-    if output.axes:
-        unmeasured = 1 - np.ptp(output.domain_places.measured, axis=0)
-        column = len(output.axes) - 1 - int(unmeasured[::-1].argmax())
-        axis, along = (
-            output.axes[column],
-            [output.coordinates(each)[:, column] for each in (rows, domain)],
-        )
-    values: Floats = np.array([[each.at(domain) for each in family] for family in realities])
+    """Along a curve's index or the only input; with several, the sites are put in rising order."""
+    rows, domain, space = output.rows, output.domain, output.simulator.space
+    values = np.array([[each.at(domain) for each in family] for family in realities])
+    values -= output.best_fit(domain)
+    axis, at = None, 1.0 + np.median(values, axis=(0, 1)).argsort().argsort()
+    if output.axes and (space.outputs[output.output].index or len(space.inputs) == 1):
+        axis, at = output.axes[-1], output.coordinates(domain)[:, -1]
     residuals = rows.value - output.best_fit(rows)
-    return Overlay(
-        output.output, axis, along[0], residuals, along[1], values - output.best_fit(domain)
-    )
+    return Overlay(output.output, axis, at[output.row_sites], residuals, at, values)

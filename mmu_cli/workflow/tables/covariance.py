@@ -91,7 +91,7 @@ def as_told(
 def _block(space: Space, folder: Path, source: Source) -> Block:
     """A square table of numbers, which may have a header, and labels in its first column."""
     table = read_table(source, folder, Expected([each.name for each in space.outputs]))
-    columns = list(table.columns)
+    columns = [each for each in table.columns if each.heading or each.is_numeric or any(each.cells)]
     if columns and len(columns) == len(columns[0].cells) + 1:
         columns = columns[1:]
     if not columns or any(each.cells.shape != (len(columns),) for each in columns):
