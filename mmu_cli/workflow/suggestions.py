@@ -177,9 +177,9 @@ class Adviser:
             edges = spread[::4] + (spread[::4] - (low + high) / 2) * [
                 not it.levels for it in inputs
             ]
-            near = self._some(wanted, MOST_CANDIDATES // 4).clip(low, high)
+            near = self._some(wanted, MOST_CANDIDATES // 4)
             again = self._some(self._distinct(self.given.observations.x), MOST_CANDIDATES // 8)
-            settings = np.vstack([_rounded(np.vstack([spread, edges]), low, high), near, again])
+            settings = np.vstack([_rounded(np.vstack([spread, edges, near]), low, high), again])
             among = self._measurable(np.unique(settings, axis=0))
         if not len(among):
             raise BadInput("no candidate has an output that the simulator gives")
