@@ -71,7 +71,10 @@ def _what_runs_are_checked_against(spec: Spec) -> Sources:
         from mmu_cli.workflow.tables.points import wanted_indices
 
         points = spec.experiments.train, spec.experiments.test
-        sources["a measured or test index"] = [wanted_indices(spec, each) for each in points]
+        sources["a measured or test index"] = (
+            [wanted_indices(spec, each) for each in points],
+            bool(spec.questions),
+        )
     return sources
 
 

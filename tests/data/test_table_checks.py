@@ -176,6 +176,9 @@ def test_a_run_that_stops_short_costs_only_itself(study, tested, kept, end):
     _, found, said = study(runs, MEASURED.assign(t=1), test, outputs=outputs)
     assert (len(found.x), found.responses[0].grid[-1]) == (kept, end)
     assert ("stops at t = 3, and is needed at" in said) == (kept == 39)
+    assert ("used only from 0 to 3" in said) == (kept == 40)
+    asked = {"peak": {"value": "max(y)", "at": {"x": [1]}}}
+    assert len(study(runs, MEASURED.assign(t=1), test, outputs=outputs, questions=asked)[1].x) == 39
 
 
 def test_short_is_judged_at_both_ends_and_allows_for_a_solvers_last_step():

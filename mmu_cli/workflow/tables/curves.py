@@ -7,11 +7,13 @@ import numpy as np
 from mmu_cli.arrays import Floats
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Response
+from mmu_cli.problem.warnings import warn
 
 Curve = tuple[Sequence[float] | Floats, Sequence[float] | Floats]  # index values, and the output's
 
 REACHED_BY = 0.25  # an index value that fewer runs reach is beyond the simulator, not a failure
 ROUNDING = 0.02  # of its length: an adaptive solver may end this much early, within its last step
+MUCH_SHORTER = 0.1  # of the usual length
 DETAIL = 1e-3  # the share of the values' range that a common grid may lose
 FINEST_GRID = 2_000  # points, unless one run has more
 
@@ -30,6 +32,7 @@ def common_grid(curves: Sequence[Curve | None], sds: Sequence[Curve | None] = ()
             f"the runs' curves share no stretch of their index: one ends at {high:g} and one "
             f"starts at {low:g}. The rows of one curve must have the same inputs and parameters"
         )
+    _warn_if_cut(np.array([grid[[0, -1]] for grid, _ in given]), low, high)
     grid = _grid_that_keeps_detail(given, low, high)
     stated = any(each is not None for each in sds)
     return Response(grid, _on(grid, curves), _on(grid, sds) if stated else None)
@@ -65,6 +68,19 @@ def _end_and_reach(grid: Floats) -> tuple[float, float]:
     """A rising grid's last value, and how far past it the curve still counts as known."""
     last_step = grid[-1] - grid[-2] if len(grid) > 1 else 0.0
     return grid[-1], grid[-1] + min(0.99 * last_step, ROUNDING * (grid[-1] - grid[0]))
+
+
+def _warn_if_cut(ends: Floats, low: float, high: float) -> None:
+    """Of a few short curves that reach all that is needed, and so cut the others down."""
+    usual = np.median(ends, axis=0)
+    are_alike = np.isclose(ends, usual).all(axis=1).mean() >= 0.5
+    if are_alike and high - low < (1 - MUCH_SHORTER) * np.ptp(usual):
+        warn(
+            "short-runs",
+            f"most runs' curves go from {usual[0]:g} to {usual[1]:g}, but some are shorter, so all "
+            f"are used only from {low:g} to {high:g}. To predict beyond that, list the index in "
+            "`experiments.test`: the short runs then count as failed",
+        )
 
 
 def _on(grid: Floats, curves: Sequence[Curve | None]) -> Floats:

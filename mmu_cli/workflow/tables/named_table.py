@@ -284,37 +284,39 @@ def open_table(
 
     `columns` holds the heading or number of each name that the table does not use itself.
     """
-    headings = {name: columns.get(name, name) for name in space.column_names}
-    expected = _expected(space, headings, variables)
-    table = read_table(source, folder, expected, top_only)
+    table = read_table(source, folder, _expected(space, columns, variables), top_only)
+    return NamedTable(table, space, _by_name(table, space, columns))
+
+
+def _by_name(table: Table, space: Space, columns: Mapping[str, str | int]) -> dict[str, Column]:
+    """The column of each name that the table has.
+
+    A curve takes only what the other names leave, since `T1` may be an input beside the curve `T`.
+    """
+    names = space.column_names
     index_of = {name: each.index for each in space.outputs for name in (each.name, each.sd_name)}
-    exact = {name: table.find(name) for name in headings if name in table.headings}
+    exact = {
+        name: column for name in names if name in table.headings and (column := table.find(name))
+    }
     found: dict[str, Column] = {}
-    # A curve takes only what other names leave: `T1` may be an input beside the curve `T`.
-    for name in sorted(
-        headings, key=lambda name: (bool(index_of.get(name)), name not in columns, -len(name))
-    ):
-        taken = [
-            *found.values(),
-            *(each for other, each in exact.items() if each and other != name),
-        ]
-        taken = [] if name in columns else taken
-        column = _find(table, headings[name], index_of.get(name, ""), taken)
-        if column:
+    for name in sorted(names, key=lambda it: (bool(index_of.get(it)), it not in columns, -len(it))):
+        others = [*found.values(), *(each for other, each in exact.items() if other != name)]
+        taken = [] if name in columns else others
+        if column := _find(table, columns.get(name, name), index_of.get(name, ""), taken):
             found[name] = column
         elif name in columns:
             raise _no_column(table, name, columns[name])
     lacking = [each for each in space.outputs if each.index and each.name not in found]
-    if len(lacking) == 1 and (
-        bare := wide_columns(_left(table, found.values()), "", lacking[0].index)
-    ):
-        found[lacking[0].name] = bare
-    return NamedTable(table, space, found)
+    for only in lacking if len(lacking) == 1 else ():
+        if unnamed := wide_columns(_left(table, found.values()), "", only.index):
+            found[only.name] = unnamed
+    return found
 
 
 def _expected(
-    space: Space, headings: Mapping[str, str | int], variables: Sequence[Variable]
+    space: Space, columns: Mapping[str, str | int], variables: Sequence[Variable]
 ) -> Expected:
+    headings = {name: columns.get(name, name) for name in space.column_names}
     named = {name: heading for name, heading in headings.items() if isinstance(heading, str)}
     is_of_runs = any(each in space.parameters for each in variables)
     return Expected(
@@ -328,12 +330,9 @@ def _expected(
 def _find(table: Table, heading: str | int, index: str, taken: Collection[Column]) -> Column | None:
     if isinstance(heading, int):
         return table.columns[heading - 1] if heading <= len(table.columns) else None
-    wide = wide_columns(_left(table, taken), heading, index) if index else None
-    column = (
-        Table(table.name, _left(table, [wide])).find(heading) or wide
-        if wide
-        else table.find(heading)
-    )
+    if index and (wide := wide_columns(_left(table, taken), heading, index)):
+        return Table(table.name, _left(table, [wide])).find(heading) or wide
+    column = table.find(heading)
     return None if column in taken else column
 
 

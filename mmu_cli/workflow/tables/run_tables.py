@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs import sets
 from mmu_cli.designs.coverage import where_they_lie
 from mmu_cli.errors import BadInput
@@ -18,11 +18,11 @@ from mmu_cli.spec.study import Spec
 from mmu_cli.store.csv_reading import listed
 from mmu_cli.workflow.tables import checks
 from mmu_cli.workflow.tables.curves import Curve, common_grid, short_curves
-from mmu_cli.workflow.tables.long_form import experiment_numbers, rows_by_number, rows_of
+from mmu_cli.workflow.tables.long_form import distinct, experiment_numbers, rows_by_number, rows_of
 from mmu_cli.workflow.tables.named_table import NamedTable, open_table
 from mmu_cli.workflow.tables.points import check_units, split_points, wanted_indices
 
-Curves = list[Curve | None]  # one for each run; a scalar is a curve of one point
+Curves = list[Curve | None]  # one for each run
 
 
 def runs_from_table(spec: Spec, simulator: Simulator) -> Runs:
@@ -41,58 +41,49 @@ def runs_from_table(spec: Spec, simulator: Simulator) -> Runs:
     for variable in variables:
         _check_overlap(table, variable, settings[variable.name])
 
-    run = np.arange(table.size)
+    run = np.arange(table.size)  # of each row
     if not table.wide:
         indices = {each.index: table.index(each)[:, 0] for each in outputs if each.index}
         run = experiment_numbers(space, settings | indices)
     firsts = np.unique(run, return_index=True)[1]
     x, theta = split_points(space, sets.take(settings, firsts))
-    wanted, responses = needed_indices(spec), {}
-    failed = np.zeros(len(firsts), dtype=bool)
-
-    def leave_out(lost: Flags, why: str) -> None:
-        if lost.any():
-            lines = table.lines(variables[0].name)[firsts[lost], 0].astype(int).tolist()
-            sheet = table.columns[variables[0].name].sheet
-            warn(
-                "dropped-runs",
-                f"{table.table.name}: {lost.sum():,} of {len(lost):,} runs are left out "
-                f"({listed(sheet.row_word, lines)}): {why}. "
-                f"{where_they_lie(space.variables, np.hstack([x, theta]), lost)} The emulator has "
-                "to guess there: make those runs again, or narrow the ranges",
-            )
-
-    curves = {}
+    has_repeats = len(distinct(np.hstack([x, theta]))[0]) < len(firsts)
+    wanted, blank = needed_indices(spec), common_grid([None] * len(firsts))
+    responses, short = dict.fromkeys(space.outputs, blank), {}
     for output in outputs:
         values = table.values(output, simulated=True)
         if np.isnan(values).all():
             raise BadInput(f"{table.table.name}: no run has a value for {output.name}")
-        table.check_replicates(output, values, settings)
-        if not output.index:
-            responses[output] = _scalar_response(table, output, values[:, 0], run)
-            continue
-        curves[output] = _curves(table, output, values, run)
-        short = short_curves(curves[output][0], wanted[output.name], output.index)
-        lost = np.isin(np.arange(len(firsts)), list(short))
-        leave_out(lost & ~failed, f"the first one's {output.name} {next(iter(short.values()), '')}")
-        failed |= lost
-    for output, both in curves.items():
-        whole = (
-            [None if lost else each for each, lost in zip(own, failed, strict=True)] for own in both
-        )
-        try:
-            responses[output] = common_grid(*whole)
-        except BadInput as error:
-            raise BadInput(f"{table.table.name}: {error}") from None
+        if has_repeats:
+            table.check_replicates(output, values, settings)
+        responses[output], its_short = _response(table, output, values, run, wanted)
+        short |= its_short
+    runs = Runs(x, theta, tuple(responses.values()))
 
-    missing = {each.name: np.isnan(responses[each].values).all(axis=1) for each in outputs}
-    gave_none = np.all(list(missing.values()), axis=0)
-    leave_out(gave_none & ~failed, "they have no result")
-    for name, lacking in missing.items():
-        leave_out(lacking & ~gave_none & ~failed, f"only for {name}, of which they have no value")
-    blank = common_grid([None] * len(firsts))
-    runs = Runs(x, theta, tuple(responses.get(each, blank) for each in space.outputs))
-    return runs.take(~failed & ~gave_none).with_failed(runs.points[failed | gave_none])
+    lacking = {each.name: np.isnan(responses[each].values).all(axis=1) for each in outputs}
+    is_short = np.isin(np.arange(len(firsts)), list(short))
+    failed = is_short | np.all(list(lacking.values()), axis=0)
+    reasons = {f"the first one's {short[min(short)]}" if short else "": is_short}
+    reasons["they have no result"] = failed & ~is_short
+    for name, lost in lacking.items():
+        reasons[f"only for {name}, of which they have no value"] = lost & ~failed
+    for why, lost in reasons.items():
+        if lost.any():
+            where = where_they_lie(space.variables, runs.points, lost)
+            _warn_of_dropped(table, variables[0], firsts[lost], len(lost), f"{why}. {where}")
+    return runs.take(~failed).with_failed(runs.points[failed])
+
+
+def _warn_of_dropped(
+    table: NamedTable, any_one: Variable, rows: Ints, total: int, why: str
+) -> None:
+    lines = table.lines(any_one.name)[rows, 0].astype(int).tolist()
+    warn(
+        "dropped-runs",
+        f"{table.table.name}: {len(rows):,} of {total:,} runs are left out "
+        f"({listed(table.columns[any_one.name].sheet.row_word, lines)}): {why} The emulator has to "
+        "guess there: make those runs again, or narrow the ranges",
+    )
 
 
 def unsound_runs(
@@ -125,18 +116,34 @@ def unsound_runs(
 
 
 def needed_indices(spec: Spec) -> dict[str, Floats]:
-    """The index values at which each curve is measured or tested, as far as the spec says."""
+    """The index values at which each curve is measured or tested, as far as the spec says.
+
+    A question may take in the whole of a curve, so with any, both of its ends are needed.
+    """
     train, test = (
         wanted_indices(spec, each) for each in (spec.experiments.train, spec.experiments.test)
     )
-    return {name: np.union1d(train[name], test[name]) for name in train}
+    ends = [-np.inf, np.inf] if spec.questions else []
+    return {name: np.unique([*train[name], *test[name], *ends]) for name in train}
+
+
+def _response(
+    table: NamedTable, output: Output, values: Floats, run: Ints, wanted: Mapping[str, Floats]
+) -> tuple[Response, dict[int, str]]:
+    """One output of every run, and the runs whose curves stop short, which have NaN in it."""
+    try:
+        if not output.index:
+            return _scalar_response(table, output, values[:, 0], run), {}
+        curves, sds = _curves(table, output, values, run)
+        short = short_curves(curves, wanted[output.name], output.index)
+        whole = [None if at in short else each for at, each in enumerate(curves)]
+        return common_grid(whole, sds), {at: f"{output.name} {why}" for at, why in short.items()}
+    except BadInput as error:
+        raise BadInput(f"{table.table.name}: {error}") from None
 
 
 def _scalar_response(table: NamedTable, output: Output, values: Floats, run: Ints) -> Response:
-    try:
-        rows = rows_of(output, {output.name: values}, run)
-    except BadInput as error:
-        raise BadInput(f"{table.table.name}: {error}") from None
+    rows = rows_of(output, {output.name: values}, run)
 
     def by_run(column: Floats) -> Floats:
         gathered = np.full((run.max() + 1, 1), np.nan)
@@ -159,8 +166,7 @@ def _curves(table: NamedTable, output: Output, values: Floats, run: Ints) -> tup
         ]
 
     sd = table.sd(output)
-    stated = np.full(values.shape, np.nan) if sd is None else np.broadcast_to(sd, values.shape)
-    return by_run(values), by_run(stated)
+    return by_run(values), [] if sd is None else by_run(np.broadcast_to(sd, values.shape))
 
 
 def _check_one_simulator(table: NamedTable, space: Space) -> None:
