@@ -1,6 +1,6 @@
 """What a report is made of. The terminal shows its conclusion, and a page shows all of it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -105,14 +105,14 @@ class Section:
     appendix: bool = False
 
 
-def warning_section(warnings: Iterable[StudyWarning]) -> Section:
-    """Every stored warning. The top of a page links to it."""
-    notes = [Note(_sentence(each), "caution") for each in warnings]
+def warning_section(warnings: Iterable[StudyWarning], methods: Sized) -> Section:
+    """Every stored warning, with its method if there are several. A page's top links to it."""
+    notes = [Note(_sentence(each, len(methods) > 1), "caution") for each in warnings]
     return Section("Warnings", notes)
 
 
-def _sentence(warning: StudyWarning) -> str:
-    method = f" (Method {warning.method}.)" if warning.method else ""
+def _sentence(warning: StudyWarning, with_method: bool) -> str:
+    method = f" (Method {warning.method}.)" if warning.method and with_method else ""
     return f"{warning.kind.replace('-', ' ').capitalize()}: {warning.message.rstrip('.')}.{method}"
 
 

@@ -46,8 +46,8 @@ def _sections(data: StudyData, conclusion: Conclusion) -> list[Section]:
     """The results come first for a real problem, and the methods' scores for a manufactured one."""
     leader = leading_method(data, conclusion.judgements)
     answered = Section("Answers", _answers(data, leader))
-    predicted = Section("Predictions", _predictions(data))
-    warnings = warning_section(data.warnings)
+    predicted = Section("Predictions", _predictions(data, conclusion))
+    warnings = warning_section(data.warnings, data.methods)
     trust = Section("Can it be trusted?", _trust(data, conclusion))
     if not data.is_real:
         opening = [warnings, trust, answered, predicted]
@@ -91,7 +91,7 @@ def _answers(data: StudyData, leader: MethodResults) -> Iterator[Item]:
     yield from answer_plots(data)
 
 
-def _predictions(data: StudyData) -> Iterator[Item]:
+def _predictions(data: StudyData, conclusion: Conclusion) -> Iterator[Item]:
     yield from predictions.prediction_plots(data)
     if data.evidence.held_out:
         yield tables.prediction_table(data)
@@ -99,7 +99,7 @@ def _predictions(data: StudyData) -> Iterator[Item]:
     if not data.evidence.held_out:
         yield tables.prediction_table(data)
     if not data.is_real:
-        yield from _errors(data)
+        yield from _errors(data, conclusion)
 
 
 def _trust(data: StudyData, conclusion: Conclusion) -> Iterator[Item]:
@@ -108,7 +108,7 @@ def _trust(data: StudyData, conclusion: Conclusion) -> Iterator[Item]:
     yield from (f"{each.name}: {note}" for each in data.methods for note in each.posterior.notes)
     yield from score_tables(data)
     if data.is_real:
-        yield from _errors(data)
+        yield from _errors(data, conclusion)
     has_truth_at_test = data.assessment.held_out and not data.is_real
     if has_truth_at_test and _cross_validations(data):
         yield tables.left_out_table(data)
@@ -125,11 +125,13 @@ def _verdict(data: StudyData) -> Iterator[Item]:
         yield "`trials.html` has the scores, and shows the realities beside the measurements."
 
 
-def _errors(data: StudyData) -> Iterator[Item]:
+def _errors(data: StudyData, conclusion: Conclusion) -> Iterator[Item]:
+    """Misses are mapped only if some method has too many: one study's few would merely alarm."""
     yield from residuals.error_plots(data)
     cards = {each.method: each.card for each in data.assessment.methods}
     directions = max((card.directions for card in cards.values()), key=len)
-    if data.assessment.held_out and len(directions) > 1:  # along one, the errors show where
+    has_misses = any(each.word == "misses" for each in conclusion.judgements)
+    if has_misses and data.assessment.held_out and len(directions) > 1:
         yield from miss_plots(data.space, directions, {name: cards[name].misses for name in cards})
 
 

@@ -39,7 +39,7 @@ ERRORS = {
     "noise found": "The noise found is what the residuals say of it, with a 90% interval.",
     "scatter": "Scatter is how much specimens vary beyond that, with a 90% interval.",
     "discrepancy": "The discrepancy is how far the calibrated simulator is from reality.",
-    "emulator": "The emulator's error is against the simulator, at runs that it did not see.",
+    "emulator": "The emulator's error is against the simulator, at points like its runs.",
 }
 
 

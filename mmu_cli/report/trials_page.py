@@ -55,7 +55,7 @@ def write_trials_report(
     """Write the page at `path`, and its figures beside it."""
     conclusion, colour = trials_conclusion(results), partial(method_colour, provenance)
     sections = [
-        warning_section(warnings),
+        warning_section(warnings, provenance.methods),
         Section("Verdicts", [*conclusion.judgements, *map(Note, conclusion.caveats)]),
         Section("Are the realities like the problem?", _realities(results)),
     ]

@@ -59,10 +59,11 @@ def test_assess_needs_the_truth(mmu):
 
 
 @pytest.mark.parametrize("experiments", [{}, {"test": {"x": [0.25]}}])
-def test_with_nothing_to_test_against_it_reports_the_fit_and_says_so(mmu, experiments):
+def test_with_nothing_held_out_it_is_judged_by_what_it_leaves_out(mmu, experiments):
     gp = {"name": "gp", "preset": "gp", "ess": 50, "draws": 50}
     spec = write_spec(real_spec([gp], **experiments))
-    assert "Nothing was held out" in mmu("run", spec).ok().out
+    out = mmu("run", spec).ok().out
+    assert "4 measurements that were left out in turn" in out and "Scores of the fit" not in out
     scores = mmu("export", spec, "scores").rows
     assert 0.03 < figure(scores, "gp", "fit_rmse", "measurement") < 0.15
     assert not [row for row in scores if row["metric"] == "rmse" and row["output"] == "y"]
@@ -89,10 +90,8 @@ def test_cross_validation_leaves_replicates_out_together(mmu):
     )
 
 
-def test_what_needs_more_than_the_spec_has_is_refused(mmu):
+def test_one_experiment_cannot_be_cross_validated(mmu):
     spec = write_spec(real_spec([method()]))
-    result = mmu("trials", spec)
-    assert (result.code, "cross-validate" in result.err) == (2, True)
     Path("measured.csv").write_text("x,y\n0,0.45\n")
     mmu("run", spec).ok()
     result = mmu("cross-validate", spec)

@@ -74,14 +74,13 @@ def test_the_commands_to_reproduce_a_report_include_those_that_added_to_it(slab)
 
 
 def test_scattered_test_points_are_drawn_against_the_truth(mmu):
-    spec = known_spec(method("wide", spread=20))
+    spec = known_spec(method("wide", spread=20), method("narrow", spread=1e-3))
     spec["inputs"]["bend"] = {"range": [0, 1e-6], "unit": "1/m"}
     spec["experiments"] |= {"train": {"lhs": 4}, "test": {"lhs": 5}}
     mmu("run", write_spec(spec)).ok()
     page = Page("runs/known/report.html")
     assert "An interval that crosses the diagonal" in page.text
-    assert "No method's 90% intervals missed y (reality)." in page.text
-    assert not [title for title in page.figures if title.startswith("Misses")]
+    assert "Misses in y, reality" in page.figures
 
 
 def test_refits_are_checked_on_runs_that_they_did_not_see(slab):
@@ -137,5 +136,5 @@ def test_a_study_with_no_inputs_and_a_constant_output_has_a_report(mmu):
         simulator={"python": "model.py:model", "design": {"grid": 6}},
     )
     mmu("run", write_spec(spec)).ok()
-    assert "The fit to each output" in Page("runs/small/report.html").figures
+    assert "Left-out measurements of each output" in Page("runs/small/report.html").figures
     assert "each measurement of the one setting" in mmu("cross-validate", "spec.yaml").ok().out

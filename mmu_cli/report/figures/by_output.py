@@ -39,7 +39,7 @@ def plots_by_output(
     """
     outputs, room = data.space.outputs, room_for_an_output(data)
     found = {outputs[at].name: each[:room] for at in data.drawn_outputs if (each := panels_of(at))}
-    if len(found) > 1 and (data.is_crowded or max(map(len, found.values())) == 1):
+    if len(found) > 1 and (data.is_crowded or max(map(len, found.values())) <= 2):
         cut = len(data.drawn_outputs) < len(outputs)
         chosen = f"Of the {len(outputs)} outputs, those whose intervals held least are shown."
         yield _plot(
@@ -58,7 +58,8 @@ def _plot(
     one_scale: bool,
 ) -> Plot:
     count = sum(map(len, by_output.values()))
-    figure, axes = panels(count, height=2.3 if count <= 2 else 1.9, key=key)
+    are_pairs = all(len(each) == 2 for each in by_output.values())
+    figure, axes = panels(count, 2 if are_pairs else 0, height=2.3 if count <= 2 else 1.9, key=key)
     free = iter(axes)
     for name, its_panels in by_output.items():
         own = [next(free) for _ in its_panels]
