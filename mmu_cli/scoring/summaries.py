@@ -42,9 +42,10 @@ def summarise(prediction: Prediction) -> Summary:
 
 def moments(draws: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """The mean and sd at each site of draws (draw, site), whose weights sum to 1."""
-    draws = np.where(weight > 0, draws, 0.0)
-    mean = (weight * draws).sum(axis=0)
-    return mean, np.sqrt((weight * (draws - mean) ** 2).sum(axis=0))
+    if not weight.all():
+        draws = np.where(weight > 0, draws, 0.0)
+    mean = np.einsum("ds,ds->s", weight, draws)
+    return mean, np.sqrt(np.einsum("ds,ds->s", weight, (draws - mean) ** 2))
 
 
 def quantiles(draws: Floats, weight: Floats, probabilities: Sequence[float] | Floats) -> Floats:

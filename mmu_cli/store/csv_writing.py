@@ -44,9 +44,16 @@ def cells(values: Floats, levels: Sequence[str]) -> NDArray[Any]:
 def _cells(values: NDArray[Any]) -> list[object]:
     if values.dtype.kind == "b":
         return np.where(values, "true", "false").tolist()
-    if values.dtype.kind in "iuf" and not np.isnan(values).any():
-        return values.tolist()
-    return [_cell(value) for value in values.tolist()]
+    if values.dtype.kind in "iuf":
+        is_blank = np.isnan(values)
+        return (
+            np.where(is_blank, "", values.astype(object)) if is_blank.any() else values
+        ).tolist()
+    listed = values.tolist()
+    texts = {
+        text: _cell(text) for text in set(listed) if isinstance(text, str)
+    }  # few, and repeated
+    return [texts[value] if value in texts else _cell(value) for value in listed]
 
 
 def _cell(value: object) -> object:
