@@ -210,8 +210,9 @@ def _accuracy(data: StudyData, method: MethodResults, judgement: Judgement) -> s
         return f"The calibrated model's 90% intervals held {held}."
     [output], width = data.space.outputs, np.nanmean(check.card.predictions[..., WIDTH])
     within = amount(f"±{number(width / 2, 2)}", output.unit)
+    where = " at a new setting" if data.space.inputs else ""
     return (
-        f"The calibrated model predicts a measurement of {output.name} to about {within}. "
+        f"The calibrated model predicts a measurement of {output.name} to about {within}{where}. "
         f"Its 90% intervals held {held}."
     )
 

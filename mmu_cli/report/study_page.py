@@ -178,11 +178,7 @@ def _emulators(data: StudyData) -> Iterator[Item]:
     if data.runs:
         yield from emulators.run_plots(data, data.runs)
         yield from emulators.emulator_plots(data, data.runs)
-    named = [
-        (method.name, space.part_name(it.output, it.group), it.check)
-        for method, it in data.emulator_parts
-    ]
-    yield tables.check_table("Runs that each emulator did not see", named)
+    yield tables.emulator_table(data)
     yield from emulators.check_plots("Errors of the emulators of", data, checks)
     yield tables.refit_table(space, _cross_validations(data))
     refits = [

@@ -1,6 +1,6 @@
 """The tables of a study's report, and of the commands that add to it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -34,12 +34,17 @@ SCORE_NOTES = (
     "All but coverage are in the output's units. Reality is scored against the noise-free truth, "
     "and measurement against measurements, with their error."
 )
+EMULATOR_FIGURES = "coverage", "RMSE", "relative error"
+EMULATOR_NOTES = (
+    "Coverage is the share of runs inside the emulator's 90% intervals. The relative error is the "
+    "RMSE as a share of the runs' own standard deviation."
+)
 ERRORS = {
     "stated noise": "The stated noise is the instrument's, from the spec or the table.",
     "noise found": "The noise found is what the residuals say of it, with a 90% interval.",
     "scatter": "Scatter is how much specimens vary beyond that, with a 90% interval.",
     "discrepancy": "The discrepancy is how far the calibrated simulator is from reality.",
-    "emulator": "The emulator's error is against the simulator, at points like its runs.",
+    "emulator": "The emulator's error is against the simulator, at a new run.",
 }
 
 
@@ -123,16 +128,18 @@ def prediction_table(data: StudyData) -> Table:
         for name, reality, measurement in bands
     ]
     cut = f"The first {len(shown)} of {len(test):,} points. " if len(shown) < len(test) else ""
+    if len(data.space.inputs) > MOST_INPUT_COLUMNS:
+        cut += f"Only the first {MOST_INPUT_COLUMNS} inputs are shown. "
     caption = (
         f"{cut}The mean and its interval are of the true value. The interval for a new measurement "
         "adds scatter and the instrument's error. `mmu export` gives every number in full."
     )
     labels, figures = ["method", *headings], ["mean", "90% interval", "a new measurement", ""]
     is_long = len(rows) > MOST_UNFOLDED_PREDICTIONS or not data.is_real
-    table = Table(
-        "The predictions, as numbers", labels + figures, rows, len(labels), caption, is_long
-    )
-    return table.without(*data.needless_columns)
+    title, needless = "The predictions, as numbers", data.needless_columns
+    if len(data.space.outputs) == 1:
+        title, needless = f"Predicted {with_unit(data.space.outputs[0])}", (*needless, "output")
+    return Table(title, labels + figures, rows, len(labels), caption, is_long).without(*needless)
 
 
 def _site_columns(space: Space, sites: Sites) -> tuple[list[str], Callable[[int], list[str]]]:
@@ -176,7 +183,7 @@ def _error_sizes(data: StudyData, method: MethodResults, output: int) -> list[st
         at = summary.quantities.index("discrepancy"), rows
         discrepancy = np.hypot(summary.mean[at], summary.sd[at])
     parts = [it for each, it in data.emulator_parts if each is method and it.output == output]
-    emulator = np.array([_check_figures(each.check)[1] for each in parts])
+    emulator = np.array([each.expected.rmse for each in parts if each.expected])
     stated, *others = map(_root_mean_square, (measured.sd[rows], discrepancy, emulator))
     learned = ["–", "–"]
     if sizes := method.posterior.error_sizes:
@@ -239,37 +246,38 @@ def cross_validation_tables(
 
 def refit_table(space: Space, results: Mapping[str, CrossValidation]) -> Table:
     """How emulators that were fitted to some of the runs predict the others."""
-    checks = [
-        (name, space.part_name(refit.output, refit.group), refit.check)
-        for name, each in results.items()
-        for refit in each.refits
-    ]
-    return check_table("Emulators, refitted without the runs that they predict", checks)
-
-
-def check_table(title: str, checks: Iterable[tuple[str, str, Check]]) -> Table:
-    """How emulators predict runs that they did not see. Each check has its method and output."""
     rows = []
-    for method, output, check in checks:
-        coverage, rmse, relative = _check_figures(check)
-        share = "–" if np.isnan(relative) else f"{number(100 * relative, 2)}%"
-        rows.append([method, output, check.scheme, percent(coverage), number(rmse), share])
-    caption = (
-        "The relative error is the RMSE as a share of the runs' own standard deviation. Coverage "
-        "is the share of runs inside the emulator's 90% intervals."
-    )
-    headings = "method", "output", "scheme", "coverage", "RMSE", "relative error"
-    return Table(title, headings, rows, 3, caption)
+    for method, refit in ((name, it) for name, each in results.items() for it in each.refits):
+        check, known = refit.check, ~np.isnan(refit.check.mean)
+        errors = (check.mean - check.actual)[known]
+        coverage = np.mean(np.abs(errors) <= Z90 * check.sd[known]) if known.any() else np.nan
+        names = method, space.part_name(refit.output, refit.group), check.scheme
+        rows.append([*names, *_emulator_figures(check, coverage, _root_mean_square(errors))])
+    title = "Emulators, refitted without the runs that they predict"
+    return Table(title, ["method", "output", "scheme", *EMULATOR_FIGURES], rows, 3, EMULATOR_NOTES)
 
 
-def _check_figures(check: Check) -> tuple[float, float, float]:
-    """The coverage, the RMSE, and that as a share of the runs' spread."""
-    known = ~np.isnan(check.mean)
-    if not known.any():
-        return np.nan, np.nan, np.nan
-    errors = (check.mean - check.actual)[known]
-    rmse, spread = _root_mean_square(errors), np.sqrt(check.actual.var(axis=0).mean())
-    return float(np.mean(np.abs(errors) <= Z90 * check.sd[known])), rmse, rmse / (spread or np.nan)
+def emulator_table(data: StudyData) -> Table:
+    """The error that each emulator expects at a new run."""
+    rows = [
+        [
+            *(method.name, data.space.part_name(part.output, part.group)),
+            *_emulator_figures(part.check, expected.coverage90, expected.rmse),
+        ]
+        for method, part in data.emulator_parts
+        if (expected := part.expected)
+    ]
+    headings = ["method", "output", *EMULATOR_FIGURES]
+    return Table("The error to expect at a new run", headings, rows, 2, EMULATOR_NOTES)
+
+
+def _emulator_figures(check: Check, coverage: float, rmse: float) -> list[str]:
+    relative = 100 * rmse / (np.sqrt(check.actual.var(axis=0).mean()) or np.nan)
+    return [
+        percent(coverage),
+        number(rmse),
+        "–" if np.isnan(relative) else f"{number(relative, 2)}%",
+    ]
 
 
 def convergence_table(data: StudyData) -> Table:
