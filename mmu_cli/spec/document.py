@@ -186,7 +186,7 @@ class _Builder:
         self._count(event, len(keys))
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style or event.tag else _scalar(event.value, keys)
-            start, end = event.start_mark, event.end_mark
+            start, end = cast(Any, event.start_mark), cast(Any, event.end_mark)
             if start.line == end.line and self.places.get(keys) == self._place(event):
                 self.columns[keys] = end.column + 1 - len(event.value) - bool(event.style)
         elif isinstance(event, yaml.SequenceStartEvent):

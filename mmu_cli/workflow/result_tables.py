@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmu_cli.arrays import Floats
-from mmu_cli.problem.data import Sites
-from mmu_cli.problem.results import INDEX_STATISTICS, Posterior, Prediction, Sensitivity
+from mmu_cli.problem.data import Observations, Sites
+from mmu_cli.problem.results import INDEX_STATISTICS, LeftOut, Posterior, Prediction, Sensitivity
 from mmu_cli.problem.space import Space
 from mmu_cli.problem.warnings import StudyWarning
 from mmu_cli.scoring.answers import SOURCES, Answer
@@ -107,6 +107,14 @@ def prediction_rows(
     found = [quantiles(each, prediction.weight, shares) for each in prediction.draws if shares]
     columns = {name: np.array([each[at] for each in found]) for at, name in enumerate(further)}
     return summary_rows(spec, method, sites, summarise(prediction), columns)
+
+
+def residual_rows(spec: Spec, method: str, measured: Observations, left_out: LeftOut) -> Columns:
+    """A row for each measurement, with the prediction that is made without it."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        z = (measured.value - left_out.mean) / left_out.sd
+    after = {"measured": measured.value, "mean": left_out.mean, "sd": left_out.sd, "z": z}
+    return _at_sites(spec, method, {}, measured, after | {"outlier": left_out.outlier})
 
 
 def score_columns(rows: Iterable[ScoreRow], swept: Mapping[str, str]) -> Columns:
