@@ -132,7 +132,8 @@ def _probability(share: float | None) -> str:
     """No finite number of draws shows that something is certain."""
     if share is None:
         return ""
-    return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else percent(share)
+    whole = np.floor(100 * share + 1e-9)  # rounded down, as the words for a requirement are
+    return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{whole:.0f}%"
 
 
 def setting(space: Space, answer: Answer, names: Sequence[str] | None = None) -> str:

@@ -11,12 +11,12 @@ from mmu_cli.report.answers import centre_of, setting, varied
 from mmu_cli.report.content import Plot
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.canvas import (
-    LEFT,
     ROW,
     label,
     name_panel,
     name_rows,
     panels,
+    room_for,
     use_logarithms,
 )
 from mmu_cli.report.study_data import MethodResults, StudyData
@@ -24,7 +24,7 @@ from mmu_cli.report.wording import joined, percent
 from mmu_cli.scoring.answers import SOURCES, Answer
 from mmu_cli.scoring.summaries import ranked
 
-MOST_QUESTIONS, MOST_ROWS, MOST_LETTERS = 6, 24, 28
+MOST_QUESTIONS, MOST_ROWS = 6, 24
 SOURCE_COLOURS = dict(zip(SOURCES, ("#88ccee", "#ddcc77", "#e59aa6", "#7fc7bb"), strict=True))
 LINEAR_RATIO, DEEPEST = (
     30,
@@ -51,8 +51,7 @@ def answer_plots(data: StudyData) -> Iterator[Plot]:
         key["limit"] = marks.entry(marks.LIMIT)
     has_rows = max(counts) > 1
     columns, height = min(len(asked), 2 if has_rows else 3), max(1.6, ROW * max(counts))
-    letters = max(len(name) for each in asked for name in _row_names(data.space, each))
-    left = LEFT + 0.06 * max(0, min(letters, MOST_LETTERS) - 9)
+    left = room_for(name for each in asked for name in _row_names(data.space, each))
     figure, axes = panels(len(asked), columns, height, key, left=left)
     for panel, answered, count in zip(axes, asked, counts, strict=True):
         first = answered[0][1][0]
@@ -123,7 +122,7 @@ def _intervals(axes: Axes, space: Space, answered: Answered, floor: float) -> No
         )
         for method, its_rows in answered
     ]
-    marks.forest(axes, _row_names(space, answered), bands, MOST_LETTERS)
+    marks.forest(axes, _row_names(space, answered), bands)
 
 
 def _row_names(space: Space, answered: Answered) -> list[str]:
@@ -141,14 +140,14 @@ def share_plots(data: StudyData, method: MethodResults) -> Iterator[Plot]:
         return
     means = np.array([np.mean(each, axis=0) for each in by_question.values()])[:MOST_ROWS]
     key = {source: Patch(color=colour) for source, colour in SOURCE_COLOURS.items()}
-    figure, [axes] = panels(1, height=0.4 * len(means), key=key, left=1.1)
+    figure, [axes] = panels(1, height=0.4 * len(means), key=key, left=room_for(by_question))
     starts = means.cumsum(axis=1) - means
     for (row, source), share in np.ndenumerate(means):
         start, colour = 100 * starts[row, source], SOURCE_COLOURS[SOURCES[source]]
         axes.fill_between([start, start + 100 * share], row - 0.35, row + 0.35, color=colour, lw=0)
         if share >= LEAST_LABELLED:
             axes.text(start + 50 * share, row, percent(share), size=8, ha="center", va="center")
-    name_rows(axes, list(by_question)[:MOST_ROWS], 15)
+    name_rows(axes, list(by_question)[:MOST_ROWS])
     axes.set(xlabel="share of the answer's variance (%)", xlim=(0, 100))
     name_panel(axes, data.label_of(method))
     caption = (

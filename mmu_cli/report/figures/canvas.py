@@ -7,7 +7,7 @@ layout engines draw a figure twice, and their ticks are drawn by `_Ticks`.
 import math
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -51,6 +51,7 @@ WIDTH = 9.6  # of a full row of panels; this and the margins are in inches
 LEFT, RIGHT, TOP, BOTTOM, KEY, ROW = 0.75, 0.15, 0.42, 0.5, 0.28, 0.2
 TITLE_LETTERS, SMALL_TITLE_LETTERS, TICK_LETTERS = 11.5, 13, 15  # that fit in an inch
 TICK_LENGTH, TICK_GAP, TICK_SIZE = 3.5, 6, 8  # in points
+ROW_LETTERS = 26  # in the name of a row
 MOST_PANELS = 12  # of one figure
 
 
@@ -222,10 +223,15 @@ def name_ticks(axis: Axis, names: Sequence[str]) -> None:
         axis.set_label_coords(0.5, -0.35 / _in_inches(axis.axes).height)
 
 
-def name_rows(axes: Axes, names: Sequence[str], letters: int) -> None:
+def room_for(names: Iterable[str]) -> float:
+    """The `left` of panels whose rows have these names."""
+    return max(LEFT, 0.2 + min(max(map(len, names)), ROW_LETTERS) / (TICK_LETTERS - 1))
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """Name the rows at 0, 1, 2… from the top down, as in a forest plot: as many as have room."""
     step = math.ceil(len(names) * ROW / 1.5 / _in_inches(axes).height)
-    labels = [short(each, letters) for each in names[::step]]
+    labels = [short(each, ROW_LETTERS) for each in names[::step]]
     set_ticks(axes.yaxis, range(0, len(names), step), labels)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.spines["left"].set_visible(False)

@@ -113,16 +113,14 @@ def histogram(axes: Axes, edges: Floats, heights: Floats, colour: str, floor: fl
     axes.fill_between(edges, floor, tops, step="post", color=colour, linewidth=0)
 
 
-def forest(
-    axes: Axes, rows: Sequence[str], bands: Sequence[tuple[str, Floats]], letters: int
-) -> None:
+def forest(axes: Axes, rows: Sequence[str], bands: Sequence[tuple[str, Floats]]) -> None:
     """A row for each name. `bands` are each method's colour, and its means and ends (3, row)."""
     for position, (colour, (mean, low, high)) in enumerate(bands):
         places = np.arange(len(rows)) + 0.6 * ((position + 0.5) / len(bands) - 0.5)
         ends = np.column_stack([low, high, np.full(len(rows), np.nan)])
         axes.plot(ends.ravel(), np.repeat(places, 3), color=colour, solid_capstyle="butt")
         axes.plot(mean, places, **_DOT, color=colour)
-    name_rows(axes, rows, letters)
+    name_rows(axes, rows)
 
 
 def shade_unmeasured(axes: Axes, places: Floats, beyond: Flags, are_levels: bool) -> None:

@@ -12,7 +12,7 @@ from mmu_cli.arrays import Floats
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.report.content import Plot
 from mmu_cli.report.figures import marks
-from mmu_cli.report.figures.canvas import INK, name_axis, name_rows, panels
+from mmu_cli.report.figures.canvas import INK, name_axis, name_rows, panels, room_for
 from mmu_cli.report.misses import MOSTLY
 from mmu_cli.scoring.metrics import SCORED
 from mmu_cli.scoring.misses import ABOVE, BELOW, SCORED_VALUES, bins
@@ -50,14 +50,14 @@ def _plot(title: str, directions: Sequence[Variable], misses: Mapping[str, Float
     used = np.flatnonzero(np.any(list(misses.values()), axis=(0, 2, 3)))
     shown = {position: directions[position] for position in used[:MOST_DIRECTIONS]}
     height = max(0.6, 0.27 * len(misses))
-    figure, axes = panels(len(shown), min(2, len(shown)), height, key, left=1.25)
+    figure, axes = panels(len(shown), min(2, len(shown)), height, key, left=room_for(misses))
     for panel, (position, variable) in zip(axes, shown.items(), strict=True):
         _map(
             panel,
             variable,
             np.array([each[position, : bins(variable)] for each in misses.values()]),
         )
-        name_rows(panel, list(misses), 16)
+        name_rows(panel, list(misses))
     caption = (
         "The share of values outside the 90% intervals, which should be 10% everywhere. Where most "
         "misses lie on one side, ▲ marks predictions that are too high and ▼ too low. Nothing was "

@@ -18,6 +18,7 @@ from mmu_cli.report.figures.canvas import (
     name_axis,
     name_panel,
     panels,
+    room_for,
     set_ticks,
     space_by_prior,
 )
@@ -68,14 +69,12 @@ def forest_plots(data: StudyData) -> Iterator[Plot]:
     measured = set(data.evidence.observations.x[:, space.group].astype(int))
     height = min(ROW * max(map(len, forests)) * (1 + len(methods)) / 2, TALLEST_FOREST)
     key = _key(methods, every, marks.UNSEEN)
-    figure, axes = panels(len(forests), min(2, len(forests)), height, key, left=1.3)
+    names = [name + ("" if at in measured else " (new)") for at, name in enumerate(space.groups)]
+    left = room_for(names)
+    figure, axes = panels(len(forests), min(2, len(forests)), height, key, left=left)
     for panel, rows in zip(axes, forests, strict=True):
-        names = [
-            space.groups[it.group or 0] + (" (new)" if it.group not in measured else "")
-            for it in rows
-        ]
         bands = [(it.colour, np.array([row.band(it) for row in rows]).T) for it in methods]
-        marks.forest(panel, names, bands, 18)
+        marks.forest(panel, [names[row.group or 0] for row in rows], bands)
         truths = np.array([row.truths[0] if len(row.truths) else np.nan for row in rows])
         marks.dots(panel, truths, np.arange(len(rows), dtype=float), marks.UNSEEN)
         space_by_prior(panel.xaxis, rows[0].variable)
