@@ -53,7 +53,7 @@ FAITHFUL, MISLEADING = 0.35, 3.0
 LENIENCE = 0.02  # the share of its distance from the likely ones by which a run may be missed
 TUNING = 500  # iterations on the last surrogate, which fit the proposals and time their mixing
 # Between two calls, the surrogate's moves are repeated for about this many effective draws.
-WANTED_EFFICIENCY, MOST_REPEATS = 0.8, 64
+WANTED_EFFICIENCY, MOST_REPEATS = 0.4, 64
 
 
 def calibrate(
