@@ -31,6 +31,7 @@ benchmark: .venv/.installed  ## Time every feature; PEERS names a Python that ha
 	$(BIN)/python benchmarks/gp.py $(if $(PEERS),--peers '$(PEERS)')
 	$(BIN)/python benchmarks/bmars.py $(if $(PEERS),--peers '$(PEERS)')
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/direct.py
 
 leaderboard: .venv/.installed  ## Score every method on every universe; see docs/leaderboard.md
 	$(BIN)/python benchmarks/leaderboard.py $(if $(TRIALS),--trials $(TRIALS)) \

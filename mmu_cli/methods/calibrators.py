@@ -255,10 +255,11 @@ class Direct(Modular):
     def predict(
         self, given: Given, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
     ) -> Prediction:
-        from mmu_cli.methods.direct.prediction import affordable, as_emulator
+        from mmu_cli.methods.direct.prediction import affordable, as_emulator, simulate_draws
 
         thinned = affordable(posterior, self.method.draws, sites)
-        with as_emulator(given, posterior, sites, runtime) as (exact, _):
+        with as_emulator(given, posterior, sites, runtime) as (exact, simulator):
+            simulate_draws(simulator, self.task(exact), thinned, sites)
             return super().predict(exact, thinned, sites, rng, runtime)
 
 

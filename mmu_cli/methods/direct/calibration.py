@@ -101,7 +101,8 @@ def _warmed_up(
         state = None if error > MISLEADING else state
     assert state is not None
     state = Chains(cheap, int(rng.integers(2**63)), jobs=1).advance(state, TUNING, keep=0)
-    efficiency = diagnose(state.draws[..., : len(exact.priors)])[1].min() / state.draws[..., 0].size
+    ess = diagnose(state.draws[..., : len(exact.priors)])[1]
+    efficiency = np.quantile(ess, 0.1) / state.draws[..., 0].size  # the least is too noisy
     repeats = min(math.ceil(WANTED_EFFICIENCY / efficiency), MOST_REPEATS)
     target = replace(
         exact,

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from mmu_cli.arrays import Floats
+from mmu_cli.methods.bayes.calibration import set_up
 from mmu_cli.methods.bayes.record import BayesPosterior, Shifts
 from mmu_cli.methods.calibrators import Given
 from mmu_cli.methods.direct.simulator import (
@@ -17,8 +18,9 @@ from mmu_cli.methods.direct.simulator import (
     cached_weights,
     spanning,
 )
-from mmu_cli.methods.emulator import Emulator, Part, to_unit
+from mmu_cli.methods.emulator import Emulator, Part, group_of, to_unit
 from mmu_cli.methods.runtime import Runtime
+from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.streams import stream
 
@@ -72,6 +74,27 @@ def affordable(posterior: BayesPosterior, draws: int, sites: Sites) -> BayesPost
     return replace(posterior, values=values, weight=np.full((1, count), 1 / count), blunders=found)
 
 
+def simulate_draws(
+    simulator: DirectSimulator, task: Task, posterior: BayesPosterior, sites: Sites
+) -> None:
+    """Make a prediction's calls ahead of it, in one batch that the workers can share."""
+    calibration = set_up(task, posterior.best_fit)
+    theta = calibration.draws_of(posterior, task.method.draws)[0][:, calibration.parameters.entries]
+    theta = np.unique(theta, axis=0)
+    for output in simulator.outputs:
+        x = _settings(output, sites)
+        group = group_of(task.space, x) * (theta.shape[1] > 1)
+        x, group = x[group < theta.shape[1]], group[group < theta.shape[1]]
+        points = output.points(np.tile(x, (len(theta), 1)), np.concatenate(theta[:, group]))
+        simulator.values(output, points)
+
+
+def _settings(output: DirectOutput, sites: Sites) -> Floats:
+    """Those that are measured, and those of the sites."""
+    own = sites.x[output.part.serves(output.simulator.space, sites)]
+    return np.unique(np.vstack([output.settings, own]), axis=0)
+
+
 def _emulator(
     simulator: DirectSimulator,
     given: Given,
@@ -84,16 +107,14 @@ def _emulator(
     if any_theta:
         elsewhere = np.nan_to_num(to_unit(given.space.parameters, runs.theta))
         theta = np.vstack([theta, np.resize(elsewhere, theta.shape)])
-    parts = (_exact_part(each, sites, theta, given) for each in simulator.outputs)
+    parts = (_exact_part(each, sites, theta) for each in simulator.outputs)
     return Emulator(tuple(parts), runs.points)
 
 
-def _exact_part(output: DirectOutput, sites: Sites, theta: Floats, given: Given) -> Part:
+def _exact_part(output: DirectOutput, sites: Sites, theta: Floats) -> Part:
     """A curve's basis spans what the simulator gives at the settings, for these values of θ."""
     directions = np.eye(len(output.indices))
-    if len(output.indices) > FEW_INDICES:
-        own = sites.x[output.part.serves(given.space, sites)]
-        x = np.unique(np.vstack([output.settings, own]), axis=0)
+    if len(output.indices) > FEW_INDICES and len(x := _settings(output, sites)):
         count = max(SAMPLE_CURVES, 2 * len(x))
         rows = stream(0, "sample curves").integers(len(theta), size=count)
         points = output.points(x[np.arange(count) // 2 % len(x)], theta[rows])
