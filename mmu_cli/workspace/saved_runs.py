@@ -118,7 +118,7 @@ def make_missing(
         with Journal(each.folder) as journal:
             _make(workspace, each, list(filter(chosen, each.missing)), journal, keep_folders)
             new = [(run, failure) for run, failure in each.failed if run.key not in earlier]
-            listed = f"\nAll that failed just now are listed in {journal.log}." * bool(new)
+            listed = f"\nThe details are in {journal.log}." * bool(new)
             if new and not (allow_failures and each.batch.tolerates(len(each.failures))):
                 complaints.append(each.batch.complaint(each.failed) + listed)
             elif each.failures:
