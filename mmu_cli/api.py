@@ -162,20 +162,45 @@ class Study:
                 stage.run_simulator(workspace, retry_failed)
             return []
 
-    def fit_gp(self) -> None:
-        """Fit each Gaussian-process emulator to the simulator's runs."""
-        self.fit("gp")
+    def fit_gp(self) -> DataFrame:
+        """Fit each Gaussian-process emulator to the runs. Returns its rows of `emulators`."""
+        return self.fit("gp")
 
-    def fit_bmars(self) -> None:
-        """Fit each BMARS emulator to the simulator's runs."""
-        self.fit("bmars")
+    def fit_bmars(self) -> DataFrame:
+        """Fit each BMARS emulator to the runs. Returns its rows of `emulators`."""
+        return self.fit("bmars")
 
-    def fit(self, kind: str | None = None) -> None:
-        """Fit the emulators of one kind or, by default, of every kind."""
+    def fit(self, kind: str | None = None) -> DataFrame:
+        """Fit the emulators of one kind or, by default, of every kind.
+
+        Returns:
+            Their rows of the table `emulators`: the error to expect of each at a new run.
+        """
         with self._open("write") as workspace:
-            from mmu_cli.stages.fit import fit
+            from mmu_cli.stages import fit as stage
+            from mmu_cli.workflow.emulation import error_rows
 
-            fit(workspace, kind)
+            stage.fit(workspace, kind)
+            found = stage.expected_errors_of(workspace, kind)
+            return self._console.table(map(error_rows, found, found.values()), stage.summary(found))
+
+    def emulate(
+        self, at: Any, *, draws: int | None = None, quantiles: str | Iterable[float] = ()
+    ) -> DataFrame:
+        """Evaluate each fitted emulator. It needs no calibration, and stores nothing.
+
+        Args:
+            at: A column for each input and each parameter: a DataFrame, a dict or a table's path.
+            draws: Return so many draws, joint across all the points, in place of their summary.
+            quantiles: Further quantiles, such as `[0.01, 0.99]` for the columns `q01` and `q99`.
+
+        Returns:
+            The points, and each output's `mean`, `sd`, `q05`, `q50` and `q95`; or its `draws`.
+        """
+        with self._open("compute") as workspace:
+            from mmu_cli.stages.emulate import emulate
+
+            return self._console.table(emulate(workspace, at, draws, quantiles))
 
     def calibrate(self) -> None:
         """Calibrate each method. `NotConverged` is raised only once the posteriors are stored."""

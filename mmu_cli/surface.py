@@ -12,11 +12,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
+from scipy.linalg import lapack, solve_triangular
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.compiled.moments import Query, Sampled, python_source
 
-ANCHORS = 400  # points at which a drawn function is exact; it is kriged to any others
+ANCHORS, EXACT_ANCHORS = 400, 2000  # points at which a drawn function has its exact covariance
+ROUNDING = 1e-6  # the share of a variance that is not worth another anchor
 BATCH = 256  # points whose whole covariance is formed at once
 
 
@@ -81,13 +83,32 @@ class Surface(ABC):
 
     def sample(self, points: Floats, count: int, rng: np.random.Generator) -> Floats:
         """`count` functions drawn jointly over all the points: (draw, point)."""
-        anchors = points[rng.permutation(len(points))[:ANCHORS]]
-        spectrum, vectors = np.linalg.eigh(self.covariance(anchors, anchors))
-        real = spectrum > max(1e-12 * spectrum[-1], -10 * spectrum[0])
-        noise = rng.standard_normal((real.sum(), count))
-        weights = vectors[:, real] / np.sqrt(spectrum[real]) @ noise
-        errors = [self.covariance(each, anchors) @ weights for each in batches(points, BATCH)]
-        return self.mean(points) + np.concatenate(errors).T
+        return self.mean(points) + self.errors(points, count, rng)
+
+    def errors(
+        self, points: Floats, count: int, rng: np.random.Generator, exact: bool = False
+    ) -> Floats:
+        """Normal draws with its covariance: (draw, point).
+
+        They are drawn at some of the points, and kriged to any others. If `exact`, those are many
+        more, and what variance the others lack is added as noise.
+        """
+        anchors = points[rng.permutation(len(points))[: EXACT_ANCHORS if exact else ANCHORS]]
+        covariance = self.covariance(anchors, anchors)
+        sd = np.sqrt(covariance.diagonal().clip(1e-200))
+        root, pivots, rank, _ = lapack.dpstrf(covariance / sd / sd[:, None], ROUNDING, lower=True)
+        kept, root = pivots[:rank] - 1, np.tril(root[:rank, :rank])
+        normal, found = rng.standard_normal((count, rank)), []
+        for some in batches(points, EXACT_ANCHORS):
+            cross = self.covariance(anchors[kept], some) / sd[kept, None]
+            loadings = solve_triangular(root, cross, lower=True) if rank else cross
+            # Where the variance is all rounding error, the covariances need not agree with it.
+            variance, held = self.predict(some)[1], (loadings**2).sum(axis=0)
+            found.append(normal @ loadings * np.sqrt(np.minimum(1, variance / (held + 1e-300))))
+            if exact:
+                lacking = np.sqrt(np.maximum(variance - held, 0))
+                found[-1] += lacking * rng.standard_normal(found[-1].shape)
+        return np.hstack(found)
 
     def source(self, query: Query, sampled: Sampled) -> Any:
         """The record from which compiled code takes `moments`. By default it calls back to Python,

@@ -13,6 +13,13 @@ RetryFailed = Annotated[
     bool, Option("--retry-failed", help="Try again the runs that allow_failures left out.")
 ]
 
+Draws = Annotated[
+    int | None, Option(metavar="N", min=1, help="Print N draws, joint across all the points.")
+]
+Quantiles = Annotated[
+    str | None, Option(metavar="P,P", help="Add these quantiles, such as 0.01,0.99.")
+]
+
 
 def run(study: Study, retry_failed: RetryFailed = False) -> None:
     """Run every stage that is missing or stale, and print the scores.
@@ -79,6 +86,21 @@ def fit_bmars(study: Study) -> None:
     study.fit_bmars()
 
 
+def emulate(
+    study: Study,
+    at: Annotated[Path, Option(metavar="POINTS.csv", help="Rows of inputs and parameters.")],
+    draws: Draws = None,
+    quantiles: Quantiles = None,
+) -> None:
+    """Print each fitted emulator's predictions at rows of inputs and parameters.
+
+    It needs no calibration, and stores nothing.
+
+    Example: mmu emulate slab.yaml --method gp --at points.csv > emulated.csv
+    """
+    study.emulate(at, draws=draws, quantiles=quantiles or ())
+
+
 def calibrate(study: Study) -> None:
     """Calibrate each method's parameters to the experiments.
 
@@ -95,12 +117,8 @@ def predict(
         Path | None,
         Option(metavar="POINTS.csv", help="Print predictions at these points, and store nothing."),
     ] = None,
-    draws: Annotated[
-        int | None, Option(metavar="N", min=1, help="Print N draws, joint across all the points.")
-    ] = None,
-    quantiles: Annotated[
-        str | None, Option(metavar="P,P", help="Add these quantiles, such as 0.01,0.99.")
-    ] = None,
+    draws: Draws = None,
+    quantiles: Quantiles = None,
 ) -> None:
     """Predict at the test points and answer the questions, or predict at any other points.
 
@@ -198,8 +216,8 @@ def export(
         str,
         Argument(
             metavar="TABLE",
-            help="experiments, truth, simulations, posterior, predictions, draws, answers, "
-            "residuals, scores, trials, cross-validation, sensitivity or warnings.",
+            help="experiments, truth, simulations, emulators, posterior, predictions, draws, "
+            "answers, residuals, scores, trials, cross-validation, sensitivity or warnings.",
         ),
     ],
     parameters: Annotated[
@@ -284,6 +302,7 @@ COMMANDS = (
     run_simulator,
     fit_gp,
     fit_bmars,
+    emulate,
     calibrate,
     predict,
     assess,

@@ -66,6 +66,8 @@ PRIORS = {
     "log_nugget": Prior(0.0, np.inf, -np.inf, 5, step=3.0),
     "link": Prior(0.0, 4.0, -20, 20, step=2.0),
 }
+# Noise looks like roughness, and would widen the bands of a stochastic simulator's mean as such.
+NOISY_PRIORS = PRIORS | {"logit_roughness": Prior(-7.0, 1.0, -22, 6, shared=1.0, step=3.0)}
 
 
 @dataclass(frozen=True)
@@ -181,7 +183,9 @@ class Tuning:
         self._set_priors([int(mask.sum()) for mask in masks])
 
     def _set_priors(self, counts: list[int]) -> None:
-        priors = [PRIORS[name] for name in Blocks._fields]
+        priors = [
+            (NOISY_PRIORS if self.data.noise_variance else PRIORS)[it] for it in Blocks._fields
+        ]
         self.prior: Any = Prior._make(np.repeat(priors, counts, axis=0).T)
         least = max(ROUNDING * len(self.unit), self.structure.least_nugget)
         self.low = np.where(np.isinf(self.prior.low), np.log(least), self.prior.low)

@@ -103,9 +103,7 @@ class BuiltIn(ABC):
     uses_bounds: ClassVar[bool] = False
     predicts_anywhere: ClassVar[bool] = True
     emulator_kind: ClassVar[str | None] = None  # the only one that it works over
-    as_published: ClassVar[bool] = (
-        False  # if so, its emulator has no log scales and no stated noise
-    )
+    as_published: ClassVar[bool] = False  # if so, its emulator has no log scales and no noise model
     counts_repeats: ClassVar[bool] = False  # whether an exact repeat of a run is one more run
     discrepancy_kind: ClassVar[str] = "gp"
     ignored_keys: ClassVar[tuple[str, ...]] = ("name", "filter")
@@ -202,8 +200,10 @@ class Bayesian(BuiltIn):
 
     def checked(self, given: Given, posterior: Any, runtime: Runtime) -> Posterior:
         from mmu_cli.methods.bayes.checks import checked
+        from mmu_cli.methods.log_scale import LogScale
 
-        return checked(self.task(given), posterior)
+        scale = LogScale(self.task(given))
+        return scale.checks(checked(scale.task, posterior))
 
     @property
     def posterior_type(self) -> type[Posterior]:

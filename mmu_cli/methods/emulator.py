@@ -85,11 +85,51 @@ class Part:
 
         If `noisy`, the sd is that of one run of a stochastic simulator, and not of its mean.
         """
-        points = np.ascontiguousarray(unit[:, self.columns])
+        mean, variance = self._moments(unit[:, self.columns], noisy)
+        return self.basis.expand(mean), self.basis.spread(mean, variance)
+
+    def summary(self, unit: Floats, index: Floats, shares: Sequence[float]) -> Floats:
+        """The mean, the sd and these quantiles (figure, site), at each site's point and index.
+
+        Noise that only the runs have shown may be the simulator's own structure, so it is included.
+        """
+        points, point = np.unique(unit[:, self.columns], axis=0, return_inverse=True)
+        means, variances = self._moments(points, self.surfaces[0].noise_is_inferred)
+        basis = self.basis.at(index)
+        centre = basis.mean + basis.scale * (means[point] * basis.vectors).sum(axis=1)
+        variance = (variances[point] * basis.vectors**2).sum(axis=1) + basis.missed**2
+        sd, mean = basis.scale * np.sqrt(variance), basis.unlinked(centre)
+        ends = [centre + sd * unit_quantile(share, self.degrees_of_freedom) for share in shares]
+        return np.array(
+            [mean, sd * np.abs(mean) if basis.log_sign else sd, *map(basis.unlinked, ends)]
+        )
+
+    def draws(self, unit: Floats, index: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Draws (draw, site) that have the `summary`'s distribution, each of one function."""
+        points, point = np.unique(unit[:, self.columns], axis=0, return_inverse=True)
+        basis, freedom = self.basis.at(index), min(self.degrees_of_freedom, 1e9)
+        centre, errors = (
+            np.zeros(len(index)),
+            basis.missed * rng.standard_normal((count, len(index))),
+        )
+        for surface, vector in zip(self.surfaces, basis.vectors.T, strict=True):
+            own = surface.errors(points, count, rng, exact=True)
+            if self.surfaces[0].noise_is_inferred:
+                own += np.sqrt(surface.noise(points)) * rng.standard_normal(own.shape)
+            centre, errors = (
+                centre + vector * surface.mean(points)[point],
+                errors + vector * own[:, point],
+            )
+        errors *= np.sqrt((freedom - 2) / rng.chisquare(freedom, (count, 1)))
+        return basis.unlinked(basis.mean + basis.scale * (centre + errors))
+
+    def _moments(self, points: Floats, noisy: bool) -> tuple[Floats, Floats]:
+        """Of each surface: (point, component)."""
+        points = np.ascontiguousarray(points)
         mean, variance = np.stack([each.predict(points) for each in self.surfaces], axis=-1)
         if noisy:
             variance += np.column_stack([each.noise(points) for each in self.surfaces])
-        return self.basis.expand(mean), self.basis.spread(variance)
+        return mean, variance
 
     def sample(self, unit: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Draws of the latent weights: (draw, point, component). `basis.expand` gives outputs."""
@@ -99,7 +139,17 @@ class Part:
 
 @dataclass(frozen=True)
 class Emulator:
-    """`design` holds the runs' inputs and parameters, in the user's units."""
+    """`design` holds the runs' inputs and parameters, in the user's units.
+
+    If some of the `parts` emulate a curve's logarithm, `linear_parts` has those that do not.
+    """
 
     parts: tuple[Part, ...]
     design: Annotated[Floats, "run", "variable"]
+    linear_parts: tuple[Part, ...] = ()
+
+    @property
+    def as_linear(self) -> tuple[Part, ...]:
+        """The parts, each linear in its surfaces."""
+        linear = {(each.output, each.group): each for each in self.linear_parts}
+        return tuple(linear.get((each.output, each.group), each) for each in self.parts)

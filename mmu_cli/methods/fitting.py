@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
 from mmu_cli.gp.noise import Replicates
-from mmu_cli.methods.basis import reduce
+from mmu_cli.methods.basis import log_sign_of, reduce
 from mmu_cli.methods.calibrators import built_in
 from mmu_cli.methods.emulator import Emulator, ExpectedError, Part, to_unit
 from mmu_cli.methods.options import Method
@@ -29,12 +30,22 @@ NEW_RUNS = 300  # at which an emulator's sd is averaged, for its expected error
 def fit(
     method: Method, space: Space, runs: Runs, rng: np.random.Generator, runtime: Runtime
 ) -> Emulator:
-    parts = [
-        _fit_part(method, space, _informative(method, own, output), output, group, rng, runtime)
-        for output in range(len(space.outputs))
-        for group, own in by_simulator(space, runs, output)
-    ]
-    return Emulator(tuple(parts), runs.points)
+    """The method's emulator of the runs: a part for each output of each simulator."""
+    parts: list[Part] = []
+    linear_parts: list[Part] = []
+    for output in range(len(space.outputs)):
+        own = [
+            (group, _informative(method, it, output))
+            for group, it in by_simulator(space, runs, output)
+        ]
+        fit_part = partial(_fit_part, method, space, output, rng, runtime)
+        found = [fit_part(*each) for each in own]
+        if sign := _log_sign(method, space, [it for _, it in own], output):
+            logged = [fit_part(*each, sign) for each in own]
+            if sum(map(_mean_log_error, logged)) < sum(map(_mean_log_error, found)):
+                found, linear_parts = logged, linear_parts + found
+        parts += found
+    return Emulator(tuple(parts), runs.points, tuple(linear_parts))
 
 
 def check_design(method: Method, space: Space, design: Floats) -> None:
@@ -71,29 +82,45 @@ def _informative(method: Method, runs: Runs, output: int) -> Runs:
     return runs if calibrator.counts_repeats or repeats_differ else runs.take(distinct)
 
 
+def _log_sign(method: Method, space: Space, simulators: list[Runs], output: int) -> float:
+    """That of a curve which spans decades, and may be emulated in its logarithm; else 0."""
+    signs = {log_sign_of(each.responses[output].values) for each in simulators}
+    may = (
+        not built_in(method).as_published
+        and space.outputs[output].name not in method.emulator.basis
+    )
+    return signs.pop() if may and len(signs) == 1 else 0.0
+
+
+def _mean_log_error(part: Part) -> float:
+    """It counts an error in a curve's tail as much as one at its peak."""
+    varied = np.ptp(part.check.actual, axis=0) > 0
+    errors = np.abs(part.check.mean - part.check.actual)[:, varied]
+    return float(np.log(errors + 1e-300).sum() / max(errors.size, 1))
+
+
 def _fit_part(
     method: Method,
     space: Space,
-    runs: Runs,
     output: int,
-    group: int | None,
     rng: np.random.Generator,
     runtime: Runtime,
+    group: int | None,
+    runs: Runs,
+    log_sign: float = 0.0,
 ) -> Part:
-    name, response, calibrator = (
-        space.outputs[output].name,
-        runs.responses[output],
-        built_in(method),
-    )
+    name, response = space.outputs[output].name, runs.responses[output]
     if len(runs.x) < FEWEST_RUNS:
         raise BadInput(f"{len(runs.x)} runs gave {name}; an emulator needs at least {FEWEST_RUNS}")
-    columns, points, levels = columns_seen(space, runs.points)
+    calibrator, (columns, points, levels) = built_in(method), columns_seen(space, runs.points)
     calibrator.check_design(points, levels)
-    basis, weights = reduce(response.grid, response.values, name, method.emulator)
+    basis, weights = reduce(response.grid, response.values, name, method.emulator, log_sign)
     spans, stated, stochastic = np.zeros(len(columns)), None, None
     if not calibrator.as_published:
         spans = np.array([_log_span(space.variables[c], runs.points[:, c]) for c in columns])
-        stated = None if response.sd is None else basis.variances_of_weights(response.sd)
+        if response.sd is not None:
+            size = np.abs(response.values) + (response.values == 0) if log_sign else 1.0
+            stated = basis.variances_of_weights(response.sd / size)
         stochastic = _shows_it_is_stochastic(points, weights[:, 0], stated) or runs.stochastic
     surfaces: list[Surface] = []
     for k, (values, vector) in enumerate(zip(weights.T.copy(), basis.vectors.T, strict=True)):
@@ -102,13 +129,15 @@ def _fit_part(
         training = Training(points, levels, values, spans, *noise)
         surfaces.append(calibrator.fit_surface(training, rng, runtime))
         stochastic = bool(surfaces[0].noise(points[:1]).any())  # the largest component decides
+    mean, variance = np.stack([surface.held_out() for surface in surfaces], axis=-1)
+    check = Check(
+        surfaces[0].scheme, response.values, basis.expand(mean), basis.spread(mean, variance)
+    )
     if stochastic:  # what the basis misses is noise, in the share that its last component is
         signal = 1 - surfaces[-1].noise(points).mean() / weights[:, -1].var()
         basis = replace(basis, missed=basis.missed * np.sqrt(max(signal, 0.0)))
     if surfaces[0].noise_is_inferred:
         _warn_of_noise(space, output, basis.scale * np.sqrt(surfaces[0].noise(points).mean()))
-    mean, variance = np.stack([surface.held_out() for surface in surfaces], axis=-1)
-    check = Check(surfaces[0].scheme, response.values, basis.expand(mean), basis.spread(variance))
     part = Part(output, group, columns, basis, tuple(surfaces), check)
     return replace(part, expected=expected_error(space, part, runs.points))
 

@@ -21,7 +21,7 @@ def analyse(
     space: Space, emulator: Emulator, rng: np.random.Generator, runtime: Runtime
 ) -> Sensitivity:
     influences = []
-    for done, part in enumerate(emulator.parts):
+    for done, part in enumerate(emulator.as_linear):
         runtime.progress("Sobol indices", done / len(emulator.parts))
         influences.append(_influence(space, part, rng))
     return Sensitivity(tuple(influences))

@@ -5,6 +5,7 @@ import numpy as np
 from mmu_cli.errors import BadInput, ModelFailed
 from mmu_cli.methods.calibrators import built_in
 from mmu_cli.methods.fitting import fit
+from mmu_cli.methods.log_scale import LogScale
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Sites
@@ -16,7 +17,7 @@ __all__ = ["calibrate", "fit", "predict"]
 def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> Posterior:
     """The posterior of the task's method."""
     check_task(task)
-    return built_in(task.method).algorithm.calibrate(task, rng, runtime)
+    return built_in(task.method).algorithm.calibrate(LogScale(task).task, rng, runtime)
 
 
 def check_task(task: Task) -> None:
@@ -29,7 +30,10 @@ def predict(
     task: Task, posterior: Posterior, sites: Sites, rng: np.random.Generator, runtime: Runtime
 ) -> Prediction:
     """Draws at the sites, given the posterior that `calibrate` returned for this task."""
-    prediction = built_in(task.method).algorithm.predict(task, posterior, sites, rng, runtime)
+    scale = LogScale(task)
+    scaled, sizes = scale.sites(sites, posterior)
+    found = built_in(task.method).algorithm.predict(scale.task, posterior, scaled, rng, runtime)
+    prediction = scale.prediction(found, sites, sizes)
     if not (np.isfinite(prediction.draws) | (prediction.weight == 0)).all():
         raise ModelFailed(f"the predictions of {task.method.name} are not all finite")
     return prediction

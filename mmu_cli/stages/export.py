@@ -56,6 +56,15 @@ def _simulations(workspace: Workspace) -> Iterator[Columns]:
     yield simulations_rows(workspace.spec, workspace.read(workspace.artifacts.simulations, Runs))
 
 
+def _emulators(workspace: Workspace) -> Iterator[Columns]:
+    from mmu_cli.stages.fit import expected_errors_of
+    from mmu_cli.workflow.emulation import error_rows
+
+    if not (found := expected_errors_of(workspace)):
+        raise BadInput("none of these methods has an emulator")
+    return (error_rows(method, errors) for method, errors in found.items())
+
+
 def _posterior(
     workspace: Workspace, only_parameters: bool = False, draws: int | None = None
 ) -> Iterator[Columns]:
@@ -167,6 +176,7 @@ TABLES: dict[str, Callable[[Workspace], Iterable[Columns]]] = {
     "experiments": _experiments,
     "truth": _truth,
     "simulations": _simulations,
+    "emulators": _emulators,
     "posterior": _posterior,
     "predictions": _predictions,
     "draws": _draws,

@@ -8,18 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from mmu_cli.arrays import Flags
-from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.answers import Answers
 from mmu_cli.scoring.residuals import unmeasured, warn_of_blunders
-from mmu_cli.scoring.summaries import named_quantiles, with_count
+from mmu_cli.scoring.summaries import with_count
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.workflow.predictions import (
     check_draws,
     chunk_size,
+    further_quantiles,
     outside_runs,
     study_predictions,
     with_draws,
@@ -85,9 +85,11 @@ def predict_at(
 
     It has a column for each of `quantiles`. With `draws`, it is a table of so many joint draws.
     """
-    spec, artifacts, further = workspace.spec, workspace.artifacts, named_quantiles(quantiles)
-    if further and draws is not None:
-        raise BadInput("give --draws or --quantiles; a table of draws has no quantiles")
+    spec, artifacts, further = (
+        workspace.spec,
+        workspace.artifacts,
+        further_quantiles(quantiles, draws),
+    )
     for method in workspace.methods:
         workspace.directory.require(artifacts.posterior(method))
     observations = workspace.read(artifacts.experiments, Evidence).observations

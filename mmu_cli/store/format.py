@@ -45,10 +45,10 @@ RECORDS = {
     "Round": Layout("round", added="points emulator_share"),
     "Response": Layout("response", "grid values", "sd"),
     # emulator.h5
-    "Emulator": Layout("emulator", "parts design"),
+    "Emulator": Layout("emulator", "parts design", "linear_parts"),
     "Part": Layout("part", "output group columns basis surfaces check", "expected"),
     "ExpectedError": Layout("expected_error", added="rmse crps coverage90"),
-    "Basis": Layout("basis", "grid mean scale vectors missed"),
+    "Basis": Layout("basis", "grid mean scale vectors missed", "log_sign zeros"),
     "Check": Layout("check", "scheme actual mean sd"),
     "GaussianProcess": Layout(
         "gaussian_process",

@@ -1,6 +1,6 @@
 """What is predicted of a study: draws at its test and training sites, and bands for its figures."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -13,7 +13,7 @@ from mmu_cli.methods.calibrators import Given
 from mmu_cli.problem.data import Observations, Runs, Sites
 from mmu_cli.problem.results import Prediction
 from mmu_cli.problem.space import Space
-from mmu_cli.scoring.summaries import STATISTICS, Summary, quantiles, summarise
+from mmu_cli.scoring.summaries import STATISTICS, Summary, named_quantiles, quantiles, summarise
 from mmu_cli.spec.method_entries import AnyMethod, presets_among
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.calibrators import calibrator_of
@@ -105,6 +105,13 @@ def check_stored_draws(method: AnyMethod, test: Sites) -> None:
             f"{method.name}: {draws:,} draws at {len(test):,} test sites are past the limit of "
             f"{MOST_TEST_DRAWS:,} in all; lower its `draws`, or use `mmu predict --at`"
         )
+
+
+def further_quantiles(quantiles: str | Iterable[float], draws: int | None) -> dict[str, float]:
+    """Those of `--quantiles`, by their columns. They cannot go with `--draws`."""
+    if (further := named_quantiles(quantiles)) and draws is not None:
+        raise BadInput("give --draws or --quantiles; a table of draws has no quantiles")
+    return further
 
 
 def check_draws(count: int | None, sites: int = 1) -> None:

@@ -74,8 +74,14 @@ def answer_rows(spec: Spec, method: str, answers: Sequence[Answer]) -> Columns:
     return before | apart_from(before | after, settings) | after
 
 
-def draw_rows(spec: Spec, method: str, sites: Sites, prediction: Prediction) -> Iterator[Columns]:
-    """A row for each draw of each quantity at each site."""
+def draw_rows(
+    spec: Spec,
+    method: str,
+    sites: Sites,
+    prediction: Prediction,
+    parameters: Mapping[str, NDArray[Any]] = {},
+) -> Iterator[Columns]:
+    """A row for each draw of each quantity at each site, with any `parameters` of the sites."""
     quantities, count, _ = prediction.draws.shape
     step = max(1, ROWS_IN_A_CHUNK // (quantities * len(sites)))
     for start in range(0, count, step):
@@ -85,7 +91,8 @@ def draw_rows(spec: Spec, method: str, sites: Sites, prediction: Prediction) -> 
         before = {"draw": draw, "weight": prediction.weight[draw, site]}
         after = {"quantity": np.array(prediction.quantities)[quantity]}
         after["value"] = prediction.draws[quantity, draw, site]
-        yield _at_sites(spec, method, before, sites.take(site), after)
+        own = {name: values[site] for name, values in parameters.items()}
+        yield at_sites(spec, method, before, sites.take(site), after, own)
 
 
 def summary_rows(
@@ -96,7 +103,7 @@ def summary_rows(
     figures = {name: getattr(summary, name) for name in STATISTICS} | dict(further)
     after = {"quantity": np.array(summary.quantities)[quantity]}
     after |= {name: values[quantity, site] for name, values in figures.items()}
-    return _at_sites(spec, method, {}, sites.take(site), after)
+    return at_sites(spec, method, {}, sites.take(site), after)
 
 
 def prediction_rows(
@@ -114,7 +121,7 @@ def residual_rows(spec: Spec, method: str, measured: Observations, left_out: Lef
     with np.errstate(divide="ignore", invalid="ignore"):
         z = (measured.value - left_out.mean) / left_out.sd
     after = {"measured": measured.value, "mean": left_out.mean, "sd": left_out.sd, "z": z}
-    return _at_sites(spec, method, {}, measured, after | {"outlier": left_out.outlier})
+    return at_sites(spec, method, {}, measured, after | {"outlier": left_out.outlier})
 
 
 def score_columns(rows: Iterable[ScoreRow], swept: Mapping[str, str]) -> Columns:
@@ -151,10 +158,18 @@ def warning_rows(warnings: Iterable[StudyWarning]) -> Columns:
     }
 
 
-def _at_sites(spec: Spec, method: str, before: Columns, sites: Sites, after: Columns) -> Columns:
+def at_sites(
+    spec: Spec,
+    method: str,
+    before: Columns,
+    sites: Sites,
+    after: Columns,
+    parameters: Mapping[str, NDArray[Any]] = {},
+) -> Columns:
+    """The method, `before`, the sites' inputs and any `parameters`, the output and `after`."""
     before = {"method": np.full(len(sites), method)} | before
     after = {"output": output_names(spec.space, sites)} | after
-    return before | apart_from(before | after, site_columns(spec, sites)) | after
+    return before | apart_from(before | after, site_columns(spec, sites) | dict(parameters)) | after
 
 
 def _unknown_names(spec: Spec, posteriors: list[Posterior], only_parameters: bool) -> list[str]:

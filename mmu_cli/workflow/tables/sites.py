@@ -12,12 +12,13 @@ from mmu_cli.designs import sets
 from mmu_cli.designs.sets import PointSet, check_size
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.data import Observations, Sites
-from mmu_cli.problem.space import Output
+from mmu_cli.problem.space import Output, Variable
+from mmu_cli.problem.warnings import warn
 from mmu_cli.spec.experiments import Noise
 from mmu_cli.spec.points import table_source
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.tables.long_form import experiment_numbers
-from mmu_cli.workflow.tables.named_table import open_table
+from mmu_cli.workflow.tables.named_table import NamedTable, open_table
 from mmu_cli.workflow.tables.points import check_units, split_points
 
 
@@ -85,7 +86,7 @@ def sites_in_rows(
     return _with_row_sds(spec, sites, points, rows).take(order), rows[order]
 
 
-def sites_at(spec: Spec, points: PointSet, observations: Observations) -> tuple[Sites, Ints]:
+def sites_at(spec: Spec, points: PointSet, observations: Sites) -> tuple[Sites, Ints]:
     """Every output at every point, and the row of each site.
 
     A curve whose index the points do not give is taken wherever it was measured.
@@ -115,16 +116,28 @@ def _wanted(
     return np.repeat(firsts, len(grid)), np.tile(grid, len(firsts))
 
 
-def sites_from_table(source: Any, spec: Spec, observations: Observations) -> Sites:
-    """Every output at the points of a table: a file's path, or anything that `table` takes."""
-    space = spec.space
+def table_of_points(source: Any, spec: Spec, variables: Sequence[Variable]) -> NamedTable:
+    """A table that may set these variables: a file's path, or anything that `table` takes."""
     try:
         source = table_source(source)
     except ValueError as error:
         raise BadInput(f"the points to predict at: {error}") from None
-    table = open_table(source, {}, space, Path(), space.inputs)
-    table.require([each.name for each in space.inputs])
+    table = open_table(source, {}, spec.space, Path(), variables)
     check_units(spec, table)
+    return table
+
+
+def sites_from_table(source: Any, spec: Spec, observations: Observations) -> Sites:
+    """Every output at the settings in a table."""
+    space, table = spec.space, table_of_points(source, spec, spec.space.inputs)
+    table.require([each.name for each in space.inputs])
+    if ignored := [each.name for each in space.parameters if each.name in table]:
+        warn(
+            "ignored-parameters",
+            f"{table.table.name} gives {', '.join(ignored)}, which is ignored: parameters are "
+            "drawn from the posterior. To choose their values yourself, use `mmu emulate`",
+            stored=False,
+        )
     if not (points := table.points(space.inputs)).keys() & {*spec.inputs, *space.indices}:
         raise BadInput(f"the study has no inputs for {table.table.name} to set")
     return sites_at(spec, points, observations)[0]
