@@ -4,7 +4,7 @@ BIN := .venv/bin
 MMU := $(BIN)/mmu
 THESIS := $(patsubst configs/thesis/%.yaml,runs/%/report.html,$(wildcard configs/thesis/*.yaml))
 
-.PHONY: foretelling study thesis test studies lint benchmark leaderboard false-alarms suggestions reference release-run clean
+.PHONY: answers foretelling study thesis test studies lint benchmark leaderboard false-alarms suggestions reference release-run clean
 .DELETE_ON_ERROR:
 
 study: .venv/.installed  ## Run the slab study, and print where its report is
@@ -48,6 +48,9 @@ suggestions: .venv/.installed  ## Try adaptive designs and suggested experiments
 
 foretelling: .venv/.installed  ## Compare real problems' verdicts with the truth; UNIVERSES names some
 	$(BIN)/python benchmarks/foretelling.py $(UNIVERSES) $(if $(TRIALS),--trials $(TRIALS) --true-trials $(TRIALS))
+
+answers: .venv/.installed  ## Measure how often the answers to questions hold the truth
+	$(BIN)/python benchmarks/answers.py $(if $(TRIALS),--trials $(TRIALS))
 
 reference: .venv/.installed  ## Rewrite the keys in docs/spec.md from the schema
 	$(BIN)/python docs/spec_reference.py

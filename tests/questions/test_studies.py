@@ -110,6 +110,20 @@ def test_answers_are_those_of_the_exported_draws_and_a_new_question_calibrates_n
     assert "(questions changed)" in mmu("export", "s.yaml", "answers").err
 
 
+def test_answers_match_the_exact_posterior_of_a_line(mmu):
+    exact = {"name": "exact", "preset": "gp", "emulator": "none", "discrepancy": "none"}
+    line(methods=[exact], simulator={"python": "models.py:simulator", "vectorised": True})
+    answered()
+    measured, answers = map(Study("s.yaml").table, ("experiments", "answers"))
+    squares = measured.x @ measured.x
+    slopes = stats.norm.ppf(
+        [0.05, 0.5, 0.95], measured.x @ measured.y / squares, 0.1 / squares**0.5
+    )
+    found = answers[["q05", "q50", "q95"]].to_numpy()
+    assert found[1] == pytest.approx(0.75 * slopes, abs=0.25 * answers.sd[1])
+    assert found[2] == pytest.approx(stats.norm.sf(1.3 / slopes, 0.5, 0.1), abs=0.4 * answers.sd[2])
+
+
 @pytest.mark.parametrize("stated", ["unknown", 0.1])
 def test_sepias_learned_noise_is_the_specimens_beyond_what_is_stated(mmu, stated):
     line(
