@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
-from mmu_cli.arrays import Floats
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.decorators import lean
 
 LEFT, NORMAL, TRANSPOSED, UPPER, VECTORS = map(ord, "LNTUV")
@@ -52,15 +52,30 @@ def cholesky(matrix: Floats, size: int) -> bool:
 
 
 @lean
-def invert(factor: Floats, inverse: Floats) -> None:
-    """Fill the whole of `inverse` with (LLᵀ)⁻¹."""
-    size = len(factor)
+def cholesky_of_blocks(matrix: Floats, first_column: Ints) -> bool:
+    """As `cholesky`, of a block-diagonal matrix. Each row's block begins at its `first_column`."""
+    end = len(matrix)
+    while end > 0:
+        first = first_column[end - 1]
+        if _dpotrf((UPPER, end - first, matrix[first, first:], matrix.shape[1], 0)) != 0:
+            return False
+        end = first
+    return True
+
+
+@lean
+def invert(factor: Floats, first_column: Ints, inverse: Floats) -> None:
+    """Fill the diagonal blocks of `inverse`, above and below the diagonal, with (LLᵀ)⁻¹."""
+    size = end = len(factor)
     for r in range(size):
-        for c in range(r + 1):
+        for c in range(first_column[r], r + 1):
             inverse[r, c] = factor[r, c]
-    _dpotri((UPPER, size, inverse, size, 0))
+    while end > 0:
+        first = first_column[end - 1]
+        _dpotri((UPPER, end - first, inverse[first, first:], size, 0))
+        end = first
     for r in range(size):
-        for c in range(r):
+        for c in range(first_column[r], r):
             inverse[c, r] = inverse[r, c]
 
 

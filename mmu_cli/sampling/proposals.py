@@ -22,6 +22,7 @@ from mmu_cli.compiled.decorators import inner, lean
 from mmu_cli.compiled.linalg import dot
 
 CRANK_NICOLSON, INDEPENDENT, SINGLE_SITE, UNIFORM = range(4)
+STEP_RANGE = 60.0  # the longest single-site step over the shortest
 
 
 class Proposals(NamedTuple):
@@ -80,10 +81,12 @@ def guided(
 
 @lean
 def step_one_entry(proposals: Proposals, block: int, new: Floats, rng: np.random.Generator) -> None:
-    """Move one entry of the block, by anything from its prior's width to 1/30 of that."""
+    """Move one entry of the block, by anything from twice its prior's width to far less."""
     last = proposals.size[block] - 1
     entry = proposals.entries[block, last - int(rng.random() * proposals.moved[block])]
-    new[entry] += 30.0 ** -(rng.random() ** 2) * proposals.box[0, entry] * rng.standard_normal()
+    new[entry] += (
+        2 * STEP_RANGE ** -(rng.random() ** 2) * proposals.box[0, entry] * rng.standard_normal()
+    )
 
 
 @lean

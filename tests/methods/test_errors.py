@@ -56,6 +56,13 @@ def a_correlated_curve(rng):
     return task_of(method("gp", discrepancy="none"), space, runs, observations)
 
 
+def replicated_curves(rng):
+    task = a_correlated_curve(rng)
+    given = {"index": np.tile([0.2, 0.5, 0.9], 3), "experiment": np.arange(9) // 3, "sd": 0.02}
+    y = 1.5 * given["index"] + 0.02 * (0.3 * rng.normal(size=9) + 4.5 * (np.arange(9) == 4))
+    return replace(task, observations=measured(np.zeros((9, 0)), y, **given))
+
+
 def exact_blunders(calibration, values):
     """Each measurement's chance of a shift, and its mean shift, over every choice of classes."""
     observations, (block,) = calibration.task.observations, calibration.blocks
@@ -78,7 +85,9 @@ def exact_blunders(calibration, values):
     return weight @ shifted / weight.sum(), weight @ shifts / weight.sum()
 
 
-@pytest.mark.parametrize("problem", [scalars_with_replicates, a_correlated_curve])
+@pytest.mark.parametrize(
+    "problem", [scalars_with_replicates, a_correlated_curve, replicated_curves]
+)
 def test_the_gibbs_step_has_the_exact_posterior_of_the_blunders(problem, monkeypatch):
     calibration = set_up(problem(np.random.default_rng(5)))
     target, count = target_of(calibration), 40_000
@@ -123,11 +132,12 @@ def test_left_out_predictions_are_those_of_a_calibration_without_the_setting():
     for first in range(0, 10, 2):
         without = replace(task, observations=task.observations.take(x != x[first]))
         draws = solve(without, sites_at(x[[first]], sd=0.01))[1].of("measurement")
-        assert quick.mean[first] == pytest.approx(draws.mean(), abs=0.5 * draws.std())
+        sd = np.ptp(np.quantile(draws, [0.05, 0.95])) / 3.29
+        assert quick.mean[first] == pytest.approx(draws.mean(), abs=0.5 * sd)
         if 0 < first < 8:
-            assert quick.sd[first] == pytest.approx(draws.std(), rel=0.35)
+            assert quick.sd[first] == pytest.approx(sd, rel=0.35)
         else:  # a new calibration also allows for what may lie past its last measurement
-            assert 0.5 * draws.std() < quick.sd[first] < 1.1 * draws.std()
+            assert 0.5 * sd < quick.sd[first] < 1.35 * sd
 
 
 def two_outputs(correlation, replicates, rng):

@@ -75,6 +75,15 @@ def correlated_outputs(rng):
     return space, runs, replace(observations, output_correlation=np.array([[1, -0.8], [-0.8, 1]]))
 
 
+def replicated_curves(rng):
+    """Three curves that were measured alike, two more elsewhere, and one on a grid of its own."""
+    space, runs, _ = curves(rng)
+    experiment, grid = np.repeat(np.arange(6), 5), rng.random(5)
+    x, index = np.array([0.2, 0.7, 0.2, 0.2, 0.7, 0.7])[experiment], [*grid] * 5 + [*rng.random(5)]
+    given = {"index": index, "experiment": experiment, "sd": 0.1, "correlation_length": 0.1}
+    return space, runs, measured(x, rng.normal(size=30), **given).take(rng.permutation(30))
+
+
 def dense(rng):
     """Curves with a covariance between all of their values."""
     space, runs, observations = curves(rng)
@@ -123,7 +132,7 @@ def shifts_of(calibration, draws):
 
 
 every_case = pytest.mark.parametrize(
-    "problem", [replicated, curves, grouped, fronted, correlated_outputs, dense]
+    "problem", [replicated, curves, grouped, fronted, correlated_outputs, replicated_curves, dense]
 )
 every_preset = pytest.mark.parametrize("preset", ["gp", "gpmsa", "sepia"])
 
@@ -181,6 +190,7 @@ def exact_reality(calibration, new, values, shifts):
 ON_CURVES = sites_at([0.3, 0.3, 0.8], index=[0.1, 0.9, 0.5], experiment=[50, 50, 51], sd=0.1)
 NEW_SITES = {
     curves: replace(ON_CURVES, correlation_length=np.full(3, 0.1)),
+    replicated_curves: replace(ON_CURVES, correlation_length=np.full(3, 0.1)),
     dense: ON_CURVES,
     grouped: sites_at([[0, 0.3], [2, 0.3], [2, 0.5]], experiment=[50, 51, 52]),
     correlated_outputs: sites_at(

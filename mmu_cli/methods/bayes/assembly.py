@@ -17,7 +17,8 @@ from mmu_cli.methods.bayes import blunders
 from mmu_cli.methods.bayes.blunders import Blunders, Columns
 from mmu_cli.methods.bayes.error_models import ErrorStructure
 from mmu_cli.methods.bayes.likelihood import ONE, Block, Component, Output, Terms
-from mmu_cli.methods.bayes.reduction import Reduction, reduce_curves, reduce_replicates
+from mmu_cli.methods.bayes.pooling import pooled
+from mmu_cli.methods.bayes.reduction import Reduction, reduce_curves, reduce_scalars, replicates
 from mmu_cli.methods.bayes.terms import OutputData, OutputModel, Term, own_variances, sharing
 from mmu_cli.methods.emulator import group_of, to_unit
 from mmu_cli.problem.data import Sites
@@ -36,14 +37,11 @@ class OutputRows:
     model: OutputModel
     measurements: Ints  # their positions among all the task's
     reduction: Reduction
+    offset: Floats  # (measurement,): what was taken off each, to move it to its cell's centre
+    sites: Sites  # one for each row
     values: Floats  # (row,)
     vectors: Floats  # (row, component): the emulator's basis
     terms: list[Term]  # with loadings (measurement, vector)
-
-    @cached_property
-    def sites(self) -> Sites:
-        """A site for each row."""
-        return self.data.observations.sites.take(self.reduction.measurement)
 
     @cached_property
     def settings(self) -> tuple[Floats, Ints]:
@@ -55,7 +53,15 @@ class OutputRows:
         """Those that several rows share, with loadings (row, vector). The smooth ones are first."""
         shared = [term for term in self.terms if term.scope != "site"]
         shared.sort(key=lambda term: term.scope != "smooth")
-        return [replace(term, loadings=self.reduction.matrix @ term.loadings) for term in shared]
+        return [
+            replace(
+                term,
+                loadings=self.reduction.unrotated @ term.loadings
+                if term.scope == "experiment"
+                else self.reduction.of_setting(term.loadings),
+            )
+            for term in shared
+        ]
 
     @property
     def own_terms(self) -> list[Term]:
@@ -89,24 +95,44 @@ class OutputRows:
         return matrices
 
 
-def reduce_output(data: OutputData, model: OutputModel, reducible: bool) -> OutputRows:
-    """Standardise and reduce one output's measurements, or if not `reducible` keep a row each."""
+def reduce_output(
+    data: OutputData, model: OutputModel, errors: ErrorStructure, near: Floats | None
+) -> OutputRows:
+    """Standardise one output's measurements, and reduce them as far as their errors allow.
+
+    Given a θ that is `near` the best, many measurements are reduced further, with a slight loss.
+    """
     observations, task = data.observations, data.task
     basis, terms = model.part.basis.at(observations.index), model.terms_at(observations, True)
     values = rounded((observations.value - basis.mean) / basis.scale)
-    noise = own_variances(terms)
-    if not (reducible and len(values)):
-        reduction = reduce_replicates(np.arange(len(values)), values, noise)
+    noise, sites, offset = own_variances(terms), observations.sites, np.zeros(len(values))
+    if not (errors.reducible and len(values)):
+        reduction = reduce_scalars(np.arange(len(values)), values, noise)
     elif data.is_curve:
-        span = [basis.vectors, *(term.loadings for term in terms if term.scope != "site")]
-        reduction = reduce_curves(observations, values, noise, np.hstack(span))
+        others = [term.loadings for term in terms if term.scope != "site"]
+        rotate, trim = errors.correlation is None, near is not None
+        reduction = reduce_curves(sites, values, noise, basis.vectors, others, rotate, trim)
+    elif near is not None and (cells := pooled(data, near, values, noise[:, 0])):
+        sites, offset = replace(sites, x=cells.centre[cells.cell]), cells.offset
+        at_centres = model.terms_at(sites.take(np.unique(cells.cell, return_index=True)[1]), True)
+        terms = [
+            own if own.scope == "site" else replace(own, loadings=moved.loadings[cells.cell])
+            for own, moved in zip(terms, at_centres, strict=True)
+        ]
+        reduction = reduce_scalars(cells.cell, values - offset, noise)
     else:
         setting = np.unique(observations.x, axis=0, return_inverse=True)[1]
-        reduction = reduce_replicates(setting, values, noise)
-    matrix = reduction.matrix
-    measurements = np.flatnonzero(data.part.serves(task.space, task.observations))
+        reduction = reduce_scalars(replicates(setting, noise), values, noise)
     return OutputRows(
-        data, model, measurements, reduction, matrix @ values, matrix @ basis.vectors, terms
+        data,
+        model,
+        np.flatnonzero(data.part.serves(task.space, task.observations)),
+        reduction,
+        offset,
+        sites.take(reduction.measurement),
+        reduction.matrix @ (values - offset),
+        reduction.of_setting(basis.vectors),
+        terms,
     )
 
 
@@ -145,6 +171,11 @@ class BlockRows:
     def values(self) -> Floats:
         """The standardised data: (row,)."""
         return np.concatenate([each.values for each in self.outputs])
+
+    @cached_property
+    def first_column(self) -> Ints:
+        """Where each row's block of K begins. Outputs that are joined have just the one block."""
+        return np.concatenate([each.reduction.first_column for each in self.outputs])
 
     @cached_property
     def starts(self) -> Ints:
@@ -210,7 +241,14 @@ class BlockRows:
         """A copy with its own room to work. Unless `exact`, K does not follow the components."""
         rows = len(self.values)
         outputs = [
-            Output(start, each.settings[1], each.vectors.T.copy(), Records(own), self._terms(each))
+            Output(
+                start,
+                each.settings[1],
+                each.reduction.first_column,
+                each.vectors.T.copy(),
+                Records(own),
+                self._terms(each),
+            )
             for start, each, own in zip(self.starts, self.outputs, components, strict=False)
         ]
         of_terms = [entry for output in outputs for entry in output.terms.memo.entries]
@@ -219,6 +257,7 @@ class BlockRows:
             len(outputs),
             Records(outputs),
             self.values,
+            self.first_column,
             self.error_correlation,
             *self._pure_error,
             self._new_blunders(),
@@ -266,6 +305,7 @@ class BlockRows:
         count, rows = len(self.measurements), len(self.values)
         return Blunders(
             self.first_latent,
+            self.first_column,
             *self._reach_of_blunders,
             listed=np.zeros((self.capacity, blunders.WIDTH)),
             shift=np.zeros(count),
@@ -297,7 +337,7 @@ class BlockRows:
 
 
 def _columns(matrix: sparse.sparray) -> Columns:
-    csc = sparse.csc_array(matrix)
+    csc = sparse.csc_array(matrix).sorted_indices()
     return Columns(csc.indptr.astype(np.int64), csc.indices.astype(np.int64), csc.data.copy())
 
 

@@ -30,7 +30,7 @@ WIDTH = 3
 
 
 class Columns(NamedTuple):
-    """A sparse matrix with a column for each measurement, in SciPy's CSC form."""
+    """A sparse matrix with a column for each measurement, in SciPy's sorted CSC form."""
 
     starts: Ints
     rows: Ints
@@ -45,6 +45,7 @@ class Blunders(NamedTuple):
     """
 
     first: int  # the entry of the sampled vector at which their list begins
+    first_column: Ints  # (row,): where its block of K begins
     unit: Floats  # (measurement,)
     to_rows: Columns  # M
     precision: Columns  # G
@@ -119,7 +120,7 @@ def resample(
     count, capacity = len(blunders.shift), len(blunders.listed)
     pull, inverse, counts = whitened, blunders.inverse, blunders.counts
     linalg.back_substitute(factor, pull)  # K⁻¹r
-    linalg.invert(factor, inverse)
+    linalg.invert(factor, blunders.first_column, inverse)
     for size in range(len(counts)):
         counts[size] = 0.0
     for i in range(count):
@@ -142,10 +143,15 @@ def _left_out(
     """By how much measurement i misses what the others predict, and that prediction's variance."""
     to_rows, precision = blunders.to_rows, 0.0
     gradient = _dot_column(to_rows, i, pull)
-    for at in range(to_rows.starts[i], to_rows.starts[i + 1]):
-        precision += to_rows.weights[at] * _dot_column(
-            to_rows, i, blunders.inverse[to_rows.rows[at]]
-        )
+    first = to_rows.starts[i]  # of the entries in the same block of K as the one at `at`
+    for at in range(first, to_rows.starts[i + 1]):
+        row = to_rows.rows[at]
+        while to_rows.rows[first] < blunders.first_column[row]:
+            first += 1
+        total = to_rows.weights[at] * blunders.inverse[row, row]
+        for other in range(first, at):
+            total += 2 * to_rows.weights[other] * blunders.inverse[row, to_rows.rows[other]]
+        precision += to_rows.weights[at] * total
     if blunders.pure_row[i] >= 0:
         variance = error_variance[blunders.pure_row[i]]
         gradient += _pure_pull_left(blunders, i) / variance

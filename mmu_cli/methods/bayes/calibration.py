@@ -49,6 +49,7 @@ class Assumptions(NamedTuple):
     group_precision: Prior
     output_model: Callable[[Layout, OutputData, Floats], OutputModel]
     errors: ErrorModel
+    approximates: bool = False  # whether many measurements may be reduced with a slight loss
 
 
 def _modular(task: Task) -> Assumptions:
@@ -56,7 +57,7 @@ def _modular(task: Task) -> Assumptions:
     for part in task.emulator.parts:
         runs_sd[part.output] = part.basis.scale
     errors = learned_errors(task.observations, runs_sd)
-    return Assumptions(uniform(), modular.GROUP_PRECISION, modular.modular_model, errors)
+    return Assumptions(uniform(), modular.GROUP_PRECISION, modular.modular_model, errors, True)
 
 
 def _joint(task: Task) -> Assumptions:
@@ -119,9 +120,10 @@ def set_up(task: Task, best: Floats | None = None) -> Calibration:
         layout, task.space, assumed.flat_prior, assumed.group_precision, best
     )
     errors = assumed.errors.structure(task.observations)
+    is_exact = any(each.is_exact for part in task.emulator.parts for each in part.surfaces)
+    near = best if assumed.approximates and errors.correlation is None and not is_exact else None
     outputs = [
-        reduce_output(each, assumed.output_model(layout, each, best), errors.reducible)
-        for each in data
+        reduce_output(each, assumed.output_model(layout, each, best), errors, near) for each in data
     ]
     blocks = assemble(outputs, errors, parameters.entries, len(layout))
     return Calibration(task, layout, parameters, assumed.errors, blocks, best)
@@ -211,7 +213,8 @@ def _flops(blocks: Sequence[BlockRows]) -> Floats:
     """Roughly: of factoring the runs' covariance, of the emulator's covariance, and of the rest."""
     total = np.zeros(3)
     for block in blocks:
-        total[2] += OVERHEAD + 10 * len(block.values) ** 2 + len(block.values) ** 3 / 3
+        sizes = np.bincount(block.first_column)
+        total[2] += OVERHEAD + (10 * sizes**2 + sizes**3 / 3).sum()
         for output in block.outputs:
             for surface in output.model.part.surfaces:
                 total[:2] += surface.flops(len(output.settings[0]))

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+from scipy.linalg import lapack, solve_triangular
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.moments import Query, Sampled
@@ -24,9 +25,10 @@ from mmu_cli.methods.bayes.terms import Term
 from mmu_cli.surface import Surface
 
 FEW = 200  # new settings. Up to here each draw factors its own covariance, at a cubic cost
-ANCHORS = 100  # of many new settings, at which the emulator's error is drawn first
-NEIGHBOURS = 100  # of the others, whose error is then drawn together
-ROUNDING = 1e-12  # an eigenvalue that is a smaller share of the largest is not believed
+ANCHORS = 40  # of many new settings, at which the emulator's error is drawn first
+NEIGHBOURS = 100  # of the others, whose error is then drawn together,
+NEAREST = 50  # given it at this many that came before
+REDUNDANT = 1e-6  # a setting is not conditioned on if others leave less than this of its variance
 
 
 @dataclass(frozen=True)
@@ -67,40 +69,44 @@ class EmulatorField:
 class WideEmulatorField:
     """A surface at many settings, for posterior draws that are close together.
 
-    Each draw has its own mean, and all have the covariance of the first. The error is drawn at the
-    measured settings and at anchors among the new ones, and then, given those, in each
-    neighbourhood of the others. So the time is in proportion to the settings.
+    Each draw has its own mean, and all have the covariance of the first. The error is drawn one
+    neighbourhood at a time, given its values at the measured settings, at anchors that are spread
+    over the new ones, and at the nearest of those drawn before (as in Vecchia's approximation). So
+    the time is in proportion to the settings.
     """
 
     def __init__(self, surface: Surface, sampled: Sampled, query: Query, measured: int) -> None:
-        new = np.column_stack([query.settings, query.group])[measured:]
-        spread = [measured + near[len(near) // 2] for near in neighbourhoods(new, ANCHORS)]
-        self.measured, self.anchors = measured, np.concatenate([np.arange(measured), spread])
-        others = np.setdiff1d(np.arange(len(query.settings)), self.anchors)
+        points = np.column_stack([query.settings, query.group])
+        spread = [near[len(near) // 2] for near in neighbourhoods(points[measured:], ANCHORS)]
+        anchors = np.concatenate([np.arange(measured), np.add(spread, measured)])
+        others = np.setdiff1d(np.arange(len(points)), anchors)
         count = -(-len(others) // max(NEIGHBOURS, measured))
-        self.chunks = [others[near] for near in neighbourhoods(new[others - measured], count)]
+        chunks = [others[near] for near in neighbourhoods(points[others], count)]
+        self.measured, self.size, self.steps = measured, len(points), [(anchors[:0], anchors)]
+        for done, chunk in enumerate(chunks):
+            earlier = np.concatenate([anchors[:0], *chunks[:done]])
+            low, high = points[chunk].min(axis=0), points[chunk].max(axis=0)
+            gaps = ((points[earlier] - points[earlier].clip(low, high)) ** 2).sum(axis=1)
+            self.steps.append((np.append(anchors, earlier[gaps.argsort()[:NEAREST]]), chunk))
         self.components = [
-            new_component(surface, sampled, _at(query, np.concatenate([self.anchors, chunk])))
-            for chunk in self.chunks
+            new_component(surface, sampled, _at(query, np.concatenate(step))) for step in self.steps
         ]
 
     def draw(self, values: Floats, rng: np.random.Generator) -> PriorDraws:
-        count, anchors = len(values), len(self.anchors)
-        size = anchors + sum(map(len, self.chunks))
-        mean, error = np.empty((2, count, size))
-        cross, whiten = np.empty((size, self.measured)), None
-        for chunk, component in zip(self.chunks, self.components, strict=True):
-            levels = np.concatenate([self.anchors, chunk])
-            mean[:, levels] = emulator_moments(component, values, fully=False)[0]
+        mean, error = np.empty((2, len(values), self.size))
+        cross = np.empty((self.size, self.measured))
+        for (given, new), component in zip(self.steps, self.components, strict=True):
+            known = len(given)
+            mean[:, new] = emulator_moments(component, values, fully=False)[0][:, known:]
             (covariance,) = emulator_moments(component, values[:1], fully=True)[1]
-            cross[levels] = covariance[:, : self.measured]
-            if whiten is None:
-                whiten = _whitener(covariance[:anchors, :anchors])
-                at_anchors = rng.standard_normal((count, whiten.shape[1]))
-            explained = covariance[:, :anchors] @ whiten
-            error[:, levels] = at_anchors @ explained.T
-            left = covariance[anchors:, anchors:] - explained[anchors:] @ explained[anchors:].T
-            error[:, chunk] += rng.standard_normal((count, len(chunk))) @ roots(left[None])[0].T
+            cross[new] = covariance[known:, : self.measured]
+            telling, factor = _telling(covariance[:known, :known])
+            explained = solve_triangular(factor, covariance[telling, known:], lower=True)
+            white = solve_triangular(factor, error[:, given[telling]].T, lower=True)
+            (left,) = roots((covariance[known:, known:] - explained.T @ explained)[None])
+            error[:, new] = (
+                white.T @ explained + rng.standard_normal((len(values), len(new))) @ left.T
+            )
         return PriorDraws((mean + error)[..., None], cross[None], mean=mean[..., None])
 
 
@@ -109,13 +115,16 @@ def _at(query: Query, settings: Ints) -> Query:
     return Query(query.settings[settings], group, query.entries[present])
 
 
-def _whitener(covariance: Floats) -> Floats:
-    """W with WᵀCW = I, over the directions of C that are not rounding."""
-    sd = np.sqrt(covariance.diagonal().clip(0))
-    scale = np.divide(1, sd, out=np.zeros_like(sd), where=sd > 0)
-    spectrum, vectors = np.linalg.eigh(scale[:, None] * covariance * scale)
-    real = spectrum > max(ROUNDING * spectrum[-1], -10 * spectrum[0])
-    return scale[:, None] * vectors[:, real] / np.sqrt(spectrum[real])
+def _telling(covariance: Floats) -> tuple[Ints, Floats]:
+    """The settings that the others do not all but determine, and their covariance's factor L."""
+    varying = np.flatnonzero(covariance.diagonal() > 0)
+    if not len(varying):
+        return varying, np.zeros((0, 0))
+    sd = np.sqrt(covariance.diagonal()[varying])
+    correlation = covariance[varying][:, varying] / np.outer(sd, sd)
+    factor, pivots, rank, _ = lapack.dpstrf(correlation, tol=REDUNDANT, lower=True)
+    kept = pivots[:rank] - 1
+    return varying[kept], sd[kept, None] * np.tril(factor[:rank, :rank])
 
 
 @dataclass(frozen=True)

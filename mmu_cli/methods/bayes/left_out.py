@@ -185,7 +185,8 @@ def _expand(
     own = own_variances(output.own_terms)[at] @ variances
     sd = np.sqrt(np.maximum((back @ shared * back).sum(axis=1), 0) + own)
     basis = output.model.part.basis.at(output.data.observations.index[at])
-    return output.measurements[at], basis.mean + basis.scale * back @ mean, basis.scale * sd
+    predicted = basis.mean + basis.scale * (back @ mean + output.offset[at])
+    return output.measurements[at], predicted, basis.scale * sd
 
 
 def _outlier_probability(calibration: Calibration, posterior: BayesPosterior) -> Floats:

@@ -82,6 +82,7 @@ class Output(NamedTuple):
 
     start: int
     setting: Ints  # (row,)
+    first_column: Ints  # (row,): its first that is not 0 in K, counted from `start`
     loadings: Floats  # (component, row): what each surface adds to each row
     components: Any  # `Records` of `Component`
     terms: Terms
@@ -93,6 +94,7 @@ class Block(NamedTuple):
     output_count: int
     outputs: Any  # `Records` of `Output`
     data: Floats  # (row,)
+    first_column: Ints  # (row,): K is block diagonal, and this is where each row's block begins
     error_correlation: Floats  # (row, row), or empty
     pure_count: Floats  # (row,): degrees of freedom of pure error with this row's variance
     pure_squares: Floats  # (row,): their sum of squares
@@ -147,7 +149,7 @@ def compute(block: Block, x: Floats, current: Floats, values: Floats, exact: boo
                 add_emulator_covariance(output, k, component.covariance[held], factor)
 
     if stale:
-        block.normaliser[slot] = _factorise(factor, block.pure_count, variance)
+        block.normaliser[slot] = _factorise(factor, block.first_column, block.pure_count, variance)
     linalg.forward_substitute(factor, residual)
     misfit = linalg.dot(residual, residual)
     for r in range(len(residual)):
@@ -157,11 +159,11 @@ def compute(block: Block, x: Floats, current: Floats, values: Floats, exact: boo
 
 
 @lean
-def _factorise(matrix: Floats, pure_count: Floats, variance: Floats) -> float:
+def _factorise(matrix: Floats, first_column: Ints, pure_count: Floats, variance: Floats) -> float:
     """Replace K by L. Returns -log det / 2, of K and of the pure error; -inf if K is indefinite."""
     for r in range(len(matrix)):
         matrix[r, r] *= 1 + JITTER
-    if not linalg.cholesky(matrix, len(matrix)):
+    if not linalg.cholesky_of_blocks(matrix, first_column):
         return -math.inf
     total = 0.0
     for r in range(len(matrix)):
@@ -197,7 +199,7 @@ def add_emulator_covariance(output: Output, k: int, covariance: Floats, out: Flo
     loading, setting = output.loadings[k], output.setting
     for r in range(len(setting)):
         own, line = covariance[setting[r]], out[output.start + r, output.start :]
-        for c in range(r + 1):
+        for c in range(r + 1 if loading[r] else 0):
             line[c] += loading[r] * loading[c] * own[setting[c]]
 
 
@@ -210,17 +212,20 @@ def set_discrepancy_and_error(
 ) -> None:
     """Set `out` to Cov δ + Cov e, and `error_variance` to the variance of each row's own error."""
     for o in range(block.output_count):
-        start, terms = block.outputs[o].start, block.outputs[o].terms
+        output = block.outputs[o]
+        start, terms = output.start, output.terms
         slot, stale = look_up(terms.memo, x, current)
         if stale:
-            _sum_shared_terms(terms, block.outputs[o].setting, x, current, values, slot)
+            _sum_shared_terms(output, x, current, values, slot)
         variances = terms.variances[slot, len(terms.shared) :]
         for r in range(len(terms.own)):
             shared, line, correlated = terms.covariance[slot, r], out[start + r], 0.0
             for c in range(start):
                 line[c] = 0.0
-            for c in range(r + 1):
-                line[start + c] = shared[c]
+            first = output.first_column[r]
+            source, target = shared[first : r + 1], line[start + first :]
+            for c in range(len(source)):
+                target[c] = source[c]
             error_variance[start + r] = linalg.dot(variances, terms.own[r])
             line[start + r] += error_variance[start + r]
             for t in range(len(variances)):
@@ -234,9 +239,10 @@ def set_discrepancy_and_error(
 
 @lean
 def _sum_shared_terms(
-    terms: Terms, setting: Ints, x: Floats, current: Floats, values: Floats, slot: int
+    output: Output, x: Floats, current: Floats, values: Floats, slot: int
 ) -> None:
     """The smooth terms' sum times the discrepancy's correlation, plus the other shared terms."""
+    terms, setting = output.terms, output.setting
     variances = terms.variances[slot]
     for t in range(len(variances)):
         variances[t] = variance_of(terms.entries[t], terms.powers[t], values)
@@ -247,16 +253,17 @@ def _sum_shared_terms(
         place(kernel, terms.used, terms.settings, terms.features)
         correlate_among(kernel, terms.used, terms.features, 0, correlation)
     for r in range(len(setting)):
-        line = terms.covariance[slot, r, : r + 1]
+        first = output.first_column[r]
+        line, others = terms.covariance[slot, r, first : r + 1], setting[first:]
         for c in range(len(line)):
             line[c] = 0.0
         for t in range(len(terms.shared)):
-            variance, own = variances[t], terms.shared[t, r]
+            variance, own = variances[t], terms.shared[t, r, first:]
             for c in range(len(line)):
                 line[c] += variance * own[c]
             if t == terms.smooth - 1:
                 for c in range(len(line)):
-                    high, low = max(setting[r], setting[c]), min(setting[r], setting[c])
+                    high, low = max(setting[r], others[c]), min(setting[r], others[c])
                     line[c] *= correlation[high, low]
 
 

@@ -101,7 +101,7 @@ def row_covariances(blocks: Records, values: Floats, emulator: list[Floats]) -> 
     padded = np.zeros((len(values), len(sizes), max(sizes), max(sizes)))
     for k, (size, covariance) in enumerate(zip(sizes, emulator, strict=True)):
         padded[:, k, :size, :size] = covariance
-    out = np.empty((len(values), len(block.data), len(block.data)))
+    out = np.zeros((len(values), len(block.data), len(block.data)))
     _fill_covariances(blocks, np.ascontiguousarray(values), padded, out)
     return out
 
