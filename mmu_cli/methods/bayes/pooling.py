@@ -114,7 +114,7 @@ def _robust_fit(x: Floats, centres: Floats, stepped: Flags, miss: Floats, weight
 
 
 def _ridge(features: Floats, spectrum: Floats, root: Floats, target: Floats) -> _Fit:
-    """`features` are orthogonal over the measurements when times `root`, with these squared norms."""
+    """Times `root`, the features are orthogonal over the measurements, with these squared norms."""
     count, ridges = len(target), RIDGES[:, None] * spectrum[-1]
     coefficients = (root * target) @ features[:count] / (spectrum + ridges)
     fitted, freedom = coefficients @ features.T, (spectrum / (spectrum + ridges)).sum(axis=1)
