@@ -1,5 +1,7 @@
 """Many measurements pooled into cells, against the exact posterior of them all."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from problems import (
@@ -14,9 +16,11 @@ from problems import (
     unit_space,
 )
 
-from mmu_cli.methods.bayes import pooling
-from mmu_cli.methods.bayes.calibration import set_up
+from mmu_cli.methods.bayes import pooling, reduction
+from mmu_cli.methods.bayes.calibration import set_up, target_of
 from mmu_cli.methods.bayes.left_out import left_out
+from mmu_cli.problem.space import Output
+from mmu_cli.sampling.sampler import Chains
 
 
 def simulator(u):
@@ -71,3 +75,28 @@ def test_thousands_are_calibrated_and_their_blunders_named():
     assert ((task.observations.value - found.mean) / found.sd)[5:].std() == pytest.approx(
         1, abs=0.06
     )
+
+
+def test_trimming_long_curves_hardly_changes_the_likelihood(monkeypatch):
+    rng, grid = np.random.default_rng(0), np.linspace(0, 1, 60)
+    space = replace(unit_space(1, 1), outputs=(Output("y", index="t"),))
+    points, x = latin(30, 2, rng), np.repeat(np.linspace(0, 1, 9), 60)
+    runs = runs_of(space, points, np.exp(-(1 + 2 * points.sum(1, keepdims=True)) * grid), grid=grid)
+    index = np.tile(grid, 9)
+    y = np.exp(-(2 + 2 * x) * index) + 0.03 * x * index**2 + rng.normal(0, 0.01, len(x))
+    observations = measured(x, y, index=index, experiment=np.arange(len(x)) // 60, sd=0.01)
+    task = task_of(method("gp", ess=50, max_iterations=100), space, runs, observations)
+    trimmed = set_up(task)
+    draws = (
+        Chains(target_of(trimmed), 0, 1)
+        .start()
+        .draws[:, ::6]
+        .reshape(-1, len(trimmed.layout) + trimmed.latents)
+    )
+    monkeypatch.setattr(reduction, "FEW_ROWS", np.inf)
+    exact = set_up(task)
+    assert len(trimmed.blocks[0].values) < 0.6 * len(exact.blocks[0].values)
+    found = [
+        each.evaluate(each.new_model(), draws.copy()) for each in map(target_of, (trimmed, exact))
+    ]
+    assert np.std(found[0]) > 1 and np.std(found[0] - found[1]) < 0.1

@@ -9,6 +9,7 @@ The cells are as few as will resolve the surface. If it takes nearly one a setti
 """
 
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +20,13 @@ from mmu_cli.methods.bayes.best_fit import response
 from mmu_cli.methods.bayes.terms import OutputData
 from mmu_cli.methods.emulator import to_unit
 
-COUNTS = (40, 80, 160, 320)  # of cells, tried in turn. The last is used if settings outnumber it
+COUNTS = (40, 80, 160, 320)  # of cells, tried in turn. Of very many settings, the last is used
 LEAST_GAIN = 1.5  # settings for each cell, below which pooling is not worth its error
 CELLS_A_FREEDOM = 1.5  # for each of the surface's effective degrees of freedom
-TOLERANCE = 1.05  # of the surface's mean squared error, over the least with more cells
+TOLERANCE = 1.05  # of the surface's mean squared error, over that with twice the cells
 LENGTHS = (0.25, 1.0, 4.0)  # of the regression's kernel, as shares of the inputs' ranges
 RIDGES = 10.0 ** np.arange(-12, 3, 0.5)  # as shares of the largest eigenvalue
+CAUTION = 1.2  # each degree of freedom counts as this many, lest cross-validation overfit
 BLUNDER_SDS = 3.0  # a residual is cut to this many robust sds, so that it cannot bend the surface
 
 
@@ -59,19 +61,22 @@ def pooled(data: OutputData, theta: Floats, values: Floats, variances: Floats) -
     if not counts or stepped.all():
         return None
     weight = 1 / np.maximum(variances, 1e-4 * np.median(variances))
-    miss, unit, tried = values - simulated(settings)[setting], to_unit(inputs, x), []
-    for count in [*counts, min(len(settings), 2 * counts[-1])]:
+    miss, unit = values - simulated(settings)[setting], to_unit(inputs, x)
+
+    @cache
+    def attempt(count: int) -> tuple[Ints, Floats, _Fit]:
         cell = _cells(to_unit(inputs, settings), stepped, count)[setting]
-        means = np.column_stack([np.bincount(cell, weight * column) for column in x.T])
-        centre = means / np.bincount(cell, weight)[:, None]
+        sums = np.column_stack([np.bincount(cell, weight * column) for column in x.T])
+        centre = sums / np.bincount(cell, weight)[:, None]
         centre[:, stepped] = centre[:, stepped].round()
-        tried.append(
-            (cell, centre, _robust_fit(unit, to_unit(inputs, centre), stepped, miss, weight))
-        )
-    least = min(fit.error for *_, fit in tried)
-    for count, (cell, centre, fit) in zip(counts, tried, strict=False):
-        resolved = fit.error <= TOLERANCE * least and CELLS_A_FREEDOM * fit.freedom <= len(centre)
-        if resolved or count == COUNTS[-1]:
+        return cell, centre, _robust_fit(unit, to_unit(inputs, centre), stepped, miss, weight)
+
+    for count in counts:
+        cell, centre, fit = attempt(count)
+        if count == COUNTS[-1] or (
+            CELLS_A_FREEDOM * fit.freedom <= len(centre)
+            and fit.error <= TOLERANCE * attempt(2 * count)[2].error
+        ):
             at_centre = simulated(centre) + fit.fitted[len(x) :]
             return Cells(cell, centre, values - miss + fit.fitted[: len(x)] - at_centre[cell])
     return None
@@ -119,5 +124,6 @@ def _ridge(features: Floats, spectrum: Floats, root: Floats, target: Floats) -> 
     coefficients = (root * target) @ features[:count] / (spectrum + ridges)
     fitted, freedom = coefficients @ features.T, (spectrum / (spectrum + ridges)).sum(axis=1)
     squares = ((target - root * fitted[:, :count]) ** 2).mean(axis=1)
-    errors = squares / np.maximum(1 - 1.2 * freedom / count, 1e-3) ** 2  # 1.2 against overfitting
+    spare = 1 - CAUTION * freedom / count
+    errors = np.where(spare > 0.05, squares / np.maximum(spare, 0.05) ** 2, np.inf)
     return _Fit(errors.min(), freedom[errors.argmin()], fitted[errors.argmin()])
