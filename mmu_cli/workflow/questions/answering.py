@@ -49,12 +49,15 @@ def method_answers(
         draws = min(draws_of(method), max(most, FEWEST_DRAWS))
         calibrator = calibrator_of(spec, with_draws(method, draws))
         rng = stream(spec.seed, *of_trial(trial, "predict"))
-        return calibrator.predict(
-            given, posterior, sites, rng, replace(runtime, for_questions=True)
-        )
+        return calibrator.predict(given, posterior, sites, rng, silent)
 
-    rng = stream(spec.seed, *of_trial(trial, "answers"))
-    return list(answer_all(queries, predict, given.observations, rng, with_shares=trial is None))
+    silent = replace(runtime, progress=lambda activity, share: None, for_questions=True)
+    rng, answers = stream(spec.seed, *of_trial(trial, "answers")), []
+    runtime.progress("answering the questions", 0.0)
+    for found in answer_all(queries, predict, given.observations, rng, with_shares=trial is None):
+        answers.append(found)
+        runtime.progress("answering the questions", len(answers) / len(queries))
+    return answers
 
 
 def answer_all(
@@ -79,11 +82,13 @@ def answer_all(
 
 def _batches(queries: Sequence[Query]) -> Iterator[list[Query]]:
     batch: list[Query] = []
+    size = 0
     for query in queries:
-        if batch and sum(len(each.sites) for each in [*batch, query]) > SITES_AT_ONCE:
+        if batch and size + len(query.sites) > SITES_AT_ONCE:
             yield batch
-            batch = []
+            batch, size = [], 0
         batch.append(query)
+        size += len(query.sites)
     yield from [batch] if batch else []
 
 
@@ -124,7 +129,7 @@ def answer(
         if query.expression.is_condition:
             target = ndtri(target.clip(found.resolution + 1e-6, 1 - found.resolution - 1e-6))
         shares = variance_shares(target, weight, _sources(query, prediction, scatter, at_measured))
-    at_stake = np.array([mean] if limit is None else [mean, limit])
+    nearest_end = min(min(each, 1 - each) for each in (mean, limit or mean))
     return Answer(
         question=query.name,
         expression=query.question.text,
@@ -141,16 +146,15 @@ def answer(
         weight=weight,
         mean=mean,
         sd=sd,
-        unmeasured=_is_unmeasured(query, observations),
         q05=q05,
         q50=q50,
         q95=q95,
         limit=limit,
         within_limit=None if limit is None else min(float(weight @ (draws <= limit)), 1.0),
         resolution=found.resolution,
-        resolved=not found.resolution
-        or bool((abs(at_stake - 0.5) <= 0.5 - found.resolution).all()),
+        resolved=not found.resolution or nearest_end >= found.resolution,
         shares=shares,
+        unmeasured=_is_unmeasured(query, observations),
     )
 
 

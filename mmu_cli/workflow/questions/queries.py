@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +67,7 @@ class Query:
     new_groups: bool
     is_line: bool
 
-    @cached_property
+    @property
     def sites(self) -> Sites:
         """The columns at every setting, each of which is an experiment."""
         setting, column = np.indices((len(self.x), len(self.columns))).reshape(2, -1)
