@@ -191,6 +191,19 @@ class BuiltIn(ABC):
 class Bayesian(BuiltIn):
     """Markov chain Monte Carlo on the likelihood of `methods/bayes/`."""
 
+    most_settings: ClassVar[int] = 2000  # at which one output is measured, in one group
+
+    def check_measurements(self, space: Space, observations: Observations) -> None:
+        measured = np.unique(np.column_stack([observations.output, observations.x]), axis=0)
+        kinds = measured[:, [0] if space.group is None else [0, 1 + space.group]]
+        kinds, counts = np.unique(kinds, axis=0, return_counts=True)
+        if counts.max(initial=0) > self.most_settings:
+            raise BadInput(
+                f"{space.outputs[int(kinds[counts.argmax(), 0])].name} is measured at "
+                f"{counts.max():,} settings, and {self.method.name} takes {self.most_settings:,}. "
+                "Average or thin those that are nearly the same."
+            )
+
     @property
     def algorithm(self) -> Algorithm:
         from mmu_cli.methods.bayes.calibration import calibrate
@@ -217,10 +230,13 @@ class Modular(Bayesian):
 
     name = "modular"
     uses_bounds = True
+    most_settings = 20_000  # since it pools them
 
 
 class Direct(Modular):
     """`emulator: none`: the same model, with the simulator itself in the emulator's place."""
+
+    most_settings = Bayesian.most_settings
 
     @property
     def has_emulator(self) -> bool:

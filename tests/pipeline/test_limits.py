@@ -27,7 +27,7 @@ CASES = {
     "replicates": (measurements({"grid": 9}, replicates=500_000), "1,000,000", "Ask for fewer"),
     "gp runs": (runs(32_768, "gp"), "20,000", "bmars"),
     "sepia runs": (runs(4096, "sepia"), "3,000", "preset gp"),
-    "measurements": (measurements({"grid": 30_000}, test={"grid": 2}), "2,000", "thin"),
+    "measurements": (measurements({"grid": 30_000}, test={"grid": 2}), "20,000", "thin"),
     "draws": (
         measurements({"grid": 3}, test={"grid": 30_000})
         | {"methods": [{"preset": "gp", "draws": 90_000}]},

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import lapack, qr, solve_triangular
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.moments import Query, Sampled
@@ -28,6 +28,8 @@ FEW = 200  # new settings. Up to here each draw factors its own covariance, at a
 ANCHORS = 40  # of many new settings, at which the emulator's error is drawn first
 NEIGHBOURS = 100  # of the others, whose error is then drawn together,
 NEAREST = 50  # given it at this many that came before
+MEAN_TOLERANCE = 1e-4  # of a mean that is interpolated between draws, as a share of their sd
+TESTED = 5  # draws on which that is tested
 REDUNDANT = 1e-6  # a setting is not conditioned on if others leave less than this of its variance
 
 
@@ -42,8 +44,10 @@ class PriorDraws:
 
 
 class Field(Protocol):
-    def draw(self, values: Floats, rng: np.random.Generator) -> PriorDraws:
-        """One function for each posterior draw in `values` (draw, entry)."""
+    """A field holds the `values` (draw, entry) of the posterior's draws."""
+
+    def draw(self, batch: Ints, rng: np.random.Generator) -> PriorDraws:
+        """One function for each of these draws."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,10 @@ class EmulatorField:
     sampled: Sampled
     query: Query
     measured: int
+    values: Floats
 
-    def draw(self, values: Floats, rng: np.random.Generator) -> PriorDraws:
+    def draw(self, batch: Ints, rng: np.random.Generator) -> PriorDraws:
+        values = self.values[batch]
         mean, covariance = emulator_moments(self._component, values, fully=True)
         error = roots(covariance) @ rng.standard_normal((*mean.shape, 1))
         mean = mean[..., None]
@@ -75,7 +81,9 @@ class WideEmulatorField:
     the time is in proportion to the settings.
     """
 
-    def __init__(self, surface: Surface, sampled: Sampled, query: Query, measured: int) -> None:
+    def __init__(
+        self, surface: Surface, sampled: Sampled, query: Query, measured: int, values: Floats
+    ) -> None:
         points = np.column_stack([query.settings, query.group])
         spread = [near[len(near) // 2] for near in neighbourhoods(points[measured:], ANCHORS)]
         anchors = np.concatenate([np.arange(measured), np.add(spread, measured)])
@@ -91,13 +99,37 @@ class WideEmulatorField:
         self.components = [
             new_component(surface, sampled, _at(query, np.concatenate(step))) for step in self.steps
         ]
+        self.values, self.mean = values, self._means(values)
 
-    def draw(self, values: Floats, rng: np.random.Generator) -> PriorDraws:
-        mean, error = np.empty((2, len(values), self.size))
-        cross = np.empty((self.size, self.measured))
+    def _means(self, values: Floats) -> Floats:
+        """Of every draw at every setting.
+
+        The mean is mostly so smooth in θ that a few draws' means give those of all, by a linear
+        map that is found at the anchors (an interpolative decomposition). Each neighbourhood tests
+        the map on some other draws, and works out every draw's mean if it fails.
+        """
+        mean = np.empty((len(values), self.size))
+        at_anchors = emulator_moments(self.components[0], values, fully=False)[0]
+        mean[:, self.steps[0][1]] = at_anchors
+        spread = at_anchors.std(axis=0)
+        scaled = (at_anchors - at_anchors[0]) / np.maximum(spread, 1e-3 * spread.max() or 1.0)
+        triangle, order = qr(scaled.T, mode="r", pivoting=True)
+        rank = np.count_nonzero(np.abs(triangle.diagonal()) > MEAN_TOLERANCE)
+        weights = np.linalg.lstsq(scaled[order[:rank]].T, scaled.T)[0].T
+        tried = np.concatenate([[0], order[: rank + TESTED]])
+        for (given, new), component in zip(self.steps[1:], self.components[1:], strict=True):
+            some = emulator_moments(component, values[tried], fully=False)[0][:, len(given) :]
+            found = some[0] + weights @ (some[1 : 1 + rank] - some[0])
+            if (np.abs(found[tried] - some) > 10 * MEAN_TOLERANCE * found.std(axis=0)).any():
+                found = emulator_moments(component, values, fully=False)[0][:, len(given) :]
+            mean[:, new] = found
+        return mean
+
+    def draw(self, batch: Ints, rng: np.random.Generator) -> PriorDraws:
+        values, mean = self.values[batch], self.mean[batch]
+        error, cross = np.empty(mean.shape), np.empty((self.size, self.measured))
         for (given, new), component in zip(self.steps, self.components, strict=True):
             known = len(given)
-            mean[:, new] = emulator_moments(component, values, fully=False)[0][:, known:]
             (covariance,) = emulator_moments(component, values[:1], fully=True)[1]
             cross[new] = covariance[known:, : self.measured]
             telling, factor = _telling(covariance[:known, :known])
@@ -136,8 +168,10 @@ class SmoothField:
     settings: Floats  # (setting, input), on the unit scale
     groups: Ints  # (setting,)
     measured: int
+    values: Floats
 
-    def draw(self, values: Floats, rng: np.random.Generator) -> PriorDraws:
+    def draw(self, batch: Ints, rng: np.random.Generator) -> PriorDraws:
+        values = self.values[batch]
         variance, kernel = _variances(self.terms, values), copy.deepcopy(self.kernel)
         count, _, vectors = variance.shape
         unit = np.empty((count, len(self.settings), vectors))
@@ -165,8 +199,10 @@ class SteppedField:
     term: Term
     levels: int
     measured: int
+    values: Floats
 
-    def draw(self, values: Floats, rng: np.random.Generator) -> PriorDraws:
+    def draw(self, batch: Ints, rng: np.random.Generator) -> PriorDraws:
+        values = self.values[batch]
         variance = _variances([self.term], values)
         unit = rng.standard_normal((len(values), self.levels, variance.shape[2]))
         return PriorDraws(

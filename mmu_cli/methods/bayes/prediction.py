@@ -64,7 +64,7 @@ def predict(
         calibration.layout, calibration.parameters, space, sites, values, rng
     )
     blocks = [
-        (block, [_NewSites(output, sites, theta) for output in block.outputs])
+        (block, [_NewSites(output, sites, theta, values) for output in block.outputs])
         for block in calibration.blocks
     ]
     outputs = [each for _, own in blocks for each in own if len(each.positions)]
@@ -163,8 +163,8 @@ class _Source:
 class _NewSites:
     """One output's share of the sites to predict, and its sources of variation."""
 
-    def __init__(self, rows: OutputRows, sites: Sites, theta: Ints) -> None:
-        self.rows, self.theta, self.task = rows, theta, rows.data.task
+    def __init__(self, rows: OutputRows, sites: Sites, theta: Ints, values: Floats) -> None:
+        self.rows, self.theta, self.values, self.task = rows, theta, values, rows.data.task
         self.positions = np.flatnonzero(rows.model.part.serves(self.task.space, sites))
         self.sites = sites.take(self.positions)
         self.basis = rows.model.part.basis.at(self.sites.index)
@@ -178,7 +178,7 @@ class _NewSites:
         query = query_at(self.task.space, self.settings, self.theta, model.part.columns)
         return [
             _Source(
-                kind(surface, model.sampled[k], query, self.measured),
+                kind(surface, model.sampled[k], query, self.measured, self.values),
                 EMULATOR,
                 _Loadings(self.row_level, self.rows.vectors[:, [k]]),
                 _Loadings(self.site_level, self.basis.vectors[:, [k]]),
@@ -201,7 +201,7 @@ class _NewSites:
                 new = -1 - new
             levels, row_level, site_level = _levels(measured[:, None], new[:, None])
             yield _Source(
-                SteppedField(row_term, len(levels), len(np.unique(measured))),
+                SteppedField(row_term, len(levels), len(np.unique(measured)), self.values),
                 row_term.role,
                 _Loadings(row_level, row_term.loadings),
                 _Loadings(site_level, site_term.loadings),
@@ -213,7 +213,7 @@ class _NewSites:
         groups[self.site_level] = sharing(self.task, "smooth", self.sites)
         unit = rounded(to_unit(self.task.space.inputs, self.settings))
         return _Source(
-            SmoothField(at_rows, self.rows.model.kernel, unit, groups, self.measured),
+            SmoothField(at_rows, self.rows.model.kernel, unit, groups, self.measured, self.values),
             DISCREPANCY,
             _Loadings(self.row_level, np.hstack([term.loadings for term in at_rows])),
             _Loadings(self.site_level, np.hstack([term.loadings for term in at_sites])),
@@ -261,7 +261,7 @@ def _draw_block(
     batches = _batches(block, outputs, values)
     for done, batch in enumerate(batches, 1):
         drawn = values[batch]
-        priors = [source.field.draw(drawn, rng) for *_, source in sources]
+        priors = [source.field.draw(batch, rng) for *_, source in sources]
         miss = block.values - shifts[batch].toarray() - _row_errors(block, drawn, rng)
         emulator = []
         for (each, rows, source), prior in zip(sources, priors, strict=True):
