@@ -4,7 +4,7 @@ BIN := .venv/bin
 MMU := $(BIN)/mmu
 THESIS := $(patsubst configs/thesis/%.yaml,runs/%/report.html,$(wildcard configs/thesis/*.yaml))
 
-.PHONY: answers foretelling study thesis test studies lint benchmark leaderboard false-alarms suggestions reference release-run clean
+.PHONY: answers foretelling study thesis test bounds studies lint benchmark leaderboard false-alarms suggestions reference release-run clean
 .DELETE_ON_ERROR:
 
 study: .venv/.installed  ## Run the slab study, and print where its report is
@@ -18,6 +18,11 @@ runs/%/report.html: configs/thesis/%.yaml .venv/.installed
 
 test: .venv/.installed-test  ## Run the tests
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+bounds: .venv/.installed-test  ## Run the compiled code's tests with every index checked
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile \
+		tests/compiled tests/gp tests/bmars tests/sampling \
+		tests/methods/test_likelihood.py tests/methods/test_errors.py
 
 studies: .venv/.installed-test  ## Run the long statistical studies
 	$(BIN)/pytest -n auto -m study
