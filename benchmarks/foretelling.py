@@ -29,12 +29,12 @@ ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/verdict.md"
 MARK = "<!-- From here on, `make foretelling` writes this page. -->\n"
 UNIVERSES = ("configs/universes/*.yaml", "benchmarks/held_out/*.yaml")
-ESS = 100  # a quarter of the default, which is plenty for a 90% interval
+QUICK = {"ess": 50, "draws": 200}  # short chains, which are enough for a mean coverage
 METHODS = [
-    {"name": "gp", "preset": "gp", "ess": ESS},
-    {"name": "no-discrepancy", "preset": "gp", "discrepancy": "none", "ess": ESS},
-    {"name": "sepia", "preset": "sepia", "ess": ESS},
-    {"name": "bmars-filter", "preset": "bmars-filter"},
+    {"name": "gp", "preset": "gp", **QUICK},
+    {"name": "no-discrepancy", "preset": "gp", "discrepancy": "none", **QUICK},
+    {"name": "sepia", "preset": "sepia", **QUICK},
+    {"name": "bmars-filter", "preset": "bmars-filter", "draws": QUICK["draws"]},
 ]
 FAILS, HOLDS, ALARM, NEAR_BEST = 0.70, 0.88, 0.80, 1.15
 

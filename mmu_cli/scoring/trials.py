@@ -258,15 +258,16 @@ def pooled_widening(log: TrialLog) -> float:
 def recommended(combination: Combination) -> str | None:
     """The method with the best CRPS; or, if that is overconfident, one nearly as good that is not.
 
-    CRPS is compared trial by trial, as a geometric mean, so that no family or output dominates.
+    Mean CRPS is compared as a geometric mean over the outputs, so that their units do not count.
     """
     logs = {name: log for name, log in combination.by_method.items() if not log.failed.all()}
     if not logs:
         return None
-    crps = np.log([log.predictions[..., CRPS].clip(min=1e-300) for log in logs.values()])
+    means = np.array([estimate(log.predictions[..., CRPS])[0] for log in logs.values()])
+    crps = np.log(means.clip(min=1e-300))
     shared = ~np.isnan(crps.sum(axis=0))
-    if shared[:, 0].any():
-        shared[:, 1:] = False  # the truth tells methods apart better than noisy measurements do
+    if shared[0].any():
+        shared[1:] = False  # the truth tells methods apart better than noisy measurements do
     loss = crps[:, shared].sum(axis=1) / max(shared.sum(), 1)
     faulted = [
         verdict(combination.space, it).finding is Finding.OVERCONFIDENT for it in logs.values()

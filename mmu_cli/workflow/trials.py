@@ -96,14 +96,15 @@ def run_trial(trial: int, cases: Sequence[Case], simulations: Simulations) -> li
                 measured[case.experiments_key] = universe, *universe.experiments()
             logs.append(_scored(trial, case, simulations, *measured[case.experiments_key]))
         except FAILURES as error:
-            logs.append(_failed(trial, case, str(error) or type(error).__name__))
+            made = measured.get(case.experiments_key)
+            why, family = str(error) or type(error).__name__, made[0].family if made else -1
+            logs.append(_failed(trial, case, why, family))
     return logs
 
 
-def _failed(trial: int, case: Case, why: str) -> TrialLog:
-    return one_trial(
-        trial, 0, empty_scorecard(case.spec.space, list(case.spec.questions)), True, 0.0, why
-    )
+def _failed(trial: int, case: Case, why: str, family: int = -1) -> TrialLog:
+    card = empty_scorecard(case.spec.space, list(case.spec.questions))
+    return one_trial(trial, 0, card, True, 0.0, why, family)
 
 
 def _scored(

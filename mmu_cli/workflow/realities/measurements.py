@@ -24,7 +24,8 @@ SLOPE_STEP = 0.25  # of a parameter's normal score, on either side of its best f
 PRIOR_DRAWS = 32  # over which the simulator's own spread is taken
 
 # Sizes are log-normal shares of the simulator's spread: a median, and the sd of the logarithm.
-ERROR_SIZE, LARGEST_ERROR = (0.03, 2.3), 3.0
+# The error's keeps away from 0: no simulator is exact, though its parameters may hide that well.
+ERROR_SIZE, LARGEST_ERROR = (0.1, 1.3), 3.0
 UNSTATED_SCATTER = 0.05, 2.3
 FLOOR = 1e-5  # of that spread: the least error that a measurement has, for the algebra's sake
 # A stated sd is right three times in four: below this normal score, there is no further scatter.
