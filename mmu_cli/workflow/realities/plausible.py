@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc, ndtr, stdtr
 
 from mmu_cli.methods.calibrators import Given, built_in
 from mmu_cli.methods.measurement_errors import absolute_sd
@@ -114,8 +114,8 @@ def residual_p_value(reality: DrawnReality) -> float:
     """How often a trial's residuals from a reality are as large, or as patterned, as the real.
 
     Whitened by its noise, a trial's are independent standard normals, and so are the real ones if
-    the reality's family is right (Johnson, 2007). A pattern is a likeness between neighbours along
-    a coordinate. The least of the p-values is corrected for their number.
+    the reality's family is right (Johnson, 2007). A pattern is a lean to one side, or a likeness
+    between neighbours along a coordinate. The least of the p-values is corrected for their number.
     """
     p_values = []
     for each in reality.outputs:
@@ -123,6 +123,9 @@ def residual_p_value(reality: DrawnReality) -> float:
         root = np.linalg.cholesky(output.noise_covariance(each.candidate)[0])
         residuals = solve_triangular(root, rows.value - reality.at(rows), lower=True)
         p_values.append(chdtrc(len(rows), residuals @ residuals))
+        if len(rows) > 1:
+            lean = abs(residuals.mean()) / (residuals.std(ddof=1) or 1.0) * np.sqrt(len(rows))
+            p_values.append(2 * stdtr(len(rows) - 1, -lean))
         for along in [np.arange(len(rows)), *output.coordinates(rows).T]:
             ordered = residuals[np.argsort(along, kind="stable")]
             likeness = ordered[1:] @ ordered[:-1] / (ordered @ ordered or 1.0)
