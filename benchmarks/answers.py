@@ -86,15 +86,16 @@ UNIVERSES = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("universes", nargs="*", help=f"some of: {', '.join(UNIVERSES)}")
-    parser.add_argument("--trials", type=int, default=40)
+    parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--method", default="gp")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--runs", type=Path, default=ROOT / "runs/answers")
     options = parser.parse_args()
+    method = {"preset": options.method, "ess": 100}  # enough for a 90% interval, and quick
     print("| universe | specimens differ by | values | chances |\n|---|---|---|---|")
     for name in options.universes or UNIVERSES:
         spec, settings = UNIVERSES[name]
-        path, settings = ROOT / f"configs/{spec}.yaml", settings | {"methods": [options.method]}
+        path, settings = ROOT / f"configs/{spec}.yaml", settings | {"methods": [method]}
         study = Study(path, options.runs / name, settings=settings, jobs=options.jobs)
         with suppress(NotConverged):  # such trials are scored with the rest
             study.trials(options.trials)

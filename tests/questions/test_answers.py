@@ -197,7 +197,7 @@ def test_scatter_is_what_a_methods_errors_have_beyond_the_stated(ask, scatter, e
 def by_group(sites):
     """Each group has its own normal offset, and all share one of sd 0.5."""
     rng, group = np.random.default_rng(3), sites.x[:, 2].astype(int)
-    draws = rng.normal(size=(400, 1100))[:, group] + 0.5 * rng.normal(size=(400, 1))
+    draws = rng.normal(size=(400, 300))[:, group] + 0.5 * rng.normal(size=(400, 1))
     return Prediction(QUANTITIES[:3], np.array([draws, 0 * draws, draws]), 0 * draws + 1 / 400)
 
 

@@ -9,9 +9,8 @@ from mmu_cli.problem.data import Observations
 from mmu_cli.problem.results import Prediction, Scatter
 from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.chances import Chances, chances
-from mmu_cli.workflow.questions.queries import Query
+from mmu_cli.workflow.questions.queries import FEWEST_GROUPS, Query
 
-FEWEST_GROUPS = 4  # that meet a condition in each draw, for its chance to count as resolved
 SIGNIFICANT = 3  # standard errors by which a method's errors must pass the stated ones
 
 

@@ -36,7 +36,8 @@ MOST_ROWS = 1000  # of one question
 # far fewer than a tail, and so does a line. A new group costs a call of the emulator in every draw.
 MEAN_OF_ONE, MEAN_OF_SEVERAL = Budget(0, 64, 64), Budget(4096, 128, 512)
 CHANCE_ON_A_LINE, CHANCE_OF_SEVERAL = Budget(0, 128, 128), Budget(8192, 256, 2048)
-CHANCE_OF_NEW_GROUPS = Budget(2048, 256, 1024)
+CHANCE_OF_NEW_GROUPS, RARE_IN_NEW_GROUPS = Budget(0, 256, 256), Budget(4096, 512, 1024)
+FEWEST_GROUPS = 4  # that meet a condition in each draw, for its chance to count as resolved
 MOST_SITES = 32_768  # of one query, whatever its least
 SPARE_GROUPS = 16  # beside a value's new group, to show how much of its uncertainty is the group's
 FARTHEST = 4.75  # sds from the mean of an input that varies: a share of 1e-6 lies beyond each end
@@ -222,7 +223,8 @@ def _query_at(
 def _setting_count(question: Question, columns: int, new_groups: bool, is_line: bool) -> int:
     """A power of 2."""
     if question.kind == "chance" and new_groups:
-        budget = CHANCE_OF_NEW_GROUPS
+        is_rare = (question.limit or 1) * CHANCE_OF_NEW_GROUPS.most < FEWEST_GROUPS
+        budget = RARE_IN_NEW_GROUPS if is_rare else CHANCE_OF_NEW_GROUPS
     elif not question.over:
         return 1
     elif question.kind == "chance":
@@ -239,7 +241,7 @@ def _in_new_groups(
     """For a chance, each setting is a group of its own. A value is of one, and spares weigh 0."""
     group = np.arange(len(x))
     if not is_chance:
-        copies = int(np.clip(CHANCE_OF_NEW_GROUPS.sites // (len(x) * columns), 1, SPARE_GROUPS))
+        copies = int(np.clip(MEAN_OF_SEVERAL.sites // (len(x) * columns), 1, SPARE_GROUPS))
         group = np.repeat(np.arange(copies), len(x))
         x, weight = np.tile(x, (copies, 1)), np.tile(weight, copies) * (group == 0)
     x[:, space.group] = len(space.groups) + group
@@ -267,7 +269,8 @@ def spread_over(
 
     `into_tails` spreads their normal scores wider, and the weights undo that: importance sampling.
     """
-    names = sorted(distributions)
+    if not (names := sorted(distributions)):
+        return {}, np.full(count, 1 / count)
     shares, weight = even_shares(len(names), count), np.ones(count)
     widened = [at for at, name in enumerate(names) if into_tails and not distributions[name].levels]
     for at in widened:
