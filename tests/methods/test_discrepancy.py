@@ -125,6 +125,14 @@ def test_an_effect_that_sets_in_past_the_measurements_is_allowed_for():
     assert high[0] - low[0] < 2 * 1.645 * 0.002  # and between them it beats one measurement
 
 
+def test_an_output_that_nobody_measured_is_not_taken_to_be_well_simulated():
+    space, points = unit_space(1, 1, ("y", "z")), latin(15, 2, np.random.default_rng(0))
+    runs = runs_of(space, points, points.sum(axis=1), points.prod(axis=1))
+    task = task_of(method("gp", ess=100), space, runs, measured(X, X + 0.5, sd=0.01))
+    draws = solve(task, sites_at([0.5], output=1))[1].of("discrepancy")
+    assert np.quantile(np.abs(draws), 0.9) > 0.5 * points.prod(axis=1).std()
+
+
 def test_residuals_overrule_an_understated_sd():
     x = np.linspace(0, 1, 40)
     errors = 0.03 * np.random.default_rng(2).standard_normal(40)

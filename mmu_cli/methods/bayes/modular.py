@@ -1,7 +1,18 @@
 """The default model of an output: a fixed emulator, a discrepancy, and scatter.
 
 Each term is a shape from `shapes.py` times a size that is sampled. This module says which terms an
-output has, and holds the priors of their sizes. docs/methods.md explains them.
+output has, and holds the priors of their sizes. With η the emulator, t the position among the
+measurements from -1 to 1, and d the distance past them:
+
+    term          shape                                        present
+    smooth        GPs times 1, η - min, max - η and ∂η/∂θ      with a discrepancy
+    trend         ∂η/∂θ · t                                    likewise, given a continuous input
+    onset         ∂η/∂θ · t²                                   likewise
+    beyond        (∂η/∂θ, η - η at the edge), rising with d    likewise; 0 at every measurement
+    extra noise   the stated sd                                single readings with a stated sd
+    scatter       an sd that is linear in η                    replicates, or no stated sd
+    scatter       a constant sd                                curves
+    specimens     ∂η/∂θ and η - min, for each whole curve      replicated curves
 """
 
 from collections.abc import Callable, Iterator
@@ -41,7 +52,7 @@ DISCREPANCY_BEND = normal(0.0, 2.0, -MOST_BEND, MOST_BEND)
 INHERITED_BEND = 0.5  # the share of the emulator's bend about which the discrepancy's is drawn
 DEGREES = [slice(0, 2), slice(2, 4), slice(4, None)]  # bands of the polynomials along a curve
 DISCREPANCY_DECAY = log_normal(0.2, 1.3)  # each band's size, as a share of that of the one before
-# The next three are shares of the parameters' prior widths.
+# The sizes of the trend, the onset and what lies beyond are shares of the parameters' prior widths.
 TREND_SD = log_normal(0.018, 1.4)
 ONSET_SD = log_normal(0.004, 1.5)
 # No measurement bears on this one. It is nearly 0 more often than not, and now and then large,
@@ -57,7 +68,7 @@ JUMP_SHIFT = normal(0.0, 1.0, -5, 5)  # in sds of the emulator's doubt about whe
 GROUP_PRECISION = log_normal(0.07**-2, 3.0)  # the spread between groups is a share of the range
 
 
-class Source(NamedTuple):
+class TermSpec(NamedTuple):
     """A `Term` that is not yet tied to sites."""
 
     role: int
@@ -73,15 +84,15 @@ class Source(NamedTuple):
 def modular_model(layout: Layout, data: OutputData, best: Floats) -> OutputModel:
     """Add an output's hyperparameters to the layout. The shapes are taken at the θ `best`."""
     first, measured = len(layout), Shapes(data, best, data.observations)
-    sources, kernel = list(_stated_errors(data)), constant_kernel()
+    specs, kernel = list(_stated_errors(data)), constant_kernel()
     if data.task.method.discrepancy.kind == "gp":
-        sources += [*_smooth_discrepancy(layout, measured), *_growth(layout, measured)]
+        specs += [*_smooth_discrepancy(layout, measured), *_growth(layout, measured)]
         kernel = _add_kernel(layout, data)
-    sources += _scatter(layout, measured)
+    specs += _scatter(layout, measured)
 
     def terms(sites: Sites, are_measured: bool) -> list[Term]:
         shapes = measured if sites is data.observations else Shapes(data, best, sites)
-        return [source.at(shapes) for source in sources]
+        return [each.at(shapes) for each in specs]
 
     nuisances, sampled = layout.since(first), tuple(_boundaries(layout, data))
     return OutputModel(data.part, terms, kernel, sampled, nuisances, bounds=data.bounds)
@@ -96,15 +107,15 @@ def _boundaries(layout: Layout, data: OutputData) -> Iterator[Sampled]:
         yield FIXED._replace(boundary_shift=shift)
 
 
-def _stated_errors(data: OutputData) -> Iterator[Source]:
+def _stated_errors(data: OutputData) -> Iterator[TermSpec]:
     """What is known before any fit: the instrument's error, and what a curve's basis misses."""
-    yield Source(ERROR, "site", lambda at: data.error_sd(at.sites))
-    yield Source(EMULATOR, "site", lambda at: data.part.basis.at(at.sites.index).missed[:, None])
+    yield TermSpec(ERROR, "site", lambda at: data.error_sd(at.sites))
+    yield TermSpec(EMULATOR, "site", lambda at: data.part.basis.at(at.sites.index).missed[:, None])
     if np.nansum(data.observations.bias_sd) > 0:
-        yield Source(ERROR, "all", lambda at: data.standardised(at.sites.bias_sd))
+        yield TermSpec(ERROR, "all", lambda at: data.standardised(at.sites.bias_sd))
 
 
-def _smooth_discrepancy(layout: Layout, measured: Shapes) -> Iterator[Source]:
+def _smooth_discrepancy(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
     """A Gaussian process over the inputs under each envelope."""
     data, tags = measured.data, measured.data.tags
     median = np.hypot(LEAST_DISCREPANCY, MISFIT_SHARE * measured.misfit)
@@ -116,10 +127,10 @@ def _smooth_discrepancy(layout: Layout, measured: Shapes) -> Iterator[Source]:
         share = layout.hyperparameter("discrepancy_share", (*tags, name), DISCREPANCY_SHARE)
         for steps, band in enumerate(bands):
             entries = share, overall, *[decay] * steps
-            yield Source(DISCREPANCY, "smooth", _along_curves(name, measured, band), entries)
+            yield TermSpec(DISCREPANCY, "smooth", _along_curves(name, measured, band), entries)
 
 
-def _growth(layout: Layout, measured: Shapes) -> Iterator[Source]:
+def _growth(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
     """A process levels off away from the data. These terms go on growing, as real errors do."""
     if not measured.coordinates.size:
         return
@@ -129,47 +140,47 @@ def _growth(layout: Layout, measured: Shapes) -> Iterator[Source]:
         ("beyond_sd", BEYOND_SD, lambda at: at.beyond(measured)),
     ):
         size = layout.hyperparameter(name, measured.data.tags, prior)
-        yield Source(DISCREPANCY, "group", shape, (size,))
+        yield TermSpec(DISCREPANCY, "group", shape, (size,))
 
 
-def _scatter(layout: Layout, measured: Shapes) -> Iterator[Source]:
+def _scatter(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
     """Error beyond what is stated, in as much detail as the measurements can reveal."""
     data, observations = measured.data, measured.data.observations
     replicated = len(np.unique(observations.x, axis=0)) < len(np.unique(observations.experiment))
     stated = np.nansum(observations.sd) > 0 and not np.isnan(observations.sd).any()
-    exact = len(observations) > 0 and not observations.sd.any()
+    noise_free = len(observations) > 0 and not observations.sd.any()
     kind = data.task.method.discrepancy.kind
 
     if data.is_curve:
         size = layout.hyperparameter("scatter_sd", data.tags, SCATTER_SD)
-        yield Source(ERROR, "site", lambda at: at.envelopes["constant"], (size,))
+        yield TermSpec(ERROR, "site", lambda at: at.envelopes["constant"], (size,))
         for name in _distinct_envelopes(measured, "rise") if replicated else ():
             size = layout.hyperparameter("scatter_sd", (*data.tags, name), SCATTER_SD)
-            yield Source(ERROR, "experiment", _along_curves(name, measured), (size,))
+            yield TermSpec(ERROR, "experiment", _along_curves(name, measured), (size,))
         yield from _specimens(layout, data) if replicated else ()
     elif stated and not replicated:
         size = layout.hyperparameter("extra_noise", data.tags, EXTRA_NOISE[kind])
-        yield Source(ERROR, "site", lambda at: data.stated_sd(at.sites), (size,))
-    elif replicated or not exact or kind == "none":
+        yield TermSpec(ERROR, "site", lambda at: data.stated_sd(at.sites), (size,))
+    elif replicated or not noise_free or kind == "none":
         yield from _sloping_scatter(layout, measured)
 
 
-def _sloping_scatter(layout: Layout, measured: Shapes) -> Iterator[Source]:
+def _sloping_scatter(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
     """An sd that is linear in the response, from s at the least run to s·r at the greatest.
 
     Its square has three terms. Many replicates pin each end down by itself, so chains mix well.
     """
     s = layout.hyperparameter("scatter_sd", measured.data.tags, SCATTER_SD)
     if not _distinct_envelopes(measured, "rise"):
-        yield Source(ERROR, "site", lambda at: at.envelopes["constant"], (s,))
+        yield TermSpec(ERROR, "site", lambda at: at.envelopes["constant"], (s,))
         return
     r = layout.hyperparameter("scatter_ratio", measured.data.tags, SCATTER_RATIO)
-    yield Source(ERROR, "site", lambda at: 1 - at.level, (s,))
-    yield Source(ERROR, "site", lambda at: np.sqrt(2 * at.level * (1 - at.level)), (s, s, r), 1)
-    yield Source(ERROR, "site", lambda at: at.level, (s, r))
+    yield TermSpec(ERROR, "site", lambda at: 1 - at.height, (s,))
+    yield TermSpec(ERROR, "site", lambda at: np.sqrt(2 * at.height * (1 - at.height)), (s, s, r), 1)
+    yield TermSpec(ERROR, "site", lambda at: at.height, (s, r))
 
 
-def _specimens(layout: Layout, data: OutputData) -> Iterator[Source]:
+def _specimens(layout: Layout, data: OutputData) -> Iterator[TermSpec]:
     """Each specimen has parameters of its own, which move its whole curve."""
 
     def shape(column: int) -> Callable[[Shapes], Floats]:
@@ -178,7 +189,7 @@ def _specimens(layout: Layout, data: OutputData) -> Iterator[Source]:
     for column, at in enumerate(continuous_parameters(data)):
         tags = (*data.tags, data.task.space.parameters[at].name)
         size = layout.hyperparameter("specimen_sd", tags, SPECIMEN_SD)
-        yield Source(ERROR, "experiment", shape(column), (size,))
+        yield TermSpec(ERROR, "experiment", shape(column), (size,))
 
 
 def _distinct_envelopes(measured: Shapes, *among: str) -> list[str]:

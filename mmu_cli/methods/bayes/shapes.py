@@ -12,6 +12,7 @@ import numpy as np
 from mmu_cli.arrays import Floats
 from mmu_cli.methods.basis import vectors_at
 from mmu_cli.methods.bayes.best_fit import misses, nudged, response
+from mmu_cli.methods.bayes.error_models import MAD_TO_SD
 from mmu_cli.methods.bayes.terms import OutputData
 from mmu_cli.methods.emulator import to_unit
 from mmu_cli.problem.data import Sites
@@ -24,7 +25,7 @@ HALF_SET_IN = 0.4  # how far past the measurements, in their spans, an unseen ef
 CHANGE_WEIGHT = 2.0  # past the data: an error in the simulator's change, against a drift of θ
 TILT_WEIGHT = 20.0  # of a plain linear trend against a drift, for a simulator that explains nothing
 MOST_DRIFT = 5.0  # the effect of a prior's whole width, in sds of the measured response
-MAD_TO_SD = 1.4826  # for a normal distribution
+UNMEASURED_MISFIT = 0.25  # of an output that nobody measured: that of a rather poor simulator
 NUDGE = 0.01  # of a prior's width, for ∂η/∂θ
 NEGLIGIBLE = 1e-6  # a shape that is smaller at the measurements is left out
 
@@ -51,7 +52,7 @@ class Shapes:
         return max(float(rounded(extent).item()), NEGLIGIBLE)
 
     @property
-    def level(self) -> Floats:
+    def height(self) -> Floats:
         """The response, from 0 at the least run to 1 at the greatest: (site, 1)."""
         return (self.rise / self.extent).clip(0, 1)
 
@@ -60,7 +61,7 @@ class Shapes:
         """The best fit's typical miss, beyond the stated errors. Blunders hardly move it."""
         data, observations = self.data, self.data.observations
         if not len(observations):
-            return 0.0
+            return UNMEASURED_MISFIT
         miss = np.abs(misses(data, observations, self.best[None]))
         excess = (MAD_TO_SD * np.median(miss)) ** 2 - np.median(data.stated_sd(observations)) ** 2
         return float(rounded(np.sqrt(excess.clip(0, 1))))
@@ -122,12 +123,12 @@ class Shapes:
         The output does too, by the share of its variance that the simulator leaves unexplained:
         so a poor simulator gives way to a linear regression.
         """
-        position = _centred(*(np.hstack([at.coordinates, at.level]) for at in (self, measured)))
+        position = _centred(*(np.hstack([at.coordinates, at.height]) for at in (self, measured)))
         tilt = TILT_WEIGHT * measured.misfit**2 * np.hstack([self.envelopes["constant"], position])
         return np.hstack([products(self._drift(measured), position), tilt])
 
     def onset(self, measured: "Shapes") -> Floats:
-        """A drift that gathers pace: slight among the measurements, and large past them."""
+        """A quadratic drift: slight among the measurements, and large past them."""
         position = _centred(self.coordinates, measured.coordinates)
         return products(self._drift(measured), position**2)
 
@@ -142,10 +143,8 @@ class Shapes:
         spans = np.linalg.norm(past / np.maximum(high - low, LEAST_SPAN), axis=1)
         edge = replace(self, sites=self._clipped_to(measured.sites))
         change = CHANGE_WEIGHT * (self.rise - edge.rise)
-        return (
-            np.hstack([self._drift(measured), change])
-            * (spans**2 / (spans**2 + HALF_SET_IN**2))[:, None]
-        )
+        set_in = spans**2 / (spans**2 + HALF_SET_IN**2)
+        return np.hstack([self._drift(measured), change]) * set_in[:, None]
 
     def _clipped_to(self, measured: Sites) -> Sites:
         """The nearest sites within the measurements' ranges, at the same levels."""
