@@ -222,10 +222,10 @@ def coverages(log: TrialLog, at: tuple[int, int]) -> Floats:
     return log.predictions[:, *at, COVERAGE]
 
 
-def is_decided(space: Space, log: TrialLog) -> bool:
-    """Whether more trials could be spared: the method, and each question, has its verdict."""
+def could_be_decided(space: Space, log: TrialLog, count: float) -> bool:
+    """Whether the method or a question is undecided, and so many trials should decide it."""
     found = [verdict(space, log), *answer_verdicts(log).values()]
-    return all(each.finding is not Finding.UNDECIDED or not each.needed for each in found)
+    return any(each.needed and each.needed <= count for each in found)
 
 
 def pooled_coverage(log: TrialLog) -> Floats:

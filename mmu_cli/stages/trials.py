@@ -1,5 +1,6 @@
 """`trials`: run a shard of the trials, or run whatever is left and gather them all."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +15,7 @@ from mmu_cli.scoring.trials import (
     TrialLog,
     TrialResults,
     answer_verdicts,
-    is_decided,
+    could_be_decided,
     merged,
     verdict,
 )
@@ -108,7 +109,8 @@ def require_success(results: TrialResults, require_pass: bool) -> None:
 def _until_decided(workspace: Workspace, plan: Plan) -> TrialResults:
     """The trials up to the first of the plan's counts at which every verdict is decided.
 
-    Those past it that a shard has run are left out, so the result is the same however it was made.
+    From the second on, they also stop if the last would not decide what is left. Later trials that
+    a shard has run are left out, so the result is the same however it was made.
     """
     shared, start = SavedSimulations(workspace), 0
     source = plan.cases[0].source
@@ -119,7 +121,9 @@ def _until_decided(workspace: Workspace, plan: Plan) -> TrialResults:
     for count in plan.counts:
         _run(shared, plan, range(start, count))
         combinations, start = _combinations(workspace, plan, count), count
-        if all(is_decided(each.space, log) for each in combinations for log in each.logs):
+        reach = math.inf if count == plan.counts[0] else plan.count  # one look is a poor guide
+        logs = [(each.space, log) for each in combinations for log in each.logs]
+        if not any(could_be_decided(space, log, reach) for space, log in logs):
             break
     return TrialResults(combinations, resemblance, _edge(shared, plan))
 
