@@ -26,8 +26,11 @@ from mmu_cli.surface import Surface
 
 PAIRS, CANDIDATES = 512, 768  # their covariance is the main cost; more change the gain by little
 MOST_SURFACES = 24  # of many outputs and components, those with the largest shares decide
-EXPLORE_EVERY = 4  # runs; as large a share of the pairs and of the candidates is for exploring
-PRIOR_DRAWS, COMPARED_SETTINGS, REFERENCE_DRAWS = 512, 8, 32  # to judge how well the prior's θ fit
+EXPLORE_EVERY = 5  # runs; as large a share of the pairs and of the candidates is for exploring
+JUDGED_DRAWS, JUDGED_SETTINGS = 256, 12  # of θ, and of the measurements that each is compared with
+# The posterior is wide while the emulator is unsure, and will shrink towards the draws whose
+# emulated means fit best. So this share of the draws counts as much as all the others together.
+BEST_FITTING = 0.15
 RULED_OUT = 2.0  # a θ that misses by z sds counts exp(-(z / RULED_OUT)² / 2) times in the share
 ANYWHERE = 0.3  # the share of candidates whose inputs are not those of a pair
 JITTER = 1e-10  # a variance that is only rounding, in a surface's standardised units
@@ -38,14 +41,16 @@ STEP = 1e-4  # of a latent weight, for the output's slope
 class Focus:
     """Where predictions matter. The first `measured` settings are those of measurements.
 
-    For each output, `grids` holds values of its index, and `variance` (setting, index) that of
-    reality's posterior there; it is infinite where the output is not simulated.
+    For each output, `grids` holds values of its index. `fit` (setting, index) is the calibrated
+    simulator's mean there, and `variance` that of reality's posterior, or infinite where the output
+    is not simulated.
     """
 
     settings: Floats  # (setting, input)
     weight: Floats  # (setting,), summing to 1
     measured: int
     grids: Sequence[Floats]
+    fit: Sequence[Floats]
     variance: Sequence[Floats]
 
 
@@ -63,15 +68,20 @@ def next_runs(
     `worth` gives each candidate (candidate, variable) the chance that it is of use: 0 if it must
     not be run.
     """
-    prior, misfit = _prior_misfits(space, emulator, posterior, focus, rng)
+    draws = _posterior_draws(space, posterior, rng)
+    fit = _misfits(space, emulator, focus, draws, rng, allow_for_emulator=False)
+    emphasis = np.where(fit <= np.quantile(fit, BEST_FITTING), 1 / BEST_FITTING, 1.0)
+    prior = _prior_draws(space, rng)
+    misfit = _misfits(space, emulator, focus, prior, rng, allow_for_emulator=True)
 
     def with_parameters(x: Floats) -> tuple[Floats, Floats]:
         """Points, of which the last are for exploring, and the misfit of each: 0 for the rest."""
-        theta, misfits = draw_parameters(space, posterior, x, rng), np.zeros(len(x))
+        chosen = rng.choice(len(draws), len(x), p=emphasis / emphasis.sum())
+        theta, misfits = draws[chosen, group_of(space, x)], np.zeros(len(x))
         if len(prior):
             nearness = 1 / (1 + misfit)
             chosen = rng.choice(len(prior), len(x) // EXPLORE_EVERY, p=nearness / nearness.sum())
-            theta[-len(chosen) :], misfits[-len(chosen) :] = prior[chosen], misfit[chosen]
+            theta[-len(chosen) :], misfits[-len(chosen) :] = prior[chosen, 0], misfit[chosen]
         return np.hstack([x, theta]), misfits
 
     setting = rng.choice(len(focus.settings), PAIRS, p=focus.weight)
@@ -101,23 +111,6 @@ def next_runs(
     return Round(candidates[picked], float(share))
 
 
-def draw_parameters(
-    space: Space, posterior: Posterior, x: Floats, rng: np.random.Generator
-) -> Floats:
-    """A posterior draw of θ for each setting, with the values of that setting's group."""
-    flat = posterior.values.reshape(-1, len(posterior.unknowns))
-    draws, group = (
-        flat[rng.choice(len(flat), len(x), p=posterior.weight.ravel())],
-        group_of(space, x),
-    )
-    theta = np.empty((len(x), len(space.parameters)))
-    for column, unknown in enumerate(posterior.unknowns):
-        if unknown.parameter is not None:
-            rows = slice(None) if unknown.group is None else group == unknown.group
-            theta[rows, unknown.parameter] = draws[rows, column]
-    return theta
-
-
 def same_points(points: Floats, others: Floats) -> Flags:
     """Which of the points are among the others. NaN, for a variable not taken, equals itself."""
     both = np.nan_to_num(np.vstack([points, others]))
@@ -125,30 +118,45 @@ def same_points(points: Floats, others: Floats) -> Flags:
     return np.isin(label[: len(points)], label[len(points) :])
 
 
-def _prior_misfits(
-    space: Space, emulator: Emulator, posterior: Posterior, focus: Focus, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Draws of θ from the prior, and how far each one's emulated measurements lie from those of
-    the posterior's draws: a mean square, in sds."""
-    shares = rng.random((len(space.parameters), PRIOR_DRAWS))
+def _posterior_draws(space: Space, posterior: Posterior, rng: np.random.Generator) -> Floats:
+    """Equally weighted draws of θ: (draw, group, parameter)."""
+    flat = posterior.values.reshape(-1, len(posterior.unknowns))
+    draws = flat[rng.choice(len(flat), JUDGED_DRAWS, p=posterior.weight.ravel())]
+    theta = np.empty((JUDGED_DRAWS, len(space.groups) or 1, len(space.parameters)))
+    for column, unknown in enumerate(posterior.unknowns):
+        if unknown.parameter is not None:
+            groups = slice(None) if unknown.group is None else [unknown.group]
+            theta[:, groups, unknown.parameter] = draws[:, [column]]
+    return theta
+
+
+def _prior_draws(space: Space, rng: np.random.Generator) -> Floats:
+    """Those that meet the constraints, the same in every group: (draw, group, parameter)."""
+    shares = rng.random((len(space.parameters), JUDGED_DRAWS))
     theta = np.column_stack(list(map(quantile, space.parameters, shares)))
-    theta = theta[allowed(space, theta)]
+    return theta[allowed(space, theta), None].repeat(len(space.groups) or 1, axis=1)
+
+
+def _misfits(
+    space: Space,
+    emulator: Emulator,
+    focus: Focus,
+    theta: Floats,
+    rng: np.random.Generator,
+    allow_for_emulator: bool,
+) -> Floats:
+    """How far each draw's emulated measurements lie from the fit: a mean square, in sds."""
     squares = []
-    for setting in rng.permutation(focus.measured)[:COMPARED_SETTINGS]:
-        x = np.tile(focus.settings[setting], (REFERENCE_DRAWS + len(theta), 1))
-        both = np.vstack([draw_parameters(space, posterior, x[:REFERENCE_DRAWS], rng), theta])
+    for setting in rng.permutation(focus.measured)[: JUDGED_SETTINGS * bool(len(theta))]:
+        x = np.tile(focus.settings[setting], (len(theta), 1))
+        points = np.hstack([x, theta[:, group_of(space, x)[0]]])
         for part in emulator.parts:
-            if _serves(space, part, x[:1])[0] and len(focus.grids[part.output]):
-                points = _seen_by(space, part, np.hstack([x, both]))
-                mean, slopes, variances = _moments(part, points, focus.grids[part.output])
-                doubt = (slopes**2 * variances[..., None]).sum(axis=0)[REFERENCE_DRAWS:]
-                doubt += mean[:REFERENCE_DRAWS].var(axis=0) + focus.variance[part.output][setting]
-                squares.append(
-                    (
-                        (mean[REFERENCE_DRAWS:] - mean[:REFERENCE_DRAWS].mean(axis=0)) ** 2 / doubt
-                    ).mean(1)
-                )
-    return theta, np.mean(squares, axis=0)
+            if _serves(space, part, x)[0] and len(grid := focus.grids[part.output]):
+                mean, slopes, variances = _moments(part, _seen_by(space, part, points), grid)
+                doubt = (slopes**2 * variances[..., None]).sum(axis=0) * allow_for_emulator
+                doubt += focus.variance[part.output][setting]
+                squares.append(((mean - focus.fit[part.output][setting]) ** 2 / doubt).mean(axis=1))
+    return np.mean(squares, axis=0) if squares else np.zeros(len(theta))
 
 
 def _candidate_settings(space: Space, focus: Focus, rng: np.random.Generator) -> Floats:

@@ -21,7 +21,7 @@ class AdaptiveDesign(Options):
     adaptive: int = Field(ge=3, le=MOST_ADAPTIVE)
     """The most runs in all. Raising it only adds rounds."""
     batch: int | None = Field(None, ge=1, le=500)
-    """The points in each round after the first. By default a fifth of those before, or more."""
+    """The points in each round after the first. By default a third of those before it."""
 
     @property
     def is_random(self) -> bool:
@@ -41,9 +41,9 @@ class AdaptiveDesign(Options):
         The first round is the fewest that an emulator can be fitted to, with every level twice.
         """
         columns = len(variables)
-        sizes = [max(2 * columns + 4, *(2 * len(each.levels) for each in variables))]
+        sizes = [max(columns + 5, *(2 * len(each.levels) for each in variables))]
         while sum(sizes) * replicates < self.adaptive:
-            sizes.append(self.batch or max(4, columns, sum(sizes) // 5))
+            sizes.append(self.batch or max(3, sum(sizes) // 3))
         return sizes
 
 

@@ -119,13 +119,15 @@ class Adviser:
         sites = _crossed(self.spec, settings, grids)
         simulated = is_simulated(self.spec, sites)
         prediction = self._predict(sites.take(simulated), FOCUS_DRAWS)
-        variance = np.full(len(sites), np.inf)
+        fit, variance = np.zeros(len(sites)), np.full(len(sites), np.inf)
+        fit[simulated] = moments(prediction.of("emulator"), prediction.weight)[0]
         variance[simulated] = _variance_that_matters(prediction, sites.output[simulated])
-        by_output = [
-            variance[sites.output == output].reshape(len(settings), len(grid))
-            for output, grid in enumerate(grids)
-        ]
-        return Focus(settings, weight, len(chosen[0]), grids, by_output)
+
+        def by_output(values: Floats) -> list[Floats]:
+            shapes = [(len(settings), len(grid)) for grid in grids]
+            return [values[sites.output == at].reshape(shape) for at, shape in enumerate(shapes)]
+
+        return Focus(settings, weight, len(chosen[0]), grids, by_output(fit), by_output(variance))
 
     def _distinct(self, x: Floats) -> Floats:
         """The distinct settings, with a new group taken for one that has a name."""
