@@ -75,10 +75,15 @@ RECORDS = {
     "ErrorSizes": Layout("error_sizes", added="instrument scatter"),
     "Unknown": Layout("unknown", "name parameter group"),
     "Convergence": Layout("convergence", "rhat ess iterations converged"),
-    "BayesPosterior": Layout("bayes_posterior", f"{_POSTERIOR} prior_draws best_fit"),
-    "OwnPosterior": Layout("own_posterior", _POSTERIOR, "prediction"),
+    "BayesPosterior": Layout(
+        "bayes_posterior", f"{_POSTERIOR} prior_draws best_fit", f"{_CHECKS} blunders"
+    ),
+    "Shifts": Layout("shifts", added="draw measurement shift"),
+    "OwnPosterior": Layout("own_posterior", _POSTERIOR, f"{_CHECKS} prediction"),
     "FilterPosterior": Layout(
-        "filter_posterior", f"{_POSTERIOR} settings log_weight physical example discrepancies"
+        "filter_posterior",
+        f"{_POSTERIOR} settings log_weight physical example discrepancies",
+        _CHECKS,
     ),
     "Example": Layout("example", "output x measured draws bins"),
     "SplineDiscrepancy": Layout("spline_discrepancy", "residuals ensemble"),
@@ -86,6 +91,7 @@ RECORDS = {
     # predictions.h5
     "Predictions": Layout("predictions", "sites test training profiles", "summary"),
     "Prediction": Layout("prediction", "quantities draws weight", "scatter emulator_error"),
+    "Scatter": Layout("scatter", added="loadings root own_sd"),
     "Profile": Layout("profile", "input sites summary"),
     "Summary": Layout("summary", "quantities mean sd q05 q50 q95"),
     # answers.h5

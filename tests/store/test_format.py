@@ -1,9 +1,10 @@
 """The file format has its own names, which the code's can leave behind."""
 
 import ast
-from dataclasses import dataclass
+import inspect
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args, get_type_hints
 
 import h5py
 import numpy as np
@@ -11,10 +12,21 @@ import pytest
 
 import mmu_cli
 from mmu_cli.arrays import Floats
+from mmu_cli.methods.calibrators import CALIBRATORS
+from mmu_cli.methods.emulator import Emulator
+from mmu_cli.problem.data import Round, Runs
+from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.options import Options
+from mmu_cli.problem.results import Posterior, Sensitivity
+from mmu_cli.sampling.checkpoint import Checkpoint
+from mmu_cli.scoring.answers import Answers
+from mmu_cli.scoring.assessment import Assessment, CrossValidation
+from mmu_cli.scoring.trials import TrialResults
 from mmu_cli.store import hdf5
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.format import RECORDS, SECTIONS, Layout
+from mmu_cli.workflow.calibrators import OwnPosterior
+from mmu_cli.workflow.predictions import Predictions
 
 
 @dataclass(frozen=True)
@@ -79,6 +91,32 @@ def test_an_added_spec_key_counts_only_off_its_default(monkeypatch):
     monkeypatch.setitem(SECTIONS, "Section", "old")
     assert fingerprint(Section()) == fingerprint(Section(new=0)) == fingerprint({"old": 1})
     assert fingerprint(Section(new=2)) == fingerprint({"old": 1, "new": 2.0})
+
+
+def stored_records():
+    """Every class of the package that an artifact can hold."""
+    posteriors = [each(None).posterior_type for each in CALIBRATORS.values()]
+    waiting = [Evidence, Truth, Runs, Round, Emulator, Checkpoint, Predictions, Answers, Posterior]
+    waiting += [OwnPosterior, Assessment, CrossValidation, Sensitivity, TrialResults, *posteriors]
+    found = set()
+    while waiting:
+        kind = waiting.pop()
+        waiting += get_args(kind)
+        if inspect.isabstract(kind):
+            waiting += kind.__subclasses__()
+        elif is_dataclass(kind) and kind.__module__.startswith("mmu_cli") and kind not in found:
+            found.add(kind)
+            waiting += [get_type_hints(kind)[each.name] for each in fields(kind)]
+    return found
+
+
+def test_everything_that_is_stored_is_named_in_the_format():
+    unnamed = []
+    for kind in stored_records():
+        layout = RECORDS.get(kind.__name__, Layout(""))
+        named = {word.partition("=")[0] for word in f"{layout.original} {layout.added}".split()}
+        unnamed += [f"{kind.__name__}.{it.name}" for it in fields(kind) if it.name not in named]
+    assert sorted(unnamed) == [], "add these to RECORDS in store/format.py"
 
 
 def declared_fields():
