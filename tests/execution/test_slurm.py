@@ -87,7 +87,7 @@ def test_a_cancelled_task_is_resubmitted_alone_and_equals_local_results(
 
 
 SOLVER = """\
-while [ -e "$1/hold" ] && [ "$(wc -l < "$1/calls")" -ge 11 ]; do touch "$1/held"; sleep 0.1; done
+while [ -e "$1/hold" ] && [ "$(wc -l < "$1/calls")" -ge 9 ]; do touch "$1/held"; sleep 0.1; done
 echo "$2 $3" >> "$1/calls"
 awk -v x="$2" -v k="$3" 'BEGIN {printf "{%cy%c: %.17g}", 34, 34, sin(k * x)}' > "$4"
 """
@@ -110,7 +110,7 @@ def test_an_adaptive_study_finishes_after_a_cancelled_round_with_the_local_numbe
         "simulator": {
             "command": command,
             "untracked": ["calls", "hold", "held"],
-            "design": {"adaptive": 16, "batch": 4},
+            "design": {"adaptive": 15, "batch": 4},
         },
         "methods": [{"preset": "gp", "ess": 50, "draws": 50}],
         "cluster": {"shards": 2},
@@ -124,7 +124,7 @@ def test_an_adaptive_study_finishes_after_a_cancelled_round_with_the_local_numbe
     (folder / "hold").unlink()
     assert "choose-2" not in mmu("submit", spec).ok().out
     project.until(lambda: not slurm("squeue", "--noheader"), seconds=300)
-    assert len((folder / "calls").read_text().splitlines()) == 16
+    assert len((folder / "calls").read_text().splitlines()) == 15
     mmu("run", spec, "--run-dir", "local").ok()
     for table in ("simulations", "draws"):
         expected = mmu("export", spec, table, "--run-dir", "local").ok().out

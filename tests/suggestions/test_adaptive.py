@@ -28,7 +28,7 @@ SPEC = {
     "outputs": ["y"],
     "reality": {"python": "models.py:reality"},
     "experiments": {"train": {"grid": 7}, "test": {"x": [0.45, 0.9]}, "noise": {"sd": 0.01}},
-    "simulator": {"python": "models.py:simulator", "design": {"adaptive": 22, "batch": 6}},
+    "simulator": {"python": "models.py:simulator", "design": {"adaptive": 20, "batch": 6}},
     "methods": [{"preset": "gp", "ess": 100, "draws": 100, "discrepancy": "none"}],
 }
 
@@ -60,7 +60,7 @@ def study(mmu, tmp_path, monkeypatch):
 
 def test_both_modes_get_runs_and_keep_their_share_and_the_report_shows_the_rounds(mmu, whole):
     folder, table = whole
-    a = np.loadtxt(table.splitlines()[1:], delimiter=",")[10:, 1]
+    a = np.loadtxt(table.splitlines()[1:], delimiter=",")[8:, 1]
     assert min((abs(a - 0.8) < 0.2).sum(), (abs(a + 0.8) < 0.2).sum()) >= 2
     rows = mmu("export", folder / "runs/modes/spec.yaml", "posterior").ok().rows
     assert 0.15 < np.mean([float(row["a"]) > 0 for row in rows]) < 0.85
@@ -69,13 +69,13 @@ def test_both_modes_get_runs_and_keep_their_share_and_the_report_shows_the_round
 
 
 def test_a_smaller_design_then_shards_and_more_jobs_give_the_same_runs_once_each(mmu, whole):
-    mmu("run-simulator", "spec.yaml", "--set", "simulator.design.adaptive=13", "--jobs", 2).ok()
-    assert calls() == 13
+    mmu("run-simulator", "spec.yaml", "--set", "simulator.design.adaptive=11", "--jobs", 2).ok()
+    assert calls() == 11
     for options in ("--shard 1/2", "--choose-round 3", "--choose-round 3", "--shard 2/2"):
         mmu("run-simulator", "spec.yaml", *options.split(), "--jobs", 1).ok()
-    assert calls() == 19
+    assert calls() == 17
     mmu("run-simulator", "spec.yaml").ok()
-    assert (calls(), mmu("export", "spec.yaml", "simulations").ok().out) == (22, whole[1])
+    assert (calls(), mmu("export", "spec.yaml", "simulations").ok().out) == (20, whole[1])
     changed = mmu("status", "spec.yaml", "--set", "experiments.noise.sd=0.1").ok().out
     assert "the experiments changed" in changed
 
@@ -91,9 +91,9 @@ def test_failures_count_against_the_whole_design_and_are_then_avoided(mmu, monke
 
 def test_it_stops_early_and_says_so(mmu):
     Path("models.py").write_text(MODELS.replace("a**2 * x", "(1 + a) * x"))
-    design = ("--set", "simulator.design.adaptive=46", "--set", "experiments.noise.sd=0.3")
+    design = ("--set", "simulator.design.adaptive=38", "--set", "experiments.noise.sd=0.3")
     assert "stopped early" in mmu("run-simulator", "spec.yaml", *design, "--jobs", 1).ok().err
-    assert calls() < 46
+    assert calls() < 38
     assert "stopped early" in mmu("status", "spec.yaml", *design).ok().out
 
 
