@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.methods.emulator import Emulator, Part, group_of, to_unit
@@ -31,6 +32,9 @@ JUDGED_DRAWS, JUDGED_SETTINGS = 256, 12  # of θ, and of the measurements that e
 # The posterior is wide while the emulator is unsure, and will shrink towards the draws whose
 # emulated means fit best. So this share of the draws counts as much as all the others together.
 BEST_FITTING = 0.15
+# A mode with fewer runs is less likely for that alone, and would never catch up. A draw is in a
+# minor mode if so large a share of the draws lies so many times further from it than is usual.
+MINOR_MODE, APART = 0.3, 4.0
 RULED_OUT = 2.0  # a θ that misses by z sds counts exp(-(z / RULED_OUT)² / 2) times in the share
 ANYWHERE = 0.3  # the share of candidates whose inputs are not those of a pair
 JITTER = 1e-10  # a variance that is only rounding, in a surface's standardised units
@@ -71,6 +75,7 @@ def next_runs(
     draws = _posterior_draws(space, posterior, rng)
     fit = _misfits(space, emulator, focus, draws, rng, allow_for_emulator=False)
     emphasis = np.where(fit <= np.quantile(fit, BEST_FITTING), 1 / BEST_FITTING, 1.0)
+    emphasis = _evened_between_modes(draws.reshape(len(draws), -1), emphasis)
     prior = _prior_draws(space, rng)
     misfit = _misfits(space, emulator, focus, prior, rng, allow_for_emulator=True)
 
@@ -128,6 +133,17 @@ def _posterior_draws(space: Space, posterior: Posterior, rng: np.random.Generato
             groups = slice(None) if unknown.group is None else [unknown.group]
             theta[:, groups, unknown.parameter] = draws[:, [column]]
     return theta
+
+
+def _evened_between_modes(draws: Floats, emphasis: Floats) -> Floats:
+    """The emphasis of draws (draw, any), with that of minor modes raised to that of the rest."""
+    spread = np.subtract(*np.quantile(draws, [0.75, 0.25], axis=0))
+    scaled = draws / np.where(spread > 0, spread, np.inf)
+    reach = np.quantile(cdist(scaled, scaled), MINOR_MODE, axis=1)
+    is_minor = reach > APART * np.median(reach)
+    if not is_minor.any():
+        return emphasis
+    return np.where(is_minor, emphasis[~is_minor].sum() / is_minor.sum(), emphasis)
 
 
 def _prior_draws(space: Space, rng: np.random.Generator) -> Floats:

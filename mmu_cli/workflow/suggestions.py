@@ -31,6 +31,7 @@ from mmu_cli.workflow.tables.sites import is_simulated, stated_sites
 
 # For runs, only the size of reality's variance is needed, at a sample of the places that matter.
 FOCUS_SETTINGS, FOCUS_INDICES, FOCUS_DRAWS = 32, 16, 100
+LEAST_FOCUS = 0.1  # the share that the test points have however few they are, as do the questions
 FLOOR = 0.25  # of the variance that matters at a site, as a share of its output's median
 UNLIKELY = 0.5  # a candidate with less than this share of the best chance of success is not run
 # For experiments, correlations are needed: one of 0.1 stands out from the noise of so many draws.
@@ -106,15 +107,15 @@ class Adviser:
         )
 
     def _focus(self) -> Focus:
-        """The measurements, the test points and each question count alike."""
+        """Settings count alike, but the measured ones make up half at least: they decide θ."""
         space, asked = self.spec.space, [each.sites for each in self._queries()]
         places = [self.given.observations.sites, self.given.test]
         places += [joined_sites(asked)] if asked else []
         chosen = [self._some(self._distinct(each.x), FOCUS_SETTINGS) for each in places]
-        settings = np.vstack(chosen)
-        weight = np.concatenate([np.full(len(each), 1 / len(each)) for each in chosen]) / len(
-            chosen
-        )
+        settings, counts = np.vstack(chosen), np.array([len(each) for each in chosen])
+        totals = np.maximum(counts, LEAST_FOCUS * len(settings))
+        totals[0] = max(totals[0], totals[1:].sum())
+        weight = np.repeat(totals / totals.sum() / counts, counts)
         grids = _grids(len(space.outputs), joined_sites(places), FOCUS_INDICES)
         sites = _crossed(self.spec, settings, grids)
         simulated = is_simulated(self.spec, sites)

@@ -8,7 +8,7 @@ from problems import unit_space
 
 from mmu_cli.designs.failures import chance_of_success
 from mmu_cli.methods.emulator import Part
-from mmu_cli.methods.next_runs import _Gains, _Need
+from mmu_cli.methods.next_runs import _evened_between_modes, _Gains, _Need
 from mmu_cli.scoring.narrowing import Narrowing, best_in_turn, readings
 
 
@@ -48,6 +48,14 @@ def test_a_run_s_gain_is_the_variance_that_conditioning_on_it_removes(noise):
     gains.condition_on(1)
     expected = [left_by([0, 1]) - left_by([0, 1, each]) for each in range(2, 6)]
     assert gains.of_candidates(False)[2:] == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_minor_mode_counts_as_much_as_the_main_one_and_a_tail_does_not():
+    draws, even = np.random.default_rng(0).normal(size=(256, 3)), np.ones(256)
+    assert (_evened_between_modes(draws, even) == 1).all()
+    draws[:12, 0] += 100
+    emphasis = _evened_between_modes(draws, even)
+    assert emphasis[:12].sum() == pytest.approx(emphasis[12:].sum())
 
 
 def test_the_promised_narrowing_is_that_of_a_normal_posterior():
