@@ -90,7 +90,7 @@ class Judged:
 def search(
     data: Data, levels: Ints, log_spans: Floats, power: float | None, rng: np.random.Generator
 ) -> list[Candidate]:
-    """Tune each structure: stationary; warped and linked; and each of those with a ridge.
+    """Tune each structure: stationary, warped and linked, each of those with a ridge, and plain.
 
     `levels` counts each column's levels, or is 0. A `power` fixes the kernel's family.
     """
@@ -105,10 +105,13 @@ def search(
         Structure(bends, True, linked),
     )
     found = [stationary.tuned(few, FEW_STEPS + 10), warped.tuned(few, STEPS)]
+    if power is None and not crossed:
+        plain = Hyperparameters(_squared_exponential(short), -12.0)
+        found.append(replace(stationary, chosen=plain).tuned(few, FEW_STEPS))
     if crossed:
         found += [_held_up(warped, *start).tuned(few, 2 * FEW_STEPS) for start in CROSSED_STARTS]
     elif (kernel.family == BLEND).sum() > 1:
-        best = min(found, key=attrgetter("loss"))
+        best = min(found[:2], key=attrgetter("loss"))
         starts = _across_curvature(best, few, rng), _along_gradient(found[0], few, rng)
         found += [start.tuned(few, STEPS) for start in starts]
         found.sort(key=attrgetter("loss"))
@@ -194,14 +197,16 @@ def _level_folds(solver: Solver, crossing: Crossing) -> Iterator[Fold]:
 
 def _held_up(start: Candidate, smooth: bool, linked: bool, least_nugget: float) -> Candidate:
     kernel, linked = start.chosen.kernel, linked and start.structure.linked
-    changed = (kernel.family == BLEND) & smooth
-    kernel = kernel._replace(
-        family=np.where(changed, GAUSSIAN, kernel.family),
-        shares=np.where(changed[:, None], [1.0, 0.0], kernel.shares),
-        rate=2 * kernel.rate,
-    )
+    kernel = (_squared_exponential(kernel) if smooth else kernel)._replace(rate=2 * kernel.rate)
     structure = replace(start.structure, linked=linked, least_nugget=least_nugget)
     return Candidate(Hyperparameters(kernel, -12.0, start.chosen.amount * linked), structure)
+
+
+def _squared_exponential(kernel: Kernel) -> Kernel:
+    """With that in place of each blend, which leaves the fewest numbers to tune."""
+    blend = kernel.family == BLEND
+    shares = np.where(blend[:, None], [1.0, 0.0], kernel.shares)
+    return kernel._replace(family=np.where(blend, GAUSSIAN, kernel.family), shares=shares)
 
 
 def _first_kernel(

@@ -9,7 +9,7 @@ from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.gp.boundary import fit_boundary
 from mmu_cli.gp.candidates import STEPS, TUNING_RUNS, Candidate, Judged, judge, search
 from mmu_cli.gp.crossing import Crossing
-from mmu_cli.gp.hyperparameters import Data
+from mmu_cli.gp.hyperparameters import NOISY_PRIORS, Data
 from mmu_cli.gp.jump import Jump, find_sides, joined
 from mmu_cli.gp.kernel import is_continuous, plain_kernel
 from mmu_cli.gp.mixture import DEGREES_OF_FREEDOM, Mixture
@@ -28,7 +28,7 @@ MOST_MEMBERS, LEAST_WEIGHT = 4, 1e-5
 LOCAL_SHARE = 0.5  # of the variance, which follows the left-out errors of nearby runs
 LOCAL_REACH = 3.0  # in squared distances between neighbouring runs
 JUMP_EVIDENCE = 15.0  # the log Bayes factor that a jump needs
-JUMP_GAIN = 0.5  # and the most error that may be left on its sides, as a share of that without it
+JUMP_GAIN = 0.25  # and the most error that may be left on its sides, as a share of that without it
 
 
 def fit_gp(training: Training, power: float | None, rng: np.random.Generator) -> Surface:
@@ -83,10 +83,11 @@ def _judged(candidates: list[Candidate], data: Data) -> list[Judged]:
 
 def _for_noise(candidate: Candidate, best: Judged) -> Candidate:
     """The noise is known in the best candidate's latent units, so all keep its link."""
+    priors = {**candidate.structure.priors, **NOISY_PRIORS}
     nugget = max(candidate.chosen.log_nugget, best.candidate.chosen.log_nugget, -8)
     return Candidate(
         replace(candidate.chosen, amount=best.process.link.amount, log_nugget=nugget),
-        replace(candidate.structure, linked=False, least_nugget=0.0),
+        replace(candidate.structure, linked=False, least_nugget=0.0, priors=priors),
     )
 
 

@@ -4,7 +4,8 @@ They are one vector, whose `Blocks` are the kernel's numbers, the nugget's share
 the link's bend. The variance itself is solved for.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -67,7 +68,7 @@ PRIORS = {
     "link": Prior(0.0, 4.0, -20, 20, step=2.0),
 }
 # Noise looks like roughness, and would widen the bands of a stochastic simulator's mean as such.
-NOISY_PRIORS = PRIORS | {"logit_roughness": Prior(-7.0, 1.0, -22, 6, shared=1.0, step=3.0)}
+NOISY_PRIORS = {"logit_roughness": Prior(-7.0, 1.0, -22, 6, shared=1.0, step=3.0)}
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ class Structure:
     warped: bool
     linked: bool
     least_nugget: float = 0.0
+    priors: Mapping[str, Prior] = field(default_factory=dict)  # in place of some of `PRIORS`
 
 
 def solve(chosen: Hyperparameters, data: Data) -> tuple[Solver, Link, float]:
@@ -183,9 +185,8 @@ class Tuning:
         self._set_priors([int(mask.sum()) for mask in masks])
 
     def _set_priors(self, counts: list[int]) -> None:
-        priors = [
-            (NOISY_PRIORS if self.data.noise_variance else PRIORS)[it] for it in Blocks._fields
-        ]
+        chosen = {**PRIORS, **self.structure.priors}
+        priors = [chosen[name] for name in Blocks._fields]
         self.prior: Any = Prior._make(np.repeat(priors, counts, axis=0).T)
         least = max(ROUNDING * len(self.unit), self.structure.least_nugget)
         self.low = np.where(np.isinf(self.prior.low), np.log(least), self.prior.low)

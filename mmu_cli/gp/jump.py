@@ -132,8 +132,8 @@ def _best_cut(precision: Floats, pull: Floats, key: Floats) -> tuple[float, Flag
 
 def _polished(precision: Floats, pull: Floats, second: Flags) -> tuple[float, Flags]:
     """Move one run at a time to the other side, while that gains enough."""
-    second = second.copy()
-    for _ in range(len(second)):
+    second, explained = second.copy(), 0.0
+    while 1 < second.sum() < len(second) - 1:
         along, change = precision @ second, np.where(second, -1.0, 1.0)
         length, agreement = along @ second, pull @ second
         explained = min(float(agreement**2 / length), 1 - 1e-12)
@@ -143,4 +143,4 @@ def _polished(precision: Floats, pull: Floats, second: Flags) -> tuple[float, Fl
         if 1 - flipped.max() >= (1 - explained) * np.exp(-2 * FLIP_GAIN / len(second)):
             break
         second[flipped.argmax()] ^= True
-    return float(explained), second
+    return explained, second

@@ -18,8 +18,10 @@ from problems import (
 )
 from specs import small_spec, write_spec
 
+from mmu_cli.methods import steps
 from mmu_cli.methods.emulator import to_unit
 from mmu_cli.methods.log_scale import LogScale
+from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.space import Output, Prior, Variable
 from mmu_cli.problem.warnings import collected
 
@@ -195,3 +197,38 @@ def test_reality_carries_none_of_a_monte_carlo_codes_noise():
     assert [each.kind for each in warnings] == ["noisy-runs"]
     assert np.mean(high - low) < 0.26
     assert np.mean((low < mean(new, 0.5)) & (mean(new, 0.5) < high)) > 0.6
+
+
+def absorbed(t, ka, ke, dose):
+    t, ka, ke = 0.25 + 20 * t, 0.8 + 2 * ka, 0.1 + 0.5 * ke
+    return (1 + dose) * ka / (ka - ke) * (np.exp(-ke * t) - np.exp(-ka * t))
+
+
+def ringing(t, frequency, damping):
+    return np.exp(-3 * t * (0.2 + damping)) * np.cos(3 * t * (2 + 2 * frequency))
+
+
+def yielding(strain, limit, hardening):
+    elastic = np.minimum(strain, 0.3 + 0.4 * limit)
+    return elastic + 0.4 * hardening * np.sqrt(strain - elastic)
+
+
+@pytest.mark.study
+@pytest.mark.parametrize("discrepancy", ["none", "gp"])
+def test_the_parameters_of_an_exact_simulator_are_covered(discrepancy):
+    """With ten runs a column, and measurements so precise that the emulator's error leads."""
+    covered, x = {}, np.linspace(0.03, 0.9, 8)
+    for simulator, count in ((absorbed, 3), (ringing, 2), (yielding, 2)):
+        for trial in range(12):
+            rng, space = np.random.default_rng(trial), unit_space(1, count)
+            points, truth = latin(10 * (1 + count), 1 + count, rng), rng.random(count)
+            data = measured(x, simulator(x, *truth) + rng.normal(0, 0.003, 8), sd=0.003)
+            chosen = method("gp", ess=100, discrepancy=discrepancy)
+            task = task_of(chosen, space, runs_of(space, points, simulator(*points.T)), data)
+            posterior = steps.calibrate(task, rng, Runtime())
+            ends = np.array([interval(posterior, f"t{at}") for at in range(count)])
+            covered.setdefault(simulator.__name__, []).extend(
+                (ends[:, 0] < truth) & (truth < ends[:, 1])
+            )
+    print({name: np.mean(each) for name, each in covered.items()})
+    assert np.concatenate(list(covered.values())).mean() >= 0.85
