@@ -4,7 +4,7 @@ BIN := .venv/bin
 MMU := $(BIN)/mmu
 THESIS := $(patsubst configs/thesis/%.yaml,runs/%/report.html,$(wildcard configs/thesis/*.yaml))
 
-.PHONY: answers foretelling study thesis test bounds studies lint benchmark leaderboard false-alarms suggestions reference release-run clean
+.PHONY: emulators answers foretelling study thesis test bounds studies lint benchmark leaderboard false-alarms suggestions reference release-run clean
 .DELETE_ON_ERROR:
 
 study: .venv/.installed  ## Run the slab study, and print where its report is
@@ -37,6 +37,10 @@ benchmark: .venv/.installed  ## Time every feature; PEERS names a Python that ha
 	$(BIN)/python benchmarks/bmars.py $(if $(PEERS),--peers '$(PEERS)')
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/direct.py
+
+emulators: .venv/.installed  ## Score gp's emulator on standard functions; see docs/emulators.md
+	for set in '' --held-out; do $(BIN)/python benchmarks/emulators.py $$set \
+		$(if $(RELEASE),--release '$(RELEASE)') $(if $(RSCRIPT),--rscript '$(RSCRIPT)') || exit; done
 
 leaderboard: .venv/.installed  ## Score every method on every universe; see docs/leaderboard.md
 	$(BIN)/python benchmarks/leaderboard.py $(if $(TRIALS),--trials $(TRIALS)) \
