@@ -85,7 +85,11 @@ def normal_errors(monkeypatch):
 
 @pytest.mark.parametrize(
     ("function", "model", "name", "at"),
-    [(smooth, smooth, "x", X), (stepped, stepped, "x", X), (decay, on_its_own_grid, "t", T)],
+    [
+        (smooth, smooth, "x", X),
+        pytest.param(stepped, stepped, "x", X, marks=pytest.mark.study),
+        (decay, on_its_own_grid, "t", T),
+    ],
 )
 def test_the_posterior_is_the_grids(tmp_path, normal_errors, function, model, name, at):
     y = function(at, 1.0, 0.4) + SD * np.cos(7 * at)
@@ -98,18 +102,25 @@ def test_a_wrong_surrogate_changes_nothing(tmp_path, normal_errors, monkeypatch)
     right, tables = calibration.interpolate, calibration.Tables
 
     def biased(priors, theta, values, allowed):
-        return right(priors, theta, values + 0.7, allowed)
+        return right(priors, theta, values + 0.4, allowed)
 
     monkeypatch.setattr(calibration, "interpolate", biased)
     monkeypatch.setattr(calibration, "MOST_ROUNDS", 2)
     measured = {"x": X, "y": smooth(X, 1.0, 0.4)}
-    # Stated sds are finer than the runs' spread here, so 0.7 resolutions are 0.7 of an sd.
+    # Stated sds are finer than the runs' spread here, so 0.4 resolutions are 0.4 of an sd.
     monkeypatch.setattr("mmu_cli.methods.direct.simulator.COARSEST", 1.0)
     draws = calibrated(study(tmp_path / "exact", smooth, measured))
     assert max(errors_against_grid(draws, smooth, X, measured["y"])) < 3.5
     monkeypatch.setattr(calibration, "Tables", lambda weights, fit, _: tables(weights, fit, False))
     draws = calibrated(study(tmp_path / "screen", smooth, measured))
     assert max(errors_against_grid(draws, smooth, X, measured["y"])) > 5
+
+
+def test_a_posterior_that_jumps_bound_is_flat_between_them(tmp_path):
+    measured = {"x": [0.25, 0.45, 0.55, 0.8], "y": [0, 0, 1, 1]}
+    keys = {"parameters": {"a": {"range": [0, 1]}}, "methods": [PLAIN | {"ess": 200}]}
+    a = calibrated(study(tmp_path, lambda x, a: float(x > a), measured, **keys))["a"]
+    assert np.quantile(a, [0.1, 0.5, 0.9]) == pytest.approx([0.46, 0.5, 0.54], abs=0.012)
 
 
 def fails_past_one(x, a, b):
@@ -152,6 +163,7 @@ def test_each_prediction_is_the_simulators_own_and_the_calls_are_counted(tmp_pat
     assert predicted["mean"].to_numpy() == pytest.approx(exact.mean(axis=0), abs=SD / 100)
 
 
+@pytest.mark.study
 def test_with_a_discrepancy_it_agrees_with_an_emulator_that_has_no_error(tmp_path):
     x = np.linspace(0.1, 0.9, 6)
     sections = {"parameters": {"a": {"range": [0, 2]}}, "simulator": {"design": {"sobol": 32}}}
@@ -187,6 +199,7 @@ def test_trials_with_groups_levels_and_two_outputs(tmp_path):
     assert len(scores) and (scores["value"] < 0.03).all()
 
 
+@pytest.mark.study
 def test_realities_are_drawn_from_the_simulator_itself(tmp_path):
     quick = DIRECT | {"ess": 50, "draws": 100}
     real = study(tmp_path, on_its_own_grid, {"t": T, "y": decay(T, 1.0, 0.4)}, [quick])

@@ -5,7 +5,8 @@
    some of their draws. These join the surrogate's points, until it foretells them well.
 3. Each iteration then makes many moves on the surrogate's posterior, calls the simulator once at
    their end, and accepts or rejects them all by the ratio of the two posteriors (Christen and Fox,
-   2005). The chains therefore sample the exact posterior, however poor the surrogate is.
+   2005). The chains therefore sample the exact posterior, and not the surrogate's.
+   If no surrogate will do, as for a simulator with jumps, every move calls the simulator.
 
 The likelihood, the priors and the predictions are the modular calibrator's.
 """
@@ -47,9 +48,11 @@ from mmu_cli.sampling.target import Target
 
 MOST_ROUNDS = 6
 DRAWS, DRAWS_A_PARAMETER = 20, 10  # simulated in each round
-# The sd of the log ratio of the two posteriors. At the first, four in five iterations are accepted;
-# past the second, the chains were in the wrong place, and start again.
-FAITHFUL, MISLEADING = 0.35, 3.0
+# A surrogate's error is the sd of the log ratio of the two posteriors. At the first, four in five
+# iterations are accepted. Past the second it is of no use, and its chains may have gone astray.
+FAITHFUL, MISLEADING = 0.35, 1.0
+TAIL_ERROR = 2.5  # the log ratio at a likely point beyond its draws that also makes it misleading
+REACH = 1.5  # of the gap between two draws, by which a third is moved to give such a point
 LENIENCE = 0.02  # the share of its distance from the likely ones by which a run may be missed
 TUNING = 500  # iterations on the last surrogate, which fit the proposals and time their mixing
 # Between two calls, the surrogate's moves are repeated for about this many effective draws.
@@ -81,8 +84,9 @@ def _warmed_up(
     explored: Explored,
     rng: np.random.Generator,
     runtime: Runtime,
-) -> tuple[Calibration, Target, Checkpoint]:
-    """The model, its delayed-acceptance target, and chains that have warmed up on the surrogate."""
+) -> tuple[Calibration, Target, Checkpoint | None]:
+    """The model, its delayed-acceptance target, and chains that have warmed up on the surrogate;
+    or, if that misleads, the plain target and no chains."""
     best, state = explored.likely[0], None
     calibration, exact, cheap = _targets(task, simulator, explored, best)
     for done in range(MOST_ROUNDS):
@@ -91,15 +95,16 @@ def _warmed_up(
         state = state or chains.start()
         for count in WARM_UP[min(state.rounds, len(WARM_UP) - 1) :]:
             state = chains.advance(state, count, keep=0)
-        draws, theta = _some_draws(calibration, state)
+        draws, beyond = _test_points(calibration, cheap, state, rng)
+        theta = _theta_in(calibration, np.vstack([draws, beyond]))
         explored = _extended(explored, theta, simulator)
-        ratios = exact.evaluate(exact.new_model(), draws) - cheap.evaluate(cheap.new_model(), draws)
-        error = ratios[np.isfinite(ratios)].std() if np.isfinite(ratios).any() else np.inf
+        error = _error(exact, cheap, draws, beyond)
         calibration, exact, cheap = _targets(task, simulator, explored, best)
-        if error < FAITHFUL or done == MOST_ROUNDS - 1:
+        state = state if error < MISLEADING else None
+        if error < FAITHFUL:
             break
-        state = None if error > MISLEADING else state
-    assert state is not None
+    if state is None:
+        return calibration, replace(exact, sweep=partial(_sweep, exact, simulator, 1)), None
     state = Chains(cheap, int(rng.integers(2**63)), jobs=1).advance(state, TUNING, keep=0)
     ess = diagnose(state.draws[..., : len(exact.priors)])[1]
     efficiency = np.quantile(ess, 0.1) / state.draws[..., 0].size  # the least is too noisy
@@ -110,7 +115,7 @@ def _warmed_up(
         new_screen=lambda typical: cheap.new_model,
     )
     _start_where_it_runs(exact, state.draws)
-    rounds = len(WARM_UP) if error < FAITHFUL else 1
+    rounds = len(WARM_UP) - (error >= FAITHFUL)
     return calibration, target, replace(state, rounds=rounds, iterations=0, screened=True)
 
 
@@ -146,13 +151,38 @@ def _sweep(
     return exact.sweep(models, proposals, schedule, *rest)
 
 
-def _some_draws(calibration: Calibration, state: Checkpoint) -> tuple[Floats, Floats]:
-    """A few of the chains' vectors, and each distinct θ that a group has in them."""
-    entries, every = calibration.parameters.entries, np.concatenate(state.draws)
+def _test_points(
+    calibration: Calibration, cheap: Target, state: Checkpoint, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """A few of the chains' vectors; and some with θ moved further out, where the prior allows."""
+    entries, (chains, length, _) = calibration.parameters.entries, state.draws.shape
     count = max((DRAWS + DRAWS_A_PARAMETER * entries.shape[1]) // len(entries), DRAWS // 2)
-    draws = every[np.linspace(0, len(every) - 1, count).astype(int)]
-    values = priors.values_of(priors.table_of(calibration.layout.priors), draws)
-    return draws, np.unique(np.concatenate(values[:, entries]), axis=0)
+    chain = np.arange(count) % chains
+    draws, one, other = state.draws[chain, rng.integers(length, size=(3, count))]
+    beyond = draws.copy()
+    beyond[:, entries] += REACH * (one - other)[:, entries]
+    beyond = beyond[: count // 2]
+    return draws, beyond[np.isfinite(cheap.evaluate(cheap.new_model(), beyond))]
+
+
+def _theta_in(calibration: Calibration, vectors: Floats) -> Floats:
+    """Each distinct θ that a group has in the sampled vectors."""
+    values = priors.values_of(priors.table_of(calibration.layout.priors), vectors)
+    return np.unique(np.concatenate(values[:, calibration.parameters.entries]), axis=0)
+
+
+def _error(exact: Target, cheap: Target, draws: Floats, beyond: Floats) -> float:
+    """The surrogate's error at its own draws. A surrogate that is too narrow would pass that test,
+    and then keep the chains from the rest of the posterior, so it is also tried `beyond` them."""
+    points = np.vstack([draws, beyond])
+    heights = exact.evaluate(exact.new_model(), points)
+    ratios = heights - cheap.evaluate(cheap.new_model(), points)
+    own = np.flatnonzero(np.isfinite(heights[: len(draws)]))
+    if not len(own):
+        return math.inf
+    likely = heights >= heights[own].min()
+    is_too_narrow = ratios[likely].max() - np.median(ratios[own]) > TAIL_ERROR
+    return math.inf if is_too_narrow else float(ratios[own].std())
 
 
 def _extended(explored: Explored, theta: Floats, simulator: DirectSimulator) -> Explored:
