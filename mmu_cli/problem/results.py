@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.problem.space import Space
 
 INDEX_STATISTICS = ("mean", "q05", "q95")  # of a Sobol index, over the emulator's draws
 QUANTITIES = ("emulator", "discrepancy", "reality", "measurement")
@@ -75,6 +76,16 @@ class Posterior:
     @property
     def converged(self) -> bool:
         return self.convergence is None or self.convergence.converged
+
+    def parameter_draws(self, space: Space) -> Floats:
+        """θ as each group has it, through the chains in turn: (draw, group, parameter)."""
+        values = self.values.reshape(-1, len(self.unknowns))
+        theta = np.empty((len(values), len(space.groups) or 1, len(space.parameters)))
+        for unknown, draws in zip(self.unknowns, values.T, strict=True):
+            if unknown.parameter is not None:
+                groups = slice(None) if unknown.group is None else [unknown.group]
+                theta[:, groups, unknown.parameter] = draws[:, None]
+        return theta
 
 
 @dataclass(frozen=True)

@@ -189,10 +189,10 @@ def _started(spec: Spec, jobs: int) -> Iterator[Simulate]:
 
 def _at(result: Result, space: Space, wanted: Mapping[int, Floats]) -> Floats | Failure:
     """A result's outputs at the index values that are wanted of each, side by side."""
-    values = []
+    values: list[Floats] = []
     for position, index in wanted.items():
         if not (output := space.outputs[position]).index:
-            values.append([result[output.name]])
+            values.append(np.array([result[output.name]]))
             continue
         grid, curve = rising((result[output.index], result[output.name]))
         slack = ROUNDING * (grid[-1] - grid[0])

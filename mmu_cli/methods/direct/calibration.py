@@ -223,7 +223,7 @@ def _surrogates(
         distance = cdist(flat[ran], near if len(near) else flat[ran]).min(axis=1)
         allowed = NEGLIGIBLE + LENIENCE * distance
 
-        bases = [spanning(np.vstack(it[ran]), allowed.repeat(it.shape[1])) for it in curves]
+        bases = [spanning(np.concatenate(it[ran]), allowed.repeat(it.shape[1])) for it in curves]
         values = [_flat(it[ran] @ own) for it, own in zip(curves, bases, strict=True)]
         unit_priors = [unit_prior(space.parameters[at], priors.uniform()) for at in taken]
         whole = interpolate(

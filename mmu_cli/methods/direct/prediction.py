@@ -103,9 +103,10 @@ def _emulator(
     any_theta: bool,
 ) -> Emulator:
     """Its bases hold the posterior's curves and, if `any_theta`, those at the design's θ too."""
-    theta, runs = _theta_of(given, posterior), given.runs()
+    space, runs = given.space, given.runs()
+    theta = to_unit(space.parameters, np.concatenate(posterior.parameter_draws(space)))
     if any_theta:
-        elsewhere = np.nan_to_num(to_unit(given.space.parameters, runs.theta))
+        elsewhere = np.nan_to_num(to_unit(space.parameters, runs.theta))
         theta = np.vstack([theta, np.resize(elsewhere, theta.shape)])
     parts = (_exact_part(each, sites, theta) for each in simulator.outputs)
     return Emulator(tuple(parts), runs.points)
@@ -120,14 +121,3 @@ def _exact_part(output: DirectOutput, sites: Sites, theta: Floats) -> Part:
         points = output.points(x[np.arange(count) // 2 % len(x)], theta[rows])
         directions = spanning(output.resolved(points))
     return output.as_part(directions, partial(SimulatorSurface, cached_weights(output, directions)))
-
-
-def _theta_of(given: Given, posterior: BayesPosterior) -> Floats:
-    """The posterior's draws of θ for every group, on the unit scale: (draw × group, parameter)."""
-    flat, groups = np.concatenate(posterior.values), max(len(given.space.groups), 1)
-    theta = np.empty((groups, len(flat), len(given.space.parameters)))
-    for entry, unknown in enumerate(posterior.unknowns):
-        if unknown.parameter is not None:
-            own = slice(None) if unknown.group is None else unknown.group
-            theta[own, :, unknown.parameter] = flat[:, entry]
-    return to_unit(given.space.parameters, np.concatenate(theta))

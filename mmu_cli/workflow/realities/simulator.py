@@ -37,13 +37,7 @@ class Parameters:
 
     @classmethod
     def of(cls, space: Space, posterior: Posterior) -> Self:
-        values = posterior.values.reshape(-1, len(posterior.unknowns))
-        theta = np.empty((len(values), len(space.groups) or 1, len(space.parameters)))
-        for unknown, draws in zip(posterior.unknowns, values.T, strict=True):
-            if unknown.parameter is not None:
-                groups = slice(None) if unknown.group is None else [unknown.group]
-                theta[:, groups, unknown.parameter] = draws[:, None]
-        return cls(space, theta)
+        return cls(space, posterior.parameter_draws(space))
 
     @cached_property
     def own(self) -> Floats:
