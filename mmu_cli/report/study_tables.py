@@ -252,7 +252,7 @@ def refit_table(space: Space, results: Mapping[str, CrossValidation]) -> Table:
         errors = (check.mean - check.actual)[known]
         coverage = np.mean(np.abs(errors) <= Z90 * check.sd[known]) if known.any() else np.nan
         names = method, space.part_name(refit.output, refit.group), check.scheme
-        rows.append([*names, *_emulator_figures(check, coverage, _root_mean_square(errors))])
+        rows.append([*names, *_emulator_figures(check, float(coverage), _root_mean_square(errors))])
     title = "Emulators, refitted without the runs that they predict"
     return Table(title, ["method", "output", "scheme", *EMULATOR_FIGURES], rows, 3, EMULATOR_NOTES)
 

@@ -50,7 +50,7 @@ def score_normal(space: Space, observations: Observations, mean: Floats, sd: Flo
     sums = np.full((len(z), len(METRICS)), np.nan)
     sums[:, RMSE], sums[:, COVERAGE], sums[:, WIDTH] = error**2, abs(z) <= Z90, 2 * Z90 * sd
     sums[:, CRPS] = error * (2 * ndtr(z) - 1) + sd * (2 * density - 1 / np.sqrt(np.pi))
-    scores = SiteScores(np.ones(len(z)), sums, 1.0 * (z < -Z90), 1.0 * (z > Z90))
+    scores = SiteScores(np.ones(len(z)), sums, (z < -Z90).astype(float), (z > Z90).astype(float))
     return scorecard_of(space, observations, {"measurement": scores})
 
 

@@ -86,7 +86,7 @@ def _left_out(
 ) -> LeftOutScores | None:
     """By `cross-validate`, which is exact, or else by the calibration's own check."""
     if not (validation and validation.card.count.any()):
-        return own and LeftOutScores.of(space, measured, own)
+        return LeftOutScores.of(space, measured, own) if own else None
     if own and own.blunders.any():
         exact = replace(validation.left_out, outlier=own.outlier)
         return replace(LeftOutScores.of(space, measured, exact), scheme=validation.scheme)

@@ -107,7 +107,9 @@ class _Ticks(Artist):
         if any("\n" in words for _, words in ticks):
             text.set_linespacing(0.95)
         text.set(ha="center" if is_x else "right", va="top" if is_x else "center_baseline")
-        text.set_transform(edge + Affine2D().translate(*map(renderer.points_to_pixels, gap)))
+        text.set_transform(
+            edge + Affine2D().translate(*np.asarray(renderer.points_to_pixels(np.array(gap))))
+        )
         for place, words in ticks:
             text.set_position(place)
             text.set_text(words)
