@@ -179,3 +179,25 @@ def test_independent_replicates_are_seldom_found_correlated():
     rng = np.random.default_rng(6)
     found = [replicate_correlation(two_outputs(0.0, 4, rng), 2)[0, 1] for _ in range(300)]
     assert np.count_nonzero(found) <= 9
+
+
+def test_new_measurements_have_the_noise_that_overruled_a_relative_sd():
+    x = np.linspace(0.3, 1, 40)
+    y = 0.5 * x * (1 + 0.05 * np.random.default_rng(7).normal(size=40))
+    task = lines(measured(x, y, sd=0.01 * y, relative_sd=0.01), ess=100, discrepancy="none")
+    prediction = solve(task, sites_at([0.4, 0.9], relative_sd=0.01))[1]
+    errors = prediction.of("measurement") / prediction.of("reality") - 1
+    assert errors.std(axis=0) == pytest.approx(0.05, rel=0.3)
+
+
+def test_one_precise_reading_does_not_swamp_its_curve():
+    task = a_correlated_curve(np.random.default_rng(0))
+    index = np.linspace(0, 1, 30)
+    y = 1.5 * index * (1 + 0.01 * np.random.default_rng(8).normal(size=30))
+    given = {"index": index, "experiment": 0, "sd": 0.015 * index}
+    posterior, _ = solve(
+        replace(task, observations=measured(np.zeros((30, 0)), y, **given)),
+        sites_at(np.zeros((1, 0)), index=0.5),
+    )
+    assert draws_of(posterior, "t0").mean() == pytest.approx(0.5, abs=0.01)
+    assert draws_of(posterior, "t0").std() < 0.01

@@ -69,7 +69,7 @@ class OutputRows:
         return [term for term in self.terms if term.scope == "site"]
 
     @cached_property
-    def felt_terms(self) -> list[Term]:
+    def active_terms(self) -> list[Term]:
         """The shared terms that load on some row, and then the own terms."""
         return [term for term in self.shared_terms if term.loadings.any()] + self.own_terms
 
@@ -80,14 +80,14 @@ class OutputRows:
         return {*kernel.betas, *kernel.bends, kernel.family} - {ONE}
 
     @property
-    def felt_entries(self) -> set[int]:
-        """The entries that the felt terms depend on."""
-        return self.kernel_entries.union(*(term.entries for term in self.felt_terms)) - {ONE}
+    def active_entries(self) -> set[int]:
+        """The entries that the active terms depend on."""
+        return self.kernel_entries.union(*(term.entries for term in self.active_terms)) - {ONE}
 
     @cached_property
     def shared_covariances(self) -> Floats:
-        """Of the felt ones, at unit variance and before the kernel: (term, row, row)."""
-        shared = [term for term in self.felt_terms if term.scope != "site"]
+        """Of the active ones, at unit variance and before the kernel: (term, row, row)."""
+        shared = [term for term in self.active_terms if term.scope != "site"]
         matrices = np.empty((len(shared), len(self.values), len(self.values)))
         for matrix, term in zip(matrices, shared, strict=True):
             key = sharing(self.data.task, term.scope, self.sites)
@@ -106,13 +106,20 @@ def reduce_output(
     basis, terms = model.part.basis.at(observations.index), model.terms_at(observations, True)
     values = rounded((observations.value - basis.mean) / basis.scale)
     noise, sites, offset = own_variances(terms), observations.sites, np.zeros(len(values))
+    measurements = np.flatnonzero(data.part.serves(task.space, task.observations))
+    alone = errors.correlation is None or (
+        errors.correlation[measurements].count_nonzero() == len(measurements)
+    )
+    is_fixed = np.array([set(term.entries) == {ONE} for term in terms if term.scope == "site"])
+    may_lose = near is not None and alone and not is_fixed.all()  # a scatter takes up the loss
     if not (errors.reducible and len(values)):
         reduction = reduce_scalars(np.arange(len(values)), values, noise)
     elif data.is_curve:
         others = [term.loadings for term in terms if term.scope != "site"]
-        rotate, trim = errors.correlation is None, near is not None
-        reduction = reduce_curves(sites, values, noise, basis.vectors, others, rotate, trim)
-    elif near is not None and (cells := pooled(data, near, values, noise[:, 0])):
+        if is_fixed[0]:  # all that is known of the error sets its shape along the curve
+            noise[:, 0], noise[:, 1:] = noise @ is_fixed, noise[:, 1:] * ~is_fixed[1:]
+        reduction = reduce_curves(sites, values, noise, basis.vectors, others, alone, may_lose)
+    elif may_lose and near is not None and (cells := pooled(data, near, values, noise[:, 0])):
         sites, offset = replace(sites, x=cells.centre[cells.cell]), cells.offset
         at_centres = model.terms_at(sites.take(np.unique(cells.cell, return_index=True)[1]), True)
         terms = [
@@ -126,7 +133,7 @@ def reduce_output(
     return OutputRows(
         data,
         model,
-        np.flatnonzero(data.part.serves(task.space, task.observations)),
+        measurements,
         reduction,
         offset,
         sites.take(reduction.measurement),
@@ -237,8 +244,10 @@ class BlockRows:
             found.append([new_component(*surface, query) for surface in surfaces])
         return found
 
-    def new_block(self, components: Sequence[Sequence[Component]], exact: bool = True) -> Block:
-        """A copy with its own room to work. Unless `exact`, K does not follow the components."""
+    def new_block(
+        self, components: Sequence[Sequence[Component]], follows_theta: bool = True
+    ) -> Block:
+        """A copy with its own room to work. Cov η is frozen unless it `follows_theta`."""
         rows = len(self.values)
         outputs = [
             Output(
@@ -263,7 +272,7 @@ class BlockRows:
             self._new_blunders(),
             total_memo=new_memo(of_terms + of_emulator),
             total=np.zeros(2),
-            memo=new_memo(of_terms + of_emulator * exact),
+            memo=new_memo(of_terms + of_emulator * follows_theta),
             factor=np.zeros((2, rows, rows)),
             error_variance=np.zeros((2, rows)),
             normaliser=np.zeros(2),
@@ -277,7 +286,7 @@ class BlockRows:
         return counts, np.concatenate([each.reduction.pure_squares for each in self.outputs])
 
     def _terms(self, output: OutputRows) -> Terms:
-        terms, kernel = output.felt_terms, output.model.kernel
+        terms, kernel = output.active_terms, output.model.kernel
         entries = np.full((len(terms), max(len(term.entries) for term in terms)), ONE)
         for row, term in zip(entries, terms, strict=True):
             row[: len(term.entries)] = term.entries
@@ -292,7 +301,7 @@ class BlockRows:
             self.correlated(output),
             copy.deepcopy(kernel),
             np.ascontiguousarray(settings),
-            new_memo(output.felt_entries),
+            new_memo(output.active_entries),
             covariance=np.zeros((2, rows, rows)),
             variances=np.zeros((2, len(terms))),
             used=np.ones(features, dtype=bool),

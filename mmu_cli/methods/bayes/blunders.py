@@ -50,7 +50,7 @@ class Blunders(NamedTuple):
     to_rows: Columns  # M
     precision: Columns  # G
     pure_row: Ints  # (measurement,): the row that holds its pure error, or -1 if there is none
-    pure_pull: Floats  # (measurement,): Qy
+    pure_pull: Floats  # (measurement,): Qy. A "pull" is a precision times a residual
     pure_weight: Floats  # (measurement,): Q's diagonal
 
     # The list that was last discounted, and what it comes to:

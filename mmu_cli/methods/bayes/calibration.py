@@ -121,7 +121,7 @@ def set_up(task: Task, best: Floats | None = None) -> Calibration:
     )
     errors = assumed.errors.structure(task.observations)
     is_exact = any(each.is_exact for part in task.emulator.parts for each in part.surfaces)
-    near = best if assumed.approximates and errors.correlation is None and not is_exact else None
+    near = best if assumed.approximates and not is_exact else None
     outputs = [
         reduce_output(each, assumed.output_model(layout, each, best), errors, near) for each in data
     ]
@@ -184,9 +184,9 @@ def target_of(calibration: Calibration) -> Target:
     ]
     costly = tuple(entries for model in models for entries in model.costly)
     hyperparameters = np.concatenate([*(model.nuisances for model in models), *costly])
-    felt = [output.felt_entries for block in blocks for output in block.outputs]
+    active = [output.active_entries for block in blocks for output in block.outputs]
     nuisances = tuple(
-        np.intersect1d(output.model.nuisances, [*chain(*felt)]).astype(np.int64)
+        np.intersect1d(output.model.nuisances, [*chain(*active)]).astype(np.int64)
         for output in calibration.outputs
     )
     surfaces = [each for model in models for each in model.part.surfaces]
@@ -229,11 +229,11 @@ def _new_density(
     for component, covariance in zip(_flat(components), frozen, strict=False):
         component.covariance[:] = covariance
     pairs = zip(blocks, components, strict=True)
-    copies = Records([block.new_block(own, exact=not frozen) for block, own in pairs])
+    copies = Records([block.new_block(own, follows_theta=not frozen) for block, own in pairs])
     priors = table_of(calibration.layout.priors)
     length, values = len(priors) + calibration.latents, np.ones(len(priors) + 1)
-    parameters, exact = calibration.parameters, int(not frozen)
-    return Records([Density(length, priors, values, parameters, len(blocks), copies, exact)])
+    parameters, follows = calibration.parameters, int(not frozen)
+    return Records([Density(length, priors, values, parameters, len(blocks), copies, follows)])
 
 
 def _screen(

@@ -33,7 +33,7 @@ class Density(NamedTuple):
     parameters: Parameters
     block_count: int
     blocks: Any  # `Records` of `Block`
-    exact: int  # 0 if the emulator's covariance is frozen, to screen proposals
+    follows_theta: int  # 0 if the emulator's covariance is frozen, to screen proposals
 
 
 @implements(chain.log_density, Density)
@@ -49,7 +49,7 @@ def _log_density(densities: Any, x: Floats, current: Floats) -> float:
         return -math.inf
     total += _log_hierarchy(parameters.members, density.priors, x, values)
     for b in range(density.block_count):
-        total += log_likelihood(density.blocks[b], x, current, values, density.exact > 0)
+        total += log_likelihood(density.blocks[b], x, current, values, density.follows_theta > 0)
     return total if total == total else -math.inf
 
 
@@ -60,7 +60,7 @@ def _resample_blunders(densities: Any, x: Floats, rng: np.random.Generator) -> N
     for b in range(density.block_count):
         block = density.blocks[b]
         if is_due(block.blunders, rng):
-            compute(block, x, x, density.values, density.exact > 0)
+            compute(block, x, x, density.values, density.follows_theta > 0)
             slot, _ = look_up(block.memo, x, x)
             factor, variance = block.factor[slot], block.error_variance[slot]
             resample(block.blunders, factor, block.residual, variance, x, rng)

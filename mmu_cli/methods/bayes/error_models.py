@@ -18,7 +18,7 @@ from mmu_cli.problem.data import Observations, Sites
 EXACT_UP_TO = 200  # measurements of correlated outputs; of more, the pure errors count apart
 MOST_LEARNED_ROWS = 300  # that a learned correlation may join in one likelihood, which is cubic
 SIGNIFICANCE = 0.01  # replicates must reject independent outputs at this level
-HEAVY_TAIL = 6.0  # in sds. A shift within this may recur in a new measurement; beyond, a blunder
+HEAVY_TAIL = 6.0  # in error sds. Only a shift within this may recur in a new measurement
 LEAST_UNIT, UNKNOWN_UNIT = 1e-3, 1e-2  # of a blunder's size, as shares of the runs' sd
 MAD_TO_SD = 1.4826
 

@@ -1,8 +1,8 @@
 """Whole functions drawn from the prior of each source of variation, at measured and new sites.
 
-A field is some vector of normal weights at each of some "levels": the emulator's surfaces and the
+A field is some vector of normal weights at each of some "nodes": the emulator's surfaces and the
 smooth terms have them at each setting, and other terms at each group or experiment. The measured
-levels come first. `prediction.py` conditions the fields on the measurements.
+nodes come first. `prediction.py` conditions the fields on the measurements.
 """
 
 import copy
@@ -37,10 +37,10 @@ REDUNDANT = 1e-6  # a setting is not conditioned on if others leave less than th
 class PriorDraws:
     """Some draws of a field, and what is needed to condition them."""
 
-    weights: Floats  # (draw, level, vector)
-    covariance: Floats  # (draw or 1, level, measured level), at unit variance
+    weights: Floats  # (draw, node, vector)
+    covariance: Floats  # (draw or 1, node, measured node), at unit variance
     variance: Floats | float = 1.0  # (draw, 1, vector)
-    mean: Floats | float = 0.0  # (draw, level, vector)
+    mean: Floats | float = 0.0  # (draw, node, vector)
 
 
 class Field(Protocol):
@@ -132,9 +132,9 @@ class WideEmulatorField:
             known = len(given)
             (covariance,) = emulator_moments(component, values[:1], fully=True)[1]
             cross[new] = covariance[known:, : self.measured]
-            telling, factor = _telling(covariance[:known, :known])
-            explained = solve_triangular(factor, covariance[telling, known:], lower=True)
-            white = solve_triangular(factor, error[:, given[telling]].T, lower=True)
+            pivots, factor = _pivots(covariance[:known, :known])
+            explained = solve_triangular(factor, covariance[pivots, known:], lower=True)
+            white = solve_triangular(factor, error[:, given[pivots]].T, lower=True)
             (left,) = roots((covariance[known:, known:] - explained.T @ explained)[None])
             error[:, new] = (
                 white.T @ explained + rng.standard_normal((len(values), len(new))) @ left.T
@@ -147,7 +147,7 @@ def _at(query: Query, settings: Ints) -> Query:
     return Query(query.settings[settings], group, query.entries[present])
 
 
-def _telling(covariance: Floats) -> tuple[Ints, Floats]:
+def _pivots(covariance: Floats) -> tuple[Ints, Floats]:
     """The settings that the others do not all but determine, and their covariance's factor L."""
     varying = np.flatnonzero(covariance.diagonal() > 0)
     if not len(varying):
@@ -177,18 +177,18 @@ class SmoothField:
         unit = np.empty((count, len(self.settings), vectors))
         cross = np.zeros((count, len(self.settings), self.measured))
         for group in np.unique(self.groups):
-            levels = np.flatnonzero(self.groups == group)
-            measured = levels[levels < self.measured]
-            few = len(levels) - len(measured) <= FEW
+            nodes = np.flatnonzero(self.groups == group)
+            measured = nodes[nodes < self.measured]
+            few = len(nodes) - len(measured) <= FEW
             placed, correlation = discrepancy_features(
-                kernel, self.settings[levels], values, len(levels if few else measured)
+                kernel, self.settings[nodes], values, len(nodes if few else measured)
             )
-            cross[:, levels[:, None], measured] = correlation[..., : len(measured)]
+            cross[:, nodes[:, None], measured] = correlation[..., : len(measured)]
             if few:
-                normal = rng.standard_normal((count, len(levels), vectors))
-                unit[:, levels] = roots(correlation) @ normal
+                normal = rng.standard_normal((count, len(nodes), vectors))
+                unit[:, nodes] = roots(correlation) @ normal
             else:
-                unit[:, levels] = random_functions(placed, vectors, rng)
+                unit[:, nodes] = random_functions(placed, vectors, rng)
         return PriorDraws(np.sqrt(variance) * unit, cross, variance)
 
 
@@ -197,16 +197,16 @@ class SteppedField:
     """A term whose weights are independent from one group, or one experiment, to the next."""
 
     term: Term
-    levels: int
+    nodes: int
     measured: int
     values: Floats
 
     def draw(self, batch: Ints, rng: np.random.Generator) -> PriorDraws:
         values = self.values[batch]
         variance = _variances([self.term], values)
-        unit = rng.standard_normal((len(values), self.levels, variance.shape[2]))
+        unit = rng.standard_normal((len(values), self.nodes, variance.shape[2]))
         return PriorDraws(
-            np.sqrt(variance) * unit, np.eye(self.levels, self.measured)[None], variance
+            np.sqrt(variance) * unit, np.eye(self.nodes, self.measured)[None], variance
         )
 
 

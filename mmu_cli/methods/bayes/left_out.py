@@ -38,7 +38,7 @@ def left_out(task: Task, posterior: BayesPosterior) -> LeftOut:
     calibration = set_up(task, posterior.best_fit)
     blocks = [block for block in calibration.blocks if len(block.values)]
     numbers = sum(len(block.values) ** 2 for block in blocks)
-    count = int(np.clip(MOST_NUMBERS // numbers, FEWEST_DRAWS, DRAWS))
+    count = int(np.clip(MOST_NUMBERS // max(numbers, 1), FEWEST_DRAWS, DRAWS))
     values, blunders = calibration.draws_of(posterior, count)
     nudged, offset = _nudges(calibration, values)
     linear = [_Linearised.of(block, values, blunders, nudged, offset) for block in blocks]

@@ -5,15 +5,18 @@ discrepancy δ and the error e are all normal, so the measurements are too:
 
     y - blunders ~ N(mean of η at θ,  K),   K = Cov η at θ + Cov δ + Cov e
 
-    log L = -(rᵀK⁻¹r + log det K) / 2 + the pure error's share + the runs' share
+    log L = -(rᵀK⁻¹r + log det K) / 2 + log L of the pure error + log L of the runs
 
 - r is the residual: the measurements, less any blunders (`blunders.py`), less the emulator's mean.
 - Cov η is the emulator's doubt about the simulator, which each surface gives through `moments`.
 - Cov δ and Cov e are sums of `Term`s (`terms.py`), which `modular.py` and `joint.py` choose.
 - The pure error is what `reduction.py` took out, such as the spread of replicates about their
   mean. It bears only on the size of the error. What it leaves are the "rows" of K.
-- The runs' share is their own log-likelihood. It varies only if the emulator's hyperparameters
-  are sampled too, as by the joint calibrator.
+- The runs' own likelihood varies only if the emulator's hyperparameters are sampled too, as by the
+  joint calibrator.
+
+In the code, `x` is the vector that the chain samples, an "entry" is a position in it, and `values`
+are the parameters and hyperparameters that it stands for. The inputs are "settings".
 
 All of this is compiled, and runs at every step of a chain. Each costly result is kept in two
 "slots" (`sampling/memo.py`), and is computed again only when an entry that it depends on changes.
@@ -49,9 +52,9 @@ class DiscrepancyKernel(NamedTuple):
     """The correlation of the smooth terms between settings, and the entries that change it."""
 
     kernel: Kernel
-    betas: Ints  # (feature,)
-    bends: Ints  # (feature,): added to the first bend; ONE where the feature is not bent
-    bent: Floats  # (feature,): the first bend before that
+    betas: Ints  # (feature,): of each β, an inverse squared length-scale
+    bends: Ints  # (feature,): of what is added to each input's warp, or ONE if nothing is
+    bent: Floats  # (feature,): the warp before that
     family: int  # ONE unless the family of the continuous features is sampled
 
 
@@ -94,7 +97,7 @@ class Block(NamedTuple):
     output_count: int
     outputs: Any  # `Records` of `Output`
     data: Floats  # (row,)
-    first_column: Ints  # (row,): K is block diagonal, and this is where each row's block begins
+    first_column: Ints  # (row,): K is 0 to the left of this column
     error_correlation: Floats  # (row, row), or empty
     pure_count: Floats  # (row,): degrees of freedom of pure error with this row's variance
     pure_squares: Floats  # (row,): their sum of squares
@@ -112,22 +115,24 @@ class Block(NamedTuple):
 
 
 @lean
-def log_likelihood(block: Block, x: Floats, current: Floats, values: Floats, exact: bool) -> float:
+def log_likelihood(
+    block: Block, x: Floats, current: Floats, values: Floats, follows_theta: bool
+) -> float:
     """log L of one block, without its 2π terms.
 
-    x is the sampled vector, `values` what it stands for, and `current` the chain's state. Unless
-    `exact`, Cov η is left as it was set, whatever θ is.
+    `current` is the chain's state, of which x may be a proposed change. Unless it `follows_theta`,
+    Cov η is left as it was set.
     """
     if discount(block.blunders, x):
         forget(block.total_memo)
     slot, stale = look_up(block.total_memo, x, current)
     if stale:
-        block.total[slot] = compute(block, x, current, values, exact)
+        block.total[slot] = compute(block, x, current, values, follows_theta)
     return block.total[slot]
 
 
 @lean
-def compute(block: Block, x: Floats, current: Floats, values: Floats, exact: bool) -> float:
+def compute(block: Block, x: Floats, current: Floats, values: Floats, follows_theta: bool) -> float:
     """The formula at the top of this file. It leaves L and L⁻¹r in the block."""
     slot, stale = look_up(block.memo, x, current)
     factor, variance, residual = block.factor[slot], block.error_variance[slot], block.residual
@@ -142,7 +147,7 @@ def compute(block: Block, x: Floats, current: Floats, values: Floats, exact: boo
         output = block.outputs[o]
         for k in range(len(output.loadings)):
             component = output.components[k]
-            held = refresh(component, x, current, values, exact)
+            held = refresh(component, x, current, values, follows_theta)
             total += component.runs_log_likelihood[held]
             _subtract_emulator_mean(output, k, component.mean[held], residual)
             if stale:

@@ -7,7 +7,7 @@ distribution given the measurements.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -89,7 +89,7 @@ def predict(
         )
         measurement[:, at] *= basis.scale
         stated_sd[:, at] = basis.scale * own_sd(each.terms[:1], values, ERROR)
-        scatter_sd[:, at] = basis.scale * own_sd(each.terms[1:], values, ERROR)
+        scatter_sd[:, at] = basis.scale * own_sd(each.scatter(reality[:, at]), values, ERROR)
         if each.rows.model.heeds_stated_noise:
             stated_sd[:, at] = np.hypot(stated_sd[:, at], relative_sd(each.sites, reality[:, at]))
     np.subtract(reality, emulator, out=discrepancy)
@@ -122,36 +122,36 @@ def in_error_sds(
 
 @dataclass(frozen=True)
 class _Loadings:
-    """How some rows or sites take in a field: each one's level, and its loading on each vector."""
+    """How some rows or sites take in a field: each one's node, and its loading on each vector."""
 
-    level: Ints
+    node: Ints
     vectors: Floats  # (row or site, vector)
 
     def spread(self, weights: Floats) -> Floats:
-        """From (draw, level, vector) to (draw, row or site)."""
-        if len(self._by_level) * 8 > len(self.level):
-            return np.einsum("dsv,sv->ds", weights[:, self.level], self.vectors)
-        values = np.empty((len(weights), len(self.level)))
-        for at in self._by_level:  # along a curve, a product of matrices is far quicker
-            values[:, at] = weights[:, self.level[at[0]]] @ self.vectors[at].T
+        """From (draw, node, vector) to (draw, row or site)."""
+        if len(self._by_node) * 8 > len(self.node):
+            return np.einsum("dsv,sv->ds", weights[:, self.node], self.vectors)
+        values = np.empty((len(weights), len(self.node)))
+        for at in self._by_node:  # along a curve, a product of matrices is far quicker
+            values[:, at] = weights[:, self.node[at[0]]] @ self.vectors[at].T
         return values
 
-    def gather(self, pull: Floats, levels: int) -> Floats:
-        """The transpose of `spread`: from (draw, row) to (draw, level, vector)."""
-        total = np.zeros((len(pull), levels, self.vectors.shape[1]))
-        for at in self._by_level:
-            total[:, self.level[at[0]]] = pull[:, at] @ self.vectors[at]
+    def gather(self, pull: Floats, nodes: int) -> Floats:
+        """The transpose of `spread`: from (draw, row) to (draw, node, vector)."""
+        total = np.zeros((len(pull), nodes, self.vectors.shape[1]))
+        for at in self._by_node:
+            total[:, self.node[at[0]]] = pull[:, at] @ self.vectors[at]
         return total
 
     @cached_property
-    def _by_level(self) -> list[Ints]:
-        order = np.argsort(self.level, kind="stable")
-        cuts = 1 + np.flatnonzero(np.diff(self.level[order]))
+    def _by_node(self) -> list[Ints]:
+        order = np.argsort(self.node, kind="stable")
+        cuts = 1 + np.flatnonzero(np.diff(self.node[order]))
         return np.split(order, cuts) if len(order) else []
 
 
 @dataclass(frozen=True)
-class _Source:
+class _Contribution:
     """A field, its role, and how the measured rows and the new sites take it in."""
 
     field: Field
@@ -161,7 +161,7 @@ class _Source:
 
 
 class _NewSites:
-    """One output's share of the sites to predict, and its sources of variation."""
+    """One output's share of the sites to predict, and the fields that contribute to them."""
 
     def __init__(self, rows: OutputRows, sites: Sites, theta: Ints, values: Floats) -> None:
         self.rows, self.theta, self.values, self.task = rows, theta, values, rows.data.task
@@ -169,24 +169,32 @@ class _NewSites:
         self.sites = sites.take(self.positions)
         self.basis = rows.model.part.basis.at(self.sites.index)
         self.terms = rows.model.terms_at(self.sites, False)
-        self.settings, self.row_level, self.site_level = _levels(rows.sites.x, self.sites.x)
+        self.settings, self.row_node, self.site_node = _nodes(rows.sites.x, self.sites.x)
         self.measured = len(rows.settings[0])
         self.is_wide = len(self.settings) - self.measured > FEW
 
-    def surfaces(self) -> list[_Source]:
+    def scatter(self, reality: Floats) -> list[Term]:
+        """The terms after the stated error. One may scale with a stated sd that is relative."""
+        relative = relative_sd(self.sites, np.abs(reality).mean(axis=0))
+        if not relative.any():
+            return self.terms[1:]
+        stated = replace(self.sites, sd=np.where(relative > 0, relative, self.sites.sd))
+        return self.rows.model.terms_at(stated, False)[1:]
+
+    def surfaces(self) -> list[_Contribution]:
         model, kind = self.rows.model, WideEmulatorField if self.is_wide else EmulatorField
         query = query_at(self.task.space, self.settings, self.theta, model.part.columns)
         return [
-            _Source(
+            _Contribution(
                 kind(surface, model.sampled[k], query, self.measured, self.values),
                 EMULATOR,
-                _Loadings(self.row_level, self.rows.vectors[:, [k]]),
-                _Loadings(self.site_level, self.basis.vectors[:, [k]]),
+                _Loadings(self.row_node, self.rows.vectors[:, [k]]),
+                _Loadings(self.site_node, self.basis.vectors[:, [k]]),
             )
             for k, surface in enumerate(model.part.surfaces)
         ]
 
-    def shared_terms(self) -> Iterator[_Source]:
+    def shared_terms(self) -> Iterator[_Contribution]:
         at_sites = sorted(
             (term for term in self.terms if term.scope != "site"), key=lambda t: t.scope != "smooth"
         )
@@ -199,24 +207,24 @@ class _NewSites:
             new = sharing(self.task, row_term.scope, self.sites)
             if row_term.scope == "experiment":  # a new site's is new, whatever its number
                 new = -1 - new
-            levels, row_level, site_level = _levels(measured[:, None], new[:, None])
-            yield _Source(
-                SteppedField(row_term, len(levels), len(np.unique(measured)), self.values),
+            nodes, row_node, site_node = _nodes(measured[:, None], new[:, None])
+            yield _Contribution(
+                SteppedField(row_term, len(nodes), len(np.unique(measured)), self.values),
                 row_term.role,
-                _Loadings(row_level, row_term.loadings),
-                _Loadings(site_level, site_term.loadings),
+                _Loadings(row_node, row_term.loadings),
+                _Loadings(site_node, site_term.loadings),
             )
 
-    def _smooth(self, at_rows: list[Term], at_sites: list[Term]) -> _Source:
+    def _smooth(self, at_rows: list[Term], at_sites: list[Term]) -> _Contribution:
         groups = np.zeros(len(self.settings), dtype=np.int64)
-        groups[self.row_level] = sharing(self.task, "smooth", self.rows.sites)
-        groups[self.site_level] = sharing(self.task, "smooth", self.sites)
+        groups[self.row_node] = sharing(self.task, "smooth", self.rows.sites)
+        groups[self.site_node] = sharing(self.task, "smooth", self.sites)
         unit = rounded(to_unit(self.task.space.inputs, self.settings))
-        return _Source(
+        return _Contribution(
             SmoothField(at_rows, self.rows.model.kernel, unit, groups, self.measured, self.values),
             DISCREPANCY,
-            _Loadings(self.row_level, np.hstack([term.loadings for term in at_rows])),
-            _Loadings(self.site_level, np.hstack([term.loadings for term in at_sites])),
+            _Loadings(self.row_node, np.hstack([term.loadings for term in at_rows])),
+            _Loadings(self.site_node, np.hstack([term.loadings for term in at_sites])),
         )
 
     @property
@@ -228,12 +236,12 @@ class _NewSites:
         return size * (columns + 3 * vectors) + len(self.sites)
 
 
-def _levels(measured: Floats | Ints, new: Floats | Ints) -> tuple[Floats, Ints, Ints]:
+def _nodes(measured: Floats | Ints, new: Floats | Ints) -> tuple[Floats, Ints, Ints]:
     """The distinct rows of both, with the measured ones first and sorted; and each row's place."""
-    distinct, level = np.unique(np.vstack([measured, new]), axis=0, return_inverse=True)
-    order = np.argsort(~np.isin(np.arange(len(distinct)), level[: len(measured)]), kind="stable")
-    level = np.argsort(order)[level]
-    return distinct[order], level[: len(measured)], level[len(measured) :]
+    distinct, node = np.unique(np.vstack([measured, new]), axis=0, return_inverse=True)
+    order = np.argsort(~np.isin(np.arange(len(distinct)), node[: len(measured)]), kind="stable")
+    node = np.argsort(order)[node]
+    return distinct[order], node[: len(measured)], node[len(measured) :]
 
 
 def _draw_block(
@@ -252,32 +260,32 @@ def _draw_block(
     place_of = {EMULATOR: 0, DISCREPANCY: 1, ERROR: 3}
     likelihood = Records([block.new_block(block.new_components())])
     surfaces = [each.surfaces() for each in outputs]
-    sources = [
-        (each, slice(*block.starts[o : o + 2]), source)
+    contributions = [
+        (each, slice(*block.starts[o : o + 2]), adding)
         for o, each in enumerate(outputs)
-        for source in (*surfaces[o], *each.shared_terms())
+        for adding in (*surfaces[o], *each.shared_terms())
     ]
     shifts = block.in_rows(blunders)
     batches = _batches(block, outputs, values)
     for done, batch in enumerate(batches, 1):
         drawn = values[batch]
-        priors = [source.field.draw(batch, rng) for *_, source in sources]
+        priors = [adding.field.draw(batch, rng) for *_, adding in contributions]
         miss = block.values - shifts[batch].toarray() - _row_errors(block, drawn, rng)
         emulator = []
-        for (each, rows, source), prior in zip(sources, priors, strict=True):
-            miss[:, rows] -= source.rows.spread(prior.weights)
-            if any(source is surface for own in surfaces for surface in own):
+        for (each, rows, adding), prior in zip(contributions, priors, strict=True):
+            miss[:, rows] -= adding.rows.spread(prior.weights)
+            if any(adding is surface for own in surfaces for surface in own):
                 emulator.append(prior.covariance[:, : each.measured])
         pull = np.linalg.solve(row_covariances(likelihood, drawn, emulator), miss[..., None])[
             ..., 0
         ]
-        for (each, rows, source), prior in zip(sources, priors, strict=True):
-            gathered = source.rows.gather(pull[:, rows], prior.covariance.shape[2])
+        for (each, rows, adding), prior in zip(contributions, priors, strict=True):
+            gathered = adding.rows.gather(pull[:, rows], prior.covariance.shape[2])
             weights = prior.weights + prior.covariance @ (prior.variance * gathered)
             at = np.ix_(batch, each.positions)
-            draws[place_of[source.role]][at] += source.sites.spread(weights)
-            if source.role == EMULATOR:
-                draws[2][at] += source.sites.spread(weights - prior.mean)
+            draws[place_of[adding.role]][at] += adding.sites.spread(weights)
+            if adding.role == EMULATOR:
+                draws[2][at] += adding.sites.spread(weights - prior.mean)
         yield done / len(batches)
 
 

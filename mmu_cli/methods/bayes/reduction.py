@@ -18,9 +18,10 @@ from mmu_cli.methods.measurement_errors import carry_over, curves_of
 from mmu_cli.problem.data import Sites
 
 RANK_TOLERANCE = 1e-7  # a direction along a curve that the vectors load on less is pure error
-FEW_ROWS = 100  # of curves, which are kept whole. Of more, a direction is kept if weights of
-EMULATOR_REACH, TERM_REACH = 3.0, 0.2  # these sizes, in the runs' sds,
-FAINTEST = 0.3  # would move it by this share of the noise's sd
+FEW_ROWS = 100  # curves that make no more rows than this are never trimmed
+EMULATOR_REACH = 3.0  # the largest likely weight on a vector of the emulator, in the runs' sds
+TERM_REACH = 0.2  # and on a vector of any other term
+FAINTEST = 0.3  # a direction is trimmed if such weights move it by less than this many noise sds
 
 
 @dataclass(frozen=True)
@@ -66,15 +67,17 @@ def replicates(setting: Ints, noise: Floats) -> Ints:
 def reduce_scalars(cell: Ints, data: Floats, noise: Floats) -> Reduction:
     """Merge each numbered cell into its weighted mean. `noise` is (measurement, site term).
 
-    Within a cell, every site term takes the shape of the first.
+    Within a cell, every site term takes the shape of the first, and keeps its mean variance.
     """
     first, size = np.unique(cell, return_index=True)[1], len(cell)
-    weight, count = noise[first, 0][cell] / noise[:, 0], np.bincount(cell)
+    weight = noise[first, 0][cell] / noise[:, 0]
     total, places = np.bincount(cell, weight), (cell, np.arange(size))
     matrix = sparse.csr_array((weight / np.sqrt(total[cell]), places), (len(first), size))
     shifted = data - data[first][cell]  # so that equal replicates leave exactly nothing
     pure = np.sqrt(weight) * (shifted - (np.bincount(cell, weight * shifted) / total)[cell])
-    row_noise = sparse.csr_array((weight / count[cell], places), matrix.shape) @ noise
+    row_noise = (
+        sparse.csr_array((1 / np.bincount(cell, 1 / weight)[cell], places), matrix.shape) @ noise
+    )
     whiten = sparse.csr_array(sparse.diags_array(np.sqrt(weight)))
     return Reduction(matrix, matrix, np.zeros_like(first), whiten, pure, cell, first, row_noise)
 
@@ -131,7 +134,6 @@ def _project_curves(
     order = np.argsort(np.repeat(contrast, ranks) > 0, kind="stable")
     curve_of_row = np.repeat(np.arange(len(curves)), ranks)[order]
     first_row = np.unique(curve_of_row, return_index=True)[1]
-    weights = [noise[rows, 0].mean() / noise[rows, 0] / len(rows) for rows in curves]
     return Reduction(
         sparse.csr_array(sparse.block_diag(rotations, format="csr") @ project @ whiten)[order],
         sparse.csr_array(project @ whiten)[order],
@@ -140,9 +142,7 @@ def _project_curves(
         whiten @ data - project.T @ (project @ (whiten @ data)),
         np.repeat(first_row, list(map(len, curves)))[restore],
         np.array([rows[0] for rows in curves])[curve_of_row],
-        np.array([each @ noise[rows] for each, rows in zip(weights, curves, strict=True)])[
-            curve_of_row
-        ],
+        np.array([noise[rows].mean(axis=0) for rows in curves])[curve_of_row],
     )
 
 
