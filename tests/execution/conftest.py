@@ -51,6 +51,11 @@ class Project:
         }
         return write_spec(spec | (sections or {}), self.folder / "spec.yaml")
 
+    def whole_study(self, kind="python", xs=(1, 2, 3, 4), **keys):
+        """A spec whose runs vary k too, as they must for a study that is to be calibrated."""
+        runs = {"x": list(xs), "k": [1 + at % 2 for at in range(len(xs))]}
+        return self.spec(kind, design={"table": runs}, **keys)
+
     def calls(self):
         """The x of every call so far, in rising order."""
         path = self.folder / "calls.txt"

@@ -45,7 +45,7 @@ def spec(project):
         return k * x
     """)
     (project.folder / "method.py").write_text(METHOD)
-    yield project.spec(sections=SECTIONS)
+    yield project.whole_study(sections=SECTIONS)
     slurm("scancel", "--me")
 
 
@@ -188,11 +188,16 @@ def in_a_job(mmu, project, spec):
 
 def test_a_hung_srun_gives_its_cpus_back(mmu, project):
     command = ["srun", "sh", "-c", '[ {x:d} = 1 ] && sleep 600; echo {x} > "{results}"']
-    assert in_a_job(mmu, project, project.spec(None, [1, 2], command=command, timeout=8)) == [2]
+    assert in_a_job(
+        mmu, project, project.whole_study(None, [1, 2], command=command, timeout=8)
+    ) == [2]
 
 
 def test_mpirun_gets_a_slot_for_each_core(mmu, project):
     ranks = 'echo $OMPI_COMM_WORLD_SIZE$OMP_NUM_THREADS > "{results}"'
     mpirun = ["mpirun", "--allow-run-as-root", "--mca", "oob_tcp_if_include", "lo"]
     command = [*mpirun, "-n", "{cores}", "sh", "-c", ranks]
-    assert in_a_job(mmu, project, project.spec(None, [1], command=command, cores=2)) == [21]
+    assert in_a_job(mmu, project, project.whole_study(None, [1, 2], command=command, cores=2)) == [
+        21,
+        21,
+    ]

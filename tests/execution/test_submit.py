@@ -26,7 +26,7 @@ def test_arrays_hold_every_shard_once_within_the_limit(shards, longest):
 def test_a_dry_run_prints_scripts_for_only_the_missing_shards(mmu, project):
     project.model()
     cluster = {"shards": 3, "time": "12:00:00", "memory": "1G", "options": ["--qos=long"]}
-    spec = project.spec(cores=4, sections={"cluster": cluster})
+    spec = project.whole_study(cores=4, sections={"cluster": cluster})
     mmu("run-simulator", spec, "--shard", "2/3").ok()
     array, rest = mmu("submit", spec, "--dry-run", "--memory", "2G").ok().out.split("#!")[1:]
     for option in ("array=1,3", "time=12:00:00", "mem=2G", "cpus-per-task=4", "qos=long"):
@@ -38,7 +38,7 @@ def test_a_dry_run_prints_scripts_for_only_the_missing_shards(mmu, project):
 def test_names_in_a_script_stay_text(mmu, project):
     project.model()
     name = 'it\'s $(touch hit) `touch hit` "%j" <x>'
-    spec = project.spec(sections={"name": name})
+    spec = project.whole_study(sections={"name": name})
     options = ["--set", f"inputs.x.unit={name}", "--shards", 4]
     script = mmu("submit", spec, "--dry-run", *options).ok().out.split("#!/bin/bash")[1]
     folder = Path("runs") / safe_name(name) / "slurm"
@@ -61,13 +61,13 @@ def test_names_in_a_script_stay_text(mmu, project):
 def test_a_refusal(mmu, project, monkeypatch, options, words):
     project.model()
     monkeypatch.setenv("PATH", "")
-    result = mmu("submit", project.spec(), *options)
+    result = mmu("submit", project.whole_study(), *options)
     assert (result.code, words in result.err) == (2, True), result.err
 
 
 def test_an_account_stays_text(mmu, project):
     project.model()
-    spec = Path(project.spec())
+    spec = Path(project.whole_study())
     spec.write_text(f"{spec.read_text()}\ncluster: {{account: 0123456, partition: 1e3}}")
     scripts = mmu("submit", spec, "--dry-run").ok().out
     assert "--account=0123456\n" in scripts and "--partition=1e3\n" in scripts
@@ -90,7 +90,9 @@ def pretend(tmp_path, monkeypatch):
 
 def test_jobs_are_followed_on_the_cluster_that_took_the_first(mmu, project, pretend):
     project.model()
-    spec = project.spec(sections={"cluster": {"shards": 4, "options": ["--clusters=east,west"]}})
+    spec = project.whole_study(
+        sections={"cluster": {"shards": 4, "options": ["--clusters=east,west"]}}
+    )
     pretend("sbatch", 'echo "$(grep -c ^sbatch calls);west"')
     assert "run: job 2 on west" in mmu("submit", spec).ok().out
     assert "--clusters=west /" in Path("calls").read_text().splitlines()[-1]
@@ -110,7 +112,7 @@ def test_jobs_are_followed_on_the_cluster_that_took_the_first(mmu, project, pret
 
 def test_a_job_that_appears_after_sbatch_gave_up_is_not_sent_twice(mmu, project, pretend):
     project.model()
-    spec = project.spec(sections={"cluster": {"shards": 1}})
+    spec = project.whole_study(sections={"cluster": {"shards": 1}})
     pretend("sbatch", "echo Socket timed out on send/recv operation >&2; exit 1")
     assert mmu("submit", spec).code == 2
     (script,) = Path("runs/own/slurm").absolute().glob("*.sh")
