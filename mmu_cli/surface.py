@@ -115,6 +115,10 @@ class Surface(ABC):
         which is some twenty times slower than a record that `implements` them itself."""
         return python_source(query, self.mean, self.covariance)
 
+    def widened(self, factor: float) -> "Surface":
+        """The same with more variance, if its own was scaled to fit its left-out errors."""
+        return self
+
     def flops(self, settings: int) -> tuple[float, float]:
         """Roughly, the work of factoring the runs, and of a covariance at so many settings."""
         return 0.0, 1e6

@@ -10,7 +10,14 @@ import numpy as np
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.gp import likelihood
 from mmu_cli.gp.crossing import Crossing
-from mmu_cli.gp.hyperparameters import Data, Hyperparameters, Structure, Tuning, solve
+from mmu_cli.gp.hyperparameters import (
+    LEVELS_PRIORS,
+    Data,
+    Hyperparameters,
+    Structure,
+    Tuning,
+    solve,
+)
 from mmu_cli.gp.kernel import (
     BLEND,
     GAUSSIAN,
@@ -98,11 +105,12 @@ def search(
     bends = np.column_stack([log_spans, np.zeros(len(levels))])
     kernel = _first_kernel(levels, bends, power, rng)
     short = kernel._replace(rate=np.full(len(kernel.rate), _rate_for_spacing(few)))
-    stationary = Candidate(Hyperparameters(short, -10.0), Structure(bends, False, False))
+    rigid = Structure(bends, False, False, priors=LEVELS_PRIORS if levels.all() else {})
+    stationary = Candidate(Hyperparameters(short, -10.0), rigid)
     linked = _may_link(few.values)
     warped = Candidate(
         Hyperparameters(_evened(kernel, few), -14.0, _straightening_bend(few) if linked else 0.0),
-        Structure(bends, True, linked),
+        replace(rigid, warped=True, linked=linked),
     )
     found = [stationary.tuned(few, FEW_STEPS + 10), warped.tuned(few, STEPS)]
     if power is None and not crossed:

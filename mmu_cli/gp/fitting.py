@@ -83,11 +83,10 @@ def _judged(candidates: list[Candidate], data: Data) -> list[Judged]:
 
 def _for_noise(candidate: Candidate, best: Judged) -> Candidate:
     """The noise is known in the best candidate's latent units, so all keep its link."""
-    priors = {**candidate.structure.priors, **NOISY_PRIORS}
     nugget = max(candidate.chosen.log_nugget, best.candidate.chosen.log_nugget, -8)
     return Candidate(
         replace(candidate.chosen, amount=best.process.link.amount, log_nugget=nugget),
-        replace(candidate.structure, linked=False, least_nugget=0.0, priors=priors),
+        replace(candidate.structure, linked=False, least_nugget=0.0, priors=NOISY_PRIORS),
     )
 
 

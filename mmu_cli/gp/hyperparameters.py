@@ -69,6 +69,8 @@ PRIORS = {
 }
 # Noise looks like roughness, and would widen the bands of a stochastic simulator's mean as such.
 NOISY_PRIORS = {"logit_roughness": Prior(-7.0, 1.0, -22, 6, shared=1.0, step=3.0)}
+# Where every column has levels there is no fine structure between the runs for a nugget to hold.
+LEVELS_PRIORS = {"log_nugget": PRIORS["log_nugget"]._replace(high=-18.0)}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """An output that jumps, or leaves a floor: a mixture on each side of an uncertain boundary."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -59,6 +59,9 @@ class Jump(Surface):
     def source(self, query: Query, sampled: Sampled) -> GpSource:
         sides = self.first.weighted_members, self.second.weighted_members
         return gp_source(sides, query, sampled, self.boundary.arrays)
+
+    def widened(self, factor: float) -> "Jump":
+        return replace(self, first=self.first.widened(factor), second=self.second.widened(factor))
 
     def flops(self, settings: int) -> tuple[float, float]:
         return 0.0, self.first.flops(settings)[1] + self.second.flops(settings)[1]

@@ -1,6 +1,6 @@
 """`gp`'s emulator: a weighted average of Gaussian processes, whose spread adds to its variance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -59,6 +59,11 @@ class Mixture(Surface):
 
     def source(self, query: Query, sampled: Sampled) -> GpSource:
         return gp_source([self.weighted_members], query, sampled)
+
+    def widened(self, factor: float) -> "Mixture":
+        best = self.members[0]
+        best = replace(best, inflation=factor * best.inflation, roughness=factor * best.roughness)
+        return replace(self, members=(best, *self.members[1:]))
 
     def flops(self, settings: int) -> tuple[float, float]:
         return self.members[0].flops(settings)

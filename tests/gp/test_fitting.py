@@ -237,3 +237,10 @@ def test_the_crps_of_a_t_is_the_mean_pinball_loss():
         miss = 0.7 + 2 * np.array([unit_quantile(level, freedom) for level in levels])
         expected = 2 * np.mean(miss * ((miss > 0) - levels))
         assert crps(np.array(0.7), np.array(4.0), freedom) == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_design_of_levels_alone_is_known_exactly():
+    points = np.arange(5.0)[:, None]
+    mean, variance = learn(points, points[:, 0] ** 2, levels=[5]).predict(points)
+    assert mean == pytest.approx(points[:, 0] ** 2, abs=1e-3)
+    assert variance.max() < 1e-2

@@ -16,6 +16,7 @@ measurements from -1 to 1, and d the distance past them:
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,10 @@ SPECIMEN_SD = log_normal(0.01, 2.5)  # a share of the prior's width
 # Multiples of the stated sd, to which they add in quadrature. A discrepancy can mimic noise, so
 # beside one the prior must give noise its due. Alone, it leaves a sound stated sd all but exact.
 EXTRA_NOISE = {"gp": log_normal(0.35, 1.6), "none": log_normal(0.01, 2.5)}
+# An emulator's variance is right at one point, on average. Precise measurements pick out whichever
+# combination of points it is surest of, and there it is too sure. A discrepancy takes up the rest;
+# with none, it is widened by this, at which exact simulators' parameters were covered.
+WIDENING = {"gp": 1.0, "none": 3.0}
 JUMP_SHIFT = normal(0.0, 1.0, -5, 5)  # in sds of the emulator's doubt about where a jump lies
 GROUP_PRECISION = log_normal(0.07**-2, 3.0)  # the spread between groups is a share of the range
 
@@ -95,7 +100,10 @@ def modular_model(layout: Layout, data: OutputData, best: Floats) -> OutputModel
         return [each.at(shapes) for each in specs]
 
     nuisances, sampled = layout.since(first), tuple(_boundaries(layout, data))
-    return OutputModel(data.part, terms, kernel, sampled, nuisances, bounds=data.bounds)
+    part, factor = data.part, WIDENING[data.task.method.discrepancy.kind]
+    if factor > 1:
+        part = replace(part, surfaces=tuple(each.widened(factor) for each in part.surfaces))
+    return OutputModel(part, terms, kernel, sampled, nuisances, bounds=data.bounds)
 
 
 def _boundaries(layout: Layout, data: OutputData) -> Iterator[Sampled]:
