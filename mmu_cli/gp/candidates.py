@@ -137,7 +137,7 @@ def judge(candidate: Candidate, data: Data) -> Judged:
     if candidate.structure.least_nugget:
         chosen = replace(chosen, log_nugget=chosen.log_nugget + np.log(LET_DOWN))
     solver, link, variance = solve(chosen, data)
-    while not variance > 0:  # more runs need a larger nugget than those that it was tuned to
+    while not variance > 0 and chosen.log_nugget < 0:  # more runs may need a larger nugget
         chosen = replace(chosen, log_nugget=chosen.log_nugget + 2)
         solver, link, variance = solve(chosen, data)
     values, restore = data.values[data.crossing.order], np.argsort(data.crossing.order)

@@ -93,33 +93,44 @@ def _for_noise(candidate: Candidate, best: Judged) -> Candidate:
 def _mixed(judged: list[Judged], runs: Replicates, data: Data, noisy: bool) -> Mixture:
     """Weigh the candidates, and scale the best one's variance to the left-out errors of all."""
     crossed = len(data.crossing.sizes) > 1
-    errors = np.array([each.error for each in judged[:MOST_MEMBERS]]) + 1e-100
-    weights = (errors[0] / errors) ** (CROSSED_WEIGHT_POWER if crossed else WEIGHT_POWER)
-    judged = judged[: np.count_nonzero(weights >= LEAST_WEIGHT)]
-    weights = weights[: len(judged)] / weights[: len(judged)].sum()
-    best, means = judged[0], np.array([each.mean for each in judged])
-    scales = np.array([_scale(each) for each in judged])
-    inflation = float(scales[0])
-    if len(judged) > 1:
-        between = _between_runs(best.process)
-        sizes = scales * [_typical_sd(each.process, between) ** 2 for each in judged]
-        inflation *= float(weights @ sizes / sizes[0])
-    noise = best.process.nugget * (1.0 if data.noise is None else data.noise) * noisy
+    weights = _weights(judged, CROSSED_WEIGHT_POWER if crossed else WEIGHT_POWER)
+    best, judged = judged[0], judged[: len(weights)]
+    inflation = _inflation(judged, weights)
     if noisy:  # the left-out errors are mostly noise, and say little of the mean's error
-        inflation = max(inflation, 1.0)
-    lead = replace(
-        best.process, inflation=inflation, roughness=inflation * best.process.nugget * (not noisy)
-    )
+        noise = best.process.nugget * (1.0 if data.noise is None else data.noise)
+        inflation, roughness = max(inflation, 1.0), 0.0
+    else:
+        noise, roughness = 0.0, inflation * best.process.nugget
+    lead = replace(best.process, inflation=inflation, roughness=roughness)
     if data.crossing.sizes.max() > EXACT_UP_TO:
         lead = _thinned(lead, best, data)
     elif not (crossed or noisy):
         lead = replace(lead, local=_local_variance(best))
+    means = np.array([each.mean for each in judged])
     mean, run_noise = weights @ means, best.slope**2 * noise * runs.counts
     variance = best.slope**2 * inflation * (best.variance - noise) + weights @ (means - mean) ** 2
     members = lead, *(each.process for each in judged[1:])
     left_out = np.array([mean, variance + run_noise])[:, runs.point]
     noise_variances = run_noise[data.order if lead.thinning else slice(None)] if noisy else None
     return Mixture(members, weights, left_out, noise_variances)
+
+
+def _weights(judged: list[Judged], power: float) -> Floats:
+    """Of the first few candidates, which are the members."""
+    errors = np.array([each.error for each in judged[:MOST_MEMBERS]]) + 1e-100
+    weights = (errors[0] / errors) ** power
+    weights = weights[weights >= LEAST_WEIGHT]
+    return weights / weights.sum()
+
+
+def _inflation(members: list[Judged], weights: Floats) -> float:
+    """The factor that makes the first's variance the average of all, each scaled to its errors."""
+    scales = np.array([_scale(each) for each in members])
+    if len(members) == 1:
+        return float(scales[0])
+    between = _between_runs(members[0].process)
+    sizes = scales * [_typical_sd(each.process, between) ** 2 for each in members]
+    return float(scales[0] * (weights @ sizes) / sizes[0])
 
 
 def _between_runs(process: GaussianProcess) -> Floats:

@@ -70,7 +70,7 @@ PRIORS = {
 # Noise looks like roughness, and would widen the bands of a stochastic simulator's mean as such.
 NOISY_PRIORS = {"logit_roughness": Prior(-7.0, 1.0, -22, 6, shared=1.0, step=3.0)}
 # Where every column has levels there is no fine structure between the runs for a nugget to hold.
-LEVELS_PRIORS = {"log_nugget": PRIORS["log_nugget"]._replace(high=-18.0)}
+LEVELS_PRIORS = {"log_nugget": PRIORS["log_nugget"]._replace(high=-25.0)}
 
 
 @dataclass(frozen=True)
@@ -192,6 +192,7 @@ class Tuning:
         self.prior: Any = Prior._make(np.repeat(priors, counts, axis=0).T)
         least = max(ROUNDING * len(self.unit), self.structure.least_nugget)
         self.low = np.where(np.isinf(self.prior.low), np.log(least), self.prior.low)
+        self.high = np.maximum(self.prior.high, self.low)
         self.heavy = np.isfinite(self.prior.freedom)
         self.precision = block_diag(
             *(
@@ -206,7 +207,7 @@ class Tuning:
         """The best that so many steps of L-BFGS find, and its `loss`."""
         from scipy.optimize import minimize
 
-        unit, start = self.prior.step, self.whole[self.free].clip(self.low, self.prior.high)
+        unit, start = self.prior.step, self.whole[self.free].clip(self.low, self.high)
         offset = 1e4 + 100 * len(self.unit)  # L-BFGS's tolerance is relative
 
         def scaled(x: Floats) -> tuple[float, Floats]:
@@ -219,7 +220,7 @@ class Tuning:
             start / unit,
             jac=True,
             method="L-BFGS-B",
-            bounds=np.column_stack([self.low / unit, self.prior.high / unit]),
+            bounds=np.column_stack([self.low / unit, self.high / unit]),
             options=limits | {"ftol": TOLERANCE / offset},
         )
         return self.at(result.x * unit), result.fun - offset

@@ -15,6 +15,8 @@ from mmu_cli.gp.warp import from_latent, to_latent
 NEGLIGIBLE = 0.005  # a share of the runs' sd. Less scatter is a solver's tolerance, not noise
 STATED_FREEDOM = 10.0  # what each stated sd is worth, in degrees of freedom
 LEAST_SHARE = 1e-6  # of the mean noise variance, so that a stated 0 leaves K positive
+MOST_BIAS = 0.25  # in the logarithm, past which a second-order correction is not to be trusted
+MOST_UNEVEN = 1500  # runs of a crossed design that are solved as scattered, for their uneven noise
 # The runs alone show noise if a process that predicts nearly as well as the best owes most of its
 # error to its nugget. Sparse runs of a deterministic code can look the same, so they must be many
 # for their columns, or else the scatter must be slight.
@@ -77,14 +79,13 @@ def noisy_data(runs: Replicates, levels: Ints, best: Judged, data: Data) -> Data
         variances *= (squares / variances).sum() / freedom if runs.differ else 1.0
     variances = variances / runs.counts
     # A link's mean is not the mean's link. This is the difference, to second order.
-    values = from_latent(
-        link,
-        to_latent(link, data.values)
-        + link.amount * variances.clip(0, 0.5 / (link.amount**2 + 1e-9)) / 2,
-    )
+    bias = np.minimum(link.amount**2 * variances / 2, MOST_BIAS) / (link.amount or 1.0)
+    values = from_latent(link, to_latent(link, data.values) + bias)
     typical = float(variances.mean())
     shares = np.maximum(variances / typical, LEAST_SHARE)
-    stays_crossed = len(data.crossing.sizes) > 1 and (np.ptp(shares) < 1 or len(shares) > 1500)
+    stays_crossed = len(data.crossing.sizes) > 1 and (
+        np.ptp(shares) < 1 or len(shares) > MOST_UNEVEN
+    )
     return replace(
         data,
         values=values,

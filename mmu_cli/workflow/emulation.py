@@ -29,7 +29,7 @@ def points_to_emulate(source: Any, spec: Spec, runs: Runs) -> tuple[Sites, Float
     """
     space = spec.space
     table = table_of_points(source, spec, space.variables)
-    is_run = np.isfinite(runs.points).any(axis=0)
+    is_run = [np.isfinite(column).any() for column in runs.points.T]
     table.require([each.name for each, run in zip(space.variables, is_run, strict=True) if run])
     points, grids = table.points(space.variables), [each.grid for each in runs.responses]
     output = np.repeat(np.arange(len(grids)), list(map(len, grids)))
