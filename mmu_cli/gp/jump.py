@@ -16,6 +16,7 @@ from mmu_cli.gp.source import GpSource, gp_source
 from mmu_cli.surface import Surface, to_log_scale
 
 FEWEST_ON_A_SIDE = 4
+FLOOR_TIES = 3  # a floor has so many times the ties of any inner value, which a grid can give
 SMOOTH_RATE, SMOOTH_NUGGET = 1.0, 1e-4  # of the process that is too smooth to follow a step
 FLIP_GAIN = 3.0  # in log-likelihood, for which a run changes sides
 LEAST_EXPLAINED = 0.5  # the share of that process's misfit that a step must explain
@@ -83,8 +84,10 @@ def find_sides(processes: list[GaussianProcess], log_spans: Floats) -> tuple[Fla
     several orders, is scored by how much of a smooth process's misfit a step there explains.
     """
     points, values = processes[0].points, processes[0].values
+    counts = np.unique(values, return_counts=True)[1]
+    fewest = max(FEWEST_ON_A_SIDE, len(values) / 20, FLOOR_TIES * counts[1:-1].max(initial=0))
     for tied in (values == values.min(), values == values.max()):
-        if max(FEWEST_ON_A_SIDE, len(values) / 20) <= tied.sum() <= len(values) - FEWEST_ON_A_SIDE:
+        if fewest <= tied.sum() <= len(values) - FEWEST_ON_A_SIDE:
             return ~tied, np.inf
     if len(values) < 3 * FEWEST_ON_A_SIDE:
         return None

@@ -244,3 +244,17 @@ def test_a_design_of_levels_alone_is_known_exactly():
     mean, variance = learn(points, points[:, 0] ** 2, levels=[5]).predict(points)
     assert mean == pytest.approx(points[:, 0] ** 2, abs=1e-3)
     assert variance.max() < 1e-2
+
+
+@pytest.mark.parametrize(
+    ("function", "jumps"),
+    [
+        (lambda u: np.sin(u.sum(axis=1)), False),
+        (lambda u: np.tanh(4 * (u[:, 0] - u[:, 1])) + u[:, 2], False),
+        (lambda u: np.cos(6 * u[:, 0]) * np.cos(6 * u[:, 1]), False),
+        (jumping, True),
+    ],
+)
+def test_on_a_grid_only_a_real_jump_is_taken_for_one(function, jumps):
+    points = crossed(*[np.linspace(0, 1, 5)] * 3)
+    assert learn(points, function(points)).has_boundary == jumps
