@@ -43,7 +43,7 @@ emulators: .venv/.installed  ## Score gp's emulator on standard functions; see d
 		$(if $(RELEASE),--release '$(RELEASE)') $(if $(RSCRIPT),--rscript '$(RSCRIPT)') || exit; done
 
 leaderboard: .venv/.installed  ## Score every method on every universe; see docs/leaderboard.md
-	$(BIN)/python benchmarks/leaderboard.py $(if $(TRIALS),--trials $(TRIALS)) \
+	$(BIN)/python benchmarks/leaderboard.py $(ONLY) $(if $(TRIALS),--trials $(TRIALS)) \
 		$(if $(REAL),--real '$(REAL)') $(if $(RSCRIPT),--rscript '$(RSCRIPT)') \
 		$(if $(METHODS),--methods $(METHODS))
 

@@ -209,26 +209,28 @@ def headline(board: Board) -> dict[str, str]:
 
 
 def page(collection: Board, held_out: Board, real: Board) -> str:
-    figures = headline(held_out), headline(collection)
-    summary = [[name, *(each[name] for each in figures)] for name in figures[0]]
+    boards = {"held out": held_out, "the collection": collection}
+    figures = {title: headline(board) for title, board in boards.items() if board}
+    summary = [[name, *(each[name] for each in figures.values())] for name in headline({})]
     return f"""# Leaderboard
 
 ```console
-make leaderboard TRIALS=40 REAL=folder-of-specs RSCRIPT=Rscript
+make leaderboard TRIALS=6 ONLY="held_out real" METHODS=gp REAL=folder-of-specs
 ```
 
-That command writes this page. It runs `mmu trials` on every [universe](universes.md), with no
-option tuned. `METHODS="gp sepia"` scores only those, and keeps the other columns.
-[Trials](trials.md) defines the scores. The rivals are `sepia` and the S-GaSP of R's
-[RobustCalibration](own-methods.md), which is left out if it is not installed, and on curves. Ratios
-are geometric means over universes.
+That command scores `gp`, keeps the columns that earlier commands scored, and writes this page.
+Without `ONLY` and `METHODS` it runs `mmu trials` with every method on every
+[universe](universes.md), which takes hours. No option is tuned. [Trials](trials.md) defines the
+scores. The rivals are `sepia` and the S-GaSP of R's [RobustCalibration](own-methods.md), which is
+left out on curves, and if the R named by `RSCRIPT` lacks it. Ratios are geometric means over
+universes.
 
-{_table(["`gp`", "held out", "the collection"], summary)}
+{_table(["`gp`", *figures], summary)}
 
 In the tables below, a cell has a method's CRPS as a multiple of `gp`'s on the same trials; the
 coverage of its 90% intervals; and in brackets, the number of trials. Scores are of noise-free
-reality at the test points. From a handful of trials, a coverage is good to about ten points, and no
-verdict is decided.
+reality at the test points. From a handful of trials, a coverage is good to about ten points, and
+few verdicts are decided.
 
 ## Held-out universes
 
@@ -247,11 +249,13 @@ No method was tuned on these.
 Each measured setting is left out in turn by `mmu cross-validate`, and its measurements are scored.
 Other people's data are not shipped: `REAL` names a folder of specs, with their tables.
 
-{_scores(real) if real else "None was given."}
+{_scores(real)}
 """
 
 
 def _scores(board: Board) -> str:
+    if not board:
+        return "These were not scored when the page was written."
     methods = [
         m for m in (*PRESETS, ROBUST_CALIBRATION) if any(m in each for each in board.values())
     ]
