@@ -45,7 +45,7 @@ def test_they_are_a_table_and_reach_the_report(mmu, doubted, monkeypatch):
     assert row not in mmu("export", "spec.yaml", "warnings", "--method", "gp").ok().rows
     drawn = []
     monkeypatch.setattr(
-        "mmu_cli.report.study_page.write_study_report", lambda path, data, _: drawn.append(data)
+        "mmu_cli.report.study_page.write_study_report", lambda path, data, *_: drawn.append(data)
     )
     assert mmu("run", "spec.yaml", "--quiet").ok().err.count("<rough>") == 1
     assert ("filter", "rough") in [(each.method, each.kind) for each in drawn[0].warnings]
