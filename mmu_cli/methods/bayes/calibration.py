@@ -191,7 +191,7 @@ def target_of(calibration: Calibration) -> Target:
     )
     surfaces = [each for model in models for each in model.part.surfaces]
     frozen = [np.zeros(1)] * len(surfaces) if all(each.is_exact for each in surfaces) else []
-    runs, emulator, rows = _flops(blocks)
+    runs, emulator, rows = _flops(blocks).clip(1)
     worth_screening = not costly and emulator > rows
     return Target(
         tuple(layout.priors),

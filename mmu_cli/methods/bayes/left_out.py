@@ -131,7 +131,7 @@ class _Linearised:
         steps = STEP * np.where(offset > 0, -1, 1).mT
         jacobian = np.moveaxis(means[1:] - means[0], 0, 2) / steps
         likelihood = Records([block.new_block(components)])
-        precision = np.linalg.inv(row_covariances(likelihood, values, covariances))
+        precision = np.asarray(np.linalg.inv(row_covariances(likelihood, values, covariances)))
         data = block.values - block.in_rows(blunders).toarray()
         residual = (data - means[0])[..., None] + jacobian @ offset
         return cls(data, residual, precision, jacobian, precision @ jacobian)

@@ -241,7 +241,7 @@ def _nodes(measured: Floats | Ints, new: Floats | Ints) -> tuple[Floats, Ints, I
     distinct, node = np.unique(np.vstack([measured, new]), axis=0, return_inverse=True)
     order = np.argsort(~np.isin(np.arange(len(distinct)), node[: len(measured)]), kind="stable")
     node = np.argsort(order)[node]
-    return distinct[order], node[: len(measured)], node[len(measured) :]
+    return distinct[order].astype(np.float64), node[: len(measured)], node[len(measured) :]
 
 
 def _draw_block(

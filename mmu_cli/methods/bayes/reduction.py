@@ -116,7 +116,8 @@ def _project_curves(
     for number, rows in enumerate(curves_of(sites)):
         same = sites.x[rows[0]], sites.index[rows], sites.correlation_length[rows], noise[rows]
         alike[b"".join(each.tobytes() for each in same) if rotate else number].append(rows)
-    curves, contrast, rotations, whiteners, bases = [], [], [], [], []
+    curves, rotations, whiteners, bases = [], [], [], []
+    contrast: list[int] = []  # of each curve: 0 for a mean
     for own in alike.values():
         shape = np.sqrt(noise[own[0], 0] / noise[own[0], 0].mean())
         whiten = _decorrelator(sites.take(own[0])) @ sparse.diags_array(1 / shape)

@@ -177,7 +177,7 @@ def _overlay(output: MeasuredOutput, realities: Sequence[Sequence[DrawnReality]]
     rows, domain, space = output.rows, output.domain, output.simulator.space
     values = np.array([[each.at(domain) for each in family] for family in realities])
     values -= output.best_fit(domain)
-    axis, at = None, 1.0 + np.median(values, axis=(0, 1)).argsort().argsort()
+    axis, at = None, 1 + np.median(values, axis=(0, 1)).argsort().argsort().astype(np.float64)
     if output.axes and (space.outputs[output.output].index or len(space.inputs) == 1):
         axis, at = output.axes[-1], output.coordinates(domain)[:, -1]
     residuals = rows.value - output.best_fit(rows)

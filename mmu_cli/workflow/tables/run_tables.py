@@ -49,7 +49,8 @@ def runs_from_table(spec: Spec, simulator: Simulator) -> Runs:
     x, theta = split_points(space, sets.take(settings, firsts))
     has_repeats = len(distinct(np.hstack([x, theta]))[0]) < len(firsts)
     wanted, blank = needed_indices(spec), common_grid([None] * len(firsts))
-    responses, short = dict.fromkeys(space.outputs, blank), {}
+    responses = dict.fromkeys(space.outputs, blank)
+    short: dict[int, str] = {}
     for output in outputs:
         values = table.values(output, simulated=True)
         if np.isnan(values).all():
