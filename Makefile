@@ -4,7 +4,7 @@ BIN := .venv/bin
 MMU := $(BIN)/mmu
 THESIS := $(patsubst configs/thesis/%.yaml,runs/%/report.html,$(wildcard configs/thesis/*.yaml))
 
-.PHONY: emulators answers foretelling study thesis test bounds studies lint benchmark leaderboard false-alarms suggestions reference release-run clean
+.PHONY: emulators answers foretelling study thesis test manual bounds studies lint benchmark leaderboard false-alarms suggestions reference release-run clean
 .DELETE_ON_ERROR:
 
 study: .venv/.installed  ## Run the slab study, and print where its report is
@@ -18,6 +18,9 @@ runs/%/report.html: configs/thesis/%.yaml .venv/.installed
 
 test: .venv/.installed-test  ## Run the tests
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+manual: .venv/.installed-test  ## Run the commands that the manual shows
+	$(BIN)/pytest -n auto --maxprocesses 4 -m manual tests/test_docs.py
 
 bounds: .venv/.installed-test  ## Run the compiled code's tests with every index checked
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile \
@@ -35,6 +38,7 @@ lint: .venv/.installed-lint  ## Check style and types
 benchmark: .venv/.installed  ## Time every feature; PEERS names a Python that has SEPIA and pyBASS
 	$(BIN)/python benchmarks/gp.py $(if $(PEERS),--peers '$(PEERS)')
 	$(BIN)/python benchmarks/bmars.py $(if $(PEERS),--peers '$(PEERS)')
+	$(BIN)/python benchmarks/sizes.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/direct.py
 

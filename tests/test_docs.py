@@ -20,6 +20,7 @@ def script(page):
     return "".join(blocks)
 
 
+@pytest.mark.manual
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if script(page)], ids=lambda page: page.name
 )

@@ -103,7 +103,8 @@ def stored_records():
         kind = waiting.pop()
         waiting += get_args(kind)
         if inspect.isabstract(kind):
-            waiting += kind.__subclasses__()
+            # The simulator itself is a surface too, but is never stored.
+            waiting += [each for each in kind.__subclasses__() if not each.is_exact]
         elif is_dataclass(kind) and kind.__module__.startswith("mmu_cli") and kind not in found:
             found.add(kind)
             waiting += [get_type_hints(kind)[each.name] for each in fields(kind)]

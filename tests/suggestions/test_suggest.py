@@ -64,12 +64,12 @@ def suggested(mmu, *words):
 
 
 def width(mmu):
-    Path("at.csv").write_text("x,grade\n0.9,hard\n")
-    rows = mmu("predict", "spec.yaml", "--at", "at.csv").ok().rows
-    return next(float(row["sd"]) for row in rows if row["quantity"] == "reality")
+    """The emulator's sd at the test point, which is all of the uncertainty there that runs cut."""
+    Path("at.csv").write_text("x,grade,a,b\n0.9,hard,3,2\n")
+    return float(mmu("emulate", "spec.yaml", "--at", "at.csv").ok().rows[0]["sd"])
 
 
-def test_runs_keep_to_the_problem_avoid_failures_and_narrow_the_prediction(mmu):
+def test_runs_keep_to_the_problem_avoid_failures_and_narrow_the_emulator(mmu):
     before, new = width(mmu), suggested(mmu, "runs", "--count", 10)
     assert list(new) == ["x", "grade", "a", "b"]
     assert (len(new.drop_duplicates()), set(new.grade) <= {"soft", "hard"}) == (10, True)
