@@ -46,10 +46,10 @@ def problem(count, sd=0.02, waves=4.0, blunders=0, **keys):
 NEW = sites_at(latin(30, 2, np.random.default_rng(1)), sd=0.02)
 
 
-@pytest.mark.parametrize("count", [70, pytest.param(200, marks=pytest.mark.study)])
+@pytest.mark.parametrize("count", [120, pytest.param(200, marks=pytest.mark.study)])
 def test_pooling_hardly_changes_the_posterior(count, monkeypatch):
     task = problem(count, ess=200)
-    assert len(set_up(task).blocks[0].values) == 40
+    assert len(set_up(task).blocks[0].values) == 60
     posterior, prediction = solve(task, NEW)
     monkeypatch.setattr(pooling, "COUNTS", ())
     exact_posterior, exact = solve(task, NEW)
@@ -62,7 +62,7 @@ def test_pooling_hardly_changes_the_posterior(count, monkeypatch):
 
 
 def test_a_discrepancy_that_needs_every_measurement_is_not_pooled():
-    assert len(set_up(problem(100, sd=1e-4, waves=20)).blocks[0].values) == 100
+    assert len(set_up(problem(130, sd=1e-4, waves=20)).blocks[0].values) == 130
 
 
 def test_thousands_are_calibrated_and_their_blunders_named():

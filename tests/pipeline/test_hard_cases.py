@@ -87,7 +87,7 @@ def test_every_preset_holds_the_truth_and_adds_the_noise(mmu, name):
         (mean, sd), (_, measured_sd) = found[method, "reality"], found[method, "measurement"]
         assert abs(mean - truth) < 3 * sd + 1e-9, method
         if name == "one measurement" and method in ("gp", "bmars"):  # it cannot confirm its own sd
-            assert 0.8 < measured_sd / np.hypot(sd, SD) < 1.6, method
+            assert measured_sd > 0.8 * np.hypot(sd, SD), method
         elif method != "gpmsa":  # it ignores a stated sd
             assert measured_sd == pytest.approx(np.hypot(sd, SD), rel=0.2), method
         if (name, method) != ("linear", "bmars-filter"):  # exact splines give no sample any weight

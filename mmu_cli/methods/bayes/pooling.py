@@ -20,8 +20,8 @@ from mmu_cli.methods.bayes.best_fit import response
 from mmu_cli.methods.bayes.terms import OutputData
 from mmu_cli.methods.emulator import to_unit
 
-COUNTS = (40, 80, 160, 320)  # of cells, tried in turn. Of very many settings, the last is used
-LEAST_GAIN = 1.5  # settings for each cell, below which pooling is not worth its error
+COUNTS = (60, 120, 240)  # of cells, tried in turn. Of very many settings, the last is used
+LEAST_GAIN = 2.0  # settings for each cell, below which pooling is not worth its error
 CELLS_A_FREEDOM = 1.5  # for each of the surface's effective degrees of freedom
 TOLERANCE = 1.05  # of the surface's mean squared error, over that with twice the cells
 LENGTHS = (0.25, 1.0, 4.0)  # of the regression's kernel, as shares of the inputs' ranges
