@@ -23,6 +23,7 @@ LAYERS = [
     {"surface"},
     {"compiled"},
     {"problem"},
+    {"grouping"},
     {"arrays", "errors", "__version__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

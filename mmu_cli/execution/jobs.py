@@ -46,7 +46,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Task:
+class JobTask:
     """One shard of a job, or a whole job. `state` is done, failed, or in WAITING or STARTED."""
 
     job: Job
@@ -89,7 +89,7 @@ def send(folder: Path, job: Job, script: str, options: Sequence[str]) -> Job:
     return job
 
 
-def latest_tasks(folder: Path) -> dict[str, list[Task]]:
+def latest_tasks(folder: Path) -> dict[str, list[JobTask]]:
     """Each stage's tasks, as each was last submitted. Another count of shards starts afresh.
 
     The exit codes are read after the queue, so a task that ends in between is not missed.
@@ -99,7 +99,7 @@ def latest_tasks(folder: Path) -> dict[str, list[Task]]:
         earlier = latest.get(job.stage, {})
         kept = {shard: each for shard, each in earlier.items() if each.count == job.count}
         latest[job.stage] = kept | dict.fromkeys(job.shards or (1,), job)
-    tasks = [Task(jobs[shard], shard) for jobs in latest.values() for shard in sorted(jobs)]
+    tasks = [JobTask(jobs[shard], shard) for jobs in latest.values() for shard in sorted(jobs)]
     try:
         queue = _in_queue({task.job.name: task.job for task in tasks})
     except BadInput:
@@ -143,7 +143,7 @@ def _in_queue(jobs: dict[str, Job]) -> dict[tuple[str, int | None], slurm.Queued
     }
 
 
-def _with_state(folder: Path, task: Task, queued: slurm.QueuedTask | None) -> Task:
+def _with_state(folder: Path, task: JobTask, queued: slurm.QueuedTask | None) -> JobTask:
     """The queue outranks an exit code, which may be that of a try before the task was requeued."""
     code = _exit_code(folder, task)
     if queued is None:
@@ -155,16 +155,16 @@ def _with_state(folder: Path, task: Task, queued: slurm.QueuedTask | None) -> Ta
         state = "requeued"
     elif state in STARTED and code == 0:
         state = "done"
-    return Task(replace(task.job, number=queued.number), task.shard, state)
+    return JobTask(replace(task.job, number=queued.number), task.shard, state)
 
 
-def _exit_code(folder: Path, task: Task) -> int | None:
+def _exit_code(folder: Path, task: JobTask) -> int | None:
     with suppress(FileNotFoundError, ValueError):
         return int((folder / f"{task.job.name}.{task.shard}.exit").read_bytes())
     return None
 
 
-def _why(folder: Path, failed: Sequence[Task]) -> str:
+def _why(folder: Path, failed: Sequence[JobTask]) -> str:
     first = failed[0]
     which = f"shard {ranges([task.shard for task in failed])}: " if first.job.shards else ""
     cause = "cancelled or killed" if first.code is None else f"exit code {first.code}"

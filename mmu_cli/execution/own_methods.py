@@ -18,7 +18,7 @@ from mmu_cli.store.csv_writing import write_table
 
 
 @dataclass(frozen=True)
-class Brief:
+class MethodInputs:
     """All that a method is given: tables by name, the problem as JSON holds it, and a seed."""
 
     tables: Mapping[str, Mapping[str, NDArray[Any]]]
@@ -26,34 +26,36 @@ class Brief:
     seed: int
 
 
-def call_method(spec: Spec, method: OwnMethod, brief: Brief, folder: Path) -> object:
+def call_method(spec: Spec, method: OwnMethod, inputs: MethodInputs, folder: Path) -> object:
     """What the method returned, or a `Failure`. It must be called in a worker."""
     version = spec.version_of(method)
     version.discover_programs()
     if method.python:
-        return _call_function(spec, method, brief, folder)
-    returned = _call_program(spec, method, brief, folder)
+        return _call_function(spec, method, inputs, folder)
+    returned = _call_program(spec, method, inputs, folder)
     version.check()
     return returned
 
 
-def _call_function(spec: Spec, method: OwnMethod, brief: Brief, folder: Path) -> object:
+def _call_function(spec: Spec, method: OwnMethod, inputs: MethodInputs, folder: Path) -> object:
     """The function takes those that it names of what is on offer, and all of its options."""
-    offered = {**brief.tables, "problem": brief.problem, "seed": brief.seed}
+    offered = {**inputs.tables, "problem": inputs.problem, "seed": inputs.seed}
     with loaded(spec, method) as function:
         named, takes_any = parameters_of(function)
         taken = {name: value for name, value in offered.items() if takes_any or name in named}
-        return call_function(function, copy.deepcopy(taken | method.options), folder, brief.seed)
+        return call_function(function, copy.deepcopy(taken | method.options), folder, inputs.seed)
 
 
-def _call_program(spec: Spec, method: OwnMethod, brief: Brief, folder: Path) -> object:
+def _call_program(spec: Spec, method: OwnMethod, inputs: MethodInputs, folder: Path) -> object:
     home, params, results = spec.folder.absolute(), folder / "params.json", folder / "results.json"
-    params.write_text(json.dumps({**brief.problem, "seed": brief.seed, "options": method.options}))
-    paths = {name: folder / f"{name}.csv" for name in brief.tables}
+    params.write_text(
+        json.dumps({**inputs.problem, "seed": inputs.seed, "options": method.options})
+    )
+    paths = {name: folder / f"{name}.csv" for name in inputs.tables}
     for name, path in paths.items():
         with path.open("w", encoding="utf-8", newline="") as file:
-            write_table(file, brief.tables[name])
-    values = {"params": params, "results": results, "spec_dir": home, "seed": brief.seed}
+            write_table(file, inputs.tables[name])
+    values = {"params": params, "results": results, "spec_dir": home, "seed": inputs.seed}
     words = [filled(word, method.options | values | paths) for word in command_words(method, home)]
     run_command(words, folder, 1, {})
     return results_json(results)

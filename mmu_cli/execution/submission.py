@@ -16,7 +16,7 @@ from pathlib import Path
 
 from mmu_cli.errors import BadInput
 from mmu_cli.execution import jobs, slurm
-from mmu_cli.execution.jobs import STARTED, WAITING, Job, Task, ranges
+from mmu_cli.execution.jobs import STARTED, WAITING, Job, JobTask, ranges
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.files import SIGNATURE, locked
 
@@ -75,7 +75,7 @@ class Submission:
                 yield line
             after = waits or after
 
-    def _cancel_waiting(self, active: list[Task]) -> list[Task]:
+    def _cancel_waiting(self, active: list[JobTask]) -> list[JobTask]:
         """What is left, without the jobs that wait for work that has now been submitted anew."""
         started = {task.job.number for task in active if task.state in STARTED}
         waiting = {task.job.number for task in active} - started
@@ -83,7 +83,7 @@ class Submission:
             slurm.cancel(active[0].job.cluster, waiting)
         return [task for task in active if task.job.number in started]
 
-    def _jobs(self, step: Step, active: Sequence[Task], cluster: str) -> Iterator[Job]:
+    def _jobs(self, step: Step, active: Sequence[JobTask], cluster: str) -> Iterator[Job]:
         """While earlier tasks are at work, the work stays divided as it was for them."""
         if step.missing is None:
             yield from [] if active else [self._new_job(step)]
@@ -171,6 +171,6 @@ def in_arrays(shards: Sequence[int], longest: int) -> Iterator[tuple[int, tuple[
         yield array * longest, tuple(own)
 
 
-def _advice(tasks: Sequence[Task]) -> str:
+def _advice(tasks: Sequence[JobTask]) -> str:
     held = sorted({task.job.number for task in tasks if task.state == "held"})
     return f"; `scontrol release {','.join(held)}` frees those that are held" if held else ""

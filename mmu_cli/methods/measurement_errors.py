@@ -20,7 +20,7 @@ def relative_sd(sites: Sites, reality: Floats) -> Floats:
     return np.abs(reality) * np.nan_to_num(sites.relative_sd) * np.isnan(sites.sd)
 
 
-def stated_errors(
+def draw_stated_errors(
     sites: Sites, observations: Observations, reality: Floats, rng: np.random.Generator
 ) -> Floats:
     """An error for each draw of reality, (draw, site), for a method that learns nothing of them."""

@@ -39,7 +39,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Column:
+class TruthColumn:
     """One column of a table. With `levels`, its values are positions in them. NaN is blank."""
 
     name: str
@@ -60,4 +60,4 @@ class Truth:
     test: Annotated[Floats, "site"]
     measured: Annotated[Floats, "replicate", "site"]
     parameters: Annotated[Floats, "group", "parameter"]
-    table: tuple[Column, ...] = ()
+    table: tuple[TruthColumn, ...] = ()

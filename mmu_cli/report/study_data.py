@@ -1,4 +1,4 @@
-"""All that the report of a study shows. `stages/report_data.py` reads it from the run directory."""
+"""All that the report of a study shows, as `workspace/report_data.py` reads it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mmu_cli.arrays import Floats
+from mmu_cli.scoring.summaries import MAD_TO_SD
 
 MOST_COMPONENTS = 6  # of one experiment's curves and outputs; the rest are mostly noise
 FAINTEST = 0.01  # the variance of a component that is worth measuring, as a share of the noise's
@@ -83,7 +84,7 @@ def readings(reality: Floats, errors: Sequence[Floats]) -> list[Floats]:
     `reality` and each repeat's `errors` are (draw, site). The components are the directions in
     which reality varies most beside the noise.
     """
-    typical = 1.4826 * np.median(np.abs(errors[0]), axis=0)  # the sd, if the errors are normal
+    typical = MAD_TO_SD * np.median(np.abs(errors[0]), axis=0)
     scale = np.maximum(typical, 1e-6 * reality.std(axis=0)).clip(min=1e-150)
     signal = (reality - reality.mean(axis=0)) / scale
     directions = principal_directions(signal, MOST_COMPONENTS, FAINTEST)

@@ -11,6 +11,7 @@ from mmu_cli.errors import BadInput
 from mmu_cli.problem.results import Prediction
 
 STATISTICS = ("mean", "sd", "q05", "q50", "q95")
+MAD_TO_SD = 1.4826  # a normal's sd over its median absolute deviation
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from mmu_cli.methods.calibrators import built_in
 from mmu_cli.problem.expressions import BadExpression, constraint
-from mmu_cli.spec.faults import Misfit, suggestion
+from mmu_cli.spec.faults import BadEntry, suggestion
 from mmu_cli.spec.method_entries import presets_among
 
 if TYPE_CHECKING:
@@ -30,29 +30,29 @@ def _names_differ(spec: "Spec") -> None:
     for section, names in sections.items():
         for name in names:
             if seen.setdefault(name, section) != section:
-                raise Misfit(f"{name!r} is already one of the {seen[name]}", section, name)
+                raise BadEntry(f"{name!r} is already one of the {seen[name]}", section, name)
     for name, output in spec.outputs.items():
         if output.index in seen:
             problem = f"{output.index!r} is one of the {seen[output.index]}, so cannot be an index"
-            raise Misfit(problem, "outputs", name, "index")
+            raise BadEntry(problem, "outputs", name, "index")
         if section := seen.get(f"{name}_sd", ""):
-            raise Misfit(f"tables use this name for the sd of {name!r}", section, f"{name}_sd")
+            raise BadEntry(f"tables use this name for the sd of {name!r}", section, f"{name}_sd")
 
 
 def _groups_exist(spec: "Spec") -> None:
     categorical = {name: each.levels for name, each in spec.inputs.items() if each.levels}
     if spec.groups is not None and spec.groups not in categorical:
         hint = suggestion(spec.groups, categorical)
-        raise Misfit(f"{spec.groups!r} is not an input with `levels`{hint}", "groups")
+        raise BadEntry(f"{spec.groups!r} is not an input with `levels`{hint}", "groups")
     groups = categorical.get(spec.groups or "", ())
     for name, parameter in spec.parameters.items():
         if not groups and parameter.link != "identical":
             problem = "there are no groups to link; name their input with `groups: INPUT`"
-            raise Misfit(problem, "parameters", name, "link")
+            raise BadEntry(problem, "parameters", name, "link")
         for group in parameter.truth if isinstance(parameter.truth, dict) else ():
             if group not in groups:
                 problem = f"{group!r} is not a group{suggestion(group, groups)}"
-                raise Misfit(problem, "parameters", name, "truth", group)
+                raise BadEntry(problem, "parameters", name, "truth", group)
 
 
 def _constraints_are_readable(spec: "Spec") -> None:
@@ -61,7 +61,7 @@ def _constraints_are_readable(spec: "Spec") -> None:
         try:
             constraint(text, numeric)
         except BadExpression as error:
-            raise Misfit(str(error), "constraints", position, offset=error.offset) from None
+            raise BadEntry(str(error), "constraints", position, offset=error.offset) from None
 
 
 def _methods_can_work(spec: "Spec") -> None:
@@ -69,4 +69,4 @@ def _methods_can_work(spec: "Spec") -> None:
     for method in presets_among(spec.methods):
         if objection := built_in(method).objection(spec.space, can_simulate):
             problem, keys = objection
-            raise Misfit(problem, "methods", spec.methods.index(method), *keys)
+            raise BadEntry(problem, "methods", spec.methods.index(method), *keys)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mmu_cli.spec.experiments import Experiments, Noise, correlation_fault
-from mmu_cli.spec.faults import Misfit, suggestion
+from mmu_cli.spec.faults import BadEntry, suggestion
 from mmu_cli.spec.points import check_columns, check_points
 
 if TYPE_CHECKING:
@@ -41,13 +41,13 @@ def _noise_fits(spec: "Spec") -> None:
     for name in () if isinstance(noise, Noise) else noise:
         if name not in spec.outputs:
             problem = f"{name!r} is not an output{suggestion(name, spec.outputs)}"
-            raise Misfit(problem, "experiments", "noise", name)
+            raise BadEntry(problem, "experiments", "noise", name)
     correlated = [
         name for name in spec.outputs if spec.experiments.noise_of(name).correlation_length
     ]
     if correlated and not any(spec.outputs[name].index for name in correlated):
         problem = "`correlation_length` is along a curve, and applies to no output with an `index`"
-        raise Misfit(problem, "experiments", "noise")
+        raise BadEntry(problem, "experiments", "noise")
 
 
 def _error_correlation_fits(spec: "Spec") -> None:
@@ -66,19 +66,19 @@ def _error_correlation_fits(spec: "Spec") -> None:
     else:
         problem = correlation_fault(np.where(np.eye(count), 1.0, given))
     if problem:
-        raise Misfit(f"this correlation {problem}", "experiments", "error_correlation")
+        raise BadEntry(f"this correlation {problem}", "experiments", "error_correlation")
 
 
 def _is_real_data(spec: "Spec") -> None:
     if not any(part.table for part in spec.experiments.train.walk()):
         problem = "with no `reality` to measure, give measurements as {table: FILE.csv}"
-        raise Misfit(problem, "experiments", "train")
+        raise BadEntry(problem, "experiments", "train")
     for key in ("replicates", "hidden", "group_constants"):
         if getattr(spec.experiments, key) != Experiments.model_fields[key].default:
             problem = "this applies only to a `reality`; a table holds its own measurements"
-            raise Misfit(problem, "experiments", key)
+            raise BadEntry(problem, "experiments", key)
     if spec.trials.vary:
-        raise Misfit("there is no `reality` whose constants could vary", "trials", "vary")
+        raise BadEntry("there is no `reality` whose constants could vary", "trials", "vary")
 
 
 def _constants_differ(spec: "Spec") -> None:
@@ -87,17 +87,17 @@ def _constants_differ(spec: "Spec") -> None:
     taken = dict.fromkeys(spec.inputs, "an input") | dict.fromkeys(spec.outputs, "an output")
     for name in experiments.hidden:
         if name in taken or name in spec.space.indices:
-            raise Misfit(f"this is {taken.get(name, 'an index')}", "experiments", "hidden", name)
+            raise BadEntry(f"this is {taken.get(name, 'an index')}", "experiments", "hidden", name)
     taken |= dict.fromkeys(experiments.hidden, "a hidden variable")
     for group, constants in experiments.group_constants.items():
         keys = ("experiments", "group_constants", group)
         if group not in groups:
             hint = suggestion(group, groups) or "; name the groups' input with `groups: INPUT`"
-            raise Misfit(f"{group!r} is not a group{hint}", *keys)
+            raise BadEntry(f"{group!r} is not a group{hint}", *keys)
         for name in constants.keys() & taken.keys():
-            raise Misfit(f"this is {taken[name]}, not a constant", *keys, name)
+            raise BadEntry(f"this is {taken[name]}, not a constant", *keys, name)
     for name, varied in spec.trials.vary.items():
         if name in taken:
-            raise Misfit(f"this is {taken[name]}, not a constant", "trials", "vary", name)
+            raise BadEntry(f"this is {taken[name]}, not a constant", "trials", "vary", name)
         if varied.per_group and not groups:
-            raise Misfit("the spec has no `groups`", "trials", "vary", name, "per_group")
+            raise BadEntry("the spec has no `groups`", "trials", "vary", name, "per_group")

@@ -21,7 +21,7 @@ _EXPECTED = {
 }
 
 
-class Misfit(ValueError):
+class BadEntry(ValueError):
     """A fault that a section finds in one of its entries, which `keys` lead to.
 
     In an expression, `offset` counts the characters before the fault.
@@ -67,7 +67,7 @@ def _written_keys(detail: ErrorDetails, data: Any) -> Keys:
     cause = detail.get("ctx", {}).get("error")
     if detail["type"] == "missing":
         keys.append(detail["loc"][-1])
-    return (*keys, *(cause.keys if isinstance(cause, Misfit) else ()))
+    return (*keys, *(cause.keys if isinstance(cause, BadEntry) else ()))
 
 
 def _problem(detail: ErrorDetails, keys: Keys, model: type[BaseModel]) -> str:

@@ -11,7 +11,7 @@ from mmu_cli.errors import BadInput
 from mmu_cli.methods.calibrators import CALIBRATORS
 from mmu_cli.methods.options import Method
 from mmu_cli.methods.presets import PRESETS, with_defaults
-from mmu_cli.spec.faults import Misfit, suggestion
+from mmu_cli.spec.faults import BadEntry, suggestion
 from mmu_cli.spec.models import OwnMethod
 from mmu_cli.spec.variables import fit_for_a_name
 from mmu_cli.store.table import Expected
@@ -52,7 +52,7 @@ def _in_full(entry: object, info: ValidationInfo) -> object:
     merged = with_defaults({"name": preset} | written | {"preset": preset})
     calibrator = CALIBRATORS.get(str(merged["calibrator"]))
     if "filter" in written and calibrator and "filter" in calibrator.ignored_keys:
-        raise Misfit("only the filter takes these; use `preset: bmars-filter`", "filter")
+        raise BadEntry("only the filter takes these; use `preset: bmars-filter`", "filter")
     return {key: _with_bases(key, part, info.data) for key, part in merged.items()}
 
 
@@ -64,7 +64,7 @@ def _preset_of(written: dict[str, Any]) -> str:
         raise ValueError("give one of `preset`, `python` and `command`")
     if is_unsaid:
         known = [*Method.model_fields, *OwnMethod.model_fields]
-        raise Misfit(f"unknown key{suggestion(strangers[0], known)}", strangers[0])
+        raise BadEntry(f"unknown key{suggestion(strangers[0], known)}", strangers[0])
     preset = str(written.get("preset", written.get("name")))
     if preset not in PRESETS:
         raise ValueError(f"{preset!r} is not a preset{suggestion(preset, PRESETS)}")
@@ -83,7 +83,7 @@ def _with_bases(key: str, part: Any, sections: dict[str, Any]) -> Any:
     for name, basis in bases.items():
         if name not in curves:
             problem = f"{name!r} is not an output with an `index`{suggestion(name, curves)}"
-            raise Misfit(problem, key, "basis", name)
+            raise BadEntry(problem, key, "basis", name)
         if isinstance(basis, dict) and list(basis) == ["table"]:
             bases[name] = _read_basis(sections["source"].parent / str(basis["table"]), curves[name])
     return part | {"basis": bases}
@@ -96,11 +96,11 @@ def _distinct(methods: tuple[AnyMethod, ...]) -> tuple[AnyMethod, ...]:
         try:
             fit_for_a_name(name)
         except ValueError as error:
-            raise Misfit(str(error), position, "name") from None
+            raise BadEntry(str(error), position, "name") from None
         if name in names[:position]:
-            raise Misfit(f"two methods are named {name!r}; give one another `name`", position)
+            raise BadEntry(f"two methods are named {name!r}; give one another `name`", position)
         if name in RESERVED or name.endswith((".h5", ".html", ".yaml")):
-            raise Misfit(f"the run directory uses the name {name!r}; choose another", position)
+            raise BadEntry(f"the run directory uses the name {name!r}; choose another", position)
     return methods
 
 

@@ -19,7 +19,7 @@ from mmu_cli.designs.sets import MAX_POINTS
 from mmu_cli.problem.options import Options
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.spec.document import Keys
-from mmu_cli.spec.faults import Misfit, suggestion
+from mmu_cli.spec.faults import BadEntry, suggestion
 from mmu_cli.spec.variables import level_position
 from mmu_cli.store.table_sources import as_cells, files_of
 
@@ -188,14 +188,14 @@ def check_points(
     for name, values in points.listed.items():
         if name not in by_name and name not in indices:
             hint = suggestion(name, [*by_name, *indices, *KINDS])
-            raise Misfit(f"{name!r} is not a variable that can be set here{hint}", *keys, name)
+            raise BadEntry(f"{name!r} is not a variable that can be set here{hint}", *keys, name)
         for value in values:
             if problem := _misfit(value, by_name.get(name), anywhere):
-                raise Misfit(f"{value!r} {problem}", *keys, name)
+                raise BadEntry(f"{value!r} {problem}", *keys, name)
     for name in points.over or ():
         if name not in by_name:
             hint = suggestion(name, by_name)
-            raise Misfit(f"{name!r} is not a variable that can be set here{hint}", *keys, "over")
+            raise BadEntry(f"{name!r} is not a variable that can be set here{hint}", *keys, "over")
     check_columns(points.columns, keys, space)
     for position, part in enumerate(points.parts):
         within = (*keys, "cross" if points.cross else "join", position)
@@ -207,9 +207,9 @@ def check_columns(columns: dict[str, str | int], keys: Keys, space: Space) -> No
     for name, column in columns.items():
         if name not in known:
             problem = f"{name!r} is not in the spec; write NAME IN THE SPEC: HEADING IN THE TABLE"
-            raise Misfit(f"{problem}{suggestion(name, known)}", *keys, "columns", name)
+            raise BadEntry(f"{problem}{suggestion(name, known)}", *keys, "columns", name)
         if list(columns.values()).count(column) > 1 and not name.endswith("_sd"):
-            raise Misfit(f"column {column!r} is given to two names", *keys, "columns", name)
+            raise BadEntry(f"column {column!r} is given to two names", *keys, "columns", name)
 
 
 def _misfit(value: Scalar, variable: Variable | None, anywhere: bool) -> str:

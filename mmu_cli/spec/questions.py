@@ -8,7 +8,7 @@ from mmu_cli.problem.expressions import BadExpression, Expression, parse
 from mmu_cli.problem.options import Options
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.spec.distributions import Distribution
-from mmu_cli.spec.faults import Misfit, suggestion
+from mmu_cli.spec.faults import BadEntry, suggestion
 from mmu_cli.spec.points import Points, check_points
 from mmu_cli.spec.variables import level_position
 
@@ -54,7 +54,7 @@ class Question(Options):
         if (self.value is None) == (self.chance is None):
             raise ValueError("give either `value: max(T)` or `chance: max(T) > 900`")
         if self.kind == "chance" and self.limit is not None and not 0 < self.limit < 1:
-            raise Misfit("the limit of a chance is a share between 0 and 1: 1% is 0.01", "limit")
+            raise BadEntry("the limit of a chance is a share between 0 and 1: 1% is 0.01", "limit")
         return self
 
 
@@ -64,17 +64,19 @@ def check(spec: "Spec") -> None:
         try:
             _check_expression(spec.space, question)
             _check_settings(spec, question)
-        except Misfit as fault:
-            raise Misfit(str(fault), "questions", name, *fault.keys, offset=fault.offset) from None
+        except BadEntry as fault:
+            raise BadEntry(
+                str(fault), "questions", name, *fault.keys, offset=fault.offset
+            ) from None
 
 
 def _check_expression(space: Space, question: Question) -> None:
     try:
         expression = question.expression(space)
     except BadExpression as error:
-        raise Misfit(str(error), question.kind, offset=error.offset) from None
+        raise BadEntry(str(error), question.kind, offset=error.offset) from None
     if not expression.names & {each.name for each in space.outputs}:
-        raise Misfit(
+        raise BadEntry(
             "this names no output, so there is nothing to predict", question.kind, offset=0
         )
     index = expression.index
@@ -82,7 +84,7 @@ def _check_expression(space: Space, question: Question) -> None:
     if index and (not listed or index in expression.reduced):
         remedy = "" if index in expression.reduced else f", or give {index} in `at`"
         problem = f"this is a curve over {index}; take its max, min, mean or integral{remedy}"
-        raise Misfit(problem, question.kind, offset=0)
+        raise BadEntry(problem, question.kind, offset=0)
 
 
 def _check_settings(spec: "Spec", question: Question) -> None:
@@ -91,9 +93,9 @@ def _check_settings(spec: "Spec", question: Question) -> None:
     listed = {name for each in parts for name in each.listed}
     for name, distribution in question.over.items():
         if name not in inputs:
-            raise Misfit(f"{name!r} is not an input{suggestion(name, inputs)}", "over", name)
+            raise BadEntry(f"{name!r} is not an input{suggestion(name, inputs)}", "over", name)
         if name in listed:
-            raise Misfit(f"{name!r} is in `at` too; it is either set or varies", "over", name)
+            raise BadEntry(f"{name!r} is in `at` too; it is either set or varies", "over", name)
         _check_levels(inputs[name], distribution)
     fixed = [each for each in space.inputs if each.name not in question.over]
     check_points(question.at, ("at",), space, fixed, space.indices, anywhere=True)
@@ -101,17 +103,17 @@ def _check_settings(spec: "Spec", question: Question) -> None:
         return
     optional = () if spec.simulator.by_group else (spec.groups,)
     if missing := [each.name for each in fixed if each.name not in (*listed, *optional)]:
-        raise Misfit(f"give {', '.join(missing)} in `at`, or a distribution in `over`", "at")
+        raise BadEntry(f"give {', '.join(missing)} in `at`, or a distribution in `over`", "at")
 
 
 def _check_levels(variable: Variable, distribution: Distribution) -> None:
     keys = "over", variable.name
     if variable.levels and not distribution.levels:
-        raise Misfit("this input has levels; list those that occur, as {levels: [a, b]}", *keys)
+        raise BadEntry("this input has levels; list those that occur, as {levels: [a, b]}", *keys)
     for level in distribution.levels or ():
         if variable.levels and level_position(variable.levels, level) is None:
-            raise Misfit(
+            raise BadEntry(
                 f"{level!r} is not a level{suggestion(str(level), variable.levels)}", *keys
             )
         if not variable.levels and isinstance(level, str | bool):
-            raise Misfit(f"{level!r} is not a number", *keys)
+            raise BadEntry(f"{level!r} is not a number", *keys)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from mmu_cli.problem import space
 from mmu_cli.problem.options import Options
-from mmu_cli.spec.faults import Misfit, suggestion
+from mmu_cli.spec.faults import BadEntry, suggestion
 
 MOST_LEVELS = 1000
 FARTHEST_PRIOR = 6  # standard deviations from its mean to the range
@@ -67,9 +67,9 @@ class Input(Options):
         if (self.range is None) == (self.levels is None):
             raise ValueError("give either `range` or `levels`")
         if self.range and not 0 < self.range[1] - self.range[0] < math.inf:
-            raise Misfit("a range must rise, as in [1, 2]", "range")
+            raise BadEntry("a range must rise, as in [1, 2]", "range")
         if self.levels and len(set(self.levels)) < len(self.levels):
-            raise Misfit("a level is listed twice", "levels")
+            raise BadEntry("a level is listed twice", "levels")
         return self
 
     def variable(self, name: str, **more: Any) -> space.Variable:
@@ -123,13 +123,13 @@ class Parameter(Input):
     def _prior_fits(self) -> Self:
         shape = self.prior.distribution
         if self.levels and shape != "uniform":
-            raise Misfit(f"levels cannot have a {shape} prior", "prior")
+            raise BadEntry(f"levels cannot have a {shape} prior", "prior")
         if self.levels and self.link == "hierarchical":
-            raise Misfit("levels cannot be drawn from a normal; use `independent`", "link")
+            raise BadEntry("levels cannot be drawn from a normal; use `independent`", "link")
         if self.range and shape.startswith("log") and self.range[0] <= 0:
-            raise Misfit(f"a {shape} prior needs a range above 0", "range")
+            raise BadEntry(f"a {shape} prior needs a range above 0", "range")
         if self.range and not self.prior.reaches(*self.range):
-            raise Misfit(
+            raise BadEntry(
                 "almost none of this prior is in the range; check its mean and sd", "prior"
             )
         return self
@@ -138,11 +138,11 @@ class Parameter(Input):
     def _truth_fits(self) -> Self:
         for truth in self.truth.values() if isinstance(self.truth, dict) else [self.truth]:
             if truth is not None and self.levels and level_position(self.levels, truth) is None:
-                raise Misfit(
+                raise BadEntry(
                     f"{truth!r} is not a level{suggestion(str(truth), self.levels)}", "truth"
                 )
             if self.range and isinstance(truth, str):
-                raise Misfit(f"expected a number, not {truth!r}", "truth")
+                raise BadEntry(f"expected a number, not {truth!r}", "truth")
         return self
 
     def variable(self, name: str, **more: Any) -> space.Variable:

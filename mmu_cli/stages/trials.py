@@ -29,7 +29,7 @@ from mmu_cli.workspace.saved_trials import (
     scores_folder,
     unfinished,
 )
-from mmu_cli.workspace.trial_plan import Plan, plan_of
+from mmu_cli.workspace.trial_plan import TrialPlan, plan_of
 from mmu_cli.workspace.workspace import Workspace
 
 SECONDS_BETWEEN_SAVES = 3.0
@@ -106,7 +106,7 @@ def require_success(results: TrialResults, require_pass: bool) -> None:
         )
 
 
-def _until_decided(workspace: Workspace, plan: Plan) -> TrialResults:
+def _until_decided(workspace: Workspace, plan: TrialPlan) -> TrialResults:
     """The trials up to the first of the plan's counts at which every verdict is decided.
 
     From the second on, they also stop if the last would not decide what is left. Later trials that
@@ -128,7 +128,7 @@ def _until_decided(workspace: Workspace, plan: Plan) -> TrialResults:
     return TrialResults(combinations, resemblance, _edge(shared, plan))
 
 
-def _edge(shared: SavedSimulations, plan: Plan) -> EdgeTest | None:
+def _edge(shared: SavedSimulations, plan: TrialPlan) -> EdgeTest | None:
     if not plan.real:
         return None
     from mmu_cli.workflow.realities.edge import edge_test
@@ -140,7 +140,7 @@ def _edge(shared: SavedSimulations, plan: Plan) -> EdgeTest | None:
         return edge_test(workspace.spec, methods, workspace.jobs)
 
 
-def _run(shared: SavedSimulations, plan: Plan, numbers: Sequence[int]) -> list[str]:
+def _run(shared: SavedSimulations, plan: TrialPlan, numbers: Sequence[int]) -> list[str]:
     """Why trials failed, if any did. What has ended is saved even if this is interrupted."""
     workspace = shared.workspace
     work = unfinished(workspace, plan, numbers)
@@ -188,7 +188,7 @@ def _save(folders: Mapping[str, TrialFolder], unsaved: dict[str, list[TrialLog]]
         folders[key].add(merged(logs))
 
 
-def _combinations(workspace: Workspace, plan: Plan, count: int) -> tuple[Combination, ...]:
+def _combinations(workspace: Workspace, plan: TrialPlan, count: int) -> tuple[Combination, ...]:
     """Trials past the count stay saved, and are left out."""
     logs = {
         case.key: replace(merged([gathered(workspace, case)], count), looks=len(plan.counts))

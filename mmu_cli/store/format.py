@@ -40,7 +40,7 @@ RECORDS = {
     "Sites": Layout("sites", _SITES),
     "Observations": Layout("observations", f"{_SITES} value", "correlation output_correlation"),
     "Truth": Layout("truth", "train test measured parameters table"),
-    "Column": Layout("column", "name values levels"),
+    "TruthColumn": Layout("column", "name values levels"),
     "Runs": Layout("runs", "x theta responses", "stochastic failed"),
     "Round": Layout("round", added="points emulator_share"),
     "Response": Layout("response", "grid values", "sd"),

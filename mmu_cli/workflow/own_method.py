@@ -11,7 +11,7 @@ import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.errors import ModelFailed
-from mmu_cli.execution.own_methods import Brief, call_method
+from mmu_cli.execution.own_methods import MethodInputs, call_method
 from mmu_cli.execution.programs import scratch_folder
 from mmu_cli.execution.results import BadResult, by_name, numbers
 from mmu_cli.execution.runs import Failure
@@ -51,12 +51,12 @@ def run_own_method(
         "test": _test_table(spec, rows),
     }
     problem = _problem(space) | {"test_rows": len(rows.firsts)}
-    brief = Brief(tables, problem, int(rng.integers(2**31)))
+    inputs = MethodInputs(tables, problem, int(rng.integers(2**31)))
     with scratch_folder() as folder:
 
         def work() -> tuple[Posterior, Prediction] | Failure:
             try:
-                returned = call_method(spec, method, brief, folder)
+                returned = call_method(spec, method, inputs, folder)
                 if isinstance(returned, Failure):
                     return returned
                 return read_draws(returned, space, sites, rows.row)

@@ -10,9 +10,10 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs import filling, sets
 from mmu_cli.designs.failures import chance_of_success
 from mmu_cli.errors import BadInput
+from mmu_cli.grouping import rows_by_label
 from mmu_cli.methods.calibrators import Given
 from mmu_cli.methods.emulator import to_unit
-from mmu_cli.methods.measurement_errors import stated_errors
+from mmu_cli.methods.measurement_errors import draw_stated_errors
 from mmu_cli.methods.next_runs import Focus, next_runs, same_points
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import NextExperiments, Round, Runs, Sites
@@ -26,7 +27,6 @@ from mmu_cli.workflow.predictions import with_draws
 from mmu_cli.workflow.questions.answering import joined_sites
 from mmu_cli.workflow.questions.draws import answer_draws
 from mmu_cli.workflow.questions.queries import Query, queries_of
-from mmu_cli.workflow.tables.long_form import rows_by_number
 from mmu_cli.workflow.tables.sites import is_simulated, stated_sites
 
 # For runs, only the size of reality's variance is needed, at a sample of the places that matter.
@@ -186,7 +186,7 @@ class Adviser:
             among = self._measurable(np.unique(settings, axis=0))
         if not len(among):
             raise BadInput("no candidate has an output that the simulator gives")
-        rows = rows_by_number(np.unique(among.experiment, return_inverse=True)[1])
+        rows = rows_by_label(np.unique(among.experiment, return_inverse=True)[1])
         most = CANDIDATE_SITES * len(rows) // (2 * len(among))
         most = int(np.clip(most, FEWEST_CANDIDATES, MOST_CANDIDATES))
         unit = to_unit(inputs, among.x[[each[0] for each in rows]])
@@ -222,7 +222,7 @@ class Adviser:
         errors = [
             each.of("measurement") - each.of("reality")
             if "measurement" in each.quantities
-            else stated_errors(sites, self.given.observations, reality, self.rng)
+            else draw_stated_errors(sites, self.given.observations, reality, self.rng)
             for each in repeats
         ]
         return readings(reality, errors)

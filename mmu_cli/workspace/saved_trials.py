@@ -38,7 +38,7 @@ from mmu_cli.workspace.results import runtime_of
 from mmu_cli.workspace.revisions import version_of_trials
 from mmu_cli.workspace.saved_rounds import adaptive_runs
 from mmu_cli.workspace.saved_runs import all_runs
-from mmu_cli.workspace.trial_plan import Plan
+from mmu_cli.workspace.trial_plan import TrialPlan
 from mmu_cli.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -83,7 +83,9 @@ def scores_folder(workspace: Workspace, case: Case) -> TrialFolder:
     return TrialFolder(workspace, fingerprint(case.key, version_of_trials()))
 
 
-def unfinished(workspace: Workspace, plan: Plan, trials: Sequence[int]) -> dict[int, list[Case]]:
+def unfinished(
+    workspace: Workspace, plan: TrialPlan, trials: Sequence[int]
+) -> dict[int, list[Case]]:
     """The cases that each of these trials still needs. One that failed is tried again."""
     work = defaultdict(list)
     for case in plan.cases:

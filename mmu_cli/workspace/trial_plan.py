@@ -41,7 +41,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrialPlan:
     """Trials of every case of every variant, up to the first of `counts` that decides them.
 
     `real` are the cases of the spec as it stands, if its realities are drawn.
@@ -72,7 +72,7 @@ class Plan:
         return Artifact("trials.h5", "trials", hashes, revision=version_of_trials())
 
 
-def plan_of(workspace: Workspace) -> Plan:
+def plan_of(workspace: Workspace) -> TrialPlan:
     """Every combination is checked here, so a bad one is refused before any work is done."""
     study, variants = workspace.spec, []
     source = None if study.reality else _case(study, _source_method(study))
@@ -85,9 +85,9 @@ def plan_of(workspace: Workspace) -> Plan:
     if not variants:
         raise BadInput("trials.sweep replaces every method that --method chose")
     if not source:
-        return Plan((study.trials.count,), tuple(variants))
+        return TrialPlan((study.trials.count,), tuple(variants))
     counts = (study.trials.count,) if "count" in study.trials.model_fields_set else LOOKS
-    return Plan(counts, tuple(variants), _cases(workspace, study, source))
+    return TrialPlan(counts, tuple(variants), _cases(workspace, study, source))
 
 
 def _check_variant(study: Spec, variant: Spec) -> None:

@@ -9,7 +9,7 @@ from mmu_cli.methods.filter.discrepancy import draw_discrepancy
 from mmu_cli.methods.filter.record import FilterPosterior
 from mmu_cli.methods.filter.responses import emulator_mean, simulated
 from mmu_cli.methods.filter.weights import weights_at
-from mmu_cli.methods.measurement_errors import stated_errors
+from mmu_cli.methods.measurement_errors import draw_stated_errors
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Observations, Sites
@@ -65,7 +65,7 @@ def draw_errors(
     measured, errors = with_replicate_sd(measured), np.empty_like(reality)
     for output in np.unique(sites.output):
         rows = sites.output == output
-        errors[:, rows] = stated_errors(sites.take(rows), measured, reality[:, rows], rng)
+        errors[:, rows] = draw_stated_errors(sites.take(rows), measured, reality[:, rows], rng)
     return errors
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats
+from mmu_cli.grouping import distinct
 from mmu_cli.methods.measurement_errors import correlated
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Space
 from mmu_cli.problem.streams import stream
 from mmu_cli.spec.experiments import Noise
-from mmu_cli.workflow.tables.long_form import distinct
 from mmu_cli.workflow.tables.points import TRAIN, of_trial
 
 

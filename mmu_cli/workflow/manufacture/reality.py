@@ -10,12 +10,13 @@ from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.designs.sets import PointSet, check_size, matrix
 from mmu_cli.errors import BadInput
 from mmu_cli.execution.models import Model, evaluate
+from mmu_cli.grouping import rows_by_label
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Output, Space
 from mmu_cli.spec.experiments import Experiments
 from mmu_cli.workflow.manufacture.hidden import Scenario, averaged_scenarios, drawn_scenarios
 from mmu_cli.workflow.tables.curves import Curve, rising
-from mmu_cli.workflow.tables.long_form import experiment_numbers, rows_by_number
+from mmu_cli.workflow.tables.long_form import experiment_numbers
 from mmu_cli.workflow.tables.points import of_trial, split_points
 from mmu_cli.workflow.tables.sites import sites_with_noise
 
@@ -56,7 +57,7 @@ class Reality:
     def at(self, points: PointSet, key: str) -> Exact:
         """Every output at every point. `key` names the points, in messages and random streams."""
         space, experiments = self.space, self.experiments
-        rows = rows_by_number(experiment_numbers(space, points))
+        rows = rows_by_label(experiment_numbers(space, points))
         x = split_points(space, points)[0][[each[0] for each in rows]]
         check_size(len(x) * experiments.evaluations, f"values of reality for {key}")
         averaged = averaged_scenarios(experiments)

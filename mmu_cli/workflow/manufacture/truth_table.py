@@ -6,7 +6,7 @@ import numpy as np
 
 from mmu_cli.designs import sets
 from mmu_cli.designs.sets import PointSet
-from mmu_cli.problem.experiments import Column
+from mmu_cli.problem.experiments import TruthColumn
 from mmu_cli.workflow.manufacture.reality import Exact, Reality
 from mmu_cli.workflow.tables.columns import apart_from
 from mmu_cli.workflow.tables.long_form import SideBySide, each_experiment
@@ -14,7 +14,7 @@ from mmu_cli.workflow.tables.long_form import SideBySide, each_experiment
 
 def truth_columns(
     reality: Reality, by_set: Mapping[str, Exact], order: Sequence[str]
-) -> tuple[Column, ...]:
+) -> tuple[TruthColumn, ...]:
     """The table of the sets of points. Its inputs and outputs come as `order` lists them."""
     space = reality.space
     levels = {each.name: each.levels for each in space.inputs} | _hidden_levels(reality)
@@ -28,9 +28,9 @@ def truth_columns(
     which = np.repeat(np.arange(len(parts), dtype=float), [sets.size(part) for part in parts])
     headings = apart_from(["set"], {name: name for name in names})
     columns = (
-        Column(heading, rows[name], levels.get(name, ())) for heading, name in headings.items()
+        TruthColumn(heading, rows[name], levels.get(name, ())) for heading, name in headings.items()
     )
-    return Column("set", which, tuple(by_set)), *columns
+    return TruthColumn("set", which, tuple(by_set)), *columns
 
 
 def _hidden_levels(reality: Reality) -> dict[str, tuple[str, ...]]:

@@ -11,12 +11,13 @@ import numpy as np
 from mmu_cli.arrays import Floats
 from mmu_cli.designs import sets
 from mmu_cli.designs.sets import PointSet, check_size
+from mmu_cli.grouping import distinct
 from mmu_cli.methods.measurement_errors import absolute_sd
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.workflow.manufacture.noise import Instruments
 from mmu_cli.workflow.manufacture.reality import Exact, Reality
 from mmu_cli.workflow.tables.covariance import as_told, check_correlated, stated_covariance
-from mmu_cli.workflow.tables.long_form import distinct, each_experiment
+from mmu_cli.workflow.tables.long_form import each_experiment
 from mmu_cli.workflow.tables.points import TEST, TRAIN
 from mmu_cli.workflow.tables.sites import with_values
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.methods.measurement_errors import stated_errors
+from mmu_cli.methods.measurement_errors import draw_stated_errors
 from mmu_cli.problem.data import Observations
 from mmu_cli.problem.results import Prediction, Scatter
 from mmu_cli.problem.warnings import warn
@@ -75,7 +75,7 @@ def inferred_scatter(
     reality, weight = prediction.of("reality")[kept], prediction.weight[kept].mean(axis=1)
     weight /= weight.sum()
     theirs = query.by_column(prediction.of("measurement")[kept] - reality)
-    stated = query.by_column(stated_errors(query.sites, observations, reality, rng))
+    stated = query.by_column(draw_stated_errors(query.sites, observations, reality, rng))
     excess = theirs**2 - stated**2
     sd = np.sqrt(np.maximum(weight @ excess, 0))
     for output in np.unique(query.columns.output):

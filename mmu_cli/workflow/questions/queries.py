@@ -11,6 +11,7 @@ from scipy.special import ndtr, ndtri
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs import sets
 from mmu_cli.errors import BadInput
+from mmu_cli.grouping import distinct, rows_by_label
 from mmu_cli.problem.data import Observations, Response, Runs, Sites
 from mmu_cli.problem.expressions import Expression
 from mmu_cli.problem.space import Space
@@ -20,7 +21,6 @@ from mmu_cli.spec.questions import Question
 from mmu_cli.spec.study import Spec
 from mmu_cli.spec.variables import level_position
 from mmu_cli.workflow.manufacture.hidden import even_shares, quantiles
-from mmu_cli.workflow.tables.long_form import distinct, rows_by_number
 from mmu_cli.workflow.tables.points import Resolver
 from mmu_cli.workflow.tables.sites import is_simulated, stated_sites
 
@@ -134,7 +134,7 @@ def points_of(spec: Spec, name: str) -> tuple[sets.PointSet, list[str], list[Int
     resolver = Resolver(space, spec.folder, spec.seed, purpose, anywhere=True, as_written=True)
     points = resolver.resolve(question.at, [it for it in space.inputs if it.name not in unset])
     labels = [each for each in (*spec.inputs, question.expression(space).index) if each in points]
-    rows = rows_by_number(distinct(sets.matrix(points, labels))[1])
+    rows = rows_by_label(distinct(sets.matrix(points, labels))[1])
     if len(rows) > MOST_ROWS:
         raise BadInput(
             f"questions.{name}.at has {len(rows):,} points, and the limit is {MOST_ROWS:,}; "

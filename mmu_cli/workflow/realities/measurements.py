@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.grouping import distinct
 from mmu_cli.methods.measurement_errors import absolute_sd, correlated
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.space import Variable
 from mmu_cli.workflow.realities.families import RELEVANCE, Choices, Family, Places
 from mmu_cli.workflow.realities.simulator import NEW_GROUPS, Parameters, StandIn
-from mmu_cli.workflow.tables.long_form import distinct
 
 MOST_ROWS, MOST_WANTED = 160, 60  # of one output: more are thinned evenly, as the cost is cubic
 MOST_SCORES = 2000  # more than any candidate has hyperparameters

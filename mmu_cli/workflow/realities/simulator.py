@@ -9,13 +9,13 @@ import numpy as np
 from scipy.special import ndtr
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.grouping import distinct
 from mmu_cli.methods.emulator import Emulator, Part, group_of, to_unit
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.quantiles import quantile
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.space import Space
 from mmu_cli.surface import BATCH, batches
-from mmu_cli.workflow.tables.long_form import distinct
 
 SCORES = np.linspace(-4.5, 4.5, 901)  # at which each prior's quantiles are tabled
 NEW_GROUPS = 256  # beyond those named, for questions about a new one

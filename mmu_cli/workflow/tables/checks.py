@@ -7,10 +7,10 @@ import numpy as np
 import scipy
 
 from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.grouping import distinct
 from mmu_cli.problem.space import Output
 from mmu_cli.problem.warnings import warn
 from mmu_cli.store.table import Column, composed
-from mmu_cli.workflow.tables.long_form import distinct
 
 # What programs write for "no value". Above HUGE, so is any power of ten.
 NINES = [10.0**digits - last for digits in range(3, 13) for last in (1, 0.1, 0.01, 0.001)]

@@ -9,26 +9,9 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs import sets
 from mmu_cli.designs.sets import PointSet
 from mmu_cli.errors import BadInput
+from mmu_cli.grouping import distinct, occurrence
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Output, Space
-
-
-def distinct(rows: Floats) -> tuple[Ints, Ints]:
-    """Where each distinct row first appears, and each row's number in that order."""
-    keys = np.column_stack([np.nan_to_num(rows, nan=np.inf), np.zeros(len(rows))])
-    order = np.lexsort(keys.T)
-    starts = np.append(True, (keys[order[1:]] != keys[order[:-1]]).any(axis=1))[: len(rows)]
-    first_of_each = np.empty(len(rows), dtype=np.int64)
-    first_of_each[order] = order[starts][starts.cumsum() - 1]
-    return np.unique(first_of_each, return_inverse=True)
-
-
-def occurrence(numbers: Ints) -> Ints:
-    """How many times each entry's number has come before."""
-    order = np.argsort(numbers, kind="stable")
-    before = np.empty_like(order)
-    before[order] = np.arange(len(order)) - np.searchsorted(numbers[order], numbers[order])
-    return before
 
 
 def experiment_numbers(space: Space, points: PointSet) -> Ints:
@@ -39,13 +22,6 @@ def experiment_numbers(space: Space, points: PointSet) -> Ints:
     settings = sets.matrix(points, [each.name for each in space.variables if each.name in points])
     repeat = occurrence(distinct(np.hstack([settings, sets.matrix(points, indices)]))[1])
     return distinct(np.column_stack([settings, repeat]))[1]
-
-
-def rows_by_number(numbers: Ints, count: int = 0) -> list[Ints]:
-    """The rows that have each number from 0, for at least `count` numbers."""
-    return np.split(
-        np.argsort(numbers, kind="stable"), np.bincount(numbers, minlength=count).cumsum()[:-1]
-    )
 
 
 def rows_of(output: Output, points: PointSet, experiment: Ints) -> Ints:

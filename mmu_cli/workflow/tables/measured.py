@@ -8,12 +8,13 @@ from mmu_cli.arrays import Floats
 from mmu_cli.designs import sets
 from mmu_cli.designs.sets import PointSet
 from mmu_cli.errors import BadInput
+from mmu_cli.grouping import distinct, occurrence
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.experiments import Evidence, Origins, Truth
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.manufacture.from_spec import true_parameters
 from mmu_cli.workflow.tables.covariance import as_told, stated_covariance
-from mmu_cli.workflow.tables.long_form import distinct, experiment_numbers, occurrence, rows_of
+from mmu_cli.workflow.tables.long_form import experiment_numbers, rows_of
 from mmu_cli.workflow.tables.named_table import NamedTable, line_key
 from mmu_cli.workflow.tables.points import check_units, table_key, testing_points, training_points
 from mmu_cli.workflow.tables.sites import is_simulated, sites_at, sites_in_rows, with_values

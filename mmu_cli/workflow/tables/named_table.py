@@ -11,12 +11,12 @@ from mmu_cli.arrays import Floats
 from mmu_cli.designs import sets
 from mmu_cli.designs.sets import PointSet
 from mmu_cli.errors import BadInput
+from mmu_cli.grouping import distinct
 from mmu_cli.problem.space import Output, Space, Variable
 from mmu_cli.spec.points import is_far_outside, out_of_range
 from mmu_cli.store.table import Column, Expected, Table, name_and_unit
 from mmu_cli.store.table_sources import Source, read_table
 from mmu_cli.workflow.tables import checks
-from mmu_cli.workflow.tables.long_form import distinct
 from mmu_cli.workflow.tables.wide_form import Wide, index_unit, laid_out, wide_columns
 
 

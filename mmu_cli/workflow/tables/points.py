@@ -15,6 +15,7 @@ from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.designs import filling, sets
 from mmu_cli.designs.sets import PointSet, check_size
 from mmu_cli.errors import BadInput
+from mmu_cli.grouping import distinct
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.expressions import constraint
 from mmu_cli.problem.space import Space, Variable
@@ -25,7 +26,6 @@ from mmu_cli.spec.simulator import Design
 from mmu_cli.spec.study import Spec
 from mmu_cli.spec.variables import level_position
 from mmu_cli.workflow.tables.checks import same_unit
-from mmu_cli.workflow.tables.long_form import distinct
 from mmu_cli.workflow.tables.named_table import NamedTable, open_table
 
 TRAIN, TEST = "experiments.train", "experiments.test"

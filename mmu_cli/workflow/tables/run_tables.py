@@ -10,6 +10,7 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs import sets
 from mmu_cli.designs.coverage import where_they_lie
 from mmu_cli.errors import BadInput
+from mmu_cli.grouping import distinct, rows_by_label
 from mmu_cli.problem.data import Response, Runs
 from mmu_cli.problem.space import Output, Space, Variable
 from mmu_cli.problem.warnings import warn
@@ -18,7 +19,7 @@ from mmu_cli.spec.study import Spec
 from mmu_cli.store.csv_reading import listed
 from mmu_cli.workflow.tables import checks
 from mmu_cli.workflow.tables.curves import Curve, common_grid, short_curves
-from mmu_cli.workflow.tables.long_form import distinct, experiment_numbers, rows_by_number, rows_of
+from mmu_cli.workflow.tables.long_form import experiment_numbers, rows_of
 from mmu_cli.workflow.tables.named_table import NamedTable, open_table
 from mmu_cli.workflow.tables.points import check_units, split_points, wanted_indices
 
@@ -163,7 +164,7 @@ def _curves(table: NamedTable, output: Output, values: Floats, run: Ints) -> tup
         rows, points = np.nonzero(~np.isnan(cells) & ~np.isnan(values))
         return [
             (index[rows[own], points[own]], cells[rows[own], points[own]]) if len(own) else None
-            for own in rows_by_number(run[rows], run.max() + 1)
+            for own in rows_by_label(run[rows], run.max() + 1)
         ]
 
     sd = table.sd(output)
