@@ -10,10 +10,10 @@ from pydantic_core import ErrorDetails
 
 from mmu_cli.spec.document import Document, Keys
 
-MOST_SHOWN = 8
+MOST_SHOWN = 8  # faults in one message, and keys in one hint
 _EXPECTED = {
-    "model_type": "expected a mapping of keys to values",
-    "dict_type": "expected a mapping of keys to values",
+    "model_type": "expected a mapping",
+    "dict_type": "expected a mapping",
     "tuple_type": "expected a list",
     "list_type": "expected a list",
     "float_parsing": "expected a number",
@@ -91,25 +91,36 @@ def _problem(detail: ErrorDetails, keys: Keys, model: type[BaseModel]) -> str:
             return f"{context['tag']!r} is not known{suggestion(context['tag'], choices)}"
     expected = _EXPECTED.get(detail["type"], detail["msg"].replace("Input should be", "expected"))
     if isinstance(given, dict | list | tuple):
-        return (
-            expected.replace("Tuple", "the list")
-            .replace("Dictionary", "the mapping")
-            .replace(" after validation", "")
-        )
-    hint = "; write decimals with a point" if re.fullmatch(r"-?\d+,\d+", str(given)) else ""
-    return f"{expected}, not {'nothing' if given is None else repr(given)[:60]}{hint}"
+        expected = expected.replace("Tuple", "the list").replace("Dictionary", "the mapping")
+        problem = expected.replace(" after validation", "")
+    else:
+        shown = "nothing" if given is None else repr(given)[:60]
+        problem = f"{expected}, not {shown}{_how_to_write(str(given))}"
+    known = _keys_at(keys, model) if detail["type"] == "model_type" else []
+    return f"{problem}. Its keys include {', '.join(known[:MOST_SHOWN])}" if known else problem
+
+
+def _how_to_write(text: str) -> str:
+    """A hint for text that is a number as people write it, and not as YAML does."""
+    if re.fullmatch(r"-?\d+,\d+", text):
+        return "; write decimals with a point"
+    if percentage := re.fullmatch(r"(\d+\.?\d*) ?%", text):
+        return f"; write it as a share, {float(percentage[1]) / 100:g}"
+    return ""
 
 
 def _unknown_key(key: str, keys: Keys, model: type[BaseModel]) -> str:
     if key.isdigit():
         return "unknown key; write decimals with a point, not a comma"
+    known = [name for name in _keys_at(keys[:-1], model) if name != key]
+    return f"unknown key{suggestion(key, known)}"
+
+
+def _keys_at(keys: Keys, model: type[BaseModel]) -> list[str]:
+    """The keys that the mapping at this place in a spec may have."""
     schema = model.model_json_schema()
-    known = {
-        name: None
-        for each in _schemas_at(schema, keys[:-1], schema["$defs"])
-        for name in each.get("properties", {})
-    }
-    return f"unknown key{suggestion(key, [name for name in known if name != key])}"
+    forms = _schemas_at(schema, keys, schema["$defs"])
+    return list(dict.fromkeys(name for each in forms for name in each.get("properties", {})))
 
 
 def _schemas_at(schema: Any, keys: Keys, definitions: dict[str, Any]) -> Iterator[dict[str, Any]]:

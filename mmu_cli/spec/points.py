@@ -26,7 +26,7 @@ from mmu_cli.store.table_sources import as_cells, files_of
 KINDS = ("table", "grid", "lhs", "sobol", "cross", "join")
 
 Scalar = bool | int | float | str
-Headings = dict[str, str | Annotated[int, Field(ge=1)]]
+Headings = dict[str, str | int]
 Count = Annotated[int, Field(ge=1, le=MAX_POINTS)]
 
 
@@ -202,12 +202,14 @@ def check_points(
         check_points(part, within, space, variables, indices, anywhere)
 
 
-def check_columns(columns: dict[str, str | int], keys: Keys, space: Space) -> None:
+def check_columns(columns: Headings, keys: Keys, space: Space) -> None:
     known = space.column_names
     for name, column in columns.items():
         if name not in known:
             problem = f"{name!r} is not in the spec; write NAME IN THE SPEC: HEADING IN THE TABLE"
             raise BadEntry(f"{problem}{suggestion(name, known)}", *keys, "columns", name)
+        if isinstance(column, int) and column < 1:
+            raise BadEntry(f"columns are numbered from 1, not {column}", *keys, "columns", name)
         if list(columns.values()).count(column) > 1 and not name.endswith("_sd"):
             raise BadEntry(f"column {column!r} is given to two names", *keys, "columns", name)
 

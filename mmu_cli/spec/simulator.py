@@ -8,7 +8,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from mmu_cli.problem.options import Options
 from mmu_cli.problem.space import Variable
 from mmu_cli.spec.models import ModelOptions
-from mmu_cli.spec.points import Points, TableSource
+from mmu_cli.spec.points import Headings, Points, TableSource
 
 # Stands for a design that is left out. Its runs set the scale of each output's priors.
 SMALL_DESIGN = Points(sobol=64)
@@ -72,7 +72,7 @@ class Simulator(ModelOptions):
     """How many times a stochastic model is run at each point, each time with another seed."""
     table: TableSource = None
     """A file of runs made elsewhere; or several, as a list or by the names that each holds."""
-    columns: dict[str, str | int] = Field({})
+    columns: Headings = Field({})
     """The table's heading, or column number from 1, for each name that it does not use itself."""
     by_group: dict[str, "Simulator"] | None = Field(None, min_length=1)
     """A separate simulator for each group."""

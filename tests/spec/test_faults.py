@@ -29,6 +29,14 @@ methods:
 """
 
 FAULTS = [
+    (
+        "model: slab-diffusion\n  design: {lhs: 10}",
+        "table: r.csv\n  columns: {x: 0, p: 1, y: 2}",
+        "simulator.columns.x: columns are numbered from 1",
+    ),
+    ("{sd: 0.1}", "0.1", "noise: expected a mapping, not 0.1. Its keys include sd, relative"),
+    ("{range: [0, 1]}", "[0, 1]", "inputs.x: expected a mapping. Its keys include range, levels"),
+    ("sd: 0.1", "relative: 2%", "not '2%'; write it as a share, 0.02"),
     ("inputs:", "imputs:", "line 2: imputs: unknown key; did you mean 'inputs'?"),
     (
         "{range: [0, 2]}",
