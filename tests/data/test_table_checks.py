@@ -65,7 +65,15 @@ def test_a_fill_value_among_measurements_is_refused(study):
 
 
 @pytest.mark.parametrize(
-    "values", [[990, 991, 999], [-2000, -999, 40], [1e19, 1e20, 3e20], [1, 2, -7777], [999, 999]]
+    "values",
+    [
+        [990, 991, 999],
+        [-2000, -999, 40],
+        [1e19, 1e20, 3e20],
+        [1, 2, -7777],
+        [999, 999],
+        [1e17, 3e17, 1e18, 1e19, 1e20],
+    ],
 )
 def test_a_number_among_its_like_is_no_fill_value(values):
     assert not is_fill_value(np.array(values, float)).any()
@@ -207,3 +215,11 @@ def test_runs_on_their_own_grids_keep_their_detail(fronts):
     response = common_grid(curves)
     for (grid, values), kept in zip(curves, response.values, strict=True):
         assert_allclose(np.interp(grid, response.grid, kept), values, atol=2.1e-3)
+
+
+def test_a_point_with_a_blank_index_is_refused_and_not_dropped(spec_of):
+    spec = spec_of(
+        reality="curve", outputs={"y": {"index": "t"}}, files={"p.csv": "x,t\n1,2\n3,\n"}
+    )
+    with pytest.raises(BadInput, match=r"p.csv, line 3, column 2 \(t\).*t is needed"):
+        sites_from_table("p.csv", spec, None)

@@ -12,7 +12,7 @@ from mmu_cli.problem.space import Output
 from mmu_cli.problem.warnings import warn
 from mmu_cli.store.table import Column, composed
 
-# What programs write for "no value". Above HUGE, so is any power of ten.
+# What programs write for "no value". Above HUGE, so is any lone power of ten.
 NINES = [10.0**digits - last for digits in range(3, 13) for last in (1, 0.1, 0.01, 0.001)]
 FILL_VALUES = [
     *NINES,
@@ -53,7 +53,9 @@ def is_fill_value(values: Floats) -> Flags:
     """Which values are a usual stand-in for a missing one, and lie far from all the others."""
     large = np.unique(values[np.abs(values) >= 99])
     exponent = np.log10(np.abs(large))
-    usual = (np.abs(large) >= HUGE) & (np.abs(exponent - exponent.round()) < 1e-6)
+    is_power = np.abs(exponent - exponent.round()) < 1e-6
+    in_series = np.isin(exponent.round() - 1, exponent.round()[is_power])  # as 1e18, 1e19, 1e20
+    usual = (np.abs(large) >= HUGE) & is_power & ~in_series
     for fill in FILL_VALUES:
         usual |= np.abs(large / fill - 1) < 1e-6
     suspects = large[usual]

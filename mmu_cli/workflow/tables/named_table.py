@@ -101,7 +101,7 @@ class NamedTable:
             values = column.levels(variable.levels)
         else:
             values = self._numbers(variable.name, variable.unit, (variable.low, variable.high))
-        column.refuse(np.isnan(values), f"is no value for {variable.name}")
+        column.refuse(np.isnan(values), _missing(variable.name))
         if not anywhere:
             column.refuse(is_far_outside(variable, values), out_of_range(variable))
         return self._by_row(variable.name, values)[:, 0]
@@ -116,7 +116,7 @@ class NamedTable:
         if output.index and (lost := np.isnan(self.index(output)) & ~np.isnan(values)).any():
             transposed = output.name in self.wide and self.wide[output.name].transposed
             self.columns[output.index].refuse(
-                lost.T if transposed else lost, f"is no {output.index}"
+                lost.T if transposed else lost, _missing(output.index)
             )
         return values
 
@@ -129,6 +129,13 @@ class NamedTable:
             return np.full((self.size, 1), np.nan)
         self.require([output.index])
         return self._indices[output.index]
+
+    def require_indices(self) -> None:
+        """Refuse a row at which nothing could be predicted, as it leaves every index blank."""
+        if not self.wide and all(each.index in self for each in self.space.outputs):
+            blank = np.isnan(np.hstack(list(self._indices.values()))).all(axis=1)
+            index = self.space.indices[0]
+            self.columns[index].refuse(blank, _missing(index))
 
     def sd(self, output: Output) -> Floats | None:
         """The stated sd of each of an output's values, if the table has any."""
@@ -339,6 +346,10 @@ def _find(table: Table, heading: str | int, index: str, taken: Collection[Column
 def _left(table: Table, taken: Collection[Column]) -> list[Column]:
     used = {place for each in taken for place in each.places}
     return [each for each in table.columns if each.places[0] not in used]
+
+
+def _missing(name: str) -> str:
+    return f"marks a missing value, but {name} is needed here"
 
 
 def _no_column(table: Table, name: str, column: str | int) -> BadInput:

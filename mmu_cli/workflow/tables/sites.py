@@ -124,6 +124,7 @@ def table_of_points(source: Any, spec: Spec, variables: Sequence[Variable]) -> N
         raise BadInput(f"the points to predict at: {error}") from None
     table = open_table(source, {}, spec.space, Path(), variables)
     check_units(spec, table)
+    table.require_indices()
     return table
 
 
