@@ -82,9 +82,23 @@ def read_results(text: str, functions: Functions) -> dict[str, list[float]]:
     names = list(chain(*functions.values()))
     if len(values) != len(names):
         raise BadResult(f"wrote {len(values)} numbers, not {len(names)}: {shown}")
-    order = labels.values() if set(labels.values()) == set(names) else names
-    found = dict(zip(order, values, strict=True))
+    found = dict(zip(_labelled_order(labels, names), values, strict=True))
     return {output: [found[name] for name in own] for output, own in functions.items()}
+
+
+def _labelled_order(labels: Mapping[int, str], names: list[str]) -> list[str]:
+    """The function that each value belongs to. `labels` are by the values' positions, from 1."""
+    spellings = {name.casefold(): name for name in names} | {name: name for name in names}
+    named = {at: spellings.get(it) or spellings.get(it.casefold()) for at, it in labels.items()}
+    if set(named.values()) == set(names):
+        return [str(name) for name in named.values()]
+    for at, name in named.items():
+        if name not in (None, names[at - 1]):
+            raise BadResult(
+                f"wrote {labels[at]} in the place of {names[at - 1]}; label every value with its "
+                "output's name, or list `outputs` in the order in which they are written"
+            )
+    return names
 
 
 def _label(name: str) -> str:
