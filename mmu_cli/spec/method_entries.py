@@ -13,7 +13,7 @@ from mmu_cli.methods.options import Method
 from mmu_cli.methods.presets import PRESETS, with_defaults
 from mmu_cli.spec.faults import BadEntry, suggestion
 from mmu_cli.spec.models import OwnMethod
-from mmu_cli.spec.variables import fit_for_a_name
+from mmu_cli.spec.variables import checked_name
 from mmu_cli.store.table import Expected
 from mmu_cli.store.table_sources import read_table
 
@@ -26,14 +26,19 @@ def presets_among(methods: Iterable[AnyMethod]) -> list[Method]:
     return [method for method in methods if isinstance(method, Method)]
 
 
+def default_method(**overrides: object) -> Method:
+    """The preset `gp`, with some of its keys overridden."""
+    return Method.model_validate(with_defaults({"name": "gp", "preset": "gp"} | overrides))
+
+
 def guiding_method(methods: Iterable[AnyMethod]) -> Method:
-    """What an adaptive design calibrates between its rounds: the default preset, in a hurry.
+    """What an adaptive design calibrates between its rounds: the default preset, with short chains.
 
     All the methods share the runs, so it has a discrepancy unless none of ours has.
     """
     kinds = {method.discrepancy.kind for method in presets_among(methods)}
-    entry = {"name": "gp", "preset": "gp", "ess": 50, "max_iterations": 5000}
-    return Method(**with_defaults(entry | {"discrepancy": "none" if kinds == {"none"} else "gp"}))
+    discrepancy = "none" if kinds == {"none"} else "gp"
+    return default_method(ess=50, max_iterations=5000, discrepancy=discrepancy)
 
 
 def _is_own(entry: object) -> bool:
@@ -94,7 +99,7 @@ def _distinct(methods: tuple[AnyMethod, ...]) -> tuple[AnyMethod, ...]:
     names = [method.name.casefold() for method in methods]
     for position, name in enumerate(names):
         try:
-            fit_for_a_name(name)
+            checked_name(name)
         except ValueError as error:
             raise BadEntry(str(error), position, "name") from None
         if name in names[:position]:

@@ -45,9 +45,9 @@ def _docstrings(model: type) -> dict[str, str]:
 
 def _allow_short_variables(schema: dict[str, Any]) -> None:
     keys = {name: definition.get("properties") for name, definition in schema["$defs"].items()}
-    for name in ("Input", "Parameter"):
+    for name in ("InputOptions", "ParameterOptions"):
         keys[name]["levels"]["anyOf"][0]["items"] = {"type": ["string", "number", "boolean"]}
-    prior, outputs = keys["Parameter"]["prior"], schema["properties"]["outputs"]
+    prior, outputs = keys["ParameterOptions"]["prior"], schema["properties"]["outputs"]
     prior["anyOf"] = [{"enum": ["uniform", "log-uniform"]}, {"$ref": prior.pop("$ref")}]
     entry = {"anyOf": [outputs.pop("additionalProperties"), {"type": "null"}]}
     outputs["anyOf"] = [

@@ -9,7 +9,7 @@ from pydantic import Field, PrivateAttr, model_validator
 from mmu_cli.execution.tracking import Tracker, Version
 from mmu_cli.problem.options import Options
 from mmu_cli.problem.space import Space
-from mmu_cli.spec import consistency, experiment_checks, questions, simulator_checks
+from mmu_cli.spec import consistency, questions
 from mmu_cli.spec.cluster import Cluster
 from mmu_cli.spec.document import Document
 from mmu_cli.spec.experiments import Experiments
@@ -18,9 +18,7 @@ from mmu_cli.spec.models import Code, ModelOptions
 from mmu_cli.spec.questions import MOST_QUESTIONS, Question
 from mmu_cli.spec.simulator import Simulator
 from mmu_cli.spec.trials import Trials
-from mmu_cli.spec.variables import Input, Name, Outputs, Parameter
-
-MOST_VARIABLES = 200
+from mmu_cli.spec.variables import MOST_VARIABLES, InputOptions, Name, Outputs, ParameterOptions
 
 
 class Spec(Options):
@@ -32,9 +30,9 @@ class Spec(Options):
     """The spec that paths are relative to. Only a run directory's copy of a spec sets it."""
     seed: int = 0
     """Every random stream derives from it and from the stream's purpose."""
-    inputs: dict[Name, Input] = Field({}, max_length=MOST_VARIABLES)
+    inputs: dict[Name, InputOptions] = Field({}, max_length=MOST_VARIABLES)
     """What an experiment sets (x), by name."""
-    parameters: dict[Name, Parameter] = Field(min_length=1, max_length=MOST_VARIABLES)
+    parameters: dict[Name, ParameterOptions] = Field(min_length=1, max_length=MOST_VARIABLES)
     """What is calibrated (θ), by name."""
     outputs: Outputs
     """What is measured: a list of names, or a mapping from each name to its keys."""
@@ -101,7 +99,5 @@ class Spec(Options):
     @model_validator(mode="after")
     def _sections_fit(self) -> Self:
         consistency.check(self)
-        simulator_checks.check(self)
-        experiment_checks.check(self)
         questions.check(self)
         return self

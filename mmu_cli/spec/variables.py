@@ -3,20 +3,22 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from dataclasses import replace
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
-from mmu_cli.problem import space
 from mmu_cli.problem.options import Options
+from mmu_cli.problem.space import Link, Output, Prior, Variable
 from mmu_cli.spec.faults import BadEntry, suggestion
 
+MOST_VARIABLES = 200  # of each: inputs, parameters and outputs
 MOST_LEVELS = 1000
 FARTHEST_PRIOR = 6  # standard deviations from its mean to the range
 LONGEST_NAME = 80  # bytes; escaped, it must still fit a file's name
 
 
-def fit_for_a_name(text: str) -> str:
+def checked_name(text: str) -> str:
     if not text or text != text.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", text):
         raise ValueError("a name must be printable text, with no space at either end")
     if len(text.encode()) > LONGEST_NAME:
@@ -24,7 +26,7 @@ def fit_for_a_name(text: str) -> str:
     return text
 
 
-Name = Annotated[str, AfterValidator(fit_for_a_name)]
+Name = Annotated[str, AfterValidator(checked_name)]
 
 
 def level_position(levels: Sequence[str], value: object) -> int | None:
@@ -50,7 +52,7 @@ def _two_ends(ends: object) -> object:
     return ends
 
 
-class Input(Options):
+class InputOptions(Options):
     """Something that an experiment sets."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -72,13 +74,14 @@ class Input(Options):
             raise BadEntry("a level is listed twice", "levels")
         return self
 
-    def variable(self, name: str, **more: Any) -> space.Variable:
+    def variable(self, name: str) -> Variable:
+        """The record that methods are given. Levels take the range 0 to their count less 1."""
         levels = self.levels or ()
         low, high = self.range or (0.0, len(levels) - 1.0)
-        return space.Variable(name, low, high, levels, self.unit, **more)
+        return Variable(name, low, high, levels, self.unit)
 
 
-class Prior(Options):
+class PriorOptions(Options):
     """What is believed of a parameter before any measurement. It is cut to the range."""
 
     distribution: Literal["uniform", "normal", "log-normal", "log-uniform"] = "uniform"
@@ -109,14 +112,16 @@ def _prior_in_full(prior: object) -> object:
     return {"distribution": prior} if isinstance(prior, str) else prior
 
 
-class Parameter(Input):
+class ParameterOptions(InputOptions):
     """Something that is calibrated."""
 
-    prior: Annotated[Prior, BeforeValidator(_prior_in_full)] = Field(default_factory=Prior)
+    prior: Annotated[PriorOptions, BeforeValidator(_prior_in_full)] = Field(
+        default_factory=PriorOptions
+    )
     """Its prior. Levels are equally likely."""
     truth: int | float | str | dict[str, int | float | str] | None = None
     """Its true value, or a mapping from each group to its own. No method sees it."""
-    link: space.Link = "identical"
+    link: Link = "identical"
     """How its values in different groups are related. `hierarchical` draws them from one normal."""
 
     @model_validator(mode="after")
@@ -145,12 +150,12 @@ class Parameter(Input):
                 raise BadEntry(f"expected a number, not {truth!r}", "truth")
         return self
 
-    def variable(self, name: str, **more: Any) -> space.Variable:
-        prior = space.Prior(self.prior.distribution, self.prior.mean or 0.0, self.prior.sd or 1.0)
-        return super().variable(name, prior=prior, link=self.link)
+    def variable(self, name: str) -> Variable:
+        prior = Prior(self.prior.distribution, self.prior.mean or 0.0, self.prior.sd or 1.0)
+        return replace(super().variable(name), prior=prior, link=self.link)
 
 
-class Output(Options):
+class OutputOptions(Options):
     """Something that is measured and simulated."""
 
     unit: str = ""
@@ -170,10 +175,10 @@ class Output(Options):
             raise ValueError("`min` must be below `max`")
         return self
 
-    def output(self, name: str) -> space.Output:
+    def output(self, name: str) -> Output:
         low = -math.inf if self.min is None else self.min
         high = math.inf if self.max is None else self.max
-        return space.Output(name, self.unit, low, high, self.index or "", self.index_unit)
+        return Output(name, self.unit, low, high, self.index or "", self.index_unit)
 
 
 def _outputs_in_full(outputs: object) -> object:
@@ -188,7 +193,7 @@ def _outputs_in_full(outputs: object) -> object:
 
 
 Outputs = Annotated[
-    dict[Name, Output],
-    Field(min_length=1, max_length=200),
+    dict[Name, OutputOptions],
+    Field(min_length=1, max_length=MOST_VARIABLES),
     BeforeValidator(_outputs_in_full),
 ]

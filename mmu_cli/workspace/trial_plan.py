@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.options import Method
-from mmu_cli.methods.presets import with_defaults
 from mmu_cli.spec.loading import changed
-from mmu_cli.spec.method_entries import AnyMethod, presets_among
+from mmu_cli.spec.method_entries import AnyMethod, default_method, presets_among
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.run_directory import Artifact
@@ -107,10 +106,15 @@ def _check_variant(study: Spec, variant: Spec) -> None:
 
 
 def _source_method(spec: Spec) -> Method:
-    """The preset `gp`, with the emulator that the spec gives it if it has that preset."""
-    bare = Method.model_validate(with_defaults({"name": "gp", "preset": "gp", "ess": SOURCE_ESS}))
-    alike = (each for each in presets_among(spec.methods) if each.preset == bare.preset)
-    return next((bare.model_copy(update={"emulator": each.emulator}) for each in alike), bare)
+    """The default method, with the spec's own settings for its emulator, or for having none."""
+    default = default_method(ess=SOURCE_ESS)
+    emulators = (
+        each.emulator
+        for each in presets_among(spec.methods)
+        if each.calibrator == default.calibrator
+        and (each.emulator.kind == default.emulator.kind or not each.emulator.is_fitted)
+    )
+    return default.model_copy(update={"emulator": next(emulators, default.emulator)})
 
 
 def _cases(workspace: Workspace, spec: Spec, source: Case | None) -> tuple[Case, ...]:
