@@ -23,7 +23,10 @@ def require_coverage(space: Space, runs: Runs) -> None:
 
 
 def require_points_cover(space: Space, points: Floats, title: str) -> None:
-    """The same, of one simulator's points (run, variable), which `title` names in a message."""
+    """Refuse points (run, variable) that lack a level, or never vary a parameter.
+
+    `title` names them in the message.
+    """
     unrun = [
         f"{variable.name} = {level}"
         for variable, values in _taken(space, points)

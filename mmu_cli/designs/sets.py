@@ -14,16 +14,17 @@ PointSet = dict[str, Floats]
 
 
 def size(points: PointSet) -> int:
-    """A set over no variables is one point."""
+    """The number of points. A set over no variables is one point."""
     return len(next(iter(points.values()))) if points else 1
 
 
 def take(points: PointSet, rows: Ints | Flags | slice) -> PointSet:
+    """The points at some of the rows."""
     return {name: values[rows] for name, values in points.items()}
 
 
 def matrix(points: PointSet, names: Sequence[str]) -> Floats:
-    """The named columns side by side, with NaN for those that the set lacks."""
+    """The named columns side by side, (point, name), with NaN for those that the set lacks."""
     columns = np.full((size(points), len(names)), np.nan)
     for position, name in enumerate(names):
         columns[:, position] = points.get(name, np.nan)
@@ -44,6 +45,7 @@ def cross(parts: Sequence[PointSet]) -> PointSet:
 
 
 def join(parts: Sequence[PointSet]) -> PointSet:
+    """The points of all the parts, one part after another. Each must set the same variables."""
     for part in parts:
         if uneven := sorted(part.keys() ^ parts[0].keys()):
             raise BadInput(f"only some parts of `join` set {', '.join(uneven)}")
@@ -51,6 +53,7 @@ def join(parts: Sequence[PointSet]) -> PointSet:
 
 
 def check_size(count: int, what: str = "points") -> None:
+    """Refuse a count past `MAX_POINTS`. `what` names the things counted, for the message."""
     if count > MAX_POINTS:
         raise BadInput(
             f"this makes {count:,} {what}, and the limit is {MAX_POINTS:,}. "

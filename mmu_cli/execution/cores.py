@@ -10,6 +10,7 @@ CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 def available_cores() -> int:
+    """The fewest cores that CPU affinity, a scheduler and a container's quota allow."""
     pinned = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     granted = [int(text) for name in GRANTS if (text := os.environ.get(name, "")).isdecimal()]
     return max(1, min([pinned or 1, *granted, *_container_quota()]))

@@ -19,7 +19,10 @@ Functions = dict[str, list[str]]  # the labels of each output's response functio
 
 
 def functions_of(outputs: Sequence[Output], constants: Mapping[str, Any]) -> Functions:
-    """A curve is a field, with a function for each value of its index, which is a constant."""
+    """The labels of Dakota's response functions, for each output.
+
+    A curve has a function for each value of its index, which is one of the `constants`.
+    """
     return {
         each.name: [f"{_label(each.name)}_{at + 1}" for at in range(len(constants[each.index]))]
         if each.index
@@ -40,7 +43,10 @@ def environment(home: Path, params: str, results: str) -> dict[str, str]:
 def parameters_text(
     values: Mapping[str, Any], functions: Functions, number: int, aprepro: bool
 ) -> str:
-    """The file in the standard format or APREPRO's. Lists and mappings have no place in it."""
+    """The parameters file of the run with this number, in the standard format or APREPRO's.
+
+    Values that are lists or mappings are left out, as Dakota has no place for them.
+    """
     variables = {
         _label(name): each for name, each in values.items() if not isinstance(each, list | dict)
     }

@@ -76,7 +76,7 @@ def code_among(words: Collection[str], folders: Iterable[Path]) -> set[Path]:
 
 
 def command_words(code: Code, home: Path) -> list[str]:
-    """A program or script that is beside the spec is found there, as if after `{spec_dir}/`."""
+    """The words of a command, with `{spec_dir}/` before a program or script beside the spec."""
     staged = set(map(Path, code.staged))
     words = []
     for position, word in enumerate(code.words):

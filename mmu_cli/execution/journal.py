@@ -30,6 +30,7 @@ class Saved(NamedTuple):
 
 
 def saved(folder: Path) -> Saved:
+    """All that the journals in a folder hold, whichever processes wrote them."""
     found = Saved({}, set(), {})
     for entry in _entries(folder):
         if "gave" in entry:
@@ -54,6 +55,7 @@ def _entries(folder: Path) -> Iterator[dict[str, Any]]:
 
 
 def set_aside(folder: Path) -> Path:
+    """Rename a folder of runs, so that they are kept but not used. Returns its new path."""
     return folder.rename(folder.with_name(f"{folder.name}-replaced-{_new_name()}"))
 
 
@@ -72,6 +74,7 @@ class Journal(ExitStack):
         self._synced = time.monotonic()
 
     def add(self, run: Run, outcome: Result | Failure) -> None:
+        """Save a run's result or its failure."""
         if isinstance(outcome, Failure):
             self._append(self.log, f"{run}: {outcome}\n{outcome.traceback}")
             self._append(self._runs, json.dumps({"run": run.key, "failed": outcome.reason}))

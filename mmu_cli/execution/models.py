@@ -118,7 +118,11 @@ class ModelSetup:
         return self._kind(self, 1, folder, True).preview(run)
 
     def row(self, values: Row) -> Row:
-        """Parameters come first, as Dakota drivers expect, and levels that are numbers as such."""
+        """A run's values as the model gets them.
+
+        Parameters come first, as Dakota drivers expect, and levels that are all numbers are
+        numbers.
+        """
         row = {name: values[name] for name in self._numeric_levels if name in values} | {**values}
         for name, levels in self._numeric_levels.items():
             if levels and name in row:
@@ -230,7 +234,7 @@ class FunctionModel(_SpecModel):
             return [self._call_once(function, run) for run in block.runs]
 
     def arguments(self, function: Function, values: Row, seed: object) -> Mapping[str, Any]:
-        """Each call has lists and mappings of its own, which the function is free to change."""
+        """The keyword arguments of one call. Lists and mappings are copies, which it may change."""
         takes_group, takes_seed = self._optional_arguments(function)
         arguments = {"seed": seed} if takes_seed else {}
         for name, value in {**self.options.constants, **values}.items():
@@ -266,7 +270,7 @@ class FunctionModel(_SpecModel):
 
 
 class BuiltInModel(FunctionModel):
-    """One of ours. It needs no worker, and can only fail by what the spec asks of it."""
+    """A model that comes with `mmu`. It needs no worker, and fails only on a bad spec."""
 
     def run(self, runs: Sequence[Run]) -> Generator[Ended]:
         function = built_in(str(self.options.model))

@@ -149,10 +149,10 @@ def filled(text: str, values: Mapping[str, Any]) -> str:
 def run_command(
     words: Sequence[str], folder: Path, cores: int, environment: Mapping[str, str]
 ) -> None:
-    """Raises `BadResult` unless it exits 0. What it prints is kept in the folder.
+    """Run a command in a folder, with more `environment`. Raises `BadResult` unless it exits 0.
 
-    Unless the user has set the number, its libraries get a thread for each core, or one for each
-    rank of an MPI program.
+    What it prints is kept in the folder. Unless the user has set the number of threads, its
+    libraries get one for each of the `cores`, or one for each rank of an MPI program.
     """
     threads = dict.fromkeys(LIMITS, "1" if Path(words[0]).name in MPI_LAUNCHERS else str(cores))
     inherited = {name: value for name, value in os.environ.items() if name != "OLDPWD"}
@@ -178,6 +178,7 @@ def run_command(
 
 
 def results_json(path: Path) -> Any:
+    """What a program wrote to its results file. Raises `BadResult` if that is not JSON."""
     try:
         return json.loads(_results_text(path))
     except (json.JSONDecodeError, RecursionError) as error:

@@ -44,6 +44,7 @@ def checked(returned: object, outputs: Sequence[Output], constants: Mapping[str,
 
 
 def by_name(returned: object, outputs: Sequence[Output]) -> Mapping[str, Any]:
+    """What a model returned, as a mapping by output. A lone value stands for the only output."""
     if isinstance(returned, Mapping):
         return returned
     if len(outputs) > 1:
@@ -63,7 +64,7 @@ def values_of(result: Result, outputs: Sequence[Output]) -> dict[str, float | Cu
 
 
 def numbers(name: str, value: object) -> Floats:
-    """Finite real numbers, of any shape."""
+    """A model's value as an array of floats. Raises `BadResult` unless all are finite and real."""
     try:
         array = np.asarray(value)
     except (ValueError, TypeError, RuntimeError):

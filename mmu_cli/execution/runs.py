@@ -18,8 +18,9 @@ _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
 class Run(NamedTuple):
-    """`number` counts from 1 along the design. `key` is the same in every design.
+    """One call of a model, at `values`.
 
+    `number` counts from 1 along the design, while `key` identifies the run in any design.
     `replicate` counts from 1 the runs that have these same values. `salt` is mixed into the seed.
     """
 

@@ -69,6 +69,7 @@ def queued(cluster: str, user: str) -> list[QueuedTask]:
 
 
 def cancel(cluster: str, numbers: Collection[str]) -> None:
+    """Cancel the jobs with these numbers."""
     _call("scancel", cluster, *numbers)
 
 

@@ -32,6 +32,7 @@ class Tracker:
         self._versions: dict[int, Version] = {}
 
     def version(self, code: Code, home: Path) -> "Version":
+        """The version of a model or a method. `home` is the spec's folder."""
         if id(code) not in self._versions:
             self._versions[id(code)] = Version(code, home.resolve(), self._records)
         return self._versions[id(code)]
@@ -110,7 +111,10 @@ class Version:
         self.check(audit.programs | self._unseen)
 
     def on_read(self, path: Path, is_code: bool) -> None:
-        """A data file that has been written since the command began is an output, and no input."""
+        """Note that the code reads a file.
+
+        A data file that has been written since the command began is an output, and is not tracked.
+        """
         if path in self._files or not self._files.keys().isdisjoint(path.parents):
             self.check([path, *path.parents])
         elif self._counts(path) and path.is_file():
@@ -123,7 +127,7 @@ class Version:
                     raise self._changed(path)
 
     def on_write(self, path: Path) -> None:
-        """What the code writes itself is no part of it."""
+        """Note that the code writes a file, which is then no part of its version."""
         if path not in self._ignored and self._files.pop(path, None) is not None:
             self._unsaved[path] = None
         self._ignored.add(path)

@@ -7,7 +7,10 @@ from mmu_cli.problem.data import Observations, Sites
 
 
 def absolute_sd(sites: Sites, observations: Observations) -> Floats:
-    """A site that states no sd is taken to be like the measurements of its output that do."""
+    """The sd of each site's error, or 0 where it is a share of the value.
+
+    A site that states none gets the root mean square of its output's measurements that do.
+    """
     known = np.isfinite(observations.sd)
     output, count = observations.output[known], sites.output.max(initial=0) + 1
     squares = np.bincount(output, observations.sd[known] ** 2, count)
@@ -23,7 +26,7 @@ def relative_sd(sites: Sites, reality: Floats) -> Floats:
 def draw_stated_errors(
     sites: Sites, observations: Observations, reality: Floats, rng: np.random.Generator
 ) -> Floats:
-    """An error for each draw of reality, (draw, site), for a method that learns nothing of them."""
+    """An error of a new measurement for each draw of reality (draw, site), as it is stated."""
     sd = np.hypot(absolute_sd(sites, observations), relative_sd(sites, reality))
     shared = rng.standard_normal((len(reality), sites.output.max(initial=0) + 1))[:, sites.output]
     return sd * unit_errors(sites, len(reality), rng) + np.nan_to_num(sites.bias_sd) * shared

@@ -20,6 +20,7 @@ EFFECT_STEPS, EFFECT_POINTS = 21, 64
 def analyse(
     space: Space, emulator: Emulator, rng: np.random.Generator, runtime: Runtime
 ) -> Sensitivity:
+    """The Sobol indices and main effects of each output of the emulator."""
     influences = []
     for done, part in enumerate(emulator.as_linear):
         runtime.progress("Sobol indices", done / len(emulator.parts))

@@ -20,6 +20,7 @@ class Response:
     sd: Annotated[Floats, "run", "index"] | None = None
 
     def take(self, rows: Ints | Flags | slice) -> "Response":
+        """The response of some of the runs."""
         return Response(self.grid, self.values[rows], None if self.sd is None else self.sd[rows])
 
 
@@ -44,6 +45,7 @@ class Runs:
         return np.hstack([self.x, self.theta])
 
     def take(self, rows: Ints | Flags | slice) -> "Runs":
+        """Some of the runs, without the record of those that failed."""
         responses = tuple(each.take(rows) for each in self.responses)
         return Runs(self.x[rows], self.theta[rows], responses, self.stochastic)
 
@@ -99,6 +101,7 @@ class Sites:
         return len(self.output)
 
     def take(self, rows: Ints | Flags | slice) -> Self:
+        """Some of the sites."""
         return replace(self, **{each.name: getattr(self, each.name)[rows] for each in fields(self)})
 
 
@@ -124,6 +127,7 @@ class Observations(Sites):
         return Sites(**{each.name: getattr(self, each.name) for each in fields(Sites)})
 
     def take(self, rows: Ints | Flags | slice) -> Self:
+        """Some of the measurements, with the correlations among them."""
         correlation = None if self.correlation is None else self.correlation[rows][:, rows]
         sites = vars(self.sites.take(rows))
         return replace(self, **sites, value=self.value[rows], correlation=correlation)

@@ -21,8 +21,9 @@ class Origins:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Unless `held_out`, the spec has no test points and `test` is the distinct training sites.
+    """The experiments as methods see them: the measurements, and the `test` sites to predict.
 
+    Unless `held_out`, the spec has no test points, and `test` is the distinct training sites.
     `origins` are kept apart from the observations, so that no calibration depends on them.
     """
 

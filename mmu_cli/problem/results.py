@@ -123,6 +123,7 @@ class Prediction:
     emulator_error: Annotated[Floats, "draw", "site"] | None = None
 
     def of(self, quantity: str) -> Floats:
+        """The draws (draw, site) of one of its `quantities`."""
         return self.draws[self.quantities.index(quantity)]
 
     def take(self, sites: Ints | slice) -> "Prediction":
@@ -171,4 +172,6 @@ class Influence:
 
 @dataclass(frozen=True)
 class Sensitivity:
+    """What `sensitivity.h5` holds: an influence for each output of each simulator."""
+
     influences: tuple[Influence, ...]

@@ -131,6 +131,8 @@ Hidden = Annotated[
 
 
 class Experiments(Options):
+    """Where the experiments are made, where to predict, and how good the measurements are."""
+
     train: Points = Points()
     """Where reality is measured or, with no reality, a table of measurements."""
     test: Points | None = None
@@ -151,6 +153,7 @@ class Experiments(Options):
     """Reality's constants that differ between groups: `{GROUP: {CONSTANT: VALUE}}`."""
 
     def noise_of(self, output: str) -> Noise:
+        """The noise of the output with this name."""
         return self.noise if isinstance(self.noise, Noise) else self.noise.get(output, Noise())
 
     def told(self, space: Space, manufactured: bool) -> list[Noise]:

@@ -86,6 +86,7 @@ def with_setting(document: Document, setting: str) -> Document:
 
 
 def with_value(document: Document, dotted: str, value: object, place: str) -> Document:
+    """A copy of the document with a value at a dotted key. Messages say it came from `place`."""
     keys = _keys(document.data, dotted, place)
     places = {at: where for at, where in document.places.items() if at[: len(keys)] != keys}
     new = {keys[:length]: place for length in range(1, len(keys) + 1)}

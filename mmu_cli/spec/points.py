@@ -166,12 +166,13 @@ class Points(Options):
 
 
 def is_far_outside(variable: Variable, values: Any) -> Any:
-    """A little past a range is extrapolation. More than its own width past it is a slip."""
+    """Which values lie more than the range's own width outside it, and so are taken for slips."""
     width = variable.high - variable.low
     return (values < variable.low - width) | (values > variable.high + width)
 
 
 def out_of_range(variable: Variable) -> str:
+    """The end of a message about a value that `is_far_outside`."""
     return f"is far outside the range of {variable.name}, {variable.low:g} to {variable.high:g}"
 
 
@@ -183,7 +184,10 @@ def check_points(
     indices: Collection[str] = (),
     anywhere: bool = False,
 ) -> None:
-    """The points at `keys` may set `variables`, in or near their ranges unless `anywhere`."""
+    """Raise a `BadEntry` unless the points at `keys` set only `variables` and `indices`.
+
+    Their values must lie in or near the variables' ranges, unless they may be `anywhere`.
+    """
     by_name = {each.name: each for each in variables}
     for name, values in points.listed.items():
         if name not in by_name and name not in indices:
@@ -203,6 +207,7 @@ def check_points(
 
 
 def check_columns(columns: Headings, keys: Keys, space: Space) -> None:
+    """Raise a `BadEntry` unless a table's `columns` give names of the spec a column each."""
     known = space.column_names
     for name, column in columns.items():
         if name not in known:

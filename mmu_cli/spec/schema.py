@@ -14,6 +14,7 @@ from mmu_cli.spec.study import Spec
 
 
 def json_schema() -> dict[str, Any]:
+    """The schema, with each key's description and each short form that a spec may use."""
     schema = Spec.model_json_schema(schema_generator=_WithDocstrings)
     schema["required"] = [key for key in schema["required"] if key not in ("name", "source")]
     _allow_short_methods(schema)

@@ -19,6 +19,7 @@ LONGEST_NAME = 80  # bytes; escaped, it must still fit a file's name
 
 
 def checked_name(text: str) -> str:
+    """The text, if it can name a variable, a level or a method. Raises a ValueError if not."""
     if not text or text != text.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", text):
         raise ValueError("a name must be printable text, with no space at either end")
     if len(text.encode()) > LONGEST_NAME:
@@ -101,6 +102,7 @@ class PriorOptions(Options):
         return self
 
     def reaches(self, low: float, high: float) -> bool:
+        """Whether the range from `low` to `high` holds any appreciable share of the prior."""
         if self.mean is None or self.sd is None:
             return True
         if self.distribution == "log-normal":
@@ -176,6 +178,7 @@ class OutputOptions(Options):
         return self
 
     def output(self, name: str) -> Output:
+        """The record that methods are given."""
         low = -math.inf if self.min is None else self.min
         high = math.inf if self.max is None else self.max
         return Output(name, self.unit, low, high, self.index or "", self.index_unit)

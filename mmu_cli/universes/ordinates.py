@@ -19,6 +19,7 @@ class Ordinates(NamedTuple):
 
 @functools.cache
 def ordinates(order: float) -> Ordinates:
+    """The directions of S_`order` that point into the slab."""
     if order not in range(2, MAX_ORDER + 1, 2):
         raise ValueError(f"order must be an even number from 2 to {MAX_ORDER}, not {order!r}")
     cosines, weights = np.polynomial.legendre.leggauss(int(order))

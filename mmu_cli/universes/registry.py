@@ -12,10 +12,11 @@ REVISION = "1.0.0"  # the release in which a built-in model's numbers last chang
 
 
 def names() -> list[str]:
+    """The names by which a spec can ask for them."""
     return [module.name.replace("_", "-") for module in pkgutil.iter_modules(models.__path__)]
 
 
 def built_in(name: str) -> Callable[..., Any]:
-    """A function of one run's values and the constants, as a user's Python model is."""
+    """The model with this name: a function of a run's values and constants, as a user's is."""
     module = name.replace("-", "_")
     return getattr(importlib.import_module(f"{models.__name__}.{module}"), module)

@@ -42,6 +42,7 @@ class Batch:
         return "the simulator" if self.group is None else f"the simulator of {self.group}"
 
     def complaint(self, failures: Sequence[tuple[Run, Failure]]) -> str:
+        """A message that lists the failed runs, and says where in the design they lie."""
         count = f"{len(failures):,} of {len(self.runs):,}"
         failed = np.isin([run.number for run in self.runs], [run.number for run, _ in failures])
         where = where_they_lie(self.setup.spec.space.variables, self.points, failed)
@@ -58,6 +59,7 @@ class Batch:
         return [(runs[at], Failure(f"its {reason}")) for at, reason in reasons.items()]
 
     def tolerates(self, failures: int) -> bool:
+        """Whether `allow_failures` permits so many failed runs."""
         return failures / (self.planned or len(self.runs)) <= self.simulator.allow_failures
 
     def in_memory(self, jobs: int) -> tuple[dict[str, Result], list[tuple[Run, Failure]]]:
@@ -81,6 +83,7 @@ class Batch:
 
 
 def design_is_random(spec: Spec) -> bool:
+    """Whether any simulator's design is drawn afresh in each trial."""
     return any(part.design and part.design.is_random for part in spec.simulator.parts.values())
 
 

@@ -32,7 +32,10 @@ def _once(describe: Callable[[Any, Any], Artifact]) -> Callable[[Any, Any], Arti
 
 @dataclass(frozen=True)
 class Artifacts:
-    """Files are hashed before the work, so one that is edited during a stage leaves it stale."""
+    """The artifacts of a spec's study, for the chosen methods.
+
+    Files are hashed before the work, so one that is edited during a stage leaves its result stale.
+    """
 
     spec: Spec
     methods: tuple[AnyMethod, ...]
@@ -74,12 +77,13 @@ class Artifacts:
 
     @_once
     def emulator(self, method: Method) -> Artifact:
+        """A method's `emulator.h5`."""
         parts, command = sources.of_emulator(self.spec, method), f"fit-{method.emulator.kind}"
         return self._of_method(method, "emulator", command, parts, self.simulations)
 
     @_once
     def posterior(self, method: AnyMethod) -> Artifact:
-        """A method that predicts as it calibrates depends on the test points too."""
+        """A method's `posterior.h5`. One that predicts as it calibrates needs the test points."""
         parts = sources.of_posterior(self.spec, method)
         runs = [*map(self.emulator, with_emulators([method]))] or [self.simulations]
         artifact = self._of_method(method, "posterior", "calibrate", parts, self.experiments, *runs)
@@ -87,15 +91,17 @@ class Artifacts:
         return replace(artifact, only=TRAINING_ONLY) if predicts_later else artifact
 
     def checkpoint(self, method: AnyMethod) -> Artifact:
+        """A method's unfinished chains, which are made from what its posterior is."""
         return replace(self.posterior(method), name=_within(method, "checkpoint"))
 
     @_once
     def predictions(self, method: AnyMethod) -> Artifact:
+        """A method's `predictions.h5`."""
         parts, posterior = sources.of_method(self.spec, method), self.posterior(method)
         return self._of_method(method, "predictions", "predict", parts, *posterior.needs, posterior)
 
     def answers(self, method: AnyMethod) -> Artifact:
-        """They hold the true answers too, if there is a reality."""
+        """A method's `answers.h5`. It holds the true answers too, if there is a reality."""
         parts = sources.of_method(self.spec, method) | sources.of_questions(self.spec)
         if self.spec.reality:
             parts["the truth"] = sources.of_experiments(self.spec)
@@ -110,11 +116,13 @@ class Artifacts:
         return [self.answers(method) for method in self.methods if self.spec.questions]
 
     def sensitivity(self, method: Method) -> Artifact:
+        """A method's `sensitivity.h5`."""
         parts = {"seed": self.spec.seed, "constraints": self.spec.space.constraints}
         artifact = _artifact("sensitivity", "sensitivity", parts, self.emulator(method))
         return replace(artifact, name=_within(method, "sensitivity"), method=method.name)
 
     def cross_validation(self, method: AnyMethod) -> Artifact:
+        """A method's `cross_validation.h5`."""
         calibrator = calibrator_of(self.spec, method).name
         return replace(
             self.predictions(method),

@@ -15,7 +15,10 @@ HEADER = f"# {SIGNATURE}: the spec as it last wrote here, with any --set applied
 
 
 def default_folder(spec: Spec, path: Path) -> Path:
-    """`runs/NAME`, unless another spec's results are there. A run directory's copy means itself."""
+    """The run directory of the spec at `path`: `runs/NAME`, or the one that it is the copy in.
+
+    It is refused if another spec's results are there.
+    """
     if path.name == RESOLVED and not is_foreign(path):
         return path.parent
     folder = Path("runs") / safe_name(spec.name)
@@ -29,7 +32,10 @@ def default_folder(spec: Spec, path: Path) -> Path:
 
 
 def claim_if_new(folder: Path, spec: Spec) -> None:
-    """A command that is refused, or has nothing to do, leaves the record of the last as it is."""
+    """Record the spec in its run directory, unless one is recorded there already.
+
+    So a command that is refused, or has nothing to do, leaves the last one's record as it is.
+    """
     refuse_foreign(folder / RESOLVED)
     if not (folder / RESOLVED).exists():
         claim(folder, spec)

@@ -89,7 +89,10 @@ def adviser(workspace: Workspace, method: AnyMethod) -> "Adviser":
 
 
 def require_convergence(workspace: Workspace) -> None:
-    """Called last by a command that makes or shows a posterior's numbers."""
+    """Raise `NotConverged` if any chosen method's chains did not converge.
+
+    A command calls this last, once its results are written and shown.
+    """
     unconverged = [
         method.name
         for method in workspace.methods

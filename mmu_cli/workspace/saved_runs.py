@@ -82,7 +82,7 @@ def saved_rounds(workspace: Workspace, trial: int | None = None) -> list[Round]:
 
 
 def round_path(workspace: Workspace, number: int, trial: int | None = None) -> Path:
-    """Beside its runs, under a hash of all that guided it. The design's size is not among that."""
+    """The file of an adaptive design's round: beside its runs, under a hash of what guided it."""
     spec, simulator = workspace.spec, workspace.spec.simulator
     guides = (
         of_rounds(spec),
@@ -142,13 +142,16 @@ def set_runs_aside(workspace: Workspace) -> None:
 
 
 def journal_folder(workspace: Workspace, simulator: Simulator, trial: int | None = None) -> Path:
-    """Each version of a model has its own, so an edit loses no run, and undoing it finds them."""
+    """The folder of a simulator's saved runs.
+
+    Each version of a model has its own, so an edit loses no run, and undoing it finds them again.
+    """
     folder = workspace.folder / "simulator" / fingerprint(of_model(workspace.spec, simulator))[:12]
     return folder if trial is None else folder / "trials" / str(trial)
 
 
 def simulations_state(workspace: Workspace) -> State:
-    """Until the runs are gathered, the reason also says how far they have got."""
+    """The state of `simulations.h5`. Until it is done, the reason counts the saved runs."""
     state = workspace.directory.state(workspace.artifacts.simulations)
     if state.word == "done":
         return state

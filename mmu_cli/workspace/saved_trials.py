@@ -60,11 +60,11 @@ class TrialFolder:
         return self.workspace.folder / "trials" / self.key
 
     def files(self) -> list[Path]:
-        """Oldest first."""
+        """The saved files, the oldest first."""
         return sorted(path for path in self.path.glob("*.h5") if not is_foreign(path))
 
     def read(self, kind: type[Record]) -> list[Record]:
-        """A damaged file is passed over, so that its work is done again."""
+        """The saved records. A damaged file is passed over, so that its work is done again."""
         records = []
         for path in self.files():
             try:
@@ -74,6 +74,7 @@ class TrialFolder:
         return records
 
     def add(self, record: object) -> None:
+        """Save a record in a new file."""
         name = f"{time.time_ns()}-{secrets.token_hex(4)}.h5"
         hdf5.write(self.path / name, record, {"hash": self.key})
 
@@ -126,6 +127,7 @@ class SavedSimulations:
     answers: dict[str, Floats] = field(default_factory=dict)
 
     def of_trial(self, trial: int) -> "SavedSimulations":
+        """A store for one trial, which starts with all that trials share."""
         return SavedSimulations(
             replace(self.workspace, jobs=1), trial, dict(self.made), self.answers
         )
@@ -142,13 +144,14 @@ class SavedSimulations:
             self.realities(case.source)
 
     def universe(self, case: Case) -> Universe:
+        """This trial's reality: the spec's own, or one drawn from the measurements."""
         assert self.trial is not None
         if not case.source:
             return WrittenUniverse(case, self.trial, self.answers)
         return self.realities(case.source).universe(self.evidence(case), case.spec.seed, self.trial)
 
     def realities(self, source: Case) -> "PlausibleRealities":
-        """Those that a case's real measurements allow."""
+        """The realities that could have given a case's real measurements."""
         from mmu_cli.workflow.realities.plausible import plausible_realities
 
         if (key := f"realities of {source.key}") not in self.made:
@@ -165,12 +168,16 @@ class SavedSimulations:
         return Given(case.spec.space, evidence.observations, evidence.test, *made)
 
     def evidence(self, case: Case) -> Evidence:
+        """The experiments of a case's own study, and not of a trial."""
         if case.experiments_key not in self.made:
             self.made[case.experiments_key] = make_experiments(case.spec)[0]
         return self.made[case.experiments_key]
 
     def runs(self, case: Case, evidence: Evidence | None = None) -> Runs:
-        """Those of a fixed or adaptive design, or of a program, are also saved as each ends."""
+        """A case's runs. `evidence` guides an adaptive design.
+
+        Those of a fixed or adaptive design, or of a program, are also saved as each ends.
+        """
         silent = Workspace(case.spec, self.workspace.folder, ())
 
         def make() -> Runs:
@@ -185,6 +192,7 @@ class SavedSimulations:
         return self._once(case.runs_key, Runs, make, lambda: Artifacts(case.spec, ()).simulations)
 
     def emulator(self, case: Case) -> "Emulator":
+        """The emulator of a case's method, fitted to its runs."""
         from mmu_cli.methods import steps
         from mmu_cli.methods.emulator import Emulator
 

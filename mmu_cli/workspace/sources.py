@@ -20,6 +20,7 @@ Sources = dict[str, object]
 
 
 def of_experiments(spec: Spec) -> Sources:
+    """What the measurements and the truth are made from."""
     by_position = isinstance(spec.experiments.error_correlation, tuple)
     return {
         **_settings(spec),
@@ -34,6 +35,7 @@ def of_experiments(spec: Spec) -> Sources:
 
 
 def of_simulations(spec: Spec) -> Sources:
+    """What the simulator's runs are made from, and checked against."""
     sources = _variables(spec)
     for group, part in spec.simulator.parts.items():
         label = "simulator" if group is None else f"simulator of {group}"
@@ -79,12 +81,13 @@ def _what_runs_are_checked_against(spec: Spec) -> Sources:
 
 
 def of_model(spec: Spec, model: ModelOptions) -> Sources:
-    """A Dakota driver may read and write by position, so for it the order of keys counts."""
+    """What a model's results depend on. For a Dakota driver, that includes the order of keys."""
     order = [*spec.parameters, *spec.inputs, *model.constants, *spec.outputs]
     return spec.version_of(model).sources | {"order": model.protocol != "json" and order}
 
 
 def of_emulator(spec: Spec, method: Method) -> Sources:
+    """What a method's emulator is made from, apart from the runs."""
     calibrator = built_in(method)
     settings = _settings_of(calibrator).items()
     read = {key: value for key, value in settings if key in calibrator.emulator_keys}
@@ -92,7 +95,7 @@ def of_emulator(spec: Spec, method: Method) -> Sources:
 
 
 def of_posterior(spec: Spec, method: AnyMethod) -> Sources:
-    """`draws` counts the predictions' draws, not the posterior's."""
+    """All of `of_method` but `draws`, which counts only the predictions' draws."""
     return {label: part for label, part in of_method(spec, method).items() if label != "draws"}
 
 
@@ -113,7 +116,7 @@ def of_method(spec: Spec, method: AnyMethod) -> Sources:
 
 
 def of_questions(spec: Spec) -> Sources:
-    """In their order, which the answers keep, as they do the outputs' units and bounds."""
+    """The questions in their order, which the answers keep, and the outputs' units and bounds."""
     asked = [(name, each, list(each.at.listed)) for name, each in spec.questions.items()]
     files = [table for each in spec.questions.values() for table in each.at.tables]
     sources: Sources = {"questions": asked, "an output": spec.space.outputs}
@@ -121,7 +124,7 @@ def of_questions(spec: Spec) -> Sources:
 
 
 def of_assessment(spec: Spec, methods: Sequence[AnyMethod]) -> Sources:
-    """The report shows the truth, and the study's name and units."""
+    """What the scores and the report show beside the predictions: the truth, names and units."""
     return {
         "the truth": of_experiments(spec),
         "name": spec.name,

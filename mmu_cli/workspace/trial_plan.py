@@ -72,7 +72,7 @@ class TrialPlan:
 
 
 def plan_of(workspace: Workspace) -> TrialPlan:
-    """Every combination is checked here, so a bad one is refused before any work is done."""
+    """The trials that the spec asks for. A bad combination is refused before any work is done."""
     study, variants = workspace.spec, []
     source = None if study.reality else _case(study, _source_method(study))
     for values in workspace.spec.trials.combinations():

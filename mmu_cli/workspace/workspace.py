@@ -21,14 +21,17 @@ from mmu_cli.workspace.ownership import claim
 
 
 class Write(Protocol):
+    """Stores the artifact that is being made."""
+
     def __call__(self, record: object, view: View | None = None, caveat: str = "") -> None:
         """Store the record. `status` shows the caveat beside it."""
 
 
 @dataclass(frozen=True)
 class Workspace:
-    """`say` takes a note for the user, and `progress` what is going on and the share that is done.
+    """One command's spec, run directory, chosen methods and options.
 
+    `say` takes a note for the user, and `progress` what is going on and the share that is done.
     `show_warning` may be given the same warning many times, and shows it once.
     """
 
@@ -61,9 +64,11 @@ class Workspace:
         return {each.name for each in self.spec.methods} - {each.name for each in self.methods}
 
     def is_current(self, artifact: Artifact) -> bool:
+        """Whether the artifact is there and up to date."""
         return self.directory.state(artifact).word == "done"
 
     def is_readable(self, artifact: Artifact) -> bool:
+        """Whether the artifact is current or, for a command that reads those, outdated."""
         return self.directory.state(artifact).word in self.directory.readable
 
     def is_due(self, artifact: Artifact) -> bool:
@@ -113,6 +118,7 @@ class Workspace:
         return record
 
     def read_if_current(self, artifact: Artifact, kind: type[Record]) -> Record | None:
+        """The artifact's record, or None if it is not current."""
         return self.read(artifact, kind) if self.is_current(artifact) else None
 
     def read_each(

@@ -49,6 +49,7 @@ NO_ERROR = (
 
 
 def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> FilterPosterior:
+    """Samples of the parameters from their prior, each with its weight."""
     options = task.method.filter
     theta = draw_samples(task, rng)
     settings, log_weight = _weigh_settings(task, theta, runtime)

@@ -19,6 +19,7 @@ from mmu_cli.problem.results import QUANTITIES, Prediction
 def predict(
     task: Task, posterior: FilterPosterior, sites: Sites, rng: np.random.Generator, runtime: Runtime
 ) -> Prediction:
+    """Weighted draws of every quantity at the sites."""
     count = task.method.draws
     samples, sample, share = _select(task, posterior, count)
     theta = posterior.values[0, samples]

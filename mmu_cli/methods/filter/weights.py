@@ -14,6 +14,7 @@ LEAST_INFLUENCE = 1e-3  # below it, an experiment cannot rule a sample out of a 
 
 
 def bins_for(options: FilterOptions, draws: int) -> int:
+    """The bins of a histogram of so many draws: as the spec says, or by Sturges' rule."""
     return options.bins or math.ceil(math.log2(draws)) + 1
 
 

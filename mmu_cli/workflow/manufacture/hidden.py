@@ -26,12 +26,17 @@ def quantiles(of: Distribution, shares: Floats) -> list[Scalar]:
 
 
 def listed_scenarios(experiments: Experiments) -> list[Scenario]:
+    """Every combination of the hidden variables' listed values."""
     lists = experiments.listed
     return [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
 
 
 def averaged_scenarios(experiments: Experiments) -> list[Scenario]:
-    """Equally likely scenarios. Each drawn variable takes the middle of each slice of its mass."""
+    """The equally likely scenarios that the truth is averaged over.
+
+    Each drawn variable takes the middle of each of `hidden_samples` equal slices of its
+    distribution.
+    """
     drawn, count = experiments.drawn, experiments.hidden_samples
     if not drawn:
         return listed_scenarios(experiments)

@@ -66,7 +66,7 @@ class Instruments:
 def jointly(
     errors: Floats, sites: Sites, correlation: Floats | None, output_correlation: Floats | None
 ) -> Floats:
-    """Independent errors (draw, site), given either of the correlations of `Observations`."""
+    """Correlate independent errors (draw, site), by either correlation that `Observations` has."""
     if correlation is not None:
         return errors @ np.linalg.cholesky(correlation).T
     if output_correlation is None:

@@ -82,13 +82,14 @@ def is_far_past_bounds(output: Output, values: Floats) -> Flags:
 
 
 def past_bounds(output: Output) -> str:
+    """The end of a message about a value that `is_far_past_bounds`."""
     ends = [("min", output.low), ("max", output.high)]
     stated = " and ".join(f"{key} {end:g}" for key, end in ends if np.isfinite(end))
     return f"is far outside the {stated} of {output.name}"
 
 
 def same_unit(one: str, other: str) -> bool:
-    """Letter case tells units apart only where it alone makes milli into mega: mW and MW."""
+    """Whether two spellings mean one unit. Case counts only between milli and mega: mW and MW."""
     one, other = (re.sub(r"[\s^*·.]", "", composed(each)) for each in (one, other))
     if len(one) > 1 and one[1:] == other[1:] and {one[0], other[0]} == {"m", "M"}:
         return one.isalpha() and one[1:].islower()  # `Mm` is how a title spells millimetres

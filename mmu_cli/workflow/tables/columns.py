@@ -40,6 +40,7 @@ def site_columns(spec: Spec, sites: Sites, space: Space | None = None) -> Column
 
 
 def output_names(space: Space, sites: Sites) -> NDArray[Any]:
+    """The name of each site's output."""
     return np.array([output.name for output in space.outputs], dtype=object)[sites.output]
 
 
@@ -50,7 +51,10 @@ def unknown_levels(space: Space, posterior: Posterior) -> list[tuple[str, ...]]:
 
 
 def apart_from(taken: Collection[str], entries: Mapping[str, Entry]) -> dict[str, Entry]:
-    """A user's name that is also one of ours, such as an input `weight`, gains an underscore."""
+    """The entries, with an underscore added to each name that is `taken`.
+
+    This keeps a user's column, such as an input `weight`, apart from a table's own.
+    """
 
     def renamed(name: str) -> str:
         candidate = name
@@ -62,6 +66,7 @@ def apart_from(taken: Collection[str], entries: Mapping[str, Entry]) -> dict[str
 
 
 def experiments_rows(spec: Spec, observations: Observations) -> Columns:
+    """The table `experiments`: inputs, indices, outputs and any stated sds."""
     rows = SideBySide.of(spec.space, observations)
     sds = _in_order(rows.spread(observations.sd), spec.outputs)
     headings = {output.name: output.sd_name for output in spec.space.outputs}
@@ -73,7 +78,7 @@ def experiments_rows(spec: Spec, observations: Observations) -> Columns:
 
 
 def simulations_rows(spec: Spec, runs: Runs) -> Columns:
-    """A simulator that serves every group leaves the group's column blank."""
+    """The table `simulations`. The group's column is blank if one simulator serves every group."""
     space, grids = spec.space, [each.grid for each in runs.responses]
     values = np.hstack([each.values for each in runs.responses])
     run, column = np.nonzero(~np.isnan(values))

@@ -58,6 +58,7 @@ def stated_covariance(
 
 
 def check_correlated(count: int) -> None:
+    """Refuse more measurements than a dense covariance may have."""
     if count > MOST_CORRELATED:
         raise BadInput(
             f"noise.covariance takes {MOST_CORRELATED:,} measurements, and there are {count:,}. "

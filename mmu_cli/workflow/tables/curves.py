@@ -39,6 +39,7 @@ def common_grid(curves: Sequence[Curve | None], sds: Sequence[Curve | None] = ()
 
 
 def rising(curve: Curve) -> tuple[Floats, Floats]:
+    """A curve's index values and its values, as arrays sorted by the index."""
     grid, values = (np.asarray(each, dtype=float) for each in curve)
     order = np.argsort(grid)
     return grid[order], values[order]

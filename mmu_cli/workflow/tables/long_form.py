@@ -64,6 +64,7 @@ class SideBySide:
 
     @classmethod
     def of(cls, space: Space, sites: Sites) -> Self:
+        """The rows in which these sites would be written."""
         names = ["", *space.indices]
         kind = np.array([names.index(each.index) for each in space.outputs])[sites.output]
         return cls(space, sites, *distinct(np.column_stack([sites.experiment, kind, sites.index])))

@@ -42,6 +42,7 @@ class NamedTable:
         return name in self.columns
 
     def require(self, names: Collection[str]) -> None:
+        """Refuse the table unless it has a column for each name."""
         if missing := [name for name in names if name not in self]:
             raise _no_column(self.table, missing[0], missing[0])
 

@@ -181,6 +181,10 @@ def training_points(spec: Spec, trial: int | None) -> tuple[PointSet, list[Named
 
 
 def testing_points(spec: Spec, trial: int | None, as_written: bool = False) -> PointSet | None:
+    """The points of `experiments.test`, if there are any.
+
+    Lists are crossed in the order of their names or, with `as_written`, in the spec's order.
+    """
     if spec.experiments.test is None:
         return None
     resolver = _resolver(spec, TEST, trial, as_written)

@@ -31,7 +31,7 @@ def stated_sites(spec: Spec, x: Floats, output: Ints, index: Floats, experiment:
 def sites_with_noise(
     noise: Sequence[Noise], x: Floats, output: Ints, index: Floats, experiment: Ints
 ) -> Sites:
-    """`noise` has an entry for each output."""
+    """Sites with the stated errors of `noise`, which has an entry for each output."""
     stated = [(it.sd, it.bias or None, it.correlation_length, it.relative) for it in noise]
     sd, bias_sd, length, relative_sd = np.array(stated, dtype=float)[output].T.copy()
     length[np.isnan(index)] = 0
@@ -50,14 +50,17 @@ def simulated_outputs(spec: Spec) -> Flags:
 
 
 def is_simulated(spec: Spec, sites: Sites) -> Flags:
-    """Where each group has a simulator of its own, it has only the outputs that that one gives."""
+    """Whether the simulator of each site's group gives that site's output."""
     if not spec.simulator.by_group:
         return np.ones(len(sites), dtype=bool)
     return simulated_outputs(spec)[sites.x[:, spec.space.group].astype(int), sites.output]
 
 
 def with_values(sites: Sites, values: Floats) -> Observations:
-    """Relative noise is stated as a share of the measured value, since the true one is secret."""
+    """The sites as measurements with these values.
+
+    Relative noise becomes a share of the measured value, since the true one is withheld.
+    """
     sd = np.where(np.isnan(sites.sd), sites.relative_sd * np.abs(values), sites.sd)
     return Observations(**vars(sites) | {"sd": sd, "value": values})
 
