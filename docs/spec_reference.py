@@ -1,6 +1,7 @@
 """Rewrite the keys in spec.md from the schema: `make reference`. A test keeps them in step."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ PAGE = Path(__file__).with_name("spec.md")
 MARK = "<!-- From here on, `make reference` writes this page from the schema. -->\n"
 WORDS = {"string": "text", "boolean": "true or false"}
 BOUNDS = {"exclusiveMinimum": ">", "minimum": "≥", "exclusiveMaximum": "<", "maximum": "≤"}
+TITLES = {"BmarsOptions": "BMARS emulator", "GpOptions": "GP emulator", "Varied": "Varied constant"}
 
 Schema = dict[str, Any]
 
@@ -18,7 +20,8 @@ Schema = dict[str, Any]
 def page() -> str:
     schema = json_schema()
     definitions = schema.pop("$defs")
-    sections = (_section(each) for each in _models(schema, definitions, set()))
+    models = list(_models(schema, definitions, set()))
+    sections = (_section(each, models[:at]) for at, each in enumerate(models))
     return PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK + "".join(sections)
 
 
@@ -36,22 +39,37 @@ def _models(node: Any, definitions: Schema, seen: set[str]) -> Iterator[Schema]:
             yield from _models(child, definitions, seen)
 
 
-def _section(model: Schema) -> str:
+def _section(model: Schema, earlier: list[Schema]) -> str:
+    """A model that has all the keys of an earlier one lists only its own."""
+    keys, about = model["properties"], _one_line(model["description"])
+    for base in earlier:
+        if all(keys.get(key) == entry for key, entry in base["properties"].items()):
+            keys = {key: entry for key, entry in keys.items() if key not in base["properties"]}
+            about += f" It takes the keys of {_link(base['title'])}, and these."
     rows = [
         f"| `{key}` | {_kind(entry)} | {_default(entry, key in model.get('required', ()))} "
-        f"| {_one_line(entry.get('description', ''))} |\n"
-        for key, entry in model["properties"].items()
+        f"| {_one_line(entry['description'])} |\n"
+        for key, entry in keys.items()
     ]
-    about = f"{_one_line(model['description'])}\n\n" if "description" in model else ""
     heading = "| key | value | default | meaning |\n|---|---|---|---|\n"
-    return f"\n### {model['title']}\n\n{about}{heading}{''.join(rows)}"
+    return f"\n### {_title(model['title'])}\n\n{about}\n\n{heading}{''.join(rows)}"
+
+
+def _title(name: str) -> str:
+    """A class's name in words: `AdaptiveDesign` is "Adaptive design"."""
+    words = re.findall("[A-Z][a-z]*", name.removesuffix("Options"))
+    return TITLES.get(name) or " ".join(words).capitalize()
+
+
+def _link(name: str) -> str:
+    return f"[{_title(name)}](#{_title(name).lower().replace(' ', '-')})"
 
 
 def _kind(entry: Schema | bool) -> str:
     if not isinstance(entry, dict) or not entry or _name(entry) == "JsonValue":
         return "anything"
     if "$ref" in entry:
-        return f"[{_name(entry)}](#{_name(entry).lower()})"
+        return _link(_name(entry))
     if branches := entry.get("anyOf") or entry.get("oneOf"):
         kinds = (_kind(each) for each in branches if each.get("type") != "null")
         return " or ".join(dict.fromkeys(kinds))

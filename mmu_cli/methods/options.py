@@ -49,6 +49,8 @@ class FilterOptions(Options):
 
 
 class DiscrepancyOptions(Options):
+    """The model of the simulator's error. `discrepancy: none` is short for `{kind: none}`."""
+
     kind: Literal["none", "gp", "bmars"] = "gp"
     """What models the difference between reality and the simulator."""
     per_group: bool = True
@@ -58,16 +60,16 @@ class DiscrepancyOptions(Options):
 
 
 class Method(Options):
-    """A preset with the spec's overrides applied."""
+    """A preset, with any of its settings changed."""
 
     name: str
     """The method's name in tables, reports and the run directory."""
     preset: Literal["gp", "gpmsa", "sepia", "bmars-filter", "bmars"]
-    """The defaults that the other keys override."""
+    """The method to start from. It gives the defaults of the other keys."""
     emulator: AnyEmulator
     """What stands in for the simulator between its runs."""
     calibrator: Literal["modular", "joint", "filter"]
-    """Bayesian with a fixed emulator, Bayesian with the emulator sampled too, or the filter."""
+    """`modular` holds the emulator fixed, `joint` samples it too, and `filter` is the thesis's."""
     variant: Literal["gpmsa", "sepia"] = "gpmsa"
     """Whose priors and treatment of noise `calibrator: joint` takes: the thesis's, or SEPIA's."""
     discrepancy: DiscrepancyOptions = DiscrepancyOptions()

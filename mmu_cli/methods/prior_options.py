@@ -23,6 +23,8 @@ class _Bounded(Options):
 
 
 class GammaPrior(_Bounded):
+    """A gamma prior for a hyperparameter."""
+
     distribution: Literal["gamma"]
     """A density proportional to v^(shape - 1) exp(-rate v)."""
     shape: float = Field(gt=0)
@@ -32,6 +34,8 @@ class GammaPrior(_Bounded):
 
 
 class LogNormalPrior(_Bounded):
+    """A log-normal prior for a hyperparameter."""
+
     distribution: Literal["log-normal"]
     """The value's logarithm is normal."""
     median: float = Field(gt=0)
@@ -41,6 +45,8 @@ class LogNormalPrior(_Bounded):
 
 
 class BetaPrior(Options):
+    """A beta prior, for a hyperparameter whose name ends in `_beta`."""
+
     distribution: Literal["beta"]
     """For a β: the correlation ρ = exp(-β/4) has this distribution."""
     a: float = Field(1.0, gt=0)
@@ -50,6 +56,8 @@ class BetaPrior(Options):
 
 
 class NormalPrior(Options):
+    """A normal prior, for `discrepancy_bend`."""
+
     distribution: Literal["normal"]
     """For a bend, which has either sign."""
     mean: float = Field(0.0, ge=-MOST_BEND, le=MOST_BEND)
@@ -78,6 +86,7 @@ HYPERPARAMETERS = {
 
 
 def check_priors(priors: dict[str, HyperPrior], calibrator: str) -> None:
+    """Raise a ValueError unless the calibrator has each hyperparameter, and its prior suits it."""
     known = HYPERPARAMETERS[calibrator]
     for name, prior in priors.items():
         if name not in known:

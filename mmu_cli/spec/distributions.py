@@ -9,7 +9,7 @@ from mmu_cli.spec.points import Values
 
 
 class Distribution(Options):
-    """`{range: [1, 2]}`, `{distribution: normal, mean: 0, sd: 1}` or `{levels: [a, b]}`."""
+    """Such as `{range: [1, 2]}`, `{distribution: normal, mean: 0, sd: 1}` or `{levels: [a, b]}`."""
 
     distribution: Literal["uniform", "normal", "log-normal", "log-uniform"] = "uniform"
     """The shape of the distribution."""

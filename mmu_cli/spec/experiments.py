@@ -73,7 +73,7 @@ class Noise(Options):
     distribution: Literal["normal", "student-t", "uniform"] = "normal"
     """Its shape. Each is scaled to have the standard deviation given."""
     degrees_of_freedom: float = Field(default=4, gt=2)
-    """Of a Student t."""
+    """Those of `student-t`. The fewer, the heavier its tails."""
     bias: float = Field(default=0, ge=0)
     """The standard deviation of a further normal error that all measurements of an output share."""
     correlation_length: float = Field(default=0, ge=0)
@@ -134,7 +134,7 @@ class Experiments(Options):
     """Where the experiments are made, where to predict, and how good the measurements are."""
 
     train: Points = Points()
-    """Where reality is measured or, with no reality, a table of measurements."""
+    """The table of real measurements or, with a `reality`, the points at which to measure it."""
     test: Points | None = None
     """Where to predict. With no reality, a table that holds the outputs too is scored."""
     replicates: Count = 1
@@ -148,7 +148,7 @@ class Experiments(Options):
     """Variables that reach reality and no method: each a list of values, all of which are measured,
     or a distribution that each measurement draws from."""
     hidden_samples: int = Field(128, ge=2, le=100_000)
-    """Values of the drawn hidden variables that the truth is averaged over."""
+    """How many values of the drawn hidden variables the truth is averaged over."""
     group_constants: dict[str, dict[str, JsonValue]] = Field(default={})
     """Reality's constants that differ between groups: `{GROUP: {CONSTANT: VALUE}}`."""
 

@@ -99,17 +99,17 @@ class ModelOptions(Code):
     model: str | None = None
     """The name of a built-in model."""
     constants: dict[str, JsonValue] = Field({})
-    """Values that every run is given beside its own."""
+    """Values that are the same in every run, and are passed to the model by name."""
     vectorised: bool = False
     """Whether the Python function takes arrays, with an entry for each of many runs."""
     protocol: Literal["json", "dakota", "aprepro"] = "json"
     """The format of a command's `{params}` and `{results}` files: JSON, or either of Dakota's."""
     templates: dict[str, str] = Field({})
-    """Input decks, in which `{NAME}` becomes a run's value: a list, or name in the run: source."""
+    """Input decks, in which `{NAME}` becomes a run's value: a list, or `{COPY: SOURCE}`."""
     copy_files: dict[str, str] = Field({})
-    """Files or folders copied into each run's folder, written as `templates` are."""
+    """Files or folders to copy into each run's folder: a list, or `{COPY: SOURCE}`."""
     link_files: dict[str, str] = Field({})
-    """Files or folders linked into each run's folder, written as `templates` are."""
+    """Files or folders to link into each run's folder: a list, or `{LINK: SOURCE}`."""
     keep_folders: bool = True
     """Whether a simulator run's folder is kept after it succeeds. A failed run's always is."""
     retries: int = Field(0, ge=0, le=100)
@@ -161,7 +161,7 @@ class ModelOptions(Code):
             return files
         named = {PurePath(str(source)).name: source for source in files}
         if len(named) < len(files):
-            raise ValueError("two files have one name; write name in the run: source, for each")
+            raise ValueError("two files have one name; give each its own, as in {COPY: SOURCE}")
         return named
 
     @model_validator(mode="after")

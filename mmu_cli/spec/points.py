@@ -99,13 +99,13 @@ class Points(Options):
     table: TableSource = None
     """A file with one point a row; or several, as a list or by the names that each holds."""
     columns: Headings = Field(default={})
-    """The table's heading, or column number from 1, for each name that it does not use itself."""
+    """For each name that the table calls something else, its heading or column number, from 1."""
     grid: Count | None = None
-    """Evenly spaced values of each range, ends included, and every level."""
+    """So many evenly spaced values of each range, ends included, and every level."""
     lhs: Count | None = None
-    """Points of a maximin Latin hypercube."""
+    """So many points of a maximin Latin hypercube."""
     sobol: Count | None = None
-    """Points of a scrambled Sobol sequence. Raising the number keeps the earlier points."""
+    """So many points of a scrambled Sobol sequence. Raising the number keeps the earlier points."""
     over: tuple[str, ...] | None = Field(default=None, min_length=1)
     """The variables that `grid`, `lhs`, `sobol` or `table` sets. By default, all that are left."""
     cross: tuple["Points", ...] | None = Field(default=None, min_length=1)

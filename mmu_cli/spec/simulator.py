@@ -73,7 +73,7 @@ class Simulator(ModelOptions):
     table: TableSource = None
     """A file of runs made elsewhere; or several, as a list or by the names that each holds."""
     columns: Headings = Field({})
-    """The table's heading, or column number from 1, for each name that it does not use itself."""
+    """For each name that the table calls something else, its heading or column number, from 1."""
     by_group: dict[str, "Simulator"] | None = Field(None, min_length=1)
     """A separate simulator for each group."""
     takes: tuple[str, ...] | None = Field(None, min_length=1)

@@ -29,7 +29,7 @@ class Spec(Options):
     source: Path
     """The spec that paths are relative to. Only a run directory's copy of a spec sets it."""
     seed: int = 0
-    """Every random stream derives from it and from the stream's purpose."""
+    """Fixes every random number, so that a study repeats exactly."""
     inputs: dict[Name, InputOptions] = Field({}, max_length=MOST_VARIABLES)
     """What an experiment sets (x), by name."""
     parameters: dict[Name, ParameterOptions] = Field(min_length=1, max_length=MOST_VARIABLES)
@@ -41,9 +41,9 @@ class Spec(Options):
     constraints: tuple[str, ...] = ()
     """Inequalities between parameters, such as `a + b < 1`."""
     reality: ModelOptions | None = None
-    """The manufactured reality. Leave it out when the experiments are real measurements."""
+    """The model that stands for the truth in a universe. Leave it out for real measurements."""
     experiments: Experiments
-    """What is measured, and with what error."""
+    """The measurements, their errors, and where to predict."""
     simulator: Simulator
     """The imperfect model that is calibrated, and where it is run."""
     methods: Methods = Field(["gp"], validate_default=True)

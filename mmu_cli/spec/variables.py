@@ -54,7 +54,7 @@ def _two_ends(ends: object) -> object:
 
 
 class InputOptions(Options):
-    """Something that an experiment sets."""
+    """A quantity that an experiment sets."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -63,7 +63,7 @@ class InputOptions(Options):
     levels: tuple[Name, ...] | None = Field(None, min_length=2, max_length=MOST_LEVELS)
     """The names of its categories, in place of a range."""
     unit: str = ""
-    """A label for figures. Nothing is converted."""
+    """Shown in reports. Nothing is converted, and a table headed with another unit is refused."""
 
     @model_validator(mode="after")
     def _range_or_levels(self) -> Self:
@@ -115,14 +115,14 @@ def _prior_in_full(prior: object) -> object:
 
 
 class ParameterOptions(InputOptions):
-    """Something that is calibrated."""
+    """A constant of the simulator whose value is to be learned from the measurements."""
 
     prior: Annotated[PriorOptions, BeforeValidator(_prior_in_full)] = Field(
         default_factory=PriorOptions
     )
-    """Its prior. Levels are equally likely."""
+    """What you believe of it before any measurement. By default, all values are equally likely."""
     truth: int | float | str | dict[str, int | float | str] | None = None
-    """Its true value, or a mapping from each group to its own. No method sees it."""
+    """Its true value in a universe, or one for each group. It is scored, and no method sees it."""
     link: Link = "identical"
     """How its values in different groups are related. `hierarchical` draws them from one normal."""
 
@@ -158,18 +158,19 @@ class ParameterOptions(InputOptions):
 
 
 class OutputOptions(Options):
-    """Something that is measured and simulated."""
+    """A quantity that is measured and simulated."""
 
     unit: str = ""
-    """A label for figures. Nothing is converted."""
+    """Shown in reports. Nothing is converted, and a table headed with another unit is refused."""
     min: float | None = None
-    """Values below this are unphysical, and the filter gives them no weight."""
+    """The least value that is physically possible. `gp` and `bmars` keep reality above it, the
+    filter rules out samples below it, and a run far below it has failed."""
     max: float | None = None
-    """Values above this are unphysical, and the filter gives them no weight."""
+    """The greatest value that is physically possible, used as `min` is."""
     index: Name | None = None
-    """Makes the output a curve, over the column of this name."""
+    """Makes the output a curve, and names what it runs over, such as `time`."""
     index_unit: str = ""
-    """The index's label for figures."""
+    """The unit of the index."""
 
     @model_validator(mode="after")
     def _bounds_rise(self) -> Self:
