@@ -103,6 +103,6 @@ def _refits(spec: Spec, method: Method, runs: Runs, runtime: Runtime) -> list[Re
 
 
 def _checked(space: Space, part: Part, runs: Runs) -> Floats:
-    """The actual values, the mean and the sd: (3, run, index)."""
-    predicted = part.predict(to_unit(space.variables, runs.points))
+    """The actual values, the mean and the sd, with any noise of a run: (3, run, index)."""
+    predicted = part.predict(to_unit(space.variables, runs.points), noisy=True)
     return np.array([runs.responses[part.output].values, *predicted])

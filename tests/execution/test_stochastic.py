@@ -1,8 +1,12 @@
 """Seeds, replicates and stated errors of a simulator whose runs at one point differ."""
 
+import numpy as np
 import pytest
+from specs import small_spec
 
+from mmu_cli.methods.runtime import Runtime
 from mmu_cli.spec.loading import load_spec
+from mmu_cli.workflow.cross_validation import _refits
 from mmu_cli.workflow.simulation import make_runs
 
 
@@ -55,3 +59,14 @@ def test_the_runs_carry_the_error_that_the_code_states(project, output, returned
 def test_replicates_of_a_deterministic_model_are_refused(mmu, project):
     result = mmu("run-simulator", project.spec(stochastic=False, replicates=2))
     assert (result.code, "not stochastic" in result.err) == (2, True)
+
+
+def test_a_refitted_emulator_allows_for_the_noise_of_the_runs_that_it_predicts(mmu):
+    def noisy(width, D, sigma_a, seed):
+        return width * D + np.random.default_rng(seed).normal(0, 0.3)
+
+    simulator = {"python": noisy, "stochastic": True, "design": {"lhs": 60}}
+    spec = load_spec(small_spec(simulator=simulator))
+    [refit] = _refits(spec, spec.methods[0], make_runs(spec, None, 1), Runtime())
+    z = (refit.check.actual - refit.check.mean) / refit.check.sd
+    assert 0.7 < z.std() < 1.4
