@@ -14,7 +14,6 @@ from mmu_cli.execution.functions import call_function, loaded, parameters_of
 from mmu_cli.execution.programs import filled, results_json, run_command
 from mmu_cli.spec.models import OwnMethod
 from mmu_cli.spec.study import Spec
-from mmu_cli.store.csv_writing import write_table
 
 
 @dataclass(frozen=True)
@@ -47,14 +46,16 @@ def _call_function(spec: Spec, method: OwnMethod, inputs: MethodInputs, folder: 
 
 
 def _call_program(spec: Spec, method: OwnMethod, inputs: MethodInputs, folder: Path) -> object:
+    """Its tables are not for a spreadsheet, so a level such as `+ve` is written as it is."""
+    import pandas as pd
+
     home, params, results = spec.folder.absolute(), folder / "params.json", folder / "results.json"
     params.write_text(
         json.dumps({**inputs.problem, "seed": inputs.seed, "options": method.options})
     )
     paths = {name: folder / f"{name}.csv" for name in inputs.tables}
     for name, path in paths.items():
-        with path.open("w", encoding="utf-8", newline="") as file:
-            write_table(file, inputs.tables[name])
+        pd.DataFrame(inputs.tables[name]).to_csv(path, index=False)
     values = {"params": params, "results": results, "spec_dir": home, "seed": inputs.seed}
     words = [filled(word, method.options | values | paths) for word in command_words(method, home)]
     run_command(words, folder, 1, {})

@@ -132,3 +132,15 @@ def test_surmise_predicts_the_slab_and_repeats_exactly(mmu):
     before = mmu("export", "surmise.yaml", "draws", *options).ok().out
     mmu("calibrate", "surmise.yaml", "--force", *options).ok()
     assert mmu("export", "surmise.yaml", "draws", *options).out == before
+
+
+def test_a_command_gets_levels_as_the_spec_spells_them(mmu, tmp_path):
+    spec = small_spec(methods=[{"name": "mine", "command": ["cp", "{test}", str(tmp_path)]}])
+    spec["inputs"]["sign"] = {"levels": ["+ve", "-ve"]}
+    Path("model.py").write_text("def f(width, **others): return width")
+    spec["reality"] = {"python": "model.py:f"}
+    spec["simulator"] = {"python": "model.py:f", "design": {"lhs": 6}}
+    spec["experiments"] = {"train": {"width": [2], "sign": ["+ve", "-ve"]}}
+    assert "did not write its results" in through(mmu, write_spec(spec), "calibrate").err
+    rows = (tmp_path / "test.csv").read_text().splitlines()
+    assert rows[1:] == ["2.0,+ve,0.0", "2.0,-ve,0.0"]
