@@ -146,6 +146,8 @@ class Study:
 
         if [shard is not None, only is not None, dry_run, choose_round is not None].count(True) > 1:
             raise BadInput("give only one of --shard, --only, --dry-run and --choose-round")
+        if (only is not None and only < 1) or (choose_round is not None and choose_round < 2):
+            raise BadInput("`only` must be at least 1, and `choose_round` at least 2")
         share = None if shard is None else Shard.parse(shard)
         with self._open("read" if dry_run else "share" if share else "write") as workspace:
             from mmu_cli.stages import run_simulator as stage
@@ -478,8 +480,16 @@ class Study:
 
 
 def _as_texts(values: Mapping[str, Any]) -> list[str]:
-    """Overrides as `--set` takes them. numpy's arrays and numbers become plain ones."""
+    """Overrides as `--set` takes them. Paths become text, and numpy's arrays and numbers plain."""
+
+    def plain(value: Any) -> object:
+        if isinstance(value, Path):
+            return str(value)
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        raise BadInput(f"a {type(value).__name__} cannot be a setting; put it in a spec's dict")
+
     return [
-        f"{key}={json.dumps(value, ensure_ascii=False, default=lambda array: array.tolist())}"
+        f"{key}={json.dumps(value, ensure_ascii=False, default=plain)}"
         for key, value in values.items()
     ]

@@ -133,3 +133,13 @@ def test_a_function_and_a_data_frame_are_a_model_and_a_table(mmu):
     assert states() == ["stale", "stale"]
     study.run_simulator()
     assert list(study.table("simulations").reflected) == list(2 * first)
+
+
+def test_arguments_that_the_command_line_cannot_give_are_checked(mmu):
+    study = Study(small_spec(), settings={"name": Path("named")})
+    assert study.run_dir == Path("runs/named")
+    with pytest.raises(BadInput, match="at least 1"):
+        study.run_simulator(only=0)
+    assert not study.run_dir.exists()
+    with pytest.raises(BadInput, match="a function cannot be a setting"):
+        Study(small_spec(), settings={"simulator.python": small_spec})
