@@ -89,9 +89,10 @@ def from_python(value: Any, keys: Keys = ()) -> Any:
 
 def as_yaml(data: object) -> str:
     """Text that `parse` reads back as the same data. An object from Python is only named."""
-    return yaml.dump(
+    text = yaml.dump(
         data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
     )
+    return text.replace("\N{NO-BREAK SPACE}", r"\_")  # a bare one would be read as a blank
 
 
 class _Dumper(yaml.SafeDumper):

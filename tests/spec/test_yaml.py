@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mmu_cli.errors import BadInput
@@ -80,6 +80,7 @@ DATA = st.recursive(
 
 
 @given(DATA)
+@example("a\N{NO-BREAK SPACE}b")
 def test_what_is_written_reads_back(data):
     assert parse(as_yaml({"key": data}), "s.yaml").data == {"key": data}
 
