@@ -134,7 +134,7 @@ class NamedTable:
     def require_indices(self) -> None:
         """Refuse a row at which nothing could be predicted, as it leaves every index blank."""
         if not self.wide and all(each.index in self for each in self.space.outputs):
-            blank = np.isnan(np.hstack(list(self._indices.values()))).all(axis=1)
+            blank = np.all([np.isnan(each[:, 0]) for each in self._indices.values()], axis=0)
             index = self.space.indices[0]
             self.columns[index].refuse(blank, _missing(index))
 
