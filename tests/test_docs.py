@@ -52,6 +52,14 @@ def test_a_pages_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_to_headings(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text("utf-8")):
+        text = (page.parent / (file or page.name)).read_text("utf-8").lower()
+        headings = re.findall(r"^#+ (.*)", text, re.M)
+        assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
 def test_the_spec_reference_is_in_step_with_the_schema():
     reference = runpy.run_path(str(ROOT / "docs" / "spec_reference.py"))
     assert reference["PAGE"].read_text("utf-8") == reference["page"](), "run `make reference`"
