@@ -165,6 +165,48 @@ def camel(u):
     return (4 - 2.1 * x**2 + x**4 / 3) * x**2 + x * y + 4 * (y**2 - 1) * y**2
 
 
+def steel_column(u):
+    ends = (330, 470), (4e5, 6e5), (4.2e5, 7.8e5), (4.2e5, 7.8e5), (200, 400), (10, 30), (100, 500)
+    stress, p1, p2, p3, b, t, h, bow, e = ranged(u, *ends, (10, 50), (1.26e5, 2.94e5))
+    load, buckling = p1 + p2 + p3, pi**2 * e * b * t * (h + 200) ** 2 / (2 * 7500**2)
+    return stress - load * (1 / (2 * b * t) + bow * buckling / (b * t * h * (buckling - load)))
+
+
+def spill(u):
+    mass, d, place, delay, s = ranged(u, (7, 13), (0.02, 0.12), (0.01, 3), (30, 30.3), (0, 3))
+    first = exp(-(s**2) / (160 * d)) / sqrt(40 * d)
+    return mass * (
+        first + exp(-((s - place) ** 2) / (4 * d * (40 - delay))) / sqrt(d * (40 - delay))
+    )
+
+
+def goldstein_price(u):
+    x, y = 4 * u - 2
+    first = 1 + (x + y + 1) ** 2 * (19 - 14 * x + 3 * x**2 - 14 * y + 6 * x * y + 3 * y**2)
+    second = 18 - 32 * x + 12 * x**2 + 48 * y - 36 * x * y + 27 * y**2
+    return log(first * (30 + (2 * x - 3 * y) ** 2 * second))
+
+
+def resonance(u):
+    drive, natural, damping = ranged(u, (0.5, 1.5), (0.8, 1.2), (0.04, 0.15))
+    return 1 / np.hypot(natural**2 - drive**2, 2 * damping * drive * natural)
+
+
+def melting(u):
+    temperature, pressure, capacity, latent = ranged(u, (0, 2), (0, 1), (1, 2), (1, 1.6))
+    return capacity * temperature**1.2 + latent * (temperature > 0.7 + 0.6 * sqrt(pressure + 0.1))
+
+
+def sliding(u):
+    angle, friction, time = ranged(u, (0.1, 1), (0.2, 0.8), (1, 2))
+    return 4.9 * time**2 * np.maximum(0, sin(angle) - friction * cos(angle))
+
+
+def cooling(u):
+    t, rate, share = ranged(u, (0, 6), (0.3, 1.2), (0.2, 0.8))
+    return share * exp(-rate * t) + (1 - share) / (1 + rate * t**2)
+
+
 def peak(u, *centre):
     return ((u[: len(centre)] - np.array(centre)[:, None]) ** 2).sum(axis=0)
 
@@ -204,9 +246,6 @@ DEVELOPMENT = {
     "kink": Case(lambda u: np.minimum(u[0], 0.3 + 0.4 * u[1]) * (1 + u[2]), 3, 60),
     "front": Case(lambda u: np.tanh(12 * (u[0] - 0.2 - 0.6 * u[1] * u[2])), 3, 60),
     "three of fifteen": Case(lambda u: exp(u[2]) * sin(4 * u[7]) + 2 * u[11] ** 3, 15, 75),
-}
-
-HELD_OUT = {
     "wing weight": Case(wing_weight, 10, 100),
     "Dette-Pepelyshev": Case(dette_pepelyshev, 8, 80),
     "cantilever": Case(cantilever, 5, 50),
@@ -229,4 +268,26 @@ HELD_OUT = {
         lambda u: sin(5 * u[3] * u[8]) + log(0.2 + u[12]) * (1 + u[17]), 20, 140
     ),
     "twelve waves": Case(lambda u: weighted(sin(3 * u + u[::-1]), *0.8 ** np.arange(12)), 12, 120),
+}
+
+HELD_OUT = {
+    "steel column": Case(steel_column, 9, 90),
+    "spill": Case(spill, 5, 75),
+    "Gramacy-Lee, six": Case(
+        lambda u: exp(sin((0.9 * (u[0] + 0.48)) ** 10)) + u[1] * u[2] + u[3], 6, 120
+    ),
+    "Cheng-Sandu": Case(lambda u: cos(u[0] + u[1]) * exp(u[0] * u[1]), 2, 12),
+    "Goldstein-Price": Case(goldstein_price, 2, 60),
+    "three onsets": Case(lambda u: exp(-2 / u ** np.c_[[1.75, 1.5, 1.25]]).sum(axis=0), 3, 24),
+    "Griewank": Case(
+        lambda u: peak(u, *[0.5] * 4) - np.prod(cos((6 * u - 3) / np.c_[1:5] ** 0.5), axis=0), 4, 80
+    ),
+    "resonance peak": Case(resonance, 3, 75),
+    "melting jump": Case(melting, 4, 80),
+    "sliding threshold": Case(sliding, 3, 45),
+    "two of ten": Case(lambda u: sin(u[0]) + sin(5 * u[1]), 10, 50),
+    "five of twenty": Case(
+        lambda u: u[1] / (0.4 + u[5]) + np.tanh(3 * u[9] - 2 * u[14]) + u[19] ** 2 / 2, 20, 120
+    ),
+    "cooling, crossed": Case(cooling, 3, 96, crossed=8),
 }
