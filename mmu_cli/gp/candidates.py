@@ -1,26 +1,24 @@
-"""Processes of several structures, each tuned to the runs and then judged on runs left out."""
+"""The search for candidates: processes of several structures, each tuned to the runs."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
-from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.gp import likelihood
-from mmu_cli.gp.crossing import Crossing
 from mmu_cli.gp.hyperparameters import (
     LEVELS_PRIORS,
     Data,
     Hyperparameters,
     Structure,
-    Tuning,
     solve,
 )
+from mmu_cli.gp.judging import TUNING_RUNS, Candidate, judge
 from mmu_cli.gp.kernel import (
     BLEND,
     GAUSSIAN,
+    MATERN_5_2,
     PLACED,
     RIDGE,
     Kernel,
@@ -28,12 +26,9 @@ from mmu_cli.gp.kernel import (
     is_continuous,
     plain_kernel,
 )
-from mmu_cli.gp.process import GaussianProcess
-from mmu_cli.gp.solver import Solver
-from mmu_cli.gp.warp import bend, from_latent, link_for, slope_of, to_latent
+from mmu_cli.gp.warp import bend, link_for, slope_of, to_latent
 
 SEARCH_RUNS = 250  # of a larger design, on which the structures are tried
-TUNING_RUNS = 600  # on which the best are tuned further. Past this, tuning fits little away
 STEPS, FEW_STEPS = 80, 30  # of L-BFGS: from a start, and from a mode or with few numbers free
 FEWEST_FOR_LINK = 15
 AMOUNTS = np.linspace(-16, 16, 33)  # the bends that are tried for a start
@@ -47,57 +42,12 @@ CROSSED_STARTS = (
     (True, True, 1e-5),
     (True, False, 1e-4),
 )
-LET_DOWN = 1e-4
-FITTED_A_COLUMN, MOST_LEVERAGE = 2.5, 0.7  # of a factor's rows, so many are used up by the tuning
-# Leverage is a first-order measure. With this power on it, left-out errors matched those at new
-# points on the development functions; with 1, they fell short where the runs were fewest.
-LEVERAGE_POWER = 1.25
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """Hyperparameters at the mode of a structure's posterior, and the loss there."""
-
-    chosen: Hyperparameters
-    structure: Structure
-    loss: float = np.inf
-
-    def tuned(self, data: Data, steps: int) -> "Candidate":
-        chosen, loss = Tuning(self.chosen, self.structure, data).mode(steps)
-        return Candidate(chosen, self.structure, loss)
-
-
-@dataclass(frozen=True)
-class Judged:
-    """A candidate given all the runs, and each run's latent error and its variance when left out.
-
-    `error` is the mean absolute error in the outputs' units.
-    """
-
-    candidate: Candidate
-    process: GaussianProcess
-    miss: Floats
-    variance: Floats
-    error: float
-    weights: Floats  # K⁻¹y
-
-    @property
-    def latent_mean(self) -> Floats:
-        return to_latent(self.process.link, self.process.values) - self.miss
-
-    @property
-    def mean(self) -> Floats:
-        return from_latent(self.process.link, self.latent_mean)
-
-    @property
-    def slope(self) -> Floats:
-        return slope_of(self.process.link, self.latent_mean)
 
 
 def search(
     data: Data, levels: Ints, log_spans: Floats, power: float | None, rng: np.random.Generator
 ) -> list[Candidate]:
-    """Tune each structure: stationary, warped and linked, each of those with a ridge, and plain.
+    """Tune each structure: stationary, warped and linked, those with a ridge, and two plain ones.
 
     `levels` counts each column's levels, or is 0. A `power` fixes the kernel's family.
     """
@@ -114,8 +64,8 @@ def search(
     )
     found = [stationary.tuned(few, FEW_STEPS + 10), warped.tuned(few, STEPS)]
     if power is None and not crossed:
-        plain = Hyperparameters(_squared_exponential(short), -12.0)
-        found.append(replace(stationary, chosen=plain).tuned(few, FEW_STEPS))
+        plain = (Hyperparameters(_of_family(short, each), -12.0) for each in (GAUSSIAN, MATERN_5_2))
+        found += [replace(stationary, chosen=each).tuned(few, FEW_STEPS) for each in plain]
     if crossed:
         found += [_held_up(warped, *start).tuned(few, 2 * FEW_STEPS) for start in CROSSED_STARTS]
     elif (kernel.family == BLEND).sum() > 1:
@@ -131,90 +81,18 @@ def search(
     return [each.tuned(more, FEW_STEPS) for each in found[:2]] + found[2:]
 
 
-def judge(candidate: Candidate, data: Data) -> Judged:
-    """Condition on the runs, and leave out each, or in a crossed design each row of a factor."""
-    chosen = candidate.chosen
-    if candidate.structure.least_nugget:
-        chosen = replace(chosen, log_nugget=chosen.log_nugget + np.log(LET_DOWN))
-    solver, link, variance = solve(chosen, data)
-    while not variance > 0 and chosen.log_nugget < 0:  # more runs may need a larger nugget
-        chosen = replace(chosen, log_nugget=chosen.log_nugget + 2)
-        solver, link, variance = solve(chosen, data)
-    values, restore = data.values[data.crossing.order], np.argsort(data.crossing.order)
-    folds = list(_level_folds(solver, data.crossing)) or [
-        _run_fold(solver, chosen, candidate.structure, data)
-    ]
-    error = sum(
-        np.abs(from_latent(link, solver.values - fold.miss) - values)[fold.typical].mean()
-        for fold in folds
-    )
-    miss, spread, _ = max(
-        folds, key=lambda fold: np.mean(np.abs(fold.miss) / np.sqrt(fold.variance))
-    )
-    numbers = {"variance": variance, "nugget": variance * np.exp(chosen.log_nugget)}
-    process = GaussianProcess.of(
-        chosen.kernel, data.points, data.values, link, **numbers, nugget_shares=data.noise
-    )
-    return Judged(
-        candidate,
-        process,
-        miss[restore],
-        variance * spread[restore],
-        float(error),
-        solver.weights / variance,
-    )
-
-
-class Fold(NamedTuple):
-    """Each run's latent error and its variance when left out, and whether it is like a new run."""
-
-    miss: Floats
-    variance: Floats
-    typical: Flags
-
-
-def _run_fold(solver: Solver, chosen: Hyperparameters, structure: Structure, data: Data) -> Fold:
-    mean, variance = likelihood.leave_one_out(solver)
-    miss = solver.values - mean
-    if len(solver.owns) == 1 and len(miss) <= TUNING_RUNS:
-        miss /= (1 - Tuning(chosen, structure, data).leverages()) ** LEVERAGE_POWER
-    return Fold(miss, variance, np.ones(len(miss), dtype=bool))
-
-
-def _level_folds(solver: Solver, crossing: Crossing) -> Iterator[Fold]:
-    """One for each continuous factor of a crossed design.
-
-    Without one value of a single column, the gap is doubled, which makes up for the tuning. Without
-    its first or last the process must extrapolate, as at no new run.
-    """
-    sizes = crossing.sizes
-    for factor, size in enumerate(sizes if len(sizes) > 1 else ()):
-        columns = solver.kernel.column[solver.owns[factor] & is_continuous(solver.kernel)]
-        columns = columns[np.ptp(crossing.points[:, columns], axis=0) > 0]
-        if size < 3 or not len(columns):
-            continue
-        mean, variance = likelihood.leave_level_out(solver, factor)
-        miss, inner = solver.values - mean, np.ones(size, dtype=bool)
-        if len(columns) > 1:
-            miss /= 1 - min(FITTED_A_COLUMN * len(columns) / size, MOST_LEVERAGE)
-        elif size >= 5:
-            run = crossing.points[crossing.bounds[factor] : crossing.bounds[factor + 1], columns[0]]
-            inner = (run > run.min()) & (run < run.max())
-        yield Fold(miss, variance, inner[np.indices(tuple(sizes))[factor].ravel()])
-
-
 def _held_up(start: Candidate, smooth: bool, linked: bool, least_nugget: float) -> Candidate:
     kernel, linked = start.chosen.kernel, linked and start.structure.linked
-    kernel = (_squared_exponential(kernel) if smooth else kernel)._replace(rate=2 * kernel.rate)
+    kernel = (_of_family(kernel, GAUSSIAN) if smooth else kernel)._replace(rate=2 * kernel.rate)
     structure = replace(start.structure, linked=linked, least_nugget=least_nugget)
     return Candidate(Hyperparameters(kernel, -12.0, start.chosen.amount * linked), structure)
 
 
-def _squared_exponential(kernel: Kernel) -> Kernel:
+def _of_family(kernel: Kernel, family: int) -> Kernel:
     """With that in place of each blend, which leaves the fewest numbers to tune."""
     blend = kernel.family == BLEND
     shares = np.where(blend[:, None], [1.0, 0.0], kernel.shares)
-    return kernel._replace(family=np.where(blend, GAUSSIAN, kernel.family), shares=shares)
+    return kernel._replace(family=np.where(blend, family, kernel.family), shares=shares)
 
 
 def _first_kernel(

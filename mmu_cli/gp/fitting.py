@@ -7,24 +7,24 @@ import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.gp.boundary import fit_boundary
-from mmu_cli.gp.candidates import STEPS, TUNING_RUNS, Candidate, Judged, judge, search
+from mmu_cli.gp.candidates import STEPS, search
 from mmu_cli.gp.crossing import Crossing
 from mmu_cli.gp.hyperparameters import NOISY_PRIORS, Data
+from mmu_cli.gp.judging import TUNING_RUNS, Candidate, Judged, judge
 from mmu_cli.gp.jump import Jump, find_sides, joined
-from mmu_cli.gp.kernel import is_continuous, plain_kernel
-from mmu_cli.gp.mixture import DEGREES_OF_FREEDOM, Mixture
+from mmu_cli.gp.kernel import plain_kernel
+from mmu_cli.gp.mixture import Mixture
 from mmu_cli.gp.noise import Replicates, noisy_data, shows_noise
 from mmu_cli.gp.process import GaussianProcess, LocalVariance, Thinning
 from mmu_cli.gp.warp import Link
-from mmu_cli.problem.streams import stream
 from mmu_cli.surface import Surface, Training, to_log_scale
 
 EXACT_UP_TO = 1500  # scattered runs. With more, the covariance is that given `KEPT` of them
 KEPT = 800
-# A member's weight falls with this power of its left-out error. A poor member hardly moves the
+# A member's weight falls with this power of its expected error. A poor member hardly moves the
 # mean, but still widens the bands where it disagrees with the rest.
-WEIGHT_POWER, CROSSED_WEIGHT_POWER = 3.0, 5.0
-MOST_MEMBERS, LEAST_WEIGHT = 4, 1e-5
+WEIGHT_POWER = 3.0
+MOST_MEMBERS, LEAST_WEIGHT = 4, 3e-3
 LOCAL_SHARE = 0.5  # of the variance, which follows the left-out errors of nearby runs
 LOCAL_REACH = 3.0  # in squared distances between neighbouring runs
 JUMP_EVIDENCE = 15.0  # the log Bayes factor that a jump needs
@@ -77,8 +77,9 @@ def _constant(training: Training) -> Mixture:
 
 def _judged(candidates: list[Candidate], data: Data) -> list[Judged]:
     """The best first. Of a design that must be thinned, only the search's best is afforded."""
-    afforded = candidates[:1] if data.crossing.sizes.max() > EXACT_UP_TO else candidates
-    return sorted((judge(each, data) for each in afforded), key=attrgetter("error"))
+    if data.crossing.sizes.max() > EXACT_UP_TO:
+        return [judge(candidates[0], data)]
+    return sorted((judge(each, data) for each in candidates), key=attrgetter("expected_error"))
 
 
 def _for_noise(candidate: Candidate, best: Judged) -> Candidate:
@@ -93,7 +94,7 @@ def _for_noise(candidate: Candidate, best: Judged) -> Candidate:
 def _mixed(judged: list[Judged], runs: Replicates, data: Data, noisy: bool) -> Mixture:
     """Weigh the candidates, and scale the best one's variance to the left-out errors of all."""
     crossed = len(data.crossing.sizes) > 1
-    weights = _weights(judged, CROSSED_WEIGHT_POWER if crossed else WEIGHT_POWER)
+    weights = _weights(judged)
     best, judged = judged[0], judged[: len(weights)]
     inflation = _inflation(judged, weights)
     if noisy:  # the left-out errors are mostly noise, and say little of the mean's error
@@ -115,44 +116,22 @@ def _mixed(judged: list[Judged], runs: Replicates, data: Data, noisy: bool) -> M
     return Mixture(members, weights, left_out, noise_variances)
 
 
-def _weights(judged: list[Judged], power: float) -> Floats:
+def _weights(judged: list[Judged]) -> Floats:
     """Of the first few candidates, which are the members."""
-    errors = np.array([each.error for each in judged[:MOST_MEMBERS]]) + 1e-100
-    weights = (errors[0] / errors) ** power
+    if len(judged) == 1:
+        return np.ones(1)
+    errors = np.array([each.expected_error for each in judged[:MOST_MEMBERS]]) + 1e-100
+    weights = (errors[0] / errors) ** WEIGHT_POWER
     weights = weights[weights >= LEAST_WEIGHT]
     return weights / weights.sum()
 
 
 def _inflation(members: list[Judged], weights: Floats) -> float:
     """The factor that makes the first's variance the average of all, each scaled to its errors."""
-    scales = np.array([_scale(each) for each in members])
     if len(members) == 1:
-        return float(scales[0])
-    between = _between_runs(members[0].process)
-    sizes = scales * [_typical_sd(each.process, between) ** 2 for each in members]
-    return float(scales[0] * (weights @ sizes) / sizes[0])
-
-
-def _between_runs(process: GaussianProcess) -> Floats:
-    """Some points whose every continuous column lies between those of two runs."""
-    kernel, rng = process.kernel, stream(0, "between runs")
-    one, other = rng.choice(process.points, (2, 100))
-    is_ranged = np.isin(np.arange(one.shape[1]), kernel.column[is_continuous(kernel)])
-    return one + is_ranged * rng.beta(0.5, 0.5, one.shape) * (other - one)
-
-
-def _typical_sd(process: GaussianProcess, points: Floats) -> float:
-    return float(np.sqrt(replace(process, roughness=process.nugget).predict(points)[1]).mean())
-
-
-def _scale(judged: Judged) -> float:
-    """The factor on its variance under which its left-out errors are likeliest, as Student's t."""
-    squares, freedom = judged.miss**2 / judged.variance + 1e-30, DEGREES_OF_FREEDOM
-    scale = squares.mean()
-    for _ in range(12):  # EM
-        scale = np.mean((freedom + 1) / (freedom + squares / scale) * squares)
-    unsure = len(squares) / max(len(squares) - 2, 1)  # the scale's posterior mean, over its mode
-    return float(scale * unsure * freedom / (freedom - 2))
+        return members[0].scale
+    variances = np.array([each.typical_sd for each in members]) ** 2
+    return members[0].scale * float(weights @ variances / variances[0])
 
 
 def _local_variance(best: Judged) -> LocalVariance:
@@ -161,8 +140,9 @@ def _local_variance(best: Judged) -> LocalVariance:
     lengths = (scaled**2).sum(axis=0)
     squares = lengths[:, None] + lengths - 2 * scaled.T @ scaled
     reach = LOCAL_REACH * np.median(np.partition(squares, 1)[:, 1]) + 1e-12
-    surprise = best.miss**2 / best.variance / _scale(best)
-    return LocalVariance(1 - LOCAL_SHARE + LOCAL_SHARE * surprise, kernel.shares[:, 0] / reach)
+    surprise = best.miss**2 / best.variance + 1e-30
+    factors = 1 - LOCAL_SHARE + LOCAL_SHARE * surprise / surprise.mean()
+    return LocalVariance(factors, kernel.shares[:, 0] / reach)
 
 
 def _thinned(exact: GaussianProcess, best: Judged, data: Data) -> GaussianProcess:

@@ -1,7 +1,7 @@
 """Tune a process's hyperparameters to the mode of their posterior, and measure what that fits away.
 
 They are one vector, whose `Blocks` are the kernel's numbers, the nugget's share of the variance and
-the link's bend. The variance itself is solved for.
+the link's bend. The variance itself is solved for, and the constant mean is integrated out.
 """
 
 from collections.abc import Mapping
@@ -130,17 +130,18 @@ class Structure:
 
 
 def solve(chosen: Hyperparameters, data: Data) -> tuple[Solver, Link, float]:
-    """The solver, factored at unit variance; the link; and the likeliest variance, or NaN."""
+    """The solver at unit variance; the link, centred on the mean; the likeliest variance or NaN."""
     link = link_for(data.values, chosen.amount)
     solver = new_solver(chosen.kernel, data.crossing, to_latent(link, data.values), data.noise)
     if not np.isfinite(factorise(solver, 1.0, np.exp(chosen.log_nugget))):
         return solver, link, np.nan
+    link = link._replace(centre=link.centre + likelihood.remove_mean(solver).value)
     return solver, link, _variance(solver, data, chosen.log_nugget)
 
 
 def _variance(solver: Solver, data: Data, log_nugget: float) -> float:
     known = data.noise_freedom * data.noise_variance * np.exp(-log_nugget)
-    return (likelihood.misfit(solver) + known) / (len(data.values) + data.noise_freedom)
+    return (likelihood.misfit(solver) + known) / (len(data.values) - 1 + data.noise_freedom)
 
 
 class Tuning:
@@ -245,14 +246,17 @@ class Tuning:
         latent, jacobian, by_link, jacobian_by_link = self._linked(chosen.amount)
         solver = self.solver._replace(kernel=chosen.kernel, values=latent)
         nugget = np.exp(chosen.log_nugget)
-        at_unit_variance = factorise(solver, 1.0, nugget)
-        variance = _variance(solver, data, chosen.log_nugget)
-        if not (np.isfinite(at_unit_variance) and variance > 0):
+        density = factorise(solver, 1.0, nugget) + likelihood.misfit(solver) / 2
+        if not np.isfinite(density):
             return 1e12, np.zeros_like(x)
-        density = at_unit_variance + likelihood.misfit(solver) / 2 + jacobian
-        density -= (len(latent) + data.noise_freedom) / 2 * np.log(variance)
+        mean = likelihood.remove_mean(solver)
+        variance = _variance(solver, data, chosen.log_nugget)
+        if not (variance > 0 and mean.precision > 0):
+            return 1e12, np.zeros_like(x)
+        density += jacobian - np.log(mean.precision) / 2
+        density -= (len(latent) - 1 + data.noise_freedom) / 2 * np.log(variance)
         density -= data.noise_freedom / 2 * chosen.log_nugget
-        by = likelihood.gradient(solver, 1.0, nugget, variance)
+        by = likelihood.gradient(solver, 1.0, nugget, variance, mean)
         excess = data.noise_variance / (nugget * variance) - 1
         ends = (
             by.log_nugget + data.noise_freedom / 2 * excess,
@@ -279,7 +283,9 @@ class Tuning:
         whiten = lapack.dtrtri(solver.matrices[0].T)[0].T
         whitened, along = whiten @ changes / np.sqrt(variance), whiten @ solver.values
         whitened -= np.outer(along, along @ whitened) / (along @ along)  # the variance's part
+        whitened = np.column_stack([whitened, whiten.sum(axis=1)])  # the mean is fitted too
         prior_root = np.linalg.cholesky(self._penalty(x)[2] + 0.02 * np.eye(len(x))).T
+        prior_root = np.pad(prior_root, [(0, 0), (0, 1)])
         basis = np.linalg.qr(np.vstack([whitened, prior_root])).Q[: len(whitened)]
         return ((whiten.T @ basis) ** 2).sum(axis=1) / (whiten**2).sum(axis=0)
 

@@ -236,7 +236,7 @@ def log_derivatives(kernel: Kernel, f: int, here: float, there: Floats, out: Flo
     """Fill `out` (3, point) with those of the log of feature f's correlation with each point.
 
     They are by `here`, by the amplitude and by the roughness. A LEVEL feature has none by `here`,
-    and gets the one that makes the derivative by its rate right. No Matérn kernel is ever fitted.
+    and gets the one that makes the derivative by its rate right. Matérn 3/2 is never fitted.
     """
     by_gap, by_amplitude, by_roughness = out[0], out[1], out[2]
     family, amplitude, roughness = kernel.family[f], kernel.shares[f, 0], kernel.shares[f, 1]
@@ -246,6 +246,12 @@ def log_derivatives(kernel: Kernel, f: int, here: float, there: Floats, out: Flo
             inverse = 1 / value
             by_gap[j], by_amplitude[j] = first * inverse, second * inverse
             by_roughness[j] = third * inverse
+        return
+    if family == MATERN_5_2:
+        for j in range(len(there)):
+            r = ROOT_10 * abs(here - there[j])
+            by_gap[j] = -10 * (here - there[j]) * (1 + r) / (3 + r * (3 + r))
+            by_amplitude[j], by_roughness[j] = 0.0, 0.0
         return
     for j in range(len(there)):
         gap = here - there[j]

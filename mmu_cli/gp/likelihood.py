@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from mmu_cli.arrays import Flags, Floats
 from mmu_cli.compiled.decorators import compiled
@@ -30,17 +30,51 @@ def misfit(solver: Solver) -> float:
     return float(solver.weights @ (solver.weights if len(solver.owns) > 1 else solver.values))
 
 
-def gradient(solver: Solver, variance: float, nugget: float, scale: float = 1.0) -> Gradient:
-    """The gradient where the covariance is `scale` times the one that was factored."""
+@dataclass(frozen=True)
+class UnknownMean:
+    """The estimate of a constant mean, its precision 1ᵀK⁻¹1, and a solver's `weights` for 1."""
+
+    value: float
+    precision: float
+    weights: Floats
+
+
+def remove_mean(solver: Solver) -> UnknownMean:
+    """Estimate the mean by generalised least squares, and take it off a factored solver's runs."""
+    if len(solver.owns) > 1:
+        ones = solver.scale * reduce(np.kron, [rows.sum(axis=1) for rows in _eigenvectors(solver)])
+        precision, pull = ones @ ones, ones @ solver.weights
+    else:
+        ones = lapack.dpotrs(solver.matrices[0].T, np.ones(len(solver.values)))[0]
+        precision, pull = ones.sum(), solver.weights.sum()
+    solver.values[:] -= pull / precision
+    solver.weights[:] -= pull / precision * ones
+    return UnknownMean(float(pull / precision), float(precision), ones)
+
+
+def gradient(
+    solver: Solver,
+    variance: float,
+    nugget: float,
+    scale: float = 1.0,
+    mean: UnknownMean | None = None,
+) -> Gradient:
+    """The gradient where the covariance is `scale` times the one that was factored.
+
+    Given the `mean` that was removed, it is that of the likelihood with the mean integrated out.
+    """
+    means = [mean.weights / np.sqrt(mean.precision)] if mean else []
     solve = _crossed_sensitivities if len(solver.owns) > 1 else _dense_sensitivities
-    sensitivities, alpha, trace = solve(solver, variance, scale)
-    features, shares = np.zeros_like(solver.features), np.zeros_like(solver.kernel.shares)
+    weights = np.array([solver.weights / np.sqrt(scale), *means])
+    sensitivities, alphas, trace = solve(solver, variance, weights)
+    features, shares = np.zeros(solver.features.shape), np.zeros(solver.kernel.shares.shape)
     for used, start, each in zip(solver.owns, solver.bounds, sensitivities, strict=False):
         _contract(solver.kernel, used, solver.features, start, each, features, shares)
-    log_nugget = nugget * (float(alpha**2 @ solver.noise) / scale - trace) / 2
-    log_variance = (misfit(solver) / scale - len(alpha)) / 2 - log_nugget
+    log_nugget = nugget * (float(np.vdot(alphas, alphas * solver.noise)) - trace) / 2
+    log_variance = (misfit(solver) / scale - len(solver.values) + len(means)) / 2 - log_nugget
     log_rate = (features * solver.features).sum(axis=1)
-    return Gradient(features, shares, log_rate, log_variance, log_nugget, -alpha / scale)
+    by_values = -alphas[0] / np.sqrt(scale)
+    return Gradient(features, shares, log_rate, log_variance, log_nugget, by_values)
 
 
 def fitted_derivatives(solver: Solver) -> tuple[Floats, Floats]:
@@ -83,30 +117,34 @@ def leave_one_out(solver: Solver) -> tuple[Floats, Floats]:
 
 
 def _dense_sensitivities(
-    solver: Solver, variance: float, scale: float
+    solver: Solver, variance: float, weights: Floats
 ) -> tuple[list[Floats], Floats, float]:
-    """Twice the derivative by each factor's correlations (lower triangle), K⁻¹y and tr K⁻¹N."""
-    inverse, alpha = lapack.dpotri(solver.matrices[0].T)[0].T, solver.weights
+    """Twice the derivative by each factor's correlations (lower triangle), K⁻¹y and tr K⁻¹N.
+
+    `weights` (vector, run) are the solver's for one or more y, whose misfits add up.
+    """
+    inverse = lapack.dpotri(solver.matrices[0].T)[0]
     trace = float(inverse.diagonal() @ solver.noise)
-    return [variance * (np.outer(alpha / scale, alpha) - inverse)], alpha, trace
+    sensitivity = blas.dsyrk(variance, weights.T, -variance, inverse, overwrite_c=True)
+    return [sensitivity.T], weights, trace
 
 
 def _crossed_sensitivities(
-    solver: Solver, variance: float, scale: float
+    solver: Solver, variance: float, weights: Floats
 ) -> tuple[list[Floats], Floats, float]:
     vectors, spectra = _eigenvectors(solver), np.split(solver.spectrum, solver.bounds[1:-1])
     shape = [len(each) for each in spectra]
-    alpha, precision = solver.weights * solver.scale, solver.scale**2
+    alphas, precision = weights * solver.scale, solver.scale**2
     sensitivities = []
     for f, rows in enumerate(vectors):
         others = variance * reduce(np.multiply.outer, spectra[:f] + spectra[f + 1 :]).ravel()
-        along, diagonal = (
+        diagonal, *alongs = (
             np.moveaxis(each.reshape(shape), f, 0).reshape(shape[f], -1)
-            for each in (alpha, precision)
+            for each in (precision, *alphas)
         )
-        rotated = (along * others / scale) @ along.T - np.diag(diagonal @ others)
+        rotated = sum((along * others) @ along.T for along in alongs) - np.diag(diagonal @ others)
         sensitivities.append(rows.T @ rotated @ rows)
-    return sensitivities, _rotate_back(vectors, alpha), precision.sum()
+    return sensitivities, np.array([_rotate_back(vectors, a) for a in alphas]), precision.sum()
 
 
 def _eigenvectors(solver: Solver) -> list[Floats]:

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import digamma, polygamma
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.gp.candidates import FEW_STEPS, SEARCH_RUNS, Candidate, Judged
+from mmu_cli.gp.candidates import FEW_STEPS, SEARCH_RUNS
 from mmu_cli.gp.hyperparameters import Data, Hyperparameters, Structure, solve
+from mmu_cli.gp.judging import Candidate, Judged
 from mmu_cli.gp.kernel import plain_kernel
 from mmu_cli.gp.process import GaussianProcess
 from mmu_cli.gp.warp import from_latent, to_latent

@@ -34,6 +34,9 @@ def group_of(space: Space, x: Floats) -> Ints:
     return np.zeros(len(x), np.int64) if space.group is None else x[:, space.group].astype(np.int64)
 
 
+SURPRISING = 3.0  # sds, in a held-out run's error
+
+
 @dataclass(frozen=True)
 class ExpectedError:
     """How an emulator is expected to do at a new run, in the user's units."""
@@ -47,12 +50,15 @@ class ExpectedError:
         """From the held-out runs' errors in sds, and the sds (point, index) claimed at new runs.
 
         A held-out run is farther from the others than a new one is, and much farther if it lies
-        in a corner or on a grid. Its error in sds does not depend on that.
+        in a corner or on a grid. Its error in sds does not depend on that. But a slight error where
+        next to none was claimed foretells no great one, so past `SURPRISING` it counts by its size.
         """
-        z = (check.mean - check.actual) / np.maximum(check.sd, 1e-150)
-        rmse = np.sqrt(np.mean(np.mean(z**2, axis=0) * np.mean(new_sd**2, axis=0)))
+        miss, typical = np.abs(check.mean - check.actual), np.sqrt(np.mean(new_sd**2, axis=0))
+        z = miss / np.maximum(check.sd, 1e-150)
+        inside = z <= unit_quantile(0.95, freedom)
+        z = np.minimum(z, np.maximum(SURPRISING, miss / np.maximum(typical, 1e-150)))
+        rmse = np.sqrt(np.mean((z * typical) ** 2))
         score = np.mean(crps(z, np.ones(1), freedom).mean(axis=0) * new_sd.mean(axis=0))
-        inside = np.abs(z) <= unit_quantile(0.95, freedom)
         return cls(float(rmse), float(score), float(inside.mean()))
 
 

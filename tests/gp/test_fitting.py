@@ -6,7 +6,7 @@ import pytest
 from problems import crossed, latin
 
 from mmu_cli.compiled.moments import FIXED, Query
-from mmu_cli.gp import candidates, fitting
+from mmu_cli.gp import candidates, fitting, judging
 from mmu_cli.gp.hyperparameters import Data
 from mmu_cli.methods.bayes.assembly import new_component
 from mmu_cli.methods.bayes.stacks import emulator_moments
@@ -167,14 +167,15 @@ def test_the_error_bars_hold_and_the_held_out_runs_foretell_the_error(function, 
     assert 0.4 < np.exp(np.log(foretold).mean()) < 2.5
 
 
-def test_leverage_foretells_what_tuning_without_a_run_would_miss(rng):
+def test_leverage_foretells_what_tuning_without_a_run_would_miss(rng, monkeypatch):
+    monkeypatch.setattr(judging, "LUCK", 0.0)  # these refits start from the mode that was picked
     points = latin(30, 6, rng)
     data, flat = Data(points, bumpy(points), np.arange(30)), np.zeros(6)
     best = candidates.search(data, flat.astype(int), flat, None, rng)[0]
-    judged, refitted = candidates.judge(best, data), []
+    judged, refitted = judging.judge(best, data), []
     for run in range(0, 30, 2):
         others = replace(data, order=np.roll(data.order, -run - 1)).at_most(29)
-        process = candidates.judge(best.tuned(others, 60), others).process
+        process = judging.judge(best.tuned(others, 60), others).process
         refitted.append(abs(process.mean(points[[run]])[0] - data.values[run]))
     plain = np.abs(judged.process.held_out()[0] - data.values)[::2].mean()
     allowed_for = np.abs(judged.mean - data.values)[::2].mean()

@@ -15,6 +15,7 @@ from mmu_cli.gp.kernel import (
     BLEND,
     GAUSSIAN,
     LEVEL,
+    MATERN_5_2,
     PLACED,
     POWER,
     RIDGE,
@@ -76,6 +77,18 @@ def test_predictions_and_held_out_runs(runs):
     assert np.array(process.held_out())[:, -1] == pytest.approx([last[0].item(), last[1].item()])
 
 
+@pytest.mark.parametrize("as_factors", [find_crossing, uncrossed])
+def test_the_mean_that_is_removed_is_that_of_generalised_least_squares(as_factors):
+    points, values, kernel = random_case(2)
+    solver, centred = (new_solver(kernel, as_factors(points), values) for _ in range(2))
+    factorise(solver, 2.0, 0.01)
+    mean, ones = likelihood.remove_mean(solver), np.linalg.inv(covariance_of(kernel, points)).sum(0)
+    assert [mean.value, mean.precision] == pytest.approx([ones @ values / ones.sum(), ones.sum()])
+    centred.values[:] -= mean.value
+    factorise(centred, 2.0, 0.01)
+    assert solver.weights == pytest.approx(centred.weights)
+
+
 def test_leaving_out_a_row_of_a_factor():
     points, values, kernel = random_case(1)
     crossing = find_crossing(points)
@@ -90,9 +103,9 @@ def test_leaving_out_a_row_of_a_factor():
 
 
 @settings(max_examples=12)
-@given(seeds, st.sampled_from(["crossed", "ridge", "noisy"]))
-def test_the_gradient_is_that_of_the_loss(seed, kind):
-    points, values, kernel = random_case(seed, (GAUSSIAN, POWER, BLEND, BLEND))
+@given(seeds, st.sampled_from(["crossed", "ridge", "noisy"]), st.sampled_from([BLEND, MATERN_5_2]))
+def test_the_gradient_is_that_of_the_loss(seed, kind, last):
+    points, values, kernel = random_case(seed, (GAUSSIAN, POWER, BLEND, last))
     kernel, data = kernel._replace(shear=0 * kernel.shear), Data(points, values, np.arange(60))
     if kind == "ridge":
         kernel.column[2], kernel.family[2], kernel.shear[2, :2] = RIDGE, BLEND, (1.0, -0.4)

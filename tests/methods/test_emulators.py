@@ -47,7 +47,7 @@ def fitted(mmu):
         outputs={"y": {}, "curve": {"index": "t"}},
         reality={"python": "code.py:sim", "constants": {"a": 0.3}},
         experiments={"train": {"grid": 4}, "noise": {"sd": 0.01}},
-        simulator={"python": "code.py:sim", "design": {"lhs": 24}},
+        simulator={"python": "code.py:sim", "design": {"lhs": 36}},
     )
     mmu("run-simulator", write_spec(spec), "--jobs", 1).ok()
     return mmu("fit-gp", "spec.yaml").ok().out
