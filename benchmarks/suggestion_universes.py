@@ -3,6 +3,8 @@
 Each gives its simulator, its parameters' ranges and true values, its inputs' ranges, the error that
 reality adds to the simulator, and the sd of a measurement. `local` is a corner of the inputs' unit
 cube, around which the experiments' benchmark asks for predictions.
+
+`DEVELOPMENT` guided the design of the suggestions. `HELD_OUT` did not: tune nothing on it.
 """
 
 from collections.abc import Callable
@@ -62,7 +64,26 @@ def flow_stress(strain, speed, start, gain, power, rate_effect, softening, onset
     return hardened * (1 + rate_effect * speed) * weakened * np.exp(-softening * strain * speed)
 
 
-UNIVERSES = {
+def growth(time, rate, capacity):
+    return capacity / (1 + (capacity / 0.05 - 1) * np.exp(-rate * time))
+
+
+def fin(place, flux, loss, conductivity, ambient):
+    decay = np.sqrt(loss / conductivity)
+    return ambient + flux * np.cosh(decay * (1 - place)) / (conductivity * decay * np.sinh(decay))
+
+
+def enzyme(substrate, inhibitor, fastest, affinity, competition, excess):
+    crowding = affinity * (1 + inhibitor / competition) + substrate**2 / excess
+    return fastest * substrate / (crowding + substrate)
+
+
+def discharge(charge, full, slope, step, where, sharpness, knee):
+    plateau = full - slope * charge - step * np.tanh(sharpness * (charge - where))
+    return plateau - knee * charge / (1.15 - charge)
+
+
+DEVELOPMENT = {
     "ringing": Universe(
         ringing,
         {"t": (0, 3)},
@@ -141,3 +162,51 @@ UNIVERSES = {
         (0.9, 0.9),
     ),
 }
+
+HELD_OUT = {
+    "growth": Universe(
+        growth,
+        {"time": (0, 10)},
+        {"rate": (0.3, 2, 0.8), "capacity": (0.5, 3, 2.1)},
+        lambda y, time: 0.04 * y * np.sin(time / 3),
+        0.03,
+        (0.5,),
+    ),
+    "fin": Universe(
+        fin,
+        {"place": (0, 1), "flux": (20, 100)},
+        {"loss": (1, 12, 7), "conductivity": (0.3, 3, 0.9), "ambient": (15, 30, 21)},
+        None,
+        0.3,
+        (0.1, 0.9),
+    ),
+    "enzyme": Universe(
+        enzyme,
+        {"substrate": (0.2, 10), "inhibitor": (0, 3)},
+        {
+            "fastest": (5, 20, 13),
+            "affinity": (0.3, 4, 1.1),
+            "competition": (0.5, 5, 1.6),
+            "excess": (4, 40, 12),
+        },
+        lambda y, substrate, inhibitor: -0.02 * y * inhibitor,
+        0.08,
+        (0.15, 0.9),
+    ),
+    "discharge": Universe(
+        discharge,
+        {"charge": (0, 1)},
+        {
+            "full": (3.8, 4.3, 4.1),
+            "slope": (0.1, 0.7, 0.3),
+            "step": (0.02, 0.2, 0.12),
+            "where": (0.3, 0.7, 0.42),
+            "sharpness": (3, 10, 7),
+            "knee": (0.01, 0.1, 0.04),
+        },
+        lambda y, charge: 0.015 * charge**2,
+        0.005,
+        (0.9,),
+    ),
+}
+UNIVERSES = DEVELOPMENT | HELD_OUT
