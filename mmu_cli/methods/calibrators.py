@@ -5,7 +5,7 @@ the compiled algorithms are loaded only when there is something to compute.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
@@ -27,7 +27,9 @@ if TYPE_CHECKING:
 
 MOST_JOINT_RUNS = 3000  # in the largest factor of a design: each step of a chain factors them
 MOST_WEIGHTS = 100_000_000  # that the filter holds: one for each sample and measurement
+DRAWS_IN_A_CHUNK = 1_000_000  # of one quantity, that `marginals` holds at a time
 
+Marginals = Iterator[tuple[slice, Prediction]]  # some rows of the sites in turn, and draws there
 Objection = tuple[str, tuple[str, ...]]  # what is wrong, and the method's keys that lead to it
 
 
@@ -84,6 +86,17 @@ class Calibrator(Protocol):
         self, given: Given, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
     ) -> Prediction:
         """Draws at the sites, given a posterior that `calibrate` returned."""
+
+    def marginals(
+        self, given: Given, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
+    ) -> Marginals:
+        """The same for summaries, a chunk at a time. These draws need not be joint across sites."""
+
+
+def chunks_of(sites: int, draws: int) -> list[slice]:
+    """The rows of so many sites, in chunks whose draws are small enough to hold."""
+    size = max(DRAWS_IN_A_CHUNK // draws, 1)
+    return [slice(start, min(start + size, sites)) for start in range(0, sites, size)]
 
 
 class Algorithm(NamedTuple):
@@ -187,6 +200,12 @@ class BuiltIn(ABC):
 
         return steps.predict(self.task(given), posterior, sites, rng, runtime)
 
+    def marginals(
+        self, given: Given, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
+    ) -> Marginals:
+        for rows in chunks_of(len(sites), self.method.draws):
+            yield rows, self.predict(given, posterior, sites.take(rows), rng, runtime)
+
 
 class Bayesian(BuiltIn):
     """Markov chain Monte Carlo on the likelihood of `methods/bayes/`."""
@@ -218,6 +237,13 @@ class Bayesian(BuiltIn):
         scale = LogScale(self.task(given))
         return scale.checks(checked(scale.task, posterior))
 
+    def marginals(
+        self, given: Given, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
+    ) -> Marginals:
+        from mmu_cli.methods import steps
+
+        return steps.marginals(self.task(given), posterior, sites, rng, runtime)
+
     @property
     def posterior_type(self) -> type[Posterior]:
         from mmu_cli.methods.bayes.record import BayesPosterior
@@ -237,6 +263,7 @@ class Direct(Modular):
     """`emulator: none`: the same model, with the simulator itself in the emulator's place."""
 
     most_settings = Bayesian.most_settings
+    marginals = BuiltIn.marginals  # each chunk calls the simulator
 
     @property
     def has_emulator(self) -> bool:

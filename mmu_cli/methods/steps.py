@@ -1,9 +1,11 @@
 """Fit, calibrate and predict: the three steps of every built-in method, all in memory."""
 
+from typing import Any
+
 import numpy as np
 
 from mmu_cli.errors import BadInput, ModelFailed
-from mmu_cli.methods.calibrators import built_in
+from mmu_cli.methods.calibrators import Marginals, built_in
 from mmu_cli.methods.fitting import fit
 from mmu_cli.methods.log_scale import LogScale
 from mmu_cli.methods.runtime import Runtime
@@ -11,7 +13,7 @@ from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Posterior, Prediction
 
-__all__ = ["calibrate", "fit", "predict"]
+__all__ = ["calibrate", "fit", "marginals", "predict"]
 
 
 def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> Posterior:
@@ -33,8 +35,24 @@ def predict(
     scale = LogScale(task)
     scaled, sizes = scale.sites(sites, posterior)
     found = built_in(task.method).algorithm.predict(scale.task, posterior, scaled, rng, runtime)
-    prediction = scale.prediction(found, sites, sizes)
-    if not (np.isfinite(prediction.draws) | (prediction.weight == 0)).all():
+    return _finite(task, scale.prediction(found, sites, sizes))
+
+
+def marginals(
+    task: Task, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
+) -> Marginals:
+    """As `predict`, for a Bayesian calibrator's summaries: see `Calibrator.marginals`."""
+    from mmu_cli.methods.bayes.marginals import marginals
+
+    scale = LogScale(task)
+    scaled, sizes = scale.sites(sites, posterior)
+    for rows, found in marginals(scale.task, posterior, scaled, rng, runtime):
+        yield rows, _finite(task, scale.prediction(found, sites.take(rows), sizes[rows]))
+
+
+def _finite(task: Task, prediction: Prediction) -> Prediction:
+    finite = np.isfinite(prediction.draws)
+    if not (finite.all() or (finite | (prediction.weight == 0)).all()):
         raise ModelFailed(f"the predictions of {task.method.name} are not all finite")
     return prediction
 

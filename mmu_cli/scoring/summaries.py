@@ -46,7 +46,8 @@ def moments(draws: Floats, weight: Floats) -> tuple[Floats, Floats]:
     if not weight.all():
         draws = np.where(weight > 0, draws, 0.0)
     mean = np.einsum("ds,ds->s", weight, draws)
-    return mean, np.sqrt(np.einsum("ds,ds->s", weight, (draws - mean) ** 2))
+    apart = draws - mean
+    return mean, np.sqrt(np.einsum("ds,ds,ds->s", weight, apart, apart))
 
 
 def quantiles(draws: Floats, weight: Floats, probabilities: Sequence[float] | Floats) -> Floats:
@@ -92,7 +93,9 @@ def with_count(prediction: Prediction, count: int) -> Prediction:
 
 def _evenly_weighted(draws: Floats, probabilities: Floats) -> Floats:
     """The same percentiles from one sort of all the sites, which is several times quicker."""
-    ordered = np.sort(draws.T.copy()).T
+    ordered = draws.T.copy()
+    ordered.sort()
+    ordered = ordered.T
     places = np.clip(probabilities * len(ordered) - 0.5, 0, len(ordered) - 1)
     low, high = (ordered[whole(places).astype(int)] for whole in (np.floor, np.ceil))
     return low + (places % 1)[:, None] * (high - low)

@@ -20,7 +20,7 @@ from mmu_cli.workflow import result_tables
 from mmu_cli.workflow.predictions import Predictions, check_draws, draws_of
 from mmu_cli.workflow.tables.columns import Columns, experiments_rows, simulations_rows
 from mmu_cli.workflow.tables.points import written_order
-from mmu_cli.workspace.results import given_to, predictor
+from mmu_cli.workspace.results import predictor
 from mmu_cli.workspace.trial_plan import plan_of
 from mmu_cli.workspace.workspace import Workspace
 
@@ -92,7 +92,7 @@ def _draws(workspace: Workspace) -> Iterator[Columns]:
             check_draws(draws_of(method), len(order))
             current = replace(workspace, reads_outdated=False)
             with single_threaded_blas():
-                test = predictor(current, method, given_to(current, method))(found.sites)
+                test = predictor(current, method).joint(found.sites)
         sites = found.sites.take(order)
         yield from result_tables.draw_rows(workspace.spec, name, sites, test.take(order))
 

@@ -1,8 +1,6 @@
 """`predict`: stored draws at the test points and answers or, with `--at`, a table at any others."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +16,9 @@ from mmu_cli.scoring.summaries import with_count
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.workflow.predictions import (
     check_draws,
-    chunk_size,
     further_quantiles,
     outside_runs,
     study_predictions,
-    with_draws,
 )
 from mmu_cli.workflow.result_tables import draw_rows, prediction_rows
 from mmu_cli.workflow.tables.columns import Columns, apart_from
@@ -44,13 +40,11 @@ def store_predictions(workspace: Workspace, method: AnyMethod) -> None:
 
     Blunders are named here, since a posterior does not go stale when a table's lines move.
     """
-    spec, artifacts, given = workspace.spec, workspace.artifacts, given_to(workspace, method)
+    spec, artifacts = workspace.spec, workspace.artifacts
     with workspace.making(artifacts.predictions(method)) as write:
         if left_out := workspace.read(artifacts.posterior(method), Posterior).left_out:
             warn_of_blunders(spec.space, workspace.read(artifacts.experiments, Evidence), left_out)
-        predictions = study_predictions(
-            spec, method, given, partial(predictor, workspace, given=given)
-        )
+        predictions = study_predictions(predictor(workspace, method))
         write(predictions, predictions_view(spec, predictions))
 
 
@@ -108,8 +102,8 @@ def predict_at(
     marks = {"outside": outside, "unmeasured": unmeasured(spec.space, observations, sites)}
     for method in workspace.methods:
         if draws:
-            at = predictor(workspace, with_draws(method, draws), given_to(workspace, method))
-            yield from draw_rows(spec, method.name, sites, with_count(at(sites), draws))
+            found = predictor(workspace, method).with_draws(draws).joint(sites)
+            yield from draw_rows(spec, method.name, sites, with_count(found, draws))
         else:
             yield from _rows(workspace, method, sites, marks, further)
 
@@ -121,13 +115,7 @@ def _rows(
     marks: Mapping[str, Flags],
     further: Mapping[str, float],
 ) -> Iterator[Columns]:
-    silent = replace(workspace, progress=lambda activity, share: None)
-    at = predictor(silent, method, given_to(workspace, method))
-    size = chunk_size(method, sites)
-    for start in range(0, len(sites), size):
-        workspace.progress(f"{method.name}: predicting", start / len(sites))
-        rows = slice(start, start + size)
-        prediction = at(sites.take(rows))
+    for rows, prediction in predictor(workspace, method).marginals(sites):
         columns = prediction_rows(
             workspace.spec, method.name, sites.take(rows), prediction, further
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from mmu_cli.designs.coverage import require_coverage
 from mmu_cli.errors import ModelFailed
-from mmu_cli.methods.calibrators import Calibrator, Given, built_in
+from mmu_cli.methods.calibrators import Calibrator, Given, Marginals, built_in
 from mmu_cli.methods.options import Method
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Sites
@@ -69,6 +69,16 @@ class OwnCalibrator:
         if sites is given.test and posterior.prediction:
             return posterior.prediction
         return self._call(given, sites, stream(self.spec.seed, "calibrate"), runtime)[1]
+
+    def marginals(
+        self,
+        given: Given,
+        posterior: OwnPosterior,
+        sites: Sites,
+        rng: np.random.Generator,
+        runtime: Runtime,
+    ) -> Marginals:
+        yield slice(len(sites)), self.predict(given, posterior, sites, rng, runtime)
 
     def _call(
         self, given: Given, sites: Sites, rng: np.random.Generator, runtime: Runtime

@@ -1,7 +1,7 @@
 """What is predicted of a study: draws at its test and training sites, and bands for its figures."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Integral
 
@@ -9,10 +9,12 @@ import numpy as np
 
 from mmu_cli.arrays import Flags
 from mmu_cli.errors import BadInput
-from mmu_cli.methods.calibrators import Given
-from mmu_cli.problem.data import Observations, Runs, Sites
-from mmu_cli.problem.results import Prediction
+from mmu_cli.methods.calibrators import Given, Marginals
+from mmu_cli.methods.runtime import Runtime
+from mmu_cli.problem.data import Runs, Sites
+from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.space import Space
+from mmu_cli.problem.streams import stream
 from mmu_cli.scoring.summaries import STATISTICS, Summary, named_quantiles, quantiles, summarise
 from mmu_cli.spec.method_entries import AnyMethod, presets_among
 from mmu_cli.spec.study import Spec
@@ -24,9 +26,42 @@ MOST_TEST_DRAWS, MOST_DRAWS = 100_000_000, 25_000_000  # in chunks; and joint, i
 KEPT_OF_TEST, KEPT_OF_TRAINING = 1_000_000, 100_000  # more are stored as quantiles
 TEST_QUANTILES = 100  # these leave the CRPS and every interval's width within 1%
 TRAINING_DRAWS, TRAINING_QUANTILES = 200, 30  # enough for a 90% band; its ends are among them
-DRAWS_IN_A_CHUNK = 1_000_000  # that `predict --at` holds at a time
+PROFILE_DRAWS = 400  # enough for a figure's bands
 
-Predictor = Callable[[Sites], Prediction]
+
+@dataclass(frozen=True)
+class Predictor:
+    """A method with its posterior.
+
+    Every prediction starts the same random stream, so none depends on those before it.
+    """
+
+    spec: Spec
+    method: AnyMethod
+    given: Given
+    posterior: Posterior
+    runtime: Runtime
+
+    def with_draws(self, count: int) -> "Predictor":
+        return replace(self, method=with_draws(self.method, count))
+
+    def joint(self, sites: Sites) -> Prediction:
+        """Draws that are joint across the sites."""
+        calibrator, rng = calibrator_of(self.spec, self.method), stream(self.spec.seed, "predict")
+        return calibrator.predict(self.given, self.posterior, sites, rng, self.runtime)
+
+    def marginals(self, sites: Sites) -> Marginals:
+        """Draws that serve for each site's summary, in chunks of bounded memory."""
+        calibrator, rng = calibrator_of(self.spec, self.method), stream(self.spec.seed, "predict")
+        done = 0.0
+
+        def progress(activity: str, share: float) -> None:
+            self.runtime.progress(activity, done)  # and not a chunk's own share
+
+        runtime = replace(self.runtime, progress=progress)
+        for rows, found in calibrator.marginals(self.given, self.posterior, sites, rng, runtime):
+            yield rows, found
+            self.runtime.progress("predicting", done := rows.stop / len(sites))
 
 
 @dataclass(frozen=True)
@@ -62,40 +97,50 @@ class Predictions:
         return self.summary or summarise(self.test)
 
 
-def study_predictions(
-    spec: Spec, method: AnyMethod, given: Given, predictor: Callable[[AnyMethod], Predictor]
-) -> Predictions:
-    """What `predictions.h5` holds. `predictor` uses the posterior, for any number of `draws`."""
-    check_stored_draws(method, given.test)
-    at, draws, measured = predictor(method), draws_of(method), given.observations
+def study_predictions(predictor: Predictor) -> Predictions:
+    """What `predictions.h5` holds."""
+    spec, method, test = predictor.spec, predictor.method, predictor.given.test
+    check_stored_draws(method, test)
+    draws, measured = draws_of(method), predictor.given.observations
     if not calibrator_of(spec, method).predicts_anywhere:
-        return Predictions(given.test, at(given.test))
-    profiles = tuple(_profiles(at, spec, measured))
+        return Predictions(test, predictor.joint(test))
+    profiles = tuple(_profiles(predictor.with_draws(min(draws, PROFILE_DRAWS))))
     if draws * len(measured) <= KEPT_OF_TRAINING:
-        training = at(measured)
+        training = predictor.joint(measured)
     else:
-        fewer = with_draws(method, min(draws, TRAINING_DRAWS))
-        training = _as_quantiles(predictor(fewer), fewer, measured.sites, TRAINING_QUANTILES)[0]
-    if draws * len(given.test) <= KEPT_OF_TEST:
-        return Predictions(given.test, at(given.test), training, profiles)
-    test, summary = _as_quantiles(at, method, given.test, TEST_QUANTILES)
-    return Predictions(given.test, test, training, profiles, summary)
+        fewer = predictor.with_draws(min(draws, TRAINING_DRAWS))
+        training = _as_quantiles(fewer, measured.sites, TRAINING_QUANTILES)[0]
+    if draws * len(test) <= KEPT_OF_TEST:
+        return Predictions(test, predictor.joint(test), training, profiles)
+    as_quantiles, summary = _as_quantiles(predictor, test, TEST_QUANTILES)
+    return Predictions(test, as_quantiles, training, profiles, summary)
 
 
-def _as_quantiles(
-    at: Predictor, method: AnyMethod, sites: Sites, count: int
-) -> tuple[Prediction, Summary]:
+def _as_quantiles(predictor: Predictor, sites: Sites, count: int) -> tuple[Prediction, Summary]:
     """So many quantiles at each site, as if they were draws; and the summary of the draws."""
-    shares, size = (np.arange(count) + 0.5) / count, chunk_size(method, sites)
-    pieces, statistics = [], []
-    for start in range(0, len(sites), size):
-        prediction = at(sites.take(slice(start, start + size)))
+    shares, pieces, summaries = (np.arange(count) + 0.5) / count, [], []
+    for _, prediction in predictor.marginals(sites):
         pieces.append([quantiles(each, prediction.weight, shares) for each in prediction.draws])
-        summary = summarise(prediction)
-        statistics.append([getattr(summary, name) for name in STATISTICS])
-    weight = np.full((count, len(sites)), 1 / count)
-    whole = Prediction(prediction.quantities, np.concatenate(pieces, axis=-1), weight)
-    return whole, Summary(whole.quantities, *np.concatenate(statistics, axis=-1))
+        summaries.append(summarise(prediction))
+    summary, weight = _joined(summaries), np.full((count, len(sites)), 1 / count)
+    return Prediction(summary.quantities, np.concatenate(pieces, axis=-1), weight), summary
+
+
+def _joined(summaries: Sequence[Summary]) -> Summary:
+    figures = (np.hstack([getattr(each, name) for each in summaries]) for name in STATISTICS)
+    return Summary(summaries[0].quantities, *figures)
+
+
+def joined_sites(parts: Sequence[Sites]) -> Sites:
+    """Several sets of sites as one, in which no two of them share an experiment."""
+    starts = np.cumsum([0, *(part.experiment.max(initial=-1) + 1 for part in parts)])
+    apart = [
+        replace(it, experiment=it.experiment + at)
+        for it, at in zip(parts, starts[:-1], strict=True)
+    ]
+    return Sites(
+        *(np.concatenate([getattr(it, each.name) for it in apart]) for each in fields(Sites))
+    )
 
 
 def check_stored_draws(method: AnyMethod, test: Sites) -> None:
@@ -123,12 +168,6 @@ def check_draws(count: int | None, sites: int = 1) -> None:
             f"{count:,} draws of {sites:,} values are past the limit of {MOST_DRAWS:,} in all; "
             "ask for fewer draws, or fewer points"
         )
-
-
-def chunk_size(method: AnyMethod, sites: Sites) -> int:
-    """How many of the sites to predict at a time."""
-    draws = draws_of(method)
-    return DRAWS_IN_A_CHUNK // draws if draws else len(sites)
 
 
 def outside_runs(space: Space, runs: Runs, sites: Sites, slack: float = 0) -> Flags:
@@ -161,7 +200,13 @@ def draws_of(method: AnyMethod) -> int:
     return sum(each.draws for each in presets_among([method]))
 
 
-def _profiles(at: Predictor, spec: Spec, observations: Observations) -> Iterator[Profile]:
-    for column in range(len(spec.inputs)):
-        if sites := profile_sites(column, spec, observations):
-            yield Profile(column, sites, summarise(at(sites)))
+def _profiles(predictor: Predictor) -> Iterator[Profile]:
+    spec, measured = predictor.spec, predictor.given.observations
+    lines = [profile_sites(column, spec, measured) for column in range(len(spec.inputs))]
+    if not any(lines):
+        return
+    summary = _joined([summarise(each) for _, each in predictor.marginals(joined_sites(lines))])
+    ends = np.cumsum([0, *map(len, lines)])
+    for column, sites in enumerate(lines):
+        if sites:
+            yield Profile(column, sites, summary.take(np.arange(*ends[column : column + 2])))

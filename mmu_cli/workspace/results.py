@@ -1,6 +1,5 @@
 """A method's stored results, and what its calibrator is given from the run directory."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -8,13 +7,14 @@ from typing import TYPE_CHECKING
 from mmu_cli.errors import NotConverged
 from mmu_cli.methods.calibrators import Given
 from mmu_cli.methods.runtime import Runtime
-from mmu_cli.problem.data import Runs, Sites
+from mmu_cli.problem.data import Runs
 from mmu_cli.problem.experiments import Evidence
-from mmu_cli.problem.results import Posterior, Prediction
+from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.streams import stream
 from mmu_cli.scoring.answers import Answer, Answers
 from mmu_cli.spec.method_entries import AnyMethod, presets_among
 from mmu_cli.workflow.calibrators import calibrator_of, with_emulators
+from mmu_cli.workflow.predictions import Predictor
 from mmu_cli.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -65,18 +65,10 @@ def read_answers(workspace: Workspace, method: AnyMethod) -> tuple[Answer, ...]:
     return workspace.read(workspace.artifacts.answers(method), Answers).answers
 
 
-def predictor(
-    workspace: Workspace, method: AnyMethod, given: Given
-) -> Callable[[Sites], Prediction]:
-    """Predictions from the stored posterior, as a function of the sites.
-
-    Every call starts the same random stream, so none depends on the calls before it.
-    """
-    calibrator, seed = calibrator_of(workspace.spec, method), workspace.spec.seed
-    posterior, runtime = read_posterior(workspace, method), runtime_of(workspace, method)
-    return lambda sites: calibrator.predict(
-        given, posterior, sites, stream(seed, "predict"), runtime
-    )
+def predictor(workspace: Workspace, method: AnyMethod) -> Predictor:
+    """What predicts from the method's stored posterior."""
+    given, posterior = given_to(workspace, method), read_posterior(workspace, method)
+    return Predictor(workspace.spec, method, given, posterior, runtime_of(workspace, method))
 
 
 def adviser(workspace: Workspace, method: AnyMethod) -> "Adviser":

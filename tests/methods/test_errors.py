@@ -119,7 +119,7 @@ def test_a_blunder_of_any_size_is_named_and_costs_little(size, sd):
     task = lines(measured(x, clean + 0.01 * size * (np.arange(20) == 7), sd=sd))
     posterior, prediction = solve(task, new)
     assert posterior.converged
-    assert np.flatnonzero(left_out(task, posterior).outlier > 0.5).tolist() == [7]
+    assert np.flatnonzero(left_out(set_up(task), posterior).outlier > 0.5).tolist() == [7]
     assert prediction.of("reality").mean(axis=0) == pytest.approx(truth, abs=0.01)
     assert prediction.of("measurement").std() < 0.05
 
@@ -128,7 +128,7 @@ def test_left_out_predictions_are_those_of_a_calibration_without_the_setting():
     x = np.repeat(X[::2], 2)
     y = 0.6 * x + 0.1 * x**2 + np.random.default_rng(2).normal(0, 0.01, 10)
     task = lines(measured(x, y, sd=0.01))
-    quick = left_out(task, solve(task, sites_at([0.5]))[0])
+    quick = left_out(set_up(task), solve(task, sites_at([0.5]))[0])
     for first in range(0, 10, 2):
         without = replace(task, observations=task.observations.take(x != x[first]))
         draws = solve(without, sites_at(x[[first]], sd=0.01))[1].of("measurement")
@@ -166,7 +166,9 @@ def test_replicates_teach_the_correlation_and_the_size_of_the_errors():
     posterior, _ = solve(task, sites_at([0.5]))
     exact = 0.03 * np.sqrt(1.9 / 2 / (12 * X[::2] @ X[::2]))
     assert draws_of(posterior, "t0").std() == pytest.approx(exact, rel=0.25)
-    assert np.median(error_sizes(task, posterior).scatter, axis=0) == pytest.approx(0.03, rel=0.25)
+    assert np.median(error_sizes(set_up(task), posterior).scatter, axis=0) == pytest.approx(
+        0.03, rel=0.25
+    )
     new, rng = sites_at([0.5, 0.5], output=[0, 1], experiment=0), np.random.default_rng(0)
     prediction = steps.predict(task, posterior, new, rng, Runtime(for_questions=True))
     errors = prediction.of("measurement") - prediction.of("reality")

@@ -68,7 +68,7 @@ def test_a_discrepancy_that_needs_every_measurement_is_not_pooled():
 def test_thousands_are_calibrated_and_their_blunders_named():
     task = problem(3000, blunders=5, ess=100, max_iterations=300)
     posterior, prediction = solve(task, NEW)
-    draws, found = prediction.of("reality"), left_out(task, posterior)
+    draws, found = prediction.of("reality"), left_out(set_up(task), posterior)
     z = (draws.mean(axis=0) - reality(NEW.x, 4.0)) / draws.std(axis=0)
     assert np.sqrt(np.mean(z**2)) < 2 and draws.std(axis=0).mean() < 0.003
     assert np.flatnonzero(found.outlier > 0.9).tolist() == [0, 1, 2, 3, 4]

@@ -38,7 +38,8 @@ FAR = 0.25  # of the runs' sd. The discrepancy is there for less, unless most me
 
 def checked(task: Task, posterior: BayesPosterior) -> BayesPosterior:
     """Warn of every doubt. Returns the posterior with its left-out predictions and error sizes."""
-    calibration, predicted = set_up(task, posterior.best_fit), left_out(task, posterior)
+    calibration = set_up(task, posterior.best_fit)
+    predicted = left_out(calibration, posterior)
     values, _ = calibration.draws_of(posterior, DRAWS)
     for output in calibration.outputs:
         if (sound := ~predicted.blunders[output.measurements]).any():
@@ -51,7 +52,7 @@ def checked(task: Task, posterior: BayesPosterior) -> BayesPosterior:
     for marginal in marginals:
         _check_ends(marginal)
     _check_learning(marginals)
-    return replace(posterior, left_out=predicted, error_sizes=error_sizes(task, posterior))
+    return replace(posterior, left_out=predicted, error_sizes=error_sizes(calibration, posterior))
 
 
 def _check_stated_sd(output: OutputRows, error_sd: Floats) -> None:

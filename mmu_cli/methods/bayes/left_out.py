@@ -15,13 +15,13 @@ from scipy.sparse.linalg import spsolve
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.records import Records
+from mmu_cli.grouping import distinct, rows_by_label
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows
-from mmu_cli.methods.bayes.calibration import Calibration, set_up
+from mmu_cli.methods.bayes.calibration import Calibration
 from mmu_cli.methods.bayes.prediction import in_error_sds
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.bayes.stacks import emulator_moments, row_covariances
 from mmu_cli.methods.bayes.terms import ERROR, own_variances
-from mmu_cli.methods.task import Task
 from mmu_cli.problem.results import ErrorSizes, LeftOut
 from mmu_cli.sampling import priors
 
@@ -33,9 +33,8 @@ BLUNDER_SDS = 3.0  # a smaller shift than this many error sds is not called a bl
 STEP = 1e-3  # of θ for its derivative, in prior sds
 
 
-def left_out(task: Task, posterior: BayesPosterior) -> LeftOut:
+def left_out(calibration: Calibration, posterior: BayesPosterior) -> LeftOut:
     """Leave out each setting of each output in turn, with its replicates or its whole curves."""
-    calibration = set_up(task, posterior.best_fit)
     blocks = [block for block in calibration.blocks if len(block.values)]
     numbers = sum(len(block.values) ** 2 for block in blocks)
     count = int(np.clip(MOST_NUMBERS // max(numbers, 1), FEWEST_DRAWS, DRAWS))
@@ -47,7 +46,7 @@ def left_out(task: Task, posterior: BayesPosterior) -> LeftOut:
     gain = np.linalg.inv(of_theta)
     fitted = gain @ sum(each.by_theta.mT @ each.residual for each in linear)
 
-    mean, sd = np.empty((2, len(task.observations)))
+    mean, sd = np.empty((2, len(calibration.task.observations)))
     for block, each in zip(blocks, linear, strict=True):
         pull = each.precision @ each.residual - each.by_theta @ fitted
         precision = each.precision - each.by_theta @ gain @ each.by_theta.mT
@@ -59,10 +58,10 @@ def left_out(task: Task, posterior: BayesPosterior) -> LeftOut:
     return LeftOut(mean, sd, _outlier_probability(calibration, posterior))
 
 
-def error_sizes(task: Task, posterior: BayesPosterior) -> ErrorSizes:
+def error_sizes(calibration: Calibration, posterior: BayesPosterior) -> ErrorSizes:
     """How large the posterior takes each output's errors to be. NaN where none was measured."""
-    calibration = set_up(task, posterior.best_fit)
     values, _ = calibration.draws_of(posterior, BLUNDER_DRAWS)
+    task = calibration.task
     outputs = len(task.space.outputs)
     squares = np.zeros((2, len(values), outputs))
     for output in calibration.outputs:
@@ -139,9 +138,7 @@ class _Linearised:
 
 def _rows_by_setting(block: BlockRows) -> list[Ints]:
     x = np.vstack([output.sites.x for output in block.outputs])
-    setting = np.unique(x, axis=0, return_inverse=True)[1]
-    order = np.argsort(setting, kind="stable")
-    return np.split(order, 1 + np.flatnonzero(np.diff(setting[order])))
+    return rows_by_label(distinct(x)[1])
 
 
 def _without(

@@ -1,7 +1,7 @@
 """Answers, from any method's draws at the sites of some queries."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -20,7 +20,7 @@ from mmu_cli.scoring.summaries import moments, quantiles
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.calibrators import calibrator_of
-from mmu_cli.workflow.predictions import Predictor, draws_of, outside_runs, with_draws
+from mmu_cli.workflow.predictions import draws_of, joined_sites, outside_runs, with_draws
 from mmu_cli.workflow.questions.draws import answer_draws, inferred_scatter
 from mmu_cli.workflow.questions.queries import Query
 from mmu_cli.workflow.tables.points import of_trial
@@ -62,7 +62,7 @@ def method_answers(
 
 def answer_all(
     queries: Sequence[Query],
-    predict: Predictor,
+    predict: Callable[[Sites], Prediction],
     observations: Observations,
     rng: np.random.Generator,
     with_shares: bool = True,
@@ -90,18 +90,6 @@ def _batches(queries: Sequence[Query]) -> Iterator[list[Query]]:
         batch.append(query)
         size += len(query.sites)
     yield from [batch] if batch else []
-
-
-def joined_sites(parts: Sequence[Sites]) -> Sites:
-    """Several sets of sites as one, in which no two of them share an experiment."""
-    starts = np.cumsum([0, *(part.experiment.max(initial=-1) + 1 for part in parts)])
-    apart = [
-        replace(it, experiment=it.experiment + at)
-        for it, at in zip(parts, starts[:-1], strict=True)
-    ]
-    return Sites(
-        *(np.concatenate([getattr(it, each.name) for it in apart]) for each in fields(Sites))
-    )
 
 
 def answer(
