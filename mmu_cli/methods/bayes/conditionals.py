@@ -98,9 +98,11 @@ class Conditionals:
             priors = [[it.field.moments(batch) for it in each.contributions] for each in outputs]
             residual, emulator = block.values - shifts[batch].toarray(), []
             for o, each in enumerate(outputs):
-                for adding, prior in zip(each.surfaces, priors[o], strict=False):
-                    residual[:, slice(*block.starts[o : o + 2])] -= adding.rows.spread(prior.mean)
-                    emulator.append(prior.covariance[:, : each.measured])
+                rows = slice(*block.starts[o : o + 2])
+                for adding, prior in zip(each.contributions, priors[o], strict=True):
+                    if prior.mean is not None:
+                        residual[:, rows] -= adding.rows.spread(prior.mean)
+                        emulator.append(prior.covariance[:, : each.measured])
             whiten = _whiteners(row_covariances(likelihood, self.values[batch], emulator))
             white = whiten @ residual[..., None]
             for o, each in enumerate(outputs):

@@ -95,8 +95,7 @@ class NewSites:
         stated = replace(self.sites, sd=np.where(relative > 0, relative, self.sites.sd))
         return self.rows.model.terms_at(stated, False)[1:]
 
-    @cached_property
-    def surfaces(self) -> list[Contribution]:
+    def _surfaces(self) -> list[Contribution]:
         model = self.rows.model
         query = query_at(self.task.space, self.settings, self.theta, model.part.columns)
         return [
@@ -111,8 +110,8 @@ class NewSites:
 
     @cached_property
     def contributions(self) -> list[Contribution]:
-        """The emulator's `surfaces`, and then the terms that sites share."""
-        return [*self.surfaces, *self._shared_terms()]
+        """The emulator's surfaces, and then the terms that sites share."""
+        return [*self._surfaces(), *self._shared_terms()]
 
     def _shared_terms(self) -> Iterator[Contribution]:
         at_sites = sorted(
