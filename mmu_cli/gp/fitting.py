@@ -181,13 +181,13 @@ def _with_jump(smooth: Mixture, training: Training, rng: np.random.Generator) ->
         return smooth
     second: Flags = found[0][point]
     sides, left_out = [], []
+    allowed = JUMP_GAIN * np.abs(smooth.left_out[0] - training.values).sum()
     for own in (~second, second):
         sides.append(_fit_mixture(replace(training.take(own), stochastic=False), None, rng))
+        allowed -= np.abs(sides[-1].left_out[0] - training.values[own]).sum()
+        if allowed < 0:  # a steep slope, with runs on it
+            return smooth
         moments = np.array(sides[-1].predict(training.points))
         moments[:, own] = sides[-1].left_out
         left_out.append((moments[0], moments[1]))
-    on_own_side = np.where(second, left_out[1][0], left_out[0][0])
-    errors = [np.abs(mean - training.values).mean() for mean in (on_own_side, smooth.left_out[0])]
-    if errors[0] > JUMP_GAIN * errors[1]:  # a steep slope, with runs on it
-        return smooth
     return Jump(sides[0], sides[1], boundary, np.array(joined(chance[point], *left_out)))

@@ -21,9 +21,8 @@ from mmu_cli.gp.solver import Solver, factorise, new_solver
 from mmu_cli.gp.warp import Link, bend, link_for, to_latent, unbend_slope
 
 STEP = 1e-4  # of the differences that carry derivatives through the warps and the link
-ROUNDING = (
-    1e-14  # times the runs: the least share of the variance in a nugget that keeps K positive
-)
+NUDGES = STEP * np.eye(2)  # of each of a warp's bends
+ROUNDING = 1e-14  # times the runs: the least nugget, over the variance, that keeps K positive
 TOLERANCE = 2e-3  # a step that gains less log density than this ends the tuning
 
 
@@ -149,7 +148,8 @@ class Tuning:
 
     def __init__(self, start: Hyperparameters, structure: Structure, data: Data) -> None:
         self.structure, self.data, kernel = structure, data, start.kernel
-        self.is_ridge, width = kernel.column == RIDGE, float(np.ptp(data.values)) or 1.0
+        self.ridges = np.flatnonzero(kernel.column == RIDGE)
+        width = float(np.ptp(data.values)) or 1.0
         self.unit = (data.values[data.crossing.order] - data.values.min()) / width
         self.solver = new_solver(kernel, data.crossing, data.values, data.noise)
         continuous = is_continuous(kernel)
@@ -160,7 +160,7 @@ class Tuning:
             logits[0],
             logits[1],
             kernel.bends - self.centre,
-            kernel.shear[self.is_ridge],
+            kernel.shear[self.ridges],
             kernel.positions,
             np.array([start.log_nugget]),
             np.array([start.amount]),
@@ -194,7 +194,8 @@ class Tuning:
         least = max(ROUNDING * len(self.unit), self.structure.least_nugget)
         self.low = np.where(np.isinf(self.prior.low), np.log(least), self.prior.low)
         self.high = np.maximum(self.prior.high, self.low)
-        self.heavy = np.isfinite(self.prior.freedom)
+        heavy, freedom = np.isfinite(self.prior.freedom), self.prior.freedom
+        self._tails = np.where(heavy, [freedom + 1, freedom * self.prior.sd**2], [[0.0], [1.0]])
         self.precision = block_diag(
             *(
                 (np.eye(n) - p.shared**2 / (p.sd**2 + n * p.shared**2)) / p.sd**2
@@ -202,7 +203,7 @@ class Tuning:
                 if n
             )
         )
-        self.precision[self.heavy] = 0.0
+        self.precision[heavy] = 0.0
 
     def mode(self, steps: int) -> tuple[Hyperparameters, float]:
         """The best that so many steps of L-BFGS find, and its `loss`."""
@@ -229,11 +230,11 @@ class Tuning:
     def at(self, x: Floats) -> Hyperparameters:
         """The hyperparameters whose free numbers are x."""
         self.whole[self.free] = x
-        blocks, shear = self.blocks, np.zeros_like(self.solver.kernel.shear)
-        shear[self.is_ridge] = blocks.shear
+        blocks, shear = self.blocks, np.zeros(self.solver.kernel.shear.shape)
+        shear[self.ridges] = blocks.shear
         kernel = self.solver.kernel._replace(
             rate=np.exp(blocks.log_rate),
-            shares=expit(np.column_stack([blocks.logit_amplitude, blocks.logit_roughness])),
+            shares=expit(np.array([blocks.logit_amplitude, blocks.logit_roughness]).T, order="C"),
             bends=blocks.bends + self.centre,
             shear=shear,
             positions=blocks.positions.copy(),
@@ -284,30 +285,25 @@ class Tuning:
         whitened, along = whiten @ changes / np.sqrt(variance), whiten @ solver.values
         whitened -= np.outer(along, along @ whitened) / (along @ along)  # the variance's part
         whitened = np.column_stack([whitened, whiten.sum(axis=1)])  # the mean is fitted too
-        prior_root = np.linalg.cholesky(self._penalty(x)[2] + 0.02 * np.eye(len(x))).T
+        prior_root = np.linalg.cholesky(self.precision + np.diag(self._penalty(x)[2] + 0.02)).T
         prior_root = np.pad(prior_root, [(0, 0), (0, 1)])
         basis = np.linalg.qr(np.vstack([whitened, prior_root])).Q[: len(whitened)]
         return ((whiten.T @ basis) ** 2).sum(axis=1) / (whiten**2).sum(axis=0)
 
     def _penalty(self, x: Floats) -> tuple[float, Floats, Floats]:
-        """Minus the log prior density, its gradient, and a positive stand-in for its Hessian."""
-        apart, freedom = x - self.prior.mean, self._freedom
-        spread = freedom * self.prior.sd[self.heavy] ** 2
-        precision, squares = self.precision.copy(), apart[self.heavy] ** 2
-        precision[self.heavy, self.heavy] = (freedom + 1) / (spread + squares)
-        value = apart @ self.precision @ apart + (freedom + 1) @ np.log1p(squares / spread)
-        return value / 2, precision @ apart, precision
-
-    @cached_property
-    def _freedom(self) -> Floats:
-        return self.prior.freedom[self.heavy]
+        """Minus the log prior density, its gradient, and what a t's numbers add to `precision`."""
+        apart, (power, spread) = x - self.prior.mean, self._tails
+        pull, squares = self.precision @ apart, apart**2
+        stiffness = power / (spread + squares)
+        value = apart @ pull + power @ np.log1p(squares / spread)
+        return value / 2, pull + stiffness * apart, stiffness
 
     def _linked(self, amount: float) -> tuple[Floats, float, Floats, float]:
         """The latent values and the link's log Jacobian, and their derivatives by its bend."""
         found = []
         for each in (amount, amount + STEP)[: 1 + self.structure.linked]:
             bent = bend(self.unit, each)
-            found.append((bent - bent.mean(), -np.log(unbend_slope(bent, each)).sum()))
+            found.append((bent - bent.sum() / len(bent), -np.log(unbend_slope(bent, each)).sum()))
         (latent, jacobian), (nudged, nudged_jacobian) = found[0], found[-1]
         return latent, jacobian, (nudged - latent) / STEP, (nudged_jacobian - jacobian) / STEP
 
@@ -319,41 +315,44 @@ class Tuning:
         They are given by the features (case, feature, row), by the shares (case, feature, 2), and
         by the vector's last two numbers (case, 2).
         """
-        kernel = solver.kernel
-        warped, by_bend = self._warps(solver)
-        by_sheared = kernel.rate[:, None] * by_features
-        by_ridges = by_sheared[:, self.is_ridge]
-        by_warped = by_sheared + kernel.shear[self.is_ridge].T @ by_ridges
-        by_logits = by_shares * kernel.shares * (1 - kernel.shares)
+        kernel, cases = solver.kernel, len(ends)
+        by_logits = by_shares * (kernel.shares * (1 - kernel.shares))
+        by_warped = kernel.rate[:, None] * by_features
+        warped, by_ridges = solver.features / kernel.rate[:, None], by_warped[:, self.ridges]
+        by_shear = by_ridges @ warped.T
+        if by_ridges.size:
+            by_warped += kernel.shear[self.ridges].T @ by_ridges
         blocks = (
-            np.einsum("cfr,fr->cf", by_features, solver.features),
+            np.vecdot(by_features, solver.features),
             by_logits[..., 0],
             by_logits[..., 1],
-            np.einsum("cfr,bfr->cfb", by_warped, by_bend),
-            by_ridges @ warped.T,
-            np.einsum("cfr,frl->cfl", by_warped, self._levels),
+            np.vecdot(by_warped[:, :, None], self._by_bends(solver, warped)),
+            by_shear,
+            np.vecdot(by_warped[:, :, None], self._levels),
             ends,
         )
-        return np.hstack([block.reshape(len(ends), -1) for block in blocks])[:, self.free]
+        return np.concatenate([each.reshape(cases, -1) for each in blocks], axis=1)[:, self.free]
 
-    def _warps(self, solver: Solver) -> tuple[Floats, Floats]:
-        """The warped columns (feature, row), and their derivatives by the two bends."""
-        kernel, found = solver.kernel, np.zeros((3, *solver.features.shape))
-        found[:] = solver.features / kernel.rate[:, None]
-        bare = kernel._replace(rate=np.ones_like(kernel.rate), shear=np.zeros_like(kernel.shear))
-        for nudge, out in zip(
-            STEP * np.eye(2), found[1:] if self.structure.warped else (), strict=False
-        ):
-            place(
-                bare._replace(bends=kernel.bends + nudge), solver.every_feature, solver.points, out
-            )
-        return found[0], (found[1:] - found[0]) / STEP
+    def _by_bends(self, solver: Solver, warped: Floats) -> Floats:
+        """The derivatives of the warped columns (feature, row): (feature, bend, row)."""
+        bare, nudged = self._bare_kernel, np.array([warped, warped])
+        for nudge, out in zip(NUDGES, nudged if self.structure.warped else (), strict=False):
+            np.add(solver.kernel.bends, nudge, out=bare.bends)
+            place(bare, solver.every_feature, solver.points, out)
+        return ((nudged - warped) / STEP).swapaxes(0, 1)
+
+    @cached_property
+    def _bare_kernel(self) -> Kernel:
+        """One that only warps, by bends of its own."""
+        kernel = self.solver.kernel
+        return kernel._replace(
+            rate=np.ones_like(kernel.rate), shear=0 * kernel.shear, bends=kernel.bends.copy()
+        )
 
     @cached_property
     def _levels(self) -> Floats:
-        """1 where a row has a level of a feature that places its levels: (feature, row, level)."""
+        """1 where a row has a level of a feature that places its levels: (feature, level, row)."""
         kernel = self.solver.kernel
-        level = self.solver.points.T[kernel.column][..., None] == np.arange(
-            kernel.positions.shape[1]
-        )
-        return level * (kernel.family == PLACED)[:, None, None] * 1.0
+        levels = np.arange(kernel.positions.shape[1])[:, None]
+        is_at = self.solver.points.T[kernel.column, None] == levels
+        return is_at * (kernel.family == PLACED)[:, None, None] * 1.0
