@@ -36,9 +36,12 @@ def write(
     with h5py.File(image, "w") as file:
         file.attrs["creator"] = np.bytes_(SIGNATURE)  # of fixed length, so kept at the file's head
         file.attrs.update(format_version=FORMAT_VERSION, package_version=__version__, **attributes)
-        for name, arrays in (view or {}).items():
-            write_arrays(file.require_group(name), arrays)
-        write_record(file.create_group("record") if view else file, record)
+        groups = dict(view or {})
+        own = file.create_group("record") if groups else file
+        lengths = write_arrays(file, groups.pop("/", {}))
+        for name, arrays in groups.items():
+            write_arrays(file.create_group(name), arrays, lengths)
+        write_record(own, record, lengths)
     write_file(path, image.getbuffer())
 
 

@@ -15,23 +15,24 @@ from typing import Annotated, Any, Union, cast, get_args, get_origin, get_type_h
 
 import h5py
 import numpy as np
+from h5py import h5d, h5o, h5s
 from pydantic import ConfigDict, TypeAdapter
 
-from mmu_cli.store.dimensions import Labelled, write_arrays
+from mmu_cli.store.dimensions import Labelled, Lengths, write_arrays
 from mmu_cli.store.format import MIGRATIONS, is_named, stored_field, stored_name
 
 SCALARS = (str, int, float, bool)
 
 
-def write_record(group: h5py.Group, record: Any) -> None:
-    """Fill an empty group with a dataclass's fields."""
+def write_record(group: h5py.Group, record: Any, above: Lengths | None = None) -> None:
+    """Fill an empty group with a dataclass's fields. It inherits the dimensions `above`."""
     kind = record.__class__
     group.attrs["record_type"] = stored_name(kind)
     entries = {
         stored_field(kind, name): (getattr(record, name), hint)
         for name, hint in _field_hints(kind).items()
     }
-    _write_entries(group, entries)
+    _write_entries(group, entries, above)
 
 
 def read_record(group: h5py.Group, kind: Any) -> Any:
@@ -62,7 +63,9 @@ def _class_of(stored: str, kind: Any) -> Any:
     raise KeyError(stored)
 
 
-def _write_entries(group: h5py.Group, entries: Mapping[str, tuple[Any, Any]]) -> None:
+def _write_entries(
+    group: h5py.Group, entries: Mapping[str, tuple[Any, Any]], above: Lengths | None
+) -> None:
     """A group's own arrays come first, so that their dimensions keep their plain names."""
     arrays, nested = {}, []
     for name, (value, hint) in entries.items():
@@ -79,18 +82,19 @@ def _write_entries(group: h5py.Group, entries: Mapping[str, tuple[Any, Any]]) ->
         else:
             named = getattr(given, "__metadata__", None)
             arrays[name] = Labelled(named or ("axis",) * np.ndim(value), value)
-    write_arrays(group, arrays)
+    lengths = write_arrays(group, arrays, above)
     for child, value, given in nested:
         if is_dataclass(value):
-            write_record(child, value)
+            write_record(child, value, lengths)
         else:
-            _write_tuple(child, value, given)
+            _write_tuple(child, value, given, lengths)
 
 
-def _write_tuple(group: h5py.Group, items: tuple[Any, ...], hint: Any) -> None:
+def _write_tuple(group: h5py.Group, items: tuple[Any, ...], hint: Any, above: Lengths) -> None:
     group.attrs["length"] = len(items)
     hints = _item_hints(hint, len(items))
-    _write_entries(group, dict(zip(hints, zip(items, hints.values(), strict=True), strict=True)))
+    entries = {key: (item, hints[key]) for key, item in zip(hints, items, strict=True)}
+    _write_entries(group, entries, above)
 
 
 def _read(group: h5py.Group, name: str, hint: Any) -> Any:
@@ -101,13 +105,21 @@ def _read(group: h5py.Group, name: str, hint: Any) -> Any:
     if not _holds_arrays(hint):
         data = _renamed(json.loads(group.attrs[name]), hint, to_stored=False)
         return _json(hint).validate_json(json.dumps([data]))[0]
-    entry, given = group[name], _choices(hint)[0]
-    if isinstance(entry, h5py.Dataset):
-        return entry[()]
+    found = h5o.open(group.id, name.encode())
+    if isinstance(found, h5d.DatasetID):
+        return _array(found)
+    entry, given = h5py.Group(found), _choices(hint)[0]
     if get_origin(given) is tuple:
         hints = _item_hints(given, entry.attrs["length"])
         return tuple(_read(entry, key, each) for key, each in hints.items())
     return read_record(entry, hint)
+
+
+def _array(dataset: h5d.DatasetID) -> Any:
+    """Three times as quick as through `h5py.Dataset`, for the small ones that are most."""
+    values = np.empty(dataset.shape, dataset.dtype)
+    dataset.read(h5s.ALL, h5s.ALL, values)
+    return values[()]
 
 
 def _is_there(group: h5py.Group, name: str, hint: Any) -> bool:
@@ -150,6 +162,7 @@ def _choices(hint: Any) -> list[Any]:
     return [each for each in get_args(hint) if each is not NoneType] if is_union else [hint]
 
 
+@functools.cache
 def _holds_arrays(hint: Any) -> bool:
     if get_origin(hint) is Annotated:
         return _holds_arrays(get_args(hint)[0])

@@ -152,14 +152,17 @@ class RunDirectory:
             sources[need.name] = contents[used] if used else fingerprint(contents)
         return sources
 
+    def version(self, artifact: Artifact) -> tuple[object, ...]:
+        """What changes whenever the artifact's file is written."""
+        found = self.path(artifact).stat()
+        return artifact.name, found.st_ino, found.st_size, found.st_mtime_ns
+
     def _recorded(self, artifact: Artifact, attribute: str) -> dict[str, str]:
         return dict(json.loads(self._attributes(artifact).get(attribute, "{}")))
 
     def _attributes(self, artifact: Artifact) -> dict[str, Any]:
         """Many artifacts need the same few, so each version of a file is opened only once."""
-        found = self.path(artifact).stat()
-        version = (artifact.name, found.st_ino, found.st_size, found.st_mtime_ns)
-        if version not in self._seen:
+        if (version := self.version(artifact)) not in self._seen:
             self._seen[version] = hdf5.attributes(self.path(artifact))
         return self._seen[version]
 

@@ -49,7 +49,7 @@ def read_emulator(workspace: Workspace, method: AnyMethod) -> "Emulator":
     from mmu_cli.methods.emulator import Emulator
 
     [emulated] = with_emulators([method])
-    return workspace.read(workspace.artifacts.emulator(emulated), Emulator)
+    return workspace.read_and_keep(workspace.artifacts.emulator(emulated), Emulator)
 
 
 def read_posterior(workspace: Workspace, method: AnyMethod) -> Posterior:

@@ -117,6 +117,18 @@ class Workspace:
         self._show_warnings(artifact)
         return record
 
+    def read_and_keep(self, artifact: Artifact, kind: type[Record]) -> Record:
+        """As `read`, for a record that is slow to read and that several stages use. One is kept."""
+        self.directory.require(artifact)
+        if (version := self.directory.version(artifact)) not in self._kept:
+            self._kept.clear()
+            self._kept[version] = self.read(artifact, kind)
+        return self._kept[version]
+
+    @cached_property
+    def _kept(self) -> dict[object, Any]:
+        return {}
+
     def read_if_current(self, artifact: Artifact, kind: type[Record]) -> Record | None:
         """The artifact's record, or None if it is not current."""
         return self.read(artifact, kind) if self.is_current(artifact) else None
