@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from mmu_cli.compiled.cache import MachineCode
+from mmu_cli.compiled.linking import ForLinking
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -18,6 +19,11 @@ OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz"},
 }
 COUNTED, UNCOUNTED = OPTIONS | {"_nrt": True}, OPTIONS | {"_nrt": False}  # references to arrays
+LINKED = UNCOUNTED | {
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": ForLinking,
+}
 
 
 def compiled(function: Function, **options: bool) -> Function:
@@ -50,8 +56,7 @@ def lean(function: Function) -> Function:
 
     It keeps no reference counts, which otherwise cost more than the arithmetic of a small model.
     """
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(**wrappers, **UNCOUNTED)(function)
+    dispatcher = numba.njit(**LINKED)(function)
 
     @functools.wraps(function)
     def in_python(*arguments: object) -> object:
@@ -69,7 +74,7 @@ def implements(generic: Callable[..., object], record: type) -> Callable[[Functi
     """
 
     def register(function: Function) -> Function:
-        @numba.extending.overload(generic, jit_options=UNCOUNTED, strict=False)
+        @numba.extending.overload(generic, jit_options=LINKED, strict=False)
         def choose(first: object, *rest: object) -> Function | None:
             return function if getattr(first, "instance_class", None) is record else None
 

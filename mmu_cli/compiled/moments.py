@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.decorators import implements, lean
+from mmu_cli.compiled.decorators import implements, inner
 
 
 class Query(NamedTuple):
@@ -115,7 +115,7 @@ def _call(key: int, fully: bool) -> None:
     _CALLS[key](fully)
 
 
-@lean
+@inner
 def _call_python(key: int, fully: bool) -> None:
     with numba.objmode():
         _call(key, fully)
