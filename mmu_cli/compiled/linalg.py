@@ -3,6 +3,7 @@
 Matrices are in C order and symmetric ones keep their lower triangle, which Fortran calls upper.
 """
 
+import math
 from typing import Any
 
 from llvmlite import binding, ir
@@ -14,6 +15,7 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.decorators import lean
 
 LEFT, NORMAL, TRANSPOSED, UPPER, VECTORS = map(ord, "LNTUV")
+SMALL = 16  # rows, up to which a call to LAPACK costs more than its arithmetic
 
 
 def _routine(library: str, name: str) -> Any:
@@ -57,9 +59,28 @@ def cholesky_of_blocks(matrix: Floats, first_column: Ints) -> bool:
     end = len(matrix)
     while end > 0:
         first = first_column[end - 1]
-        if _dpotrf((UPPER, end - first, matrix[first, first:], matrix.shape[1], 0)) != 0:
+        if end - first <= SMALL:
+            positive = _small_cholesky(matrix, first, end)
+        else:
+            positive = _dpotrf((UPPER, end - first, matrix[first, first:], matrix.shape[1], 0)) == 0
+        if not positive:
             return False
         end = first
+    return True
+
+
+@lean
+def _small_cholesky(matrix: Floats, first: int, end: int) -> bool:
+    """Of the rows and columns from `first` to `end`, a column at a time."""
+    for j in range(first, end):
+        pivot = matrix[j, first:j]
+        square = matrix[j, j] - dot(pivot, pivot)
+        if not square > 0:
+            return False
+        matrix[j, j] = math.sqrt(square)
+        inverse = 1 / matrix[j, j]
+        for i in range(j + 1, end):
+            matrix[i, j] = (matrix[i, j] - dot(pivot, matrix[i, first:])) * inverse
     return True
 
 

@@ -115,8 +115,14 @@ def place(kernel: Kernel, used: Flags, points: Floats, features: Floats) -> None
     """Fill `features` (feature, point) with what the used features' columns give to each."""
     for f in range(len(used)):
         own = used[f] and kernel.column[f] != RIDGE
+        first, second = kernel.bends[f, 0], kernel.bends[f, 1]
         for i in range(len(points)):
-            features[f, i] = _warped(kernel, f, points[i, kernel.column[f]]) if own else 0.0
+            value = points[i, kernel.column[f]] if own else 0.0
+            if own and kernel.family[f] == PLACED:
+                value = kernel.positions[f, int(value)]
+            elif own and kernel.family[f] != LEVEL:
+                value = warp(value, first, second)
+            features[f, i] = value
     for f in range(len(used)):
         for g in range(len(used)):
             for i in range(len(points) if kernel.shear[f, g] else 0):
@@ -124,15 +130,6 @@ def place(kernel: Kernel, used: Flags, points: Floats, features: Floats) -> None
     for f in range(len(used)):
         for i in range(len(points)):
             features[f, i] *= kernel.rate[f]
-
-
-@lean
-def _warped(kernel: Kernel, f: int, value: float) -> float:
-    if kernel.family[f] == PLACED:
-        return kernel.positions[f, int(value)]
-    if kernel.family[f] == LEVEL:
-        return value
-    return warp(value, kernel.bends[f, 0], kernel.bends[f, 1])
 
 
 @lean

@@ -232,11 +232,15 @@ def _process_moments(
     for f in range(len(mixed.values)):
         for s in range(len(group)):
             mixed.values[f, s] = inputs.values[f, s] + thetas.values[f, group[s]]
-    correlate_with_runs(solver, mixed.used_by_factor, mixed.values, cross)
+    is_mixed = False
+    for used in mixed.used:
+        is_mixed |= used
+    if is_mixed:
+        correlate_with_runs(solver, mixed.used_by_factor, mixed.values, cross)
     for s in range(len(group)):
         own, shared, row = inputs.with_runs[slot, s], thetas.with_runs[0, group[s]], cross[s]
         for j in range(len(row)):
-            row[j] *= own[j] * shared[j]
+            row[j] = (row[j] if is_mixed else 1.0) * own[j] * shared[j]
     condition(solver, state[0], cross, process.mean, process.explained, fully)
     if fully:
         _process_covariance(process, slot, covariance)

@@ -24,6 +24,7 @@ class Schedule(NamedTuple):
 
     block: Ints
     kind: Ints
+    chance: Floats  # that the move is made
     screened: int
     steps: Floats  # (block,)
 
@@ -110,6 +111,8 @@ def _move(
 ) -> float:
     new, scratch = room
     for move in order:
+        if rng.random() >= schedule.chance[move]:
+            continue
         block, kind, ratio = schedule.block[move], schedule.kind[move], 0.0
         _copy(x, new)
         if kind == SINGLE_SITE:

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.sampling.proposals import SCORES
 
 MOST_GAUSSIANS = 8
 MOST_POINTS = 2000
+KNOT_DRAWS = 20  # effective draws, at which their quantiles count as much as a normal's
+TAIL = 1.9  # the gap between the outermost knots, over the next: a fifth more than a normal's
 WIDE_WEIGHT, WIDE_VARIANCE = 0.05, 1.5  # of the one Gaussian that covers the tails
 
 
@@ -46,6 +50,22 @@ def fit_mixture(chains: Floats, laplace: Floats, rng: np.random.Generator) -> Mi
         np.vstack([centre + white.mean @ root.T, centre]),
         np.concatenate([root @ white.covariance @ root.T, [WIDE_VARIANCE * whole]]),
     )
+
+
+def fit_knots(chains: Floats, laplace: Floats, lower: Floats, upper: Floats) -> Floats:
+    """The values (entry, score) that stand for `SCORES`, from draws (chain, draw, entry).
+
+    They are the draws' quantiles, as far as there are draws to show them, and else a normal's.
+    `laplace` holds a guess at each entry's variance, and `lower` and `upper` its bounds.
+    """
+    points, effective = chains.reshape(-1, len(laplace)), _effective_draws(chains)
+    trust = effective / (effective + KNOT_DRAWS)
+    sd = np.sqrt(trust * points.var(axis=0) + (1 - trust) * laplace)
+    normal = points.mean(axis=0) + sd * SCORES[1:-1, None]
+    inner = trust * np.quantile(points, ndtr(SCORES[1:-1]), axis=0) + (1 - trust) * normal
+    ends = inner[[0, -1]] + TAIL * (inner[[0, -1]] - inner[[1, -2]])
+    knots = np.vstack([ends[0], inner, ends[1]]).clip(lower, upper)
+    return (knots + 0.01 * sd * SCORES[:, None]).T  # so that no two are equal
 
 
 def _effective_draws(chains: Floats) -> float:

@@ -18,6 +18,8 @@ from mmu_cli.sampling.target import Target
 SEARCHES = 16
 CANDIDATES = 16  # random points behind each search's start
 RIVAL = 12.0  # an optimum this far below the best, in log density, may yet hold its share of mass
+SETTLED = 0.02  # a search ends at a step that gains less log density than this
+OFFSET = 1e6  # of the loss, which makes L-BFGS's relative tolerance an absolute one
 
 Density = Callable[[Floats], Floats]
 
@@ -106,8 +108,8 @@ def _climb(density: Density, start: Floats, entries: Ints, box: Box) -> Floats:
         points[rows, entries] += step * spread
         heights = density(points)
         if not np.isfinite(heights).all():
-            return -floor, np.zeros(len(entries))
-        return -heights[0], (heights[0] - heights[1:]) / step
+            return OFFSET - floor, np.zeros(len(entries))
+        return OFFSET - heights[0], (heights[0] - heights[1:]) / step
 
     result = minimize(
         loss,
@@ -115,7 +117,7 @@ def _climb(density: Density, start: Floats, entries: Ints, box: Box) -> Floats:
         jac=True,
         method="L-BFGS-B",
         bounds=np.column_stack([box.lower[entries], upper]) / spread[:, None],
-        options={"maxiter": 20 + 2 * len(entries), "ftol": 1e-4 / max(1, abs(floor)) ** 0.5},
+        options={"maxiter": 20 + 2 * len(entries), "ftol": SETTLED / OFFSET},
     )
     points[0, entries] = result.x * spread
     return points[0].clip(box.lower, box.upper)

@@ -2,33 +2,38 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.sampling.chain import Schedule
 from mmu_cli.sampling.mixture import Mixture
-from mmu_cli.sampling.proposals import CRANK_NICOLSON, INDEPENDENT, SINGLE_SITE, UNIFORM, Proposals
+from mmu_cli.sampling.proposals import CRANK_NICOLSON, SINGLE_SITE, UNIFORM, Proposals
 from mmu_cli.sampling.target import Target
 
 NOTHING = np.zeros(0, dtype=np.int64)
 
-# The moves of a sweep: of all the cheap entries together, of the parameters, and of each block of
-# nuisances. They were chosen for the most effective samples a second over configs/.
-MOVES = (
-    (INDEPENDENT, CRANK_NICOLSON),
-    (SINGLE_SITE, UNIFORM),
-    (INDEPENDENT, INDEPENDENT, CRANK_NICOLSON) * 2,
-)
-BESIDE_COSTLY = (
-    (CRANK_NICOLSON, INDEPENDENT),
-    (INDEPENDENT, SINGLE_SITE, UNIFORM),
-    (CRANK_NICOLSON, INDEPENDENT),
-)
-OF_COSTLY = (CRANK_NICOLSON, SINGLE_SITE, CRANK_NICOLSON, CRANK_NICOLSON)
-ENTRIES_A_SINGLE_SITE = 8  # of a block of nuisances, for each such move
+
+class Moves(NamedTuple):
+    """How many of each kind a block makes in a sweep, on average. The kinds are in their order."""
+
+    crank_nicolson: float = 0.0
+    independent: float = 0.0
+    single_site: float = 0.0
+    uniform: float = 0.0
+
+
+# Of all the cheap entries together, of the parameters, and of each block of nuisances. They were
+# chosen for the most effective samples a second over configs/. Few move θ, since an emulator costs
+# several times what the rest of a likelihood does.
+MOVES = Moves(0.2, 1.0), Moves(0.5, 0.3, 0.12, 0.12), Moves(0.15, 0.3, 0.08)
+BESIDE_COSTLY = Moves(1, 1), Moves(0.5, 1, 1, 1), Moves(0.4, 0.4, 0.3)
+OF_COSTLY = Moves(crank_nicolson=3, single_site=1)
+AFTER_SCREEN = 0.5  # exact moves, which keep a chain going where the screen misleads
 MOST_TOGETHER = 30  # entries. A proposal for more is seldom taken, so blocks then move only apart
 MOST_REPEATS = 8  # of the cheap moves, for each turn of the costly ones
+LEAST_FREEDOM = 3  # of the mixtures' t. Each entry adds one, since heavy tails waste proposals
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Block:
     mixture: int
     given: Ints
     moved: Ints
-    moves: tuple[int, ...]
+    moves: Moves
 
 
 @dataclass(frozen=True)
@@ -52,14 +57,20 @@ class Plan:
 
     def schedule(self, steps: Floats, screened: bool, exploring: bool) -> Schedule:
         """While exploring, more uniform draws look for modes that the searches missed."""
-        moves = [(b, kind) for b, block in enumerate(self.blocks) for kind in block.moves]
+        moves = [
+            (b, kind, min(count - done, 1.0))
+            for b, block in enumerate(self.blocks)
+            for done in range(math.ceil(max(block.moves)))
+            for kind, count in enumerate(block.moves)
+            if count > done
+        ]
         cheap = [move for move in moves if move[0] < self.cheap]
-        exact = [(0, CRANK_NICOLSON)] if screened else moves[len(cheap) :]
+        exact = [(0, CRANK_NICOLSON, AFTER_SCREEN)] if screened else moves[len(cheap) :]
         cheap += [move for move in cheap if move[1] == UNIFORM] * (7 * exploring // self.repeats)
-        block, kind = np.array(cheap * self.repeats + exact, dtype=np.int64).T.copy()
-        return Schedule(block, kind, screened * self.repeats * len(cheap), steps)
+        block, kind, chance = map(np.array, zip(*cheap * self.repeats, *exact, strict=True))
+        return Schedule(block, kind, chance, screened * self.repeats * len(cheap), steps)
 
-    def proposals(self, mixtures: list[Mixture], box: Floats) -> Proposals:
+    def proposals(self, mixtures: list[Mixture], box: Floats, knots: Floats) -> Proposals:
         orders = [np.concatenate([block.given, block.moved]) for block in self.blocks]
         sizes = np.array([len(order) for order in orders])
         counts = np.array([len(mixtures[block.mixture].weight) for block in self.blocks])
@@ -84,29 +95,45 @@ class Plan:
             log_root[b, :k] = np.column_stack([logs[:, : len(block.given)].sum(1), logs.sum(1)])
         moved = np.array([len(block.moved) for block in self.blocks])
         return Proposals(
-            entries, sizes, moved, counts, log_weight, mean, root, inverse, log_root, box
+            entries,
+            sizes,
+            moved,
+            counts,
+            log_weight,
+            mean,
+            root,
+            inverse,
+            log_root,
+            box,
+            knots,
+            LEAST_FREEDOM + sizes.astype(float),
         )
 
 
 def plan_for(target: Target) -> Plan:
-    """The blocks of a target, and each one's moves in a sweep."""
+    """The blocks of a target, and each one's moves in a sweep.
+
+    Nuisances are proposed without regard to θ. Its tails are heavy, and a mixture's guess at the
+    nuisances that go with a far θ is so poor that chains would stick there.
+    """
     parameters, nuisances = target.parameters, [each for each in target.nuisances if len(each)]
     others = np.concatenate([NOTHING, *nuisances])
     cheap = np.sort(np.concatenate([parameters, others]))
-    together = len(cheap) <= MOST_TOGETHER or len(nuisances) < 2
+    together = len(cheap) <= MOST_TOGETHER
     # Beside costly moves the cheap ones hardly count, so there are more of them.
-    of_all, of_parameters, of_nuisances = BESIDE_COSTLY if target.costly else MOVES
+    of_all, of_parameters, of_each_nuisance = BESIDE_COSTLY if target.costly else MOVES
     scopes, blocks = [cheap if together else parameters] if len(cheap) else [], []
     if len(cheap) and together:
         blocks.append(Block(0, NOTHING, cheap, of_all))
     if len(parameters):
-        moves = (CRANK_NICOLSON,) * math.ceil(len(parameters) / 2) + of_parameters
-        moves += () if together else of_all
-        blocks.append(Block(0, others if together else NOTHING, parameters, moves))
+        moves = np.add(of_parameters, Moves() if together else of_all)
+        moves[[CRANK_NICOLSON, SINGLE_SITE]] *= max(len(parameters) - 1, 1)
+        blocks.append(Block(0, others if together else NOTHING, parameters, Moves(*moves)))
     for entries in nuisances:
-        moves = of_nuisances + (SINGLE_SITE,) * (1 + len(entries) // ENTRIES_A_SINGLE_SITE)
-        blocks.append(Block(0 if together else len(scopes), parameters, entries, moves))
-        scopes += [] if together else [np.sort(np.concatenate([parameters, entries]))]
+        moves = np.multiply(of_each_nuisance, len(entries))
+        given = np.setdiff1d(others, entries) if together else NOTHING
+        blocks.append(Block(0 if together else len(scopes), given, entries, Moves(*moves)))
+        scopes += [] if together else [np.sort(entries)]
     count = len(blocks)
     for entries in target.costly:
         blocks.append(Block(len(scopes), NOTHING, entries, OF_COSTLY))

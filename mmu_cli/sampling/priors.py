@@ -17,11 +17,15 @@ GAMMA = 3  # about shift + exp(x), levelling off at `ceiling`; shape a and rate 
 CORRELATION = 4  # β = x⁵, where ρ = exp(-β/4) is Beta(a, b), but flat above ρ = `ceiling`
 
 ROOT = 5  # β's root; it flattens the spike that a Beta(1, 0.2) prior has at ρ = 1
-KIND, A, B, LOWER, UPPER, SHIFT, CEILING = range(7)
+KIND, A, B, LOWER, UPPER, SHIFT, CEILING, PARTS = range(8)
 
 
 class Prior(NamedTuple):
-    """One entry's prior. x lies between `lower` and `upper`."""
+    """One entry's prior. x lies between `lower` and `upper`.
+
+    A size may multiply each of the next few entries, its `parts`. Data then fix the products' root
+    sum of squares, so the sampler's vector holds the logarithm of that in place of x.
+    """
 
     kind: int
     a: float
@@ -30,6 +34,7 @@ class Prior(NamedTuple):
     upper: float
     shift: float = 0.0
     ceiling: float = math.inf
+    parts: int = 0
 
 
 def uniform(lower: float = 0.0, upper: float = 1.0) -> Prior:
@@ -68,9 +73,13 @@ def decode(table: Floats, x: Floats, values: Floats) -> float:
     """Fill `values`, and return the log prior density of x up to a constant."""
     total = 0.0
     for i in range(len(table)):
-        if not table[i, LOWER] <= x[i] < table[i, UPPER]:
+        own, squares = x[i], 0.0
+        for part in range(i + 1, min(i + 1 + int(table[i, PARTS]), len(table))):
+            squares += math.exp(2 * x[part])
+        own -= math.log(squares) / 2 if squares else 0.0
+        if not table[i, LOWER] <= own < table[i, UPPER]:
             return -math.inf
-        values[i], density = _decode_one(table[i], x[i])
+        values[i], density = _decode_one(table[i], own)
         total += density
     return total
 

@@ -9,7 +9,9 @@ reach whatever it has missed.
 - SINGLE_SITE: a random walk of one entry.
 - UNIFORM: a draw of the block from anywhere between its bounds.
 
-q's components are Student's t, whose heavy tails lead chains past where they have been.
+q's components are Student's t, whose heavy tails lead chains past where they have been. They are
+over each entry's normal score: a broken line through the "knots" at which the chains so far had
+the quantiles `SCORES`. That straightens a skewed or bounded entry, as a Gaussian copula does.
 """
 
 import math
@@ -18,10 +20,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.decorators import inner, lean
+from mmu_cli.compiled.decorators import compiled_in_place, inner, lean
 from mmu_cli.compiled.linalg import dot
 
 CRANK_NICOLSON, INDEPENDENT, SINGLE_SITE, UNIFORM = range(4)
+SCORES = np.array([-3.3, -2.2, -1.5, -0.75, 0.0, 0.75, 1.5, 2.2, 3.3])
 STEP_RANGE = 60.0  # the longest single-site step over the shortest
 
 
@@ -38,9 +41,12 @@ class Proposals(NamedTuple):
     inverse_root: Floats
     log_root: Floats  # (block, component, 2): log determinants, of the unmoved corner and of all
     box: Floats  # (3, entry of the whole vector): the prior's width, and its bounds
+    knots: Floats  # (entry of the whole vector, score)
+    freedom: Floats  # (block,): of the components' t
 
 
 class Scratch(NamedTuple):
+    scores: Floats
     centred: Floats
     white: Floats  # (component, entry)
     shares: Floats  # (component,)
@@ -49,7 +55,7 @@ class Scratch(NamedTuple):
 @inner
 def new_scratch(proposals: Proposals) -> Scratch:
     _, count, size = proposals.mean.shape
-    return Scratch(np.empty(size), np.empty((count, size)), np.empty(count))
+    return Scratch(np.empty(size), np.empty(size), np.empty((count, size)), np.empty(count))
 
 
 @lean
@@ -71,11 +77,12 @@ def guided(
         _share_out(proposals, block, given, scratch)
     chosen = _choose(scratch.shares[:count], rng.random())
     white, keep = scratch.white[chosen], math.sqrt(1 - step * step)
-    step *= _scale(white[:given], _freedom(size), rng)
+    step *= _scale(white[:given], proposals.freedom[block], rng)
     for i in range(size - proposals.moved[block], size):
         white[i] = keep * white[i] + step * rng.standard_normal()
         offset = dot(white[: i + 1], proposals.root[block, chosen, i])
-        new[proposals.entries[block, i]] = proposals.mean[block, chosen, i] + offset
+        entry, score = proposals.entries[block, i], proposals.mean[block, chosen, i] + offset
+        new[entry] = _along(SCORES, proposals.knots[entry], score)[0]
     return before - _log_mixture(proposals, block, new, scratch)
 
 
@@ -103,12 +110,42 @@ def draw_uniformly(proposals: Proposals, block: int, new: Floats, rng: np.random
 def _log_mixture(proposals: Proposals, block: int, x: Floats, scratch: Scratch) -> float:
     """log q(x). It leaves x whitened by each component, and their shares, in the scratch."""
     size, count = proposals.size[block], proposals.components[block]
-    centred = scratch.centred
+    scores, centred, slopes = scratch.scores, scratch.centred, 1.0
+    for i in range(size):
+        entry = proposals.entries[block, i]
+        scores[i], slope = _along(proposals.knots[entry], SCORES, x[entry])
+        slopes *= slope if i >= size - proposals.moved[block] else 1.0
     for k in range(count):
         for i in range(size):
-            centred[i] = x[proposals.entries[block, i]] - proposals.mean[block, k, i]
+            centred[i] = scores[i] - proposals.mean[block, k, i]
             scratch.white[k, i] = dot(centred[: i + 1], proposals.inverse_root[block, k, i])
-    return _share_out(proposals, block, size, scratch)
+    return _share_out(proposals, block, size, scratch) + math.log(slopes)
+
+
+@lean
+def _along(given: Floats, wanted: Floats, value: float) -> tuple[float, float]:
+    """The broken line through the points (given, wanted) at a value, and its slope there."""
+    at = 0
+    for knot in range(1, len(given) - 1):
+        at += value > given[knot]
+    slope = (wanted[at + 1] - wanted[at]) / (given[at + 1] - given[at])
+    return wanted[at] + slope * (value - given[at]), slope
+
+
+def scores_of(draws: Floats, knots: Floats) -> Floats:
+    """The normal scores of draws (..., entry), given each entry's knots."""
+    if knots.shape != (draws.shape[-1], len(SCORES)):
+        raise ValueError("the draws do not fit the knots")
+    scores = np.array(draws, dtype=float, order="C")
+    _to_scores(np.ascontiguousarray(knots), scores.reshape(-1, len(knots)))
+    return scores
+
+
+@compiled_in_place
+def _to_scores(knots: Floats, rows: Floats) -> None:
+    for row in range(len(rows)):
+        for entry in range(len(knots)):
+            rows[row, entry] = _along(knots[entry], SCORES, rows[row, entry])[0]
 
 
 @lean
@@ -117,23 +154,17 @@ def _share_out(proposals: Proposals, block: int, given: int, scratch: Scratch) -
     size, count = proposals.size[block], proposals.components[block]
     for k in range(count):
         weight = proposals.log_weight[block, k] - proposals.log_root[block, k, int(given == size)]
-        scratch.shares[k] = weight + _log_t(scratch.white[k, :given], _freedom(size))
+        scratch.shares[k] = weight + _log_t(scratch.white[k, :given], proposals.freedom[block])
     return _normalise(scratch.shares[:count])
 
 
 @lean
-def _freedom(size: int) -> int:
-    """More in many dimensions, where a heavy tail wastes more proposals."""
-    return 3 + size
-
-
-@lean
-def _log_t(white: Floats, freedom: int) -> float:
+def _log_t(white: Floats, freedom: float) -> float:
     return -(freedom + len(white)) / 2 * math.log(1 + dot(white, white) / freedom)
 
 
 @lean
-def _scale(white: Floats, freedom: int, rng: np.random.Generator) -> float:
+def _scale(white: Floats, freedom: float, rng: np.random.Generator) -> float:
     """A t is a Gaussian of random scale. Draw that scale, given some whitened entries."""
     return math.sqrt((freedom + dot(white, white)) / rng.chisquare(freedom + len(white)))
 

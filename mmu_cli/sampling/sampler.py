@@ -18,15 +18,18 @@ from mmu_cli.problem.results import Convergence
 from mmu_cli.problem.streams import stream
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.sampling.diagnostics import MOST_RHAT, diagnose
-from mmu_cli.sampling.mixture import Mixture, around, fit_mixture
+from mmu_cli.sampling.mixture import around, fit_knots, fit_mixture
 from mmu_cli.sampling.modes import box_of, find_optima, laplace_covariance
-from mmu_cli.sampling.plan import plan_for
+from mmu_cli.sampling.plan import NOTHING, plan_for
 from mmu_cli.sampling.priors import quantiles, table_of, values_of
+from mmu_cli.sampling.proposals import SCORES, Proposals, scores_of
 from mmu_cli.sampling.target import Target
 
 CHAINS = 4
 WARM_UP = (15, 30, 60, 120)  # iterations in each round whose draws are thrown away
 ACCEPTANCE = 0.3  # the rate to which step sizes are tuned
+GROWTH = (0.4, 1.0)  # the least and the most that a round adds, as a share of the draws so far
+LONGEST_STEP = 0.9  # so that some steps stay local, where the mixture has missed a tail
 DECISIVE = 20.0  # the log density that latents must add, for the optima to be sought again
 SLICE = 200  # iterations between two looks at whether the user has interrupted
 
@@ -69,7 +72,7 @@ def sample(
             state = replace(state, thin=2 * state.thin, draws=state.draws[:, ::-2][:, ::-1])
         held = state.draws.shape[1]
         room = max((goal.max_iterations - state.iterations) // state.thin, 1)
-        more = min(int(held * np.clip(1.1 * shortfall - 0.8, 0.5, 1.5)), room)
+        more = min(int(held * np.clip(1.1 * shortfall - 0.8, *GROWTH)), room)
         # Early draws came from worse proposals, or from chains that had not yet met.
         share = 0.9 if rhat.max() < 1.03 or more < held // 2 else 0.5 if rhat.max() < 1.1 else 0
         state = chains.advance(state, more, keep=int(share * held))
@@ -123,7 +126,7 @@ class Chains:
 
     def advance(self, state: Checkpoint, count: int, keep: int) -> Checkpoint:
         """Draw `count` more from each chain, and keep that many of its latest earlier draws."""
-        proposals = self.plan.proposals(self._mixtures(state), np.array(self.box))
+        proposals = self._proposals(state)
         schedule = self.plan.schedule(state.steps, state.screened, state.rounds < len(WARM_UP))
         new_screen = self._screen_maker(state)
         draws = np.empty((CHAINS, count, state.draws.shape[2]))
@@ -153,15 +156,23 @@ class Chains:
             screened=state.screened and bool(state.rounds < 2 or accepted[-1] > 0.25),
         )
 
-    def _mixtures(self, state: Checkpoint) -> list[Mixture]:
+    def _proposals(self, state: Checkpoint) -> Proposals:
+        """Only nuisances get knots of their own. A bend would curve a thin ridge of parameters."""
         rng, mixtures = stream(self.seed, "mixture", state.rounds), []
+        draws, box = state.draws[..., : len(state.laplace)], self.box
+        knots = np.tile(SCORES, (len(state.laplace), 1))
+        if state.rounds and len(bent := np.concatenate([NOTHING, *self.target.nuisances])):
+            guess = state.laplace.diagonal()[bent]
+            knots[bent] = fit_knots(draws[..., bent], guess, box.lower[bent], box.upper[bent])
+        scale = (SCORES[-2] - SCORES[1]) / (knots[:, -2] - knots[:, 1])
+        scores, scaled = scores_of(draws, knots), state.laplace * np.outer(scale, scale)
         for scope in self.plan.scopes:
-            chains, laplace = state.draws[..., scope], state.laplace[np.ix_(scope, scope)]
+            chains, laplace = scores[..., scope], scaled[np.ix_(scope, scope)]
             fitted = (
                 fit_mixture(chains, laplace, rng) if state.rounds else around(chains[:, 0], laplace)
             )
             mixtures.append(fitted)
-        return mixtures
+        return self.plan.proposals(mixtures, np.array(self.box), knots)
 
     def _screen_maker(self, state: Checkpoint) -> Callable[[], Any] | None:
         if not (state.screened and self.target.new_screen):
@@ -173,4 +184,4 @@ class Chains:
 def _retuned(step: float, accepted: float) -> float:
     """The step at which a random walk on a Gaussian would be accepted as often as is best."""
     ratio = NormalDist().inv_cdf(ACCEPTANCE / 2) / NormalDist().inv_cdf(accepted / 2)
-    return float(min(step * np.clip(ratio, 0.25, 3), 2.0))
+    return float(min(step * np.clip(ratio, 0.25, 3), LONGEST_STEP))

@@ -105,7 +105,9 @@ def prior_points(calibration, count):
 
 
 def log_prior(calibration, x, values):
-    table = table_of(calibration.layout.priors)
+    table, x = table_of(calibration.layout.priors), x.copy()
+    for size, prior in enumerate(target_of(calibration).priors):
+        x[size] -= np.log(np.linalg.norm(values[size + 1 :][: prior.parts]) or 1)
     total = sum(log_densities(row, x[[i]])[0] for i, row in enumerate(table))
     for own, mean, precision in values[calibration.parameters.members]:
         sd = precision**-0.5
@@ -148,7 +150,8 @@ def test_density_as_one_entry_after_another_changes(problem, preset):
     calibration = calibration_of(problem, preset)
     first, second = prior_points(calibration, 2)
     points = np.vstack([first, np.where(np.eye(len(first)), second, first), second, first])
-    target, values = target_of(calibration), values_of(table_of(calibration.layout.priors), points)
+    target = target_of(calibration)
+    values = values_of(table_of(target.priors), points)
     lists = np.array([some_blunders(calibration, row % 3) for row in range(len(points))])
     found = target.evaluate(target.new_model(), np.hstack([points, lists]))
     shifts = shifts_of(calibration, np.hstack([points, lists]))

@@ -124,6 +124,19 @@ def test_each_kind_of_prior_in_each_kind_of_block():
     assert worst_error(chosen, expectations) < 4
 
 
+def test_a_size_and_its_parts_keep_their_priors():
+    size, part = priors.log_normal(0.1, 1.5), priors.log_normal(1, 2.5)
+    each = UNIT, size._replace(parts=2), part, part
+    chosen = target(PRIOR, *each, parameters=np.array([0]), nuisances=(np.arange(1, 4),))
+    expectations = [
+        (lambda *v: np.log(v[1]), math.log(0.1)),
+        (lambda *v: np.log(v[1] / 0.1) ** 2, 1.5**2),
+        (lambda *v: np.log(v[2]) ** 2, 2.5**2),
+        (lambda *v: np.log(v[1] / 0.1) * np.log(v[3]), 0),
+    ]
+    assert worst_error(chosen, expectations) < 4
+
+
 def test_threads_and_resuming_change_nothing():
     chosen, states = CASES["screened"][0], []
     whole, _ = sample(chosen, Goal(ess=1500), 3, on_round=lambda state, _: states.append(state))

@@ -85,14 +85,21 @@ class OutputRows:
         return self.kernel_entries.union(*(term.entries for term in self.active_terms)) - {ONE}
 
     @cached_property
+    def pairs(self) -> tuple[Ints, Ints]:
+        """The rows and the columns of the lower triangles of K's blocks."""
+        first, rows = self.reduction.first_column, np.arange(len(self.values))
+        row = np.repeat(rows, rows + 1 - first)
+        return row, first[row] + np.arange(len(row)) - np.searchsorted(row, row)
+
+    @cached_property
     def shared_covariances(self) -> Floats:
-        """Of the active ones, at unit variance and before the kernel: (term, row, row)."""
+        """Of the active ones, at unit variance and before the kernel: (term, pair)."""
         shared = [term for term in self.active_terms if term.scope != "site"]
-        matrices = np.empty((len(shared), len(self.values), len(self.values)))
-        for matrix, term in zip(matrices, shared, strict=True):
+        (row, column), found = self.pairs, np.empty((len(shared), len(self.pairs[0])))
+        for own, term in zip(found, shared, strict=True):
             key = sharing(self.data.task, term.scope, self.sites)
-            matrix[:] = term.loadings @ term.loadings.T * (key[:, None] == key)
-        return matrices
+            own[:] = (term.loadings @ term.loadings.T)[row, column] * (key[row] == key[column])
+        return found
 
 
 def reduce_output(
@@ -291,7 +298,8 @@ class BlockRows:
         for row, term in zip(entries, terms, strict=True):
             row[: len(term.entries)] = term.entries
         settings = rounded(to_unit(output.data.task.space.inputs, output.settings[0]))
-        rows, features = len(output.values), len(kernel.betas)
+        one, other = (output.settings[1][rows] for rows in output.pairs)
+        features = len(kernel.betas)
         return Terms(
             entries,
             np.array([term.power for term in terms], dtype=float),
@@ -301,13 +309,15 @@ class BlockRows:
             self.correlated(output),
             copy.deepcopy(kernel),
             np.ascontiguousarray(settings),
+            np.maximum(one, other) * len(settings) + np.minimum(one, other),
             new_memo(output.active_entries),
-            covariance=np.zeros((2, rows, rows)),
+            covariance=np.zeros((2, len(one))),
             variances=np.zeros((2, len(terms))),
             used=np.ones(features, dtype=bool),
             features=np.empty((features, len(settings))),
             kernel_memo=new_memo(output.kernel_entries),
-            correlation=np.empty((2, len(settings), len(settings))),
+            correlation=np.empty((len(settings), len(settings))),
+            pair_correlation=np.empty((2, len(one))),
         )
 
     def _new_blunders(self) -> Blunders:

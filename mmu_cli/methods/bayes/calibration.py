@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mmu_cli.arrays import Floats
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.records import Records
 from mmu_cli.methods.bayes import blunders, density, modular
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows, assemble, reduce_output
@@ -37,6 +37,8 @@ from mmu_cli.sampling.target import Target
 
 OVERHEAD = 30_000  # the flops that any evaluation is worth, whatever its size
 MOVES_IN_A_SWEEP = 4  # roughly, of those that change θ
+SCREEN_FROM = 30  # the ratio of a sweep's work on the emulator to that of one cheap move
+MOST_OF_KERNEL = 10  # entries in a block
 PRIOR_DRAWS = 1000  # kept for the report's figures
 
 Components = list[list[Component]]  # of each output of a block
@@ -184,29 +186,46 @@ def target_of(calibration: Calibration) -> Target:
     ]
     costly = tuple(entries for model in models for entries in model.costly)
     hyperparameters = np.concatenate([*(model.nuisances for model in models), *costly])
-    active = [output.active_entries for block in blocks for output in block.outputs]
-    nuisances = tuple(
-        np.intersect1d(output.model.nuisances, [*chain(*active)]).astype(np.int64)
-        for output in calibration.outputs
-    )
+    active = [entry for block in blocks for each in block.outputs for entry in each.active_entries]
+    nuisances = tuple(each for output in calibration.outputs for each in _blocks_of(output, active))
     surfaces = [each for model in models for each in model.part.surfaces]
     frozen = [np.zeros(1)] * len(surfaces) if all(each.is_exact for each in surfaces) else []
     runs, emulator, rows = _flops(blocks).clip(1)
-    worth_screening = not costly and emulator > rows
+    parameters = np.setdiff1d(np.arange(len(layout)), hyperparameters)
+    worth_screening = not costly and emulator * (2 + len(parameters)) > SCREEN_FROM * rows
+    idle = np.setdiff1d(hyperparameters, [*chain(*nuisances, *costly)])
+    priors = layout.sampled_priors(idle)
+    new_density = partial(_new_density, calibration, table_of(priors), blocks)
+    screen = partial(_screen, new_density, table_of(priors), blocks)
     return Target(
-        tuple(layout.priors),
-        partial(_new_density, calibration, blocks, frozen),
+        priors,
+        partial(new_density, frozen),
         density.evaluate,
         density.sweep,
-        np.setdiff1d(np.arange(len(layout)), hyperparameters),
+        parameters,
         nuisances,
         costly,
         cost=runs / (emulator + rows) if costly else emulator / rows / MOVES_IN_A_SWEEP,
         guess=np.array(layout.guesses),
-        new_screen=partial(_screen, calibration, blocks) if worth_screening else None,
+        new_screen=screen if worth_screening else None,
         latents=calibration.latents,
-        idle=tuple(np.setdiff1d(hyperparameters, [*chain(*nuisances, *costly)]).tolist()),
+        idle=tuple(idle.tolist()),
     )
+
+
+def _blocks_of(output: OutputRows, active: list[int]) -> list[Ints]:
+    """An output's nuisances that the likelihood feels, in blocks that are proposed apart.
+
+    Its terms' sizes trade off against each other, and its kernel's numbers hardly do.
+    """
+    felt = np.intersect1d(output.model.nuisances, active).astype(np.int64)
+    if output.model.costly:
+        return [felt]
+    of_kernel = np.isin(felt, list(output.kernel_entries))
+    return [
+        felt[~of_kernel],
+        *np.array_split(felt[of_kernel], 1 + of_kernel.sum() // MOST_OF_KERNEL),
+    ]
 
 
 def _flops(blocks: Sequence[BlockRows]) -> Floats:
@@ -222,7 +241,7 @@ def _flops(blocks: Sequence[BlockRows]) -> Floats:
 
 
 def _new_density(
-    calibration: Calibration, blocks: Sequence[BlockRows], frozen: Sequence[Floats] = ()
+    calibration: Calibration, priors: Floats, blocks: Sequence[BlockRows], frozen: Sequence[Floats]
 ) -> Records:
     """With `frozen` covariances, one for each surface, θ changes only the emulator's mean."""
     components = [block.new_components() for block in blocks]
@@ -230,20 +249,22 @@ def _new_density(
         component.covariance[:] = covariance
     pairs = zip(blocks, components, strict=True)
     copies = Records([block.new_block(own, follows_theta=not frozen) for block, own in pairs])
-    priors = table_of(calibration.layout.priors)
     length, values = len(priors) + calibration.latents, np.ones(len(priors) + 1)
     parameters, follows = calibration.parameters, int(not frozen)
     return Records([Density(length, priors, values, parameters, len(blocks), copies, follows)])
 
 
 def _screen(
-    calibration: Calibration, blocks: Sequence[BlockRows], typical: Floats
+    new_density: Callable[[Sequence[Floats]], Records],
+    priors: Floats,
+    blocks: Sequence[BlockRows],
+    typical: Floats,
 ) -> Callable[[], Records]:
     """Densities whose emulator covariances are held at their average over the typical points."""
-    values = values_of(table_of(calibration.layout.priors), typical)
+    values = values_of(priors, typical)
     components = _flat([block.new_components() for block in blocks])
     frozen = [emulator_moments(each, values, fully=True)[1].mean(axis=0) for each in components]
-    return partial(_new_density, calibration, blocks, frozen)
+    return partial(new_density, frozen)
 
 
 def _flat(components: Sequence[Components]) -> list[Component]:

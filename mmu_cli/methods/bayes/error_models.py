@@ -14,13 +14,13 @@ from scipy.special import chdtrc
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.measurement_errors import absolute_sd, correlated, unit_errors
 from mmu_cli.problem.data import Observations, Sites
+from mmu_cli.scoring.summaries import MAD_TO_SD
 
 EXACT_UP_TO = 200  # measurements of correlated outputs; of more, the pure errors count apart
 MOST_LEARNED_ROWS = 300  # that a learned correlation may join in one likelihood, which is cubic
 SIGNIFICANCE = 0.01  # replicates must reject independent outputs at this level
 HEAVY_TAIL = 6.0  # in error sds. Only a shift within this may recur in a new measurement
 LEAST_UNIT, UNKNOWN_UNIT = 1e-3, 1e-2  # of a blunder's size, as shares of the runs' sd
-MAD_TO_SD = 1.4826
 
 
 @dataclass(frozen=True)

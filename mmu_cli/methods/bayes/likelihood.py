@@ -59,25 +59,30 @@ class DiscrepancyKernel(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """An output's `Term`s at its rows: the smooth ones, other shared ones, and each row's own."""
+    """An output's `Term`s at its rows: the smooth ones, other shared ones, and each row's own.
+
+    The "pairs" of rows are those in the lower triangles of K's blocks, row by row.
+    """
 
     entries: Ints  # (term, factor): the term's variance is their values' product, to its power
     powers: Floats  # (term,)
     smooth: int  # how many are smooth
-    shared: Floats  # (shared term, row, row): the covariance at unit variance
+    shared: Floats  # (shared term, pair): the covariance at unit variance
     own: Floats  # (row, own term): the variance of the row's own error, at unit variance
     correlated: Floats  # (own term,): 1 if the block's `error_correlation` applies to it
     kernel: DiscrepancyKernel
     settings: Floats  # (setting, input), on the unit scale
+    pair_settings: Ints  # (pair,): the place of its two settings in `correlation`
 
     # Results, and room to work:
     memo: Memo
-    covariance: Floats  # (slot, row, row): the sum of the shared terms
+    covariance: Floats  # (slot, pair): the sum of the shared terms
     variances: Floats  # (slot, term)
     used: Flags  # (feature,), all true
     features: Floats  # (feature, setting)
     kernel_memo: Memo
-    correlation: Floats  # (slot, setting, setting)
+    correlation: Floats  # (setting, setting)
+    pair_correlation: Floats  # (slot, pair)
 
 
 class Output(NamedTuple):
@@ -221,16 +226,17 @@ def set_discrepancy_and_error(
         start, terms = output.start, output.terms
         slot, stale = look_up(terms.memo, x, current)
         if stale:
-            _sum_shared_terms(output, x, current, values, slot)
-        variances = terms.variances[slot, len(terms.shared) :]
+            _sum_shared_terms(terms, x, current, values, slot)
+        variances, pair = terms.variances[slot, len(terms.shared) :], 0
         for r in range(len(terms.own)):
-            shared, line, correlated = terms.covariance[slot, r], out[start + r], 0.0
+            line, correlated = out[start + r], 0.0
             for c in range(start):
                 line[c] = 0.0
             first = output.first_column[r]
-            source, target = shared[first : r + 1], line[start + first :]
-            for c in range(len(source)):
+            source, target = terms.covariance[slot, pair:], line[start + first : start + r + 1]
+            for c in range(len(target)):
                 target[c] = source[c]
+            pair += len(target)
             error_variance[start + r] = linalg.dot(variances, terms.own[r])
             line[start + r] += error_variance[start + r]
             for t in range(len(variances)):
@@ -243,33 +249,27 @@ def set_discrepancy_and_error(
 
 
 @lean
-def _sum_shared_terms(
-    output: Output, x: Floats, current: Floats, values: Floats, slot: int
-) -> None:
+def _sum_shared_terms(terms: Terms, x: Floats, current: Floats, values: Floats, slot: int) -> None:
     """The smooth terms' sum times the discrepancy's correlation, plus the other shared terms."""
-    terms, setting = output.terms, output.setting
-    variances = terms.variances[slot]
+    variances, total = terms.variances[slot], terms.covariance[slot]
     for t in range(len(variances)):
         variances[t] = variance_of(terms.entries[t], terms.powers[t], values)
     held, stale = look_up(terms.kernel_memo, x, current)
-    kernel, correlation = terms.kernel.kernel, terms.correlation[held]
+    kernel, correlation = terms.kernel.kernel, terms.pair_correlation[held]
     if stale:
         set_kernel(terms.kernel, values)
         place(kernel, terms.used, terms.settings, terms.features)
-        correlate_among(kernel, terms.used, terms.features, 0, correlation)
-    for r in range(len(setting)):
-        first = output.first_column[r]
-        line, others = terms.covariance[slot, r, first : r + 1], setting[first:]
-        for c in range(len(line)):
-            line[c] = 0.0
-        for t in range(len(terms.shared)):
-            variance, own = variances[t], terms.shared[t, r, first:]
-            for c in range(len(line)):
-                line[c] += variance * own[c]
-            if t == terms.smooth - 1:
-                for c in range(len(line)):
-                    high, low = max(setting[r], others[c]), min(setting[r], others[c])
-                    line[c] *= correlation[high, low]
+        correlate_among(kernel, terms.used, terms.features, 0, terms.correlation)
+        for pair in range(len(total)):
+            correlation[pair] = terms.correlation.flat[terms.pair_settings[pair]]
+    for pair in range(len(total)):
+        total[pair] = 0.0
+    for t in range(len(terms.shared)):
+        variance, own = variances[t], terms.shared[t]
+        for pair in range(len(total)):
+            total[pair] += variance * own[pair]
+        for pair in range(len(total) if t == terms.smooth - 1 else 0):
+            total[pair] *= correlation[pair]
 
 
 @inner

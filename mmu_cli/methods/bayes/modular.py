@@ -128,11 +128,15 @@ def _smooth_discrepancy(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
     data, tags = measured.data, measured.data.tags
     median = np.hypot(LEAST_DISCREPANCY, MISFIT_SHARE * measured.misfit)
     overall = layout.hyperparameter("discrepancy_sd", tags, log_normal(median, DISCREPANCY_SPREAD))
+    shares = {
+        name: layout.hyperparameter("discrepancy_share", (*tags, name), DISCREPANCY_SHARE)
+        for name in _distinct_envelopes(measured)
+    }
+    layout.parts[overall] = len(shares)
     bands, decay = [slice(None)], ONE
     if data.is_curve and data.name not in data.task.method.discrepancy.basis:
         bands, decay = DEGREES, layout.hyperparameter("discrepancy_decay", tags, DISCREPANCY_DECAY)
-    for name in _distinct_envelopes(measured):
-        share = layout.hyperparameter("discrepancy_share", (*tags, name), DISCREPANCY_SHARE)
+    for name, share in shares.items():
         for steps, band in enumerate(bands):
             entries = share, overall, *[decay] * steps
             yield TermSpec(DISCREPANCY, "smooth", _along_curves(name, measured, band), entries)

@@ -16,9 +16,11 @@ import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.designs.neighbourhoods import neighbourhoods
+from mmu_cli.grouping import rows_by_label
 from mmu_cli.methods.bayes.best_fit import response
 from mmu_cli.methods.bayes.terms import OutputData
 from mmu_cli.methods.emulator import to_unit
+from mmu_cli.scoring.summaries import MAD_TO_SD
 
 COUNTS = (60, 120, 240)  # of cells, tried in turn. Of very many settings, the last is used
 LEAST_GAIN = 2.0  # settings for each cell, below which pooling is not worth its error
@@ -86,7 +88,7 @@ def _cells(settings: Floats, stepped: Flags, count: int) -> Ints:
     """About `count` cells of neighbouring settings, none of which mixes the levels of an input."""
     kind = np.unique(settings[:, stepped], axis=0, return_inverse=True)[1]
     cell, made = np.empty(len(settings), dtype=np.int64), 0
-    for rows in np.split(np.argsort(kind, kind="stable"), np.bincount(kind).cumsum()[:-1]):
+    for rows in rows_by_label(kind):
         for near in neighbourhoods(settings[rows], max(1, count * len(rows) // len(settings))):
             cell[rows[near]], made = made, made + 1
     return cell
@@ -112,7 +114,7 @@ def _robust_fit(x: Floats, centres: Floats, stepped: Flags, miss: Floats, weight
         for _ in range(3):
             fit = _ridge(features, spectrum.clip(0), root, target)
             left = root * (miss - fit.fitted[: len(x)])
-            reach = BLUNDER_SDS * 1.4826 * np.median(np.abs(left))
+            reach = BLUNDER_SDS * MAD_TO_SD * np.median(np.abs(left))
             target = root * fit.fitted[: len(x)] + left.clip(-reach, reach)
         fits.append(fit)
     return min(fits, key=lambda fit: fit.error)

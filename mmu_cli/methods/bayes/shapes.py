@@ -12,10 +12,10 @@ import numpy as np
 from mmu_cli.arrays import Floats
 from mmu_cli.methods.basis import vectors_at
 from mmu_cli.methods.bayes.best_fit import misses, nudged, response
-from mmu_cli.methods.bayes.error_models import MAD_TO_SD
 from mmu_cli.methods.bayes.terms import OutputData
 from mmu_cli.methods.emulator import to_unit
 from mmu_cli.problem.data import Sites
+from mmu_cli.scoring.summaries import MAD_TO_SD
 from mmu_cli.surface import rounded
 
 CURVE_DEGREE = 7  # of the polynomials along a curve

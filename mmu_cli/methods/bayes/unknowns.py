@@ -36,6 +36,7 @@ class Layout:
         self.unknowns: list[Unknown] = []
         self.priors: list[Prior] = []
         self.guesses: list[float] = []
+        self.parts: dict[int, int] = {}  # of some sizes: see `Prior`
 
     def __len__(self) -> int:
         return len(self.priors)
@@ -62,6 +63,15 @@ class Layout:
         if given.distribution == "gamma":
             return priors.gamma(given.shape, given.rate, given.min, given.max or math.inf)
         return priors.log_normal(given.median, given.sd, given.min, given.max or math.inf)
+
+    def sampled_priors(self, idle: Ints) -> tuple[Prior, ...]:
+        """The priors, with the parts of each unbounded size. Entries that are `idle` stay apart."""
+        found = list(self.priors)
+        for entry, count in self.parts.items():
+            is_bounded = np.isfinite([found[entry].lower, found[entry].upper]).any()
+            if not (is_bounded or np.isin(entry + np.arange(1 + count), idle).any()):
+                found[entry] = found[entry]._replace(parts=count)
+        return tuple(found)
 
     def since(self, first: int) -> Ints:
         return np.arange(first, len(self))

@@ -147,7 +147,7 @@ def _sweep(
     simulator.forget()
     if schedule.screened:
         moves = np.tile(np.arange(schedule.screened), repeats)
-        schedule = Schedule(schedule.block[moves], schedule.kind[moves], len(moves), schedule.steps)
+        schedule = Schedule(*(each[moves] for each in schedule[:3]), len(moves), schedule.steps)
     return exact.sweep(models, proposals, schedule, *rest)
 
 
