@@ -2,6 +2,7 @@
 
 Each emulator is fitted to the same runs, and scored at fresh points. "Claimed" is the CRPS that
 the `emulators` table foretells, over the true one. A peer's column is our CRPS over the peer's.
+Each figure is a mean over several designs, with that of the worst design in brackets.
 """
 
 import json
@@ -12,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from harness import ROOT, ask_peer, chosen, figure, parser_for, print_heading, print_row, timed
 from peers.emulate_release import fitted
-from scipy.stats import norm, qmc
+from scipy.stats import gmean, norm, qmc
 from standard_functions import DEVELOPMENT, HELD_OUT
 
 from mmu_cli.surface import unit_quantile
@@ -94,17 +95,28 @@ def ours(points, values, fresh, truth):
     return crps(np.array(quantiles), truth), part.expected.crps, inside, 1 - outside, seconds
 
 
+def print_scores(name, sizes, rows):
+    """A row has the shares inside and outside, then ratios: the claim's, the peers', seconds."""
+    inside, outside, claimed, *against, seconds = np.transpose(rows)
+    shares = (
+        f"{inside.mean():.0%} ({inside.min():.0%})",
+        f"{outside.mean():.1%} ({outside.max():.1%})",
+    )
+    ratios = (f"{figure(gmean(each))} ({figure(each.max())})" for each in against)
+    print_row(name, *sizes, *shares, figure(gmean(claimed)), *ratios, figure(gmean(seconds)))
+
+
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("--held-out", action="store_true", help="use the held-out functions")
+    parser.add_argument("--designs", type=int, default=5, help="how many for each function")
     parser.add_argument("--release", metavar="PYTHON", help="an interpreter that has mmu 1.0")
     parser.add_argument("--rscript", help="an Rscript that has RobustGaSP, hetGP and jsonlite")
     parser.add_argument("--cache", type=Path, help="a file that keeps the peers' scores")
     options = parser.parse_args()
     cases = chosen(HELD_OUT if options.held_out else DEVELOPMENT, options.only)
-    problems = {
-        f"{name} / {options.seed}": problem_of(name, cases[name], options.seed) for name in cases
-    }
+    seeds = range(options.seed, options.seed + options.designs)
+    problems = {f"{it} / {seed}": problem_of(it, cases[it], seed) for it in cases for seed in seeds}
     peers = peers_scores(options, problems)
     peers = {peer: own for peer, own in peers.items() if own.keys() >= problems.keys()}
     if not peers:
@@ -113,18 +125,14 @@ def main():
     print_heading(
         "function", "columns", "runs", "in 90%", "past 99.9%", "claimed", *peers, "seconds"
     )
-    shares, ratios = [], []
-    for name, (key, problem) in zip(cases, problems.items(), strict=True):
-        score, claimed, inside, outside, seconds = ours(*problem)
-        shares.append([inside, outside])
-        ratios.append([claimed / score, *(score / own[key][0] for own in peers.values()), seconds])
-        sizes = map(str, problem[0].shape[::-1])
-        print_row(name, *sizes, f"{inside:.0%}", f"{outside:.1%}", *map(figure, ratios[-1]))
-    inside, outside = np.mean(shares, axis=0)
-    typical = map(figure, np.exp(np.log(ratios).mean(axis=0)))
-    print_row(
-        "**mean** (of ratios, geometric)", "", "", f"{inside:.0%}", f"{outside:.1%}", *typical
-    )
+    rows = []
+    for name, case in cases.items():
+        for key in (f"{name} / {seed}" for seed in seeds):
+            score, claimed, inside, outside, seconds = ours(*problems[key])
+            against = (score / own[key][0] for own in peers.values())
+            rows.append([inside, outside, claimed / score, *against, seconds])
+        print_scores(name, (str(case.columns), str(case.runs)), rows[-len(seeds) :])
+    print_scores("**all**", ("", ""), rows)
     for peer, own in peers.items():
         seconds = np.exp(np.mean([np.log(own[key][1] + 1e-3) for key in problems]))
         print(f"\n{peer} fits in {figure(seconds)} seconds.", end="")
