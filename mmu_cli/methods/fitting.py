@@ -117,7 +117,7 @@ def _fit_part(
     basis, weights = reduce(response.grid, response.values, name, method.emulator, log_sign)
     spans, stated, stochastic = np.zeros(len(columns)), None, None
     if not calibrator.as_published:
-        spans = np.array([_log_span(space.variables[c], runs.points[:, c]) for c in columns])
+        spans = np.array([_log_span(space.variables[column]) for column in columns])
         if response.sd is not None:
             size = np.abs(response.values) + (response.values == 0) if log_sign else 1.0
             stated = basis.variances_of_weights(response.sd / size)
@@ -164,14 +164,9 @@ def expected_error(space: Space, part: Part, design: Floats) -> ExpectedError:
     return ExpectedError.of(part.check, part.degrees_of_freedom, sd)
 
 
-def _log_span(variable: Variable, run: Floats) -> float:
-    """log(high / low) under a log-uniform or log-normal prior, and else 0.
-
-    A range that starts at 0 is taken to start a little below its least run.
-    """
-    if not variable.prior.kind.startswith("log-") or not (run > 0).any():
-        return 0.0
-    return max(math.log(variable.high / (variable.low or run[run > 0].min() / 10)), 0.0)
+def _log_span(variable: Variable) -> float:
+    """log(high / low) under a log-uniform or log-normal prior, and else 0."""
+    return math.log(variable.high / variable.low) if variable.prior.kind.startswith("log-") else 0.0
 
 
 def _warn_of_noise(space: Space, output: int, sd: float) -> None:

@@ -125,14 +125,8 @@ def same_points(points: Floats, others: Floats) -> Flags:
 
 def _posterior_draws(space: Space, posterior: Posterior, rng: np.random.Generator) -> Floats:
     """Equally weighted draws of θ: (draw, group, parameter)."""
-    flat = posterior.values.reshape(-1, len(posterior.unknowns))
-    draws = flat[rng.choice(len(flat), JUDGED_DRAWS, p=posterior.weight.ravel())]
-    theta = np.empty((JUDGED_DRAWS, len(space.groups) or 1, len(space.parameters)))
-    for column, unknown in enumerate(posterior.unknowns):
-        if unknown.parameter is not None:
-            groups = slice(None) if unknown.group is None else [unknown.group]
-            theta[:, groups, unknown.parameter] = draws[:, [column]]
-    return theta
+    theta = posterior.parameter_draws(space)
+    return theta[rng.choice(len(theta), JUDGED_DRAWS, p=posterior.weight.ravel())]
 
 
 def _evened_between_modes(draws: Floats, emphasis: Floats) -> Floats:
