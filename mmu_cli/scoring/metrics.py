@@ -11,8 +11,8 @@ from typing import Annotated
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats
-from mmu_cli.scoring.scores import Forecast, all_scores
-from mmu_cli.scoring.summaries import ranked
+from mmu_cli.scoring.forecast import Forecast, in_chunks
+from mmu_cli.scoring.scores import all_scores
 
 SCORED = ("reality", "measurement")  # the quantities of a prediction that have a true value
 CLAIM = 90  # the level of the interval that figures show and verdicts judge, in percent
@@ -60,12 +60,14 @@ def score_sites(draws: Floats, weight: Floats, targets: Floats) -> SiteScores:
     known = ~np.isnan(targets)
     sums = np.zeros((draws.shape[1], len(METRICS)))
     below, above = np.zeros((2, draws.shape[1]))
-    for site in np.flatnonzero(known.any(axis=0)):
-        forecast = Forecast(*ranked(draws[:, site], weight[:, site]))
-        values = targets[known[:, site], site]
-        sums[site] = np.vstack([score.of(forecast, values) for score in SCORES]).sum(axis=1)
+    scored = np.flatnonzero(known.any(axis=0))
+    for chunk in in_chunks(len(scored), len(draws) * len(targets)) if len(scored) else ():
+        at = scored[chunk]
+        forecast, values = Forecast.of(draws[:, at], weight[:, at]), targets[:, at]
+        metrics = np.vstack([score.of(forecast, values) for score in SCORES])
+        sums[at] = metrics.sum(axis=1, where=known[:, at]).T
         lower, upper = forecast.interval(CLAIM)
-        below[site], above[site] = (values < lower).sum(), (values > upper).sum()
+        below[at], above[at] = (values < lower).sum(axis=0), (values > upper).sum(axis=0)
     return SiteScores(known.sum(axis=0).astype(float), sums, below, above)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.results import Prediction
+from mmu_cli.scoring.forecast import Forecast, in_chunks
 
 STATISTICS = ("mean", "sd", "q05", "q50", "q95")
 MAD_TO_SD = 1.4826  # a normal's sd over its median absolute deviation
@@ -52,13 +53,10 @@ def moments(draws: Floats, weight: Floats) -> tuple[Floats, Floats]:
 
 def quantiles(draws: Floats, weight: Floats, probabilities: Sequence[float] | Floats) -> Floats:
     """Weighted percentiles of draws (draw, site), as (probability, site)."""
-    if weight.size and (weight == weight[0]).all():
-        return _evenly_weighted(draws, np.asarray(probabilities))
-    result = np.empty((len(probabilities), draws.shape[1]))
-    for site, column in enumerate(zip(draws.T, weight.T, strict=True)):
-        values, _, positions = ranked(*column)
-        result[:, site] = np.interp(probabilities, positions, values)
-    return result
+    chunks = in_chunks(*draws.shape[::-1])
+    return np.hstack(
+        [Forecast.of(draws[:, at], weight[:, at]).quantiles(probabilities) for at in chunks]
+    )
 
 
 def named_quantiles(probabilities: str | Iterable[float]) -> dict[str, float]:
@@ -89,25 +87,3 @@ def with_count(prediction: Prediction, count: int) -> Prediction:
     kept = resampled(overall, count)
     weight = prediction.weight[kept] / overall[kept, None]
     return Prediction(prediction.quantities, prediction.draws[:, kept], weight / weight.sum(axis=0))
-
-
-def _evenly_weighted(draws: Floats, probabilities: Floats) -> Floats:
-    """The same percentiles from one sort of all the sites, which is several times quicker."""
-    ordered = draws.T.copy()
-    ordered.sort()
-    ordered = ordered.T
-    places = np.clip(probabilities * len(ordered) - 0.5, 0, len(ordered) - 1)
-    low, high = (ordered[whole(places).astype(int)] for whole in (np.floor, np.ceil))
-    return low + (places % 1)[:, None] * (high - low)
-
-
-def ranked(draws: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
-    """One site's draws in rising order, their weights, and the probability that each stands at.
-
-    That is Stripling's (2010, section 3.3) p = (S - w/2) / S_N, with S the running sum of weights.
-    Percentiles between two draws are interpolated. With equal weights it is Hazen's rule.
-    """
-    kept = np.flatnonzero(weight > 0)
-    order = kept[np.argsort(draws[kept])]
-    shares = weight[order] / weight[order].sum()
-    return draws[order], shares, np.cumsum(shares) - shares / 2

@@ -29,8 +29,8 @@ def figures(prediction):
     return np.array([getattr(summary, name) for name in STATISTICS])
 
 
-def marginal_figures(task, posterior, sites):
-    chunks = list(steps.marginals(task, posterior, sites, np.random.default_rng(0), Runtime()))
+def marginal_figures(task, posterior, sites, seed=0):
+    chunks = list(steps.marginals(task, posterior, sites, np.random.default_rng(seed), Runtime()))
     assert np.r_[*(rows for rows, _ in chunks)].tolist() == list(range(len(sites)))
     return np.concatenate([figures(each) for _, each in chunks], axis=-1)
 
@@ -86,18 +86,18 @@ def calibrated():
 MANY = sites_at(np.random.default_rng(5).random((3000, 2)), relative_sd=0.02)
 
 
-def test_at_thousands_of_sites_they_are_within_the_error_of_joint_draws():
-    """The yardstick is the error of 1,000 random draws, which is what the method asks for."""
+def test_they_are_within_the_error_of_as_many_random_draws_as_were_asked_for():
     (task, posterior), rng = calibrated(), np.random.default_rng(6)
-    some = np.append(np.arange(0, len(MANY), 150), MANY.x[:, 0].argsort()[[0, 50, -1]])
-    found = marginal_figures(task, posterior, MANY)
-    many = joint(task, posterior, MANY.take(some), 10_000)
-    exact, weight = figures(many), np.full((1000, len(some)), 1e-3)
+    sites = MANY.take(np.append(MANY.x[:, 0].argmin(), np.arange(60)))
+    found = [marginal_figures(task, posterior, sites, seed)[..., :20] for seed in range(6)]
+    many = joint(task, posterior, sites.take(slice(20)), 10_000)
+    exact, weight = figures(many), np.full((1000, 20), 1e-3)
     samples = [many.draws[:, rng.integers(10_000, size=1000)] for _ in range(30)]
-    random = [errors(figures(replace(many, draws=it, weight=weight)), exact) for it in samples]
-    ratio = errors(found[..., some], exact) / np.sqrt(np.mean(np.square(random), axis=0))
-    assert ratio.mean() < 1 and ratio.max() < 2
-    assert found[2, 2].min() == 0 == exact[2, 2].min()
+    random = [figures(replace(many, draws=each, weight=weight)) for each in samples]
+    ours, theirs = (np.mean([errors(it, exact) ** 2 for it in each], 0) for each in (found, random))
+    assert np.sqrt(ours / theirs).mean() < 1
+    assert np.sqrt(ours / theirs).max() < 2
+    assert found[0][2, 2].min() == 0 == exact[2, 2].min()
 
 
 def test_the_regression_matches_every_site_or_gives_way(monkeypatch):

@@ -14,6 +14,7 @@ from scipy.special import ndtri
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.records import Records
+from mmu_cli.designs.neighbourhoods import neighbourhoods
 from mmu_cli.methods.bayes.assembly import BlockRows
 from mmu_cli.methods.bayes.calibration import Calibration
 from mmu_cli.methods.bayes.fields import Moments, pivoted_factor
@@ -30,6 +31,7 @@ NUMBERS_IN_A_BATCH = 8_000_000  # of the rows' covariances; a batch is smaller i
 NUMBERS_IN_A_PIECE = 500_000  # of its sites' draws, and of their covariances with the rows
 ROUNDING = 1e-15  # a row is not conditioned on if the others leave less than this of its variance
 CANDIDATES = 20  # posterior draws, and errors, for each that is kept
+PROBED_SITES = 100  # at which the size of each candidate's discrepancy is judged
 WORTH = 2  # random draws that each is taken to stand for. It is about as precise as that many
 STEPS = np.array([5**0.5 / 2, 2**0.5, 3**0.5])  # whose multiples, less whole numbers, never line up
 
@@ -56,10 +58,10 @@ class Conditionals:
         sites: Sites,
         rng: np.random.Generator,
     ) -> "Conditionals":
-        """Draws that are spread evenly over θ, in an order that keeps alike ones together."""
+        """Draws that are spread evenly over their traits, with alike ones next to each other."""
         task, count = calibration.task, -(-calibration.task.method.draws // WORTH)
         values, blunders = calibration.draws_of(posterior, count * CANDIDATES)
-        chosen = _representatives(calibration.blocks[0], values, count, rng)
+        chosen = _representatives(_traits(calibration, values, sites), count, rng)
         values, blunders = values[chosen], blunders[chosen]
         sd, shifts = np.ones((count * CANDIDATES, 1)), in_error_sds(calibration, values, blunders)
         errors = calibration.errors.draw(sites.take(slice(1)), sd, 0 * sd, shifts, rng)[:, 0]
@@ -140,21 +142,36 @@ class SiteNormals:
         return draws, sd
 
 
-def _representatives(
-    block: BlockRows, values: Floats, count: int, rng: np.random.Generator
-) -> list[int]:
+def _traits(calibration: Calibration, values: Floats, sites: Sites) -> Floats:
+    """What mainly sets a draw's predictions, standardised: (draw, trait).
+
+    They are θ, and the discrepancy's prior sd at some of the sites, which may have a long tail.
+    """
+    sizes = np.zeros(len(values))
+    for output in calibration.outputs:
+        own = np.flatnonzero(output.model.part.serves(calibration.task.space, sites))
+        if len(own):
+            terms = output.model.terms_at(sites.take(own[:: 1 + len(own) // PROBED_SITES]), False)
+            shared = [term for term in terms if term.role == DISCREPANCY]
+            variance = sum(term.variance(values) * (term.loadings**2).sum() for term in shared)
+            sizes += variance / (np.mean(variance) or 1)
+    theta = values[:, np.unique(calibration.parameters.entries)]
+    traits = np.column_stack([theta, np.sqrt(sizes)])
+    return (traits - traits.mean(axis=0)) / traits.std(axis=0).clip(1e-12)
+
+
+def _representatives(traits: Floats, count: int, rng: np.random.Generator) -> list[int]:
     """One draw from each of `count` groups of alike ones.
 
     It is taken at random, but for a group far out in a tail. There the choice would sway every sd,
     so it is the draw whose squared distance from the centre is nearest the group's mean.
     """
-    theta = values[:, np.unique(block.theta)]
-    distance = (((theta - theta.mean(axis=0)) / theta.std(axis=0).clip(1e-12)) ** 2).sum(axis=1)
+    distance = (traits**2).sum(axis=1)
     return [
         near[np.abs(distance[near] - distance[near].mean()).argmin()]
-        if distance[near].std() > theta.shape[1]
+        if distance[near].std() > distance.mean()
         else rng.choice(near)
-        for near in alike(block, values, count)
+        for near in neighbourhoods(traits, count)
     ]
 
 

@@ -19,6 +19,14 @@ from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Sites
 from mmu_cli.surface import rounded
 
+FEW_NODES = 50  # at these, or along curves, a product of matrices for each node is quickest
+
+
+def as_slice(positions: Ints) -> Ints | slice:
+    """Rising positions as a slice, which is far quicker to index by, if they are consecutive."""
+    is_run = len(positions) and positions[-1] - positions[0] == len(positions) - 1
+    return slice(positions[0], positions[-1] + 1) if is_run else positions
+
 
 def require_simulated(task: Task, sites: Sites) -> None:
     """Refuse sites that no part of the emulator serves."""
@@ -35,23 +43,23 @@ class Loadings:
 
     def spread(self, weights: Floats) -> Floats:
         """From (draw, node, vector) to (draw, row or site)."""
-        if len(self._by_node) * 8 > len(self.node):
+        if len(self._by_node) > max(FEW_NODES, len(self.node) / 8):
             return np.einsum("dsv,sv->ds", weights[:, self.node], self.vectors)
         values = np.empty((len(weights), len(self.node)))
-        for at in self._by_node:  # along a curve, a product of matrices is far quicker
-            values[:, at] = weights[:, self.node[at[0]]] @ self.vectors[at].T
+        for node, at in self._by_node:
+            values[:, at] = weights[:, node] @ self.vectors[at].T
         return values
 
     def gather(self, pull: Floats, nodes: int) -> Floats:
         """The transpose of `spread`: from (draw, row) to (draw, node, vector)."""
         total = np.zeros((len(pull), nodes, self.vectors.shape[1]))
-        for at in self._by_node:
-            total[:, self.node[at[0]]] = pull[:, at] @ self.vectors[at]
+        for node, at in self._by_node:
+            total[:, node] = pull[:, at] @ self.vectors[at]
         return total
 
     @cached_property
-    def _by_node(self) -> list[Ints]:
-        return [rows for rows in rows_by_label(self.node) if len(rows)]
+    def _by_node(self) -> list[tuple[int, Ints | slice]]:
+        return [(node, as_slice(at)) for node, at in enumerate(rows_by_label(self.node)) if len(at)]
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,13 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.records import Records
 from mmu_cli.methods.bayes.assembly import BlockRows
 from mmu_cli.methods.bayes.calibration import Calibration, set_up
-from mmu_cli.methods.bayes.new_sites import NewSites, alike, require_simulated
+from mmu_cli.methods.bayes.new_sites import NewSites, alike, as_slice, require_simulated
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.bayes.stacks import roots, row_covariances
 from mmu_cli.methods.bayes.terms import DISCREPANCY, EMULATOR, ERROR, own_sd
@@ -26,7 +27,7 @@ from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import QUANTITIES, Prediction, Scatter
 
-NUMBERS_IN_A_BATCH = 8_000_000  # of covariances and weights, for the draws that are made at once
+NUMBERS_IN_A_BATCH = 4_000_000  # of covariances and weights, for the draws that are made at once
 FEWEST_BATCHES = 32  # at many settings, where a batch shares the emulator's covariance
 
 
@@ -70,7 +71,7 @@ def draw_functions(
     emulator, discrepancy, reality, measurement = draws
     emulator_error, stated_sd, scatter_sd = reality.copy(), *np.zeros((2, *reality.shape))
     for each in outputs:
-        at, basis = each.positions, each.basis
+        at, basis = as_slice(each.positions), each.basis
         missed = _normal(own_sd(each.terms, values, EMULATOR), rng)
         emulator_error[:, at] = basis.scale * (emulator_error[:, at] + missed)
         emulator[:, at] = basis.mean + basis.scale * (emulator[:, at] + missed)
@@ -138,15 +139,31 @@ def _draw_block(
             miss[:, rows] -= adding.rows.spread(weights)
             if prior.mean is not None:
                 emulator.append(prior.covariance[:, : each.measured])
-        pull = np.linalg.solve(row_covariances(likelihood, drawn, emulator), miss[..., None])
+        pull = _solve(row_covariances(likelihood, drawn, emulator), miss)
         for (each, rows, adding), (weights, prior) in zip(contributions, priors, strict=True):
-            gathered = adding.rows.gather(pull[:, rows, 0], prior.covariance.shape[2])
+            gathered = adding.rows.gather(pull[:, rows], prior.covariance.shape[2])
             weights += prior.covariance @ (prior.variance * gathered)
-            at = np.ix_(batch, each.positions)
+            at = _crossed(batch, each.positions)
             draws[place_of[adding.role]][at] += adding.sites.spread(weights)
             if prior.mean is not None:
                 draws[2][at] += adding.sites.spread(weights - prior.mean)
         yield done / len(batches)
+
+
+def _crossed(batch: Ints, positions: Ints) -> tuple[Ints | slice, ...]:
+    """The index of these draws at these sites."""
+    at = as_slice(batch), as_slice(positions)
+    return at if any(isinstance(each, slice) for each in at) else np.ix_(batch, positions)
+
+
+def _solve(covariances: Floats, misses: Floats) -> Floats:
+    """K⁻¹r for each draw: by Cholesky, unless rounding has left its K indefinite."""
+    out = np.empty(misses.shape)
+    for d in range(len(out) if out.size else 0):
+        _, out[d], failed = lapack.dposv(covariances[d].T, misses[d], lower=True)
+        if failed:
+            out[d] = np.linalg.solve(covariances[d], misses[d])
+    return out
 
 
 def _batches(block: BlockRows, outputs: list[NewSites], values: Floats) -> list[Ints]:

@@ -7,36 +7,19 @@ import importlib
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
 
 import numpy as np
 
 from mmu_cli.arrays import Floats
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """The predictive distribution of one number, as draws in rising order.
-
-    `weight` sums to 1, and `probability` is the distribution function at each draw.
-    """
-
-    draws: Annotated[Floats, "draw"]
-    weight: Annotated[Floats, "draw"]
-    probability: Annotated[Floats, "draw"]
-
-    def interval(self, level: float | Floats) -> Floats:
-        """The lower and upper ends of the central interval that holds `level` percent."""
-        outside = 1 - np.asarray(level) / 100
-        return np.interp([outside / 2, 1 - outside / 2], self.probability, self.draws)
+from mmu_cli.scoring.forecast import Forecast
 
 
 @dataclass(frozen=True)
 class Score:
     """One or more metrics that are computed together.
 
-    `of` takes a forecast and the values (target,) that it is scored against, and gives a number for
-    each metric and target. `finish` is applied to their mean over all the targets.
+    `of` takes a forecast and the values (target, site) that it is scored against, and gives an
+    array (metric, target, site). `finish` is applied to each one's mean over all targets and sites.
     """
 
     names: tuple[str, ...]

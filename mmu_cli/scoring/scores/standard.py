@@ -6,29 +6,30 @@ CRPS and the interval score are those of Gneiting and Raftery (2007). Smaller is
 import numpy as np
 
 from mmu_cli.arrays import Floats
-from mmu_cli.scoring.scores import Forecast, Score
+from mmu_cli.scoring.forecast import Forecast
+from mmu_cli.scoring.scores import Score
 
 LEVELS = (20, 50, 70, 80, 90, 95)  # of the central intervals, in percent
 
 
 def squared_error(forecast: Forecast, targets: Floats) -> Floats:
     """The squared distance from the forecast's mean to each target."""
-    return ((forecast.draws - targets[:, None]) @ forecast.weight) ** 2
+    return (np.vecdot(forecast.draws, forecast.weight) - targets)[None] ** 2
 
 
 def crps(forecast: Forecast, targets: Floats) -> Floats:
     """The continuous ranked probability score of each target: twice the mean quantile loss."""
-    errors = forecast.draws - targets[:, None]
-    return 2 * (((errors > 0) - forecast.probability) * errors) @ forecast.weight
+    errors = forecast.draws - targets[..., None]
+    return 2 * np.vecdot(((errors > 0) - forecast.probability) * errors, forecast.weight)[None]
 
 
 def intervals(forecast: Forecast, targets: Floats) -> Floats:
-    """Coverage at each of `LEVELS`, then width, then the interval score: (metric, target)."""
+    """Coverage at each of `LEVELS`, then width, then the interval score."""
     levels = np.array(LEVELS, dtype=float)[:, None]
     lower, upper = forecast.interval(levels)
     overshoot = np.maximum(lower - targets, 0) + np.maximum(targets - upper, 0)
     width = np.broadcast_to(upper - lower, overshoot.shape)
-    return np.vstack([overshoot == 0, width, width + 2 / (1 - levels / 100) * overshoot])
+    return np.vstack([overshoot == 0, width, width + 2 / (1 - levels[..., None] / 100) * overshoot])
 
 
 INTERVAL_METRICS = tuple(

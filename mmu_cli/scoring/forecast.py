@@ -1,0 +1,61 @@
+"""Weighted draws as a distribution at each site, from which percentiles and scores are read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from mmu_cli.arrays import Floats
+
+NUMBERS_AT_ONCE = 100_000  # so that they stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Each site's draws in rising order, their weights, and the probability that each stands at.
+
+    That is Stripling's (2010, section 3.3) p = (S - w/2) / S_N, with S the running sum of weights.
+    With equal weights it is Hazen's rule, and one row of weights and probabilities serves for all.
+    """
+
+    draws: Annotated[Floats, "site", "draw"]
+    weight: Annotated[Floats, "site", "draw"]
+    probability: Annotated[Floats, "site", "draw"]
+
+    @classmethod
+    def of(cls, draws: Floats, weight: Floats) -> "Forecast":
+        """From draws and weights (draw, site). One with no weight becomes a copy of the largest."""
+        if (weight == weight[0]).all():
+            ordered, count = draws.T.copy(), len(draws)
+            ordered.sort()
+            return cls(
+                ordered, np.full((1, count), 1 / count), (np.arange(count)[None] + 0.5) / count
+            )
+        counted = np.where(weight.T > 0, draws.T, np.nan)
+        order = counted.argsort()
+        ordered, shares = (np.take_along_axis(each, order, 1) for each in (counted, weight.T))
+        shares /= shares.sum(axis=1, keepdims=True)
+        return cls(np.fmax.accumulate(ordered, axis=1), shares, shares.cumsum(axis=1) - shares / 2)
+
+    def quantiles(self, probabilities: Sequence[float] | Floats) -> Floats:
+        """Interpolated between the draws: (probability, site)."""
+        ranks = np.arange(self.draws.shape[1])
+        places = np.array([np.interp(probabilities, each, ranks) for each in self.probability])
+        low, high = (
+            np.take_along_axis(self.draws, whole(places).astype(int), 1)
+            for whole in (np.floor, np.ceil)
+        )
+        return (low + places % 1 * (high - low)).T
+
+    def interval(self, level: float | Floats) -> Floats:
+        """The ends of the central intervals that hold `level` percent: (end, *level, site)."""
+        outside = 1 - np.asarray(level) / 100
+        ends = np.array([outside / 2, 1 - outside / 2])
+        return self.quantiles(ends.ravel()).reshape(*ends.shape, -1)
+
+
+def in_chunks(sites: int, numbers: int) -> list[slice]:
+    """So many sites, as many at a time as suits if each takes so many numbers."""
+    size = max(NUMBERS_AT_ONCE // numbers, 1)
+    return [slice(start, start + size) for start in range(0, max(sites, 1), size)]
