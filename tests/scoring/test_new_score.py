@@ -19,7 +19,7 @@ TOY_SCORE = """
 from mmu_cli.scoring.scores import Score
 
 def squared_miss(forecast, targets):
-    return (forecast.draws @ forecast.weight - targets) ** 2
+    return ((forecast.draws * forecast.weight).sum(axis=1) - targets)[None] ** 2
 
 SCORES = [Score(("mse",), squared_miss)]
 """

@@ -22,7 +22,7 @@ from mmu_cli.report.figures.canvas import (
 from mmu_cli.report.study_data import MethodResults, StudyData
 from mmu_cli.report.wording import joined, percent
 from mmu_cli.scoring.answers import SOURCES, Answer
-from mmu_cli.scoring.forecast import Forecast
+from mmu_cli.scoring.summaries import quantiles
 
 MOST_QUESTIONS, MOST_ROWS = 6, 24
 SOURCE_COLOURS = dict(zip(SOURCES, ("#88ccee", "#ddcc77", "#e59aa6", "#7fc7bb"), strict=True))
@@ -105,9 +105,8 @@ def _distribution(axes: Axes, answered: Answered, floor: float) -> None:
     shares = np.linspace(0.005, 0.995, 199)
     central = abs(shares - 0.5) <= 0.4501
     for method, [answer] in answered:
-        ranked = Forecast.of(answer.draws[:, None], answer.weight[:, None])
-        values, positions = ranked.draws[0], ranked.probability[0]
-        curve = _scale(answer) * np.interp(shares, positions, values).clip(floor)
+        values = quantiles(answer.draws[:, None], answer.weight[:, None], shares)[:, 0]
+        curve = _scale(answer) * values.clip(floor)
         axes.plot(curve, 100 * shares, color=method.colour, linewidth=1)
         axes.plot(curve[central], 100 * shares[central], color=method.colour, linewidth=2.6)
     axes.set(ylabel="probability (%)", ylim=(0, 101))
