@@ -19,6 +19,7 @@ from typing import Any
 
 import numba
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 from mmu_cli.problem.warnings import warn
@@ -63,7 +64,7 @@ class MachineCode(caching.NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled function, or None if its file is missing or damaged."""
-        context.refresh()
+        rtsys.initialize(context)  # not `context.refresh()`, which imports all that compiling needs
         try:
             content = self._path(signature, context.codegen()).read_bytes()
         except OSError:
