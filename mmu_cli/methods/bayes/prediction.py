@@ -28,7 +28,8 @@ from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import QUANTITIES, Prediction, Scatter
 
 NUMBERS_IN_A_BATCH = 4_000_000  # of covariances and weights, for the draws that are made at once
-FEWEST_BATCHES = 32  # at many settings, where a batch shares the emulator's covariance
+# At many settings a batch shares the emulator's covariance, which is most of the cost.
+SHARING_DRAWS, FEWEST_BATCHES, MOST_BATCHES = 25, 8, 32  # unless memory needs more batches
 
 
 def predict(
@@ -172,7 +173,8 @@ def _batches(block: BlockRows, outputs: list[NewSites], values: Floats) -> list[
     count = min(1 + len(values) * numbers // NUMBERS_IN_A_BATCH, len(values))
     if not any(each.is_wide for each in outputs):
         return np.array_split(np.arange(len(values)), count)
-    return alike(block, values, max(count, FEWEST_BATCHES))
+    sharing = min(max(len(values) // SHARING_DRAWS, FEWEST_BATCHES), MOST_BATCHES)
+    return alike(block, values, max(count, sharing))
 
 
 def _row_errors(block: BlockRows, values: Floats, rng: np.random.Generator) -> Floats:
