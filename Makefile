@@ -35,10 +35,10 @@ lint: .venv/.installed-lint  ## Check style and types
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-benchmark: .venv/.installed  ## Time every feature; PEERS names a Python that has SEPIA and pyBASS
+benchmark: .venv/.installed  ## Time every feature; PEERS names a Python with SEPIA and pyBASS, and RSCRIPT an R
 	$(BIN)/python benchmarks/gp.py $(if $(PEERS),--peers '$(PEERS)')
 	$(BIN)/python benchmarks/bmars.py $(if $(PEERS),--peers '$(PEERS)')
-	$(BIN)/python benchmarks/sizes.py
+	$(BIN)/python benchmarks/sizes.py $(if $(RSCRIPT),--rscript '$(RSCRIPT)')
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/direct.py
 

@@ -1,10 +1,15 @@
 """`gp` at the sizes that users bring: many measurements, long curves, many outputs or inputs."""
 
+import json
+
 import numpy as np
 from harness import Study, chosen, figure, parser_for, print_heading, print_row, unit_variables
+from leaderboard import ROBUST_CALIBRATION, method_entries
 
 DATA = ("generate-experiments", "run-simulator")
 MODELS = """
+import json
+
 import numpy as np
 
 def scalars(outputs, t00=0.4, t01=0.6, flaw=0.0, **inputs):
@@ -86,8 +91,25 @@ WORK = {
 }
 
 
+def against_robust_calibration(seed, rscript, only):
+    """Each side fits its emulator, calibrates, and predicts the test points."""
+    rows = chosen({f"RobustCalibration, {count} measurements": count for count in (100, 200)}, only)
+    if not (rows and (peer := method_entries([ROBUST_CALIBRATION], rscript))):
+        return
+    print_heading("measurements", "mmu, CPU seconds", "RobustCalibration", "speed-up")
+    for count in rows.values():
+        with scalars(seed, count) as study:
+            study.mmu(*DATA)
+            ours = study.mmu("fit-gp", "calibrate", "predict").cpu
+            methods = f"methods={json.dumps(list(peer.values()))}"
+            theirs = study.mmu("calibrate", options=["--set", methods]).cpu
+        print_row(str(count), figure(ours), figure(theirs), f"{figure(theirs / ours)}x")
+
+
 def main():
-    options = parser_for(__doc__).parse_args()
+    parser = parser_for(__doc__)
+    parser.add_argument("--rscript", default="Rscript", help="of an R that has RobustCalibration")
+    options = parser.parse_args()
     with scalars(0, 6, runs=20) as study:
         study.mmu("run")  # compiles, if that is still to do
     print_heading("work", "CPU seconds", "MB")
@@ -95,6 +117,7 @@ def main():
         with make(options.seed, *sizes) as study:
             cost, count = work(study)
         print_row(name, figure(cost.cpu / count), figure(cost.megabytes))
+    against_robust_calibration(options.seed, options.rscript, options.only)
 
 
 if __name__ == "__main__":

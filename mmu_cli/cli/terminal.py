@@ -66,7 +66,12 @@ class Terminal(Console):
             return self.show(*summary)
         from mmu_cli.store.csv_writing import write_chunks
 
-        return write_chunks(sys.stdout, chunks)
+        return write_chunks(sys.stdout, map(self._clear_of_the_bar, chunks))
+
+    def _clear_of_the_bar(self, chunk: "Columns") -> "Columns":
+        if sys.stdout.isatty():
+            self.close()
+        return chunk
 
     def close(self) -> None:
         with self._turn:

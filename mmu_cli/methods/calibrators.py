@@ -234,6 +234,7 @@ class Bayesian(BuiltIn):
         from mmu_cli.methods.bayes.checks import checked
         from mmu_cli.methods.log_scale import LogScale
 
+        runtime.progress("checking the calibration", 0.0)
         scale = LogScale(self.task(given))
         return scale.checks(checked(scale.task, posterior))
 

@@ -60,7 +60,8 @@ def _assessment(workspace: Workspace) -> Assessment:
     evidence = workspace.read(artifacts.experiments, Evidence)
     truth = workspace.read(artifacts.truth, Truth)
     scores = []
-    for method in workspace.methods:
+    for done, method in enumerate(workspace.methods):
+        workspace.progress("scoring", done / len(workspace.methods))
         posterior = workspace.read(artifacts.posterior(method), Posterior)
         predictions = workspace.read(artifacts.predictions(method), Predictions)
         card = study_scores(space, evidence, truth, posterior, predictions)

@@ -44,9 +44,14 @@ def emulate(
             "the runs, where the emulator extrapolates",
             stored=False,
         )
+    rows = len(sites) * (draws or 1)
     for name, emulator in emulators:
         if draws:
             rng = stream(spec.seed, "emulate")
-            yield from emulation.joint_draw_rows(spec, name, emulator, sites, theta, draws, rng)
+            chunks = emulation.joint_draw_rows(spec, name, emulator, sites, theta, draws, rng)
         else:
-            yield from emulation.summary_rows(spec, name, emulator, sites, theta, further)
+            chunks = emulation.summary_rows(spec, name, emulator, sites, theta, further)
+        workspace.progress(activity := f"{name}: emulating", done := 0.0)
+        for columns in chunks:
+            yield columns
+            workspace.progress(activity, done := done + len(columns["method"]) / rows)

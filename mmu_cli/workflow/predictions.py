@@ -56,7 +56,8 @@ class Predictor:
         done = 0.0
 
         def progress(activity: str, share: float) -> None:
-            self.runtime.progress(activity, done)  # and not a chunk's own share
+            """A chunk's own share of the predicting would send the bar back."""
+            self.runtime.progress(activity, done if activity == "predicting" else share)
 
         runtime = replace(self.runtime, progress=progress)
         for rows, found in calibrator.marginals(self.given, self.posterior, sites, rng, runtime):

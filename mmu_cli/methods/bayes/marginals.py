@@ -140,7 +140,7 @@ def _regressors(
     """
     columns, sizes = [], []
     for piece in few.pieces(block, sites):
-        runtime.progress("predicting", piece[0] / len(sites))
+        runtime.progress("preparing to predict", piece[0] / len(sites))
         (normals,) = few.at(block, sites.take(piece))
         mean, sd, _ = normals.coefficients[0]
         sizes.append(np.sqrt(mean.var(axis=0) + (sd**2).mean(axis=0) + 1e-24))
