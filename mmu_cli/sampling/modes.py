@@ -6,13 +6,23 @@ that holds nearly all the mass.
 
 from collections.abc import Callable
 from itertools import combinations_with_replacement
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
-from mmu_cli.sampling.priors import CORRELATION, GAMMA, LEVEL, Prior, quantiles
+from mmu_cli.problem.streams import stream
+from mmu_cli.sampling.priors import (
+    CORRELATION,
+    GAMMA,
+    LEVEL,
+    Prior,
+    draw_values,
+    quantiles,
+    table_of,
+    values_of,
+)
 from mmu_cli.sampling.target import Target
 
 SEARCHES = 16
@@ -20,6 +30,8 @@ CANDIDATES = 16  # random points behind each search's start
 RIVAL = 12.0  # an optimum this far below the best, in log density, may yet hold its share of mass
 SETTLED = 0.02  # a search ends at a step that gains less log density than this
 OFFSET = 1e6  # of the loss, which makes L-BFGS's relative tolerance an absolute one
+GUESSING_DRAWS = 96  # from which a model guesses its latents
+CLEAR = 1.0  # the log of the odds at which the mode with those is preferred to that with none
 
 Density = Callable[[Floats], Floats]
 
@@ -38,7 +50,68 @@ def box_of(priors: tuple[Prior, ...]) -> Box:
     return Box(spread, lower + 1e-9 * spread, upper - 1e-9 * spread)
 
 
-def find_optima(
+class Start(NamedTuple):
+    """The best local optima, best first, as whole vectors; and the covariance about the first."""
+
+    points: Floats
+    laplace: Floats
+
+
+def first_start(target: Target, model: Any, box: Box, seed: int) -> Start:
+    """With no latents or, if their mode holds more mass, with those that the model guesses."""
+    plain = start_given(np.zeros(target.latents.size), target, model, box, seed)
+    if not target.latents.size:
+        return plain
+    values = _plausible_values(target, model, box, plain, stream(seed, "latents"))
+    if len(values) < GUESSING_DRAWS // 8 or not (guess := target.latents.guess(values)).any():
+        return plain
+
+    def log_mass(start: Start) -> float:
+        x, moving = start.points[:1], np.flatnonzero(start.laplace.diagonal())
+        volume = np.linalg.slogdet(start.laplace[np.ix_(moving, moving)])[1] / 2
+        return float(target.evaluate(model, x)[0] + target.latents.log_mass(x[0]) + volume)
+
+    rival = start_given(guess, target, model, box, seed)
+    return rival if log_mass(rival) > log_mass(plain) + CLEAR else plain
+
+
+def _plausible_values(
+    target: Target, model: Any, box: Box, start: Start, rng: np.random.Generator
+) -> Floats:
+    """(draw, entry): parameters from twice the spread about the best point, and others' priors."""
+    moved, points = target.parameters, np.tile(start.points[0], (GUESSING_DRAWS, 1))
+    root = np.linalg.cholesky(start.laplace[np.ix_(moved, moved)])
+    points[:, moved] += 2 * rng.standard_normal((len(points), len(moved))) @ root.T
+    points[:, moved] = points[:, moved].clip(box.lower[moved], box.upper[moved])
+    points = points[np.isfinite(target.evaluate(model, points)), : len(target.priors)]
+    values = values_of(table_of(target.priors), points)
+    for entry in np.setdiff1d(np.arange(len(target.priors)), moved):
+        values[:, entry] = draw_values(target.priors[entry], rng.random(len(values)))
+    return values
+
+
+def start_given(latents: Floats, target: Target, model: Any, box: Box, seed: int) -> Start:
+    """The optima of the target's density, of which `model` is a copy, with these latents held."""
+
+    def whole(points: Floats) -> Floats:
+        vectors = np.empty((len(points), points.shape[1] + len(latents)))
+        vectors[:, : points.shape[1]], vectors[:, points.shape[1] :] = points, latents
+        return vectors
+
+    def density_of(own: Any) -> Density:
+        return lambda points: target.evaluate(own, whole(points))
+
+    exact = rough = density_of(model)
+    if target.new_screen and target.guess is not None:
+        medians = [quantiles(prior, np.array([0.5]))[0] for prior in target.priors]
+        likely = np.where(np.isnan(target.guess), medians, target.guess)[None]
+        if np.isfinite(exact(likely)[0]):
+            rough = density_of(target.new_screen(likely)())
+    optima = _optima(target, rough, exact, box, stream(seed, "optima"))
+    return Start(whole(optima), _laplace(target, rough, optima[0], box))
+
+
+def _optima(
     target: Target, density: Density, judge: Density, box: Box, rng: np.random.Generator
 ) -> Floats:
     """The best local optima, best first: (optimum, entry). All share their costly entries.
@@ -46,13 +119,12 @@ def find_optima(
     They are sought on `density`, which may be a cheap likeness of the `judge` that ranks them.
     """
     free = np.concatenate([target.parameters, *target.nuisances])
-    smooth = np.array([entry for entry in free if target.priors[entry].kind != LEVEL], dtype=int)
     points = np.array(
-        [_climb(density, start, smooth, box) for start in _starts(target, density, box, rng)]
+        [_climb(target, density, start, free, box) for start in _starts(target, density, box, rng)]
     )
     for entries in target.costly:
         best = points[density(points).argmax()]
-        points[:, entries] = _climb(density, best, entries, box)[entries]
+        points[:, entries] = _climb(target, density, best, entries, box)[entries]
     heights = judge(points)
     order = np.argsort(-heights, kind="stable")
     return points[order[heights[order] > heights.max() - RIVAL]]
@@ -91,9 +163,11 @@ def _scattered(prior: Prior, count: int, rng: np.random.Generator) -> Floats:
     return quantiles(prior, rng.random(count))
 
 
-def _climb(density: Density, start: Floats, entries: Ints, box: Box) -> Floats:
+def _climb(target: Target, density: Density, start: Floats, entries: Ints, box: Box) -> Floats:
+    """The local optimum in those of the entries that are continuous, by L-BFGS."""
     from scipy.optimize import minimize
 
+    entries = np.array([each for each in entries if target.priors[each].kind != LEVEL], dtype=int)
     if not len(entries):
         return start
     spread, upper = box.spread[entries], box.upper[entries]
@@ -123,7 +197,7 @@ def _climb(density: Density, start: Floats, entries: Ints, box: Box) -> Floats:
     return points[0].clip(box.lower, box.upper)
 
 
-def laplace_covariance(target: Target, density: Density, mode: Floats, box: Box) -> Floats:
+def _laplace(target: Target, density: Density, mode: Floats, box: Box) -> Floats:
     """The inverse curvature within each block, and nowhere wider than the prior."""
     covariance = np.zeros((len(mode), len(mode)))
     for entries in filter(len, (target.parameters, *target.nuisances, *target.costly)):

@@ -19,7 +19,7 @@ from mmu_cli.problem.streams import stream
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.sampling.diagnostics import MOST_RHAT, diagnose
 from mmu_cli.sampling.mixture import around, fit_knots, fit_mixture
-from mmu_cli.sampling.modes import box_of, find_optima, laplace_covariance
+from mmu_cli.sampling.modes import Start, box_of, first_start, start_given
 from mmu_cli.sampling.plan import NOTHING, plan_for
 from mmu_cli.sampling.priors import quantiles, table_of, values_of
 from mmu_cli.sampling.proposals import SCORES, Proposals, scores_of
@@ -88,41 +88,26 @@ class Chains:
 
     def start(self) -> Checkpoint:
         """Begin at the optima, and again if the first rounds find latents that move them."""
-        state = self._at_optima(np.zeros(self.target.latents))
-        if not self.target.latents:
+        target, model, size = self.target, self.models[0], len(self.target.priors)
+        start = first_start(target, model, self.box, self.seed)
+        state = self._from(start)
+        if not target.latents.size:
             return state
         for count in WARM_UP[:-1]:
             state = self.advance(state, count, keep=0)
-        last = state.draws[:, -1].copy()
-        without = last * (np.arange(last.shape[1]) < len(self.target.priors))
-        heights, plain = (self.target.evaluate(self.models[0], each) for each in (last, without))
+        last, before = state.draws[:, -1].copy(), state.draws[:, -1].copy()
+        before[:, size:] = start.points[0, size:]
+        heights, plain = (target.evaluate(model, each) for each in (last, before))
         if (heights - plain).max() < DECISIVE:
             return state
-        return self._at_optima(last[heights.argmax(), len(self.target.priors) :])
+        latents = last[heights.argmax(), size:]
+        return self._from(start_given(latents, target, model, self.box, self.seed))
 
-    def _at_optima(self, latents: Floats) -> Checkpoint:
+    def _from(self, start: Start) -> Checkpoint:
         """The chains begin at optima that range from the best to the last of its rivals."""
-        target = self.target
-
-        def whole(points: Floats) -> Floats:
-            return (
-                np.hstack([points, np.tile(latents, (len(points), 1))]) if len(latents) else points
-            )
-
-        def density_of(model: Any) -> Callable[[Floats], Floats]:
-            return lambda points: target.evaluate(model, whole(points))
-
-        exact = rough = density_of(self.models[0])
-        if target.new_screen and target.guess is not None:
-            medians = [quantiles(prior, np.array([0.5]))[0] for prior in target.priors]
-            likely = np.where(np.isnan(target.guess), medians, target.guess)
-            if np.isfinite(exact(likely[None])[0]):
-                rough = density_of(target.new_screen(likely[None])())
-        optima = find_optima(target, rough, exact, self.box, stream(self.seed, "optima"))
-        laplace = laplace_covariance(target, rough, optima[0], self.box)
-        starts = whole(optima[np.linspace(0, len(optima) - 1, CHAINS).round().astype(int)])
-        steps = np.full(len(self.plan.blocks), 0.5)
-        return Checkpoint(0, 0, 1, starts[:, None], steps, laplace, target.new_screen is not None)
+        points = start.points[np.linspace(0, len(start.points) - 1, CHAINS).round().astype(int)]
+        steps, screened = np.full(len(self.plan.blocks), 0.5), self.target.new_screen is not None
+        return Checkpoint(0, 0, 1, points[:, None], steps, start.laplace, screened)
 
     def advance(self, state: Checkpoint, count: int, keep: int) -> Checkpoint:
         """Draw `count` more from each chain, and keep that many of its latest earlier draws."""

@@ -1,11 +1,23 @@
 """What the sampler must know of a posterior."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.sampling.priors import Prior
+
+
+class Latents(NamedTuple):
+    """Entries that are mostly 0, and whose prior the density leaves out.
+
+    `log_mass` is roughly that prior's about a whole vector. `guess` gives likely latents, from
+    values (draw, entry) that the other entries might have.
+    """
+
+    size: int = 0
+    log_mass: Callable[[Floats], float] = lambda x: 0.0
+    guess: Callable[[Floats], Floats] = lambda values: values[0, :0]
 
 
 @dataclass(frozen=True)
@@ -18,7 +30,7 @@ class Target:
     `new_model` makes a model for one chain; `evaluate` and `sweep` are `chain`'s, compiled for it.
     `new_screen`, given typical points, makes a cheap model of nearly the same density.
     `idle` entries are those that the density feels only through their priors.
-    The vector ends in `latents` more entries, which start at 0 and which the model moves itself.
+    The vector may end in `latents`, which the model moves itself.
     """
 
     priors: tuple[Prior, ...]
@@ -31,5 +43,5 @@ class Target:
     cost: float = 1.0
     guess: Floats | None = None  # a likely point, NaN where nothing is known
     new_screen: Callable[[Floats], Callable[[], Any]] | None = None
-    latents: int = 0
+    latents: Latents = field(default_factory=Latents)
     idle: tuple[int, ...] = ()

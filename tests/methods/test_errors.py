@@ -96,7 +96,9 @@ def test_the_gibbs_step_has_the_exact_posterior_of_the_blunders(problem, monkeyp
     assert ((chance > 0.05) & (chance < 0.95)).any()
 
     chains = Chains(target, 0, 1)
-    state = replace(chains.start(), draws=np.tile(np.append(x, [0] * target.latents), (4, 1, 1)))
+    state = replace(
+        chains.start(), draws=np.tile(np.append(x, [0] * target.latents.size), (4, 1, 1))
+    )
     schedule = plan_for(target).schedule(state.steps, False, False)
     no_moves = schedule._replace(block=schedule.block[:0], kind=schedule.kind[:0])
     monkeypatch.setattr(Plan, "schedule", lambda *_: no_moves)
@@ -108,6 +110,16 @@ def test_the_gibbs_step_has_the_exact_posterior_of_the_blunders(problem, monkeyp
     assert np.bincount(found.measurement, found.shift, size) / count == pytest.approx(
         shift, abs=2e-3
     )
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_blunders_that_hide_each_other_are_all_named(seed):
+    rng, x = np.random.default_rng(seed), np.linspace(0.05, 1, 14)
+    spoilt, errors = np.sort(rng.choice(np.arange(1, 13), 4, replace=False)), rng.normal(size=14)
+    errors[spoilt] += [30, -25, -35, 28]
+    task = lines(measured(x, 0.5 * x + 0.05 * x**2 + 0.01 * errors, sd=0.01))
+    posterior, _ = solve(task, sites_at([0.5], sd=0.01))
+    assert np.flatnonzero(left_out(set_up(task), posterior).blunders).tolist() == spoilt.tolist()
 
 
 @pytest.mark.parametrize("size", [12, 300, 30_000])

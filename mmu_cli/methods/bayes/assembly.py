@@ -236,6 +236,17 @@ class BlockRows:
             return 0
         return min(math.floor(blunders.MOST_SHARE * len(self.measurements)), blunders.MOST_BLUNDERS)
 
+    @cached_property
+    def blunder_units(self) -> Floats:
+        """What each measurement's blunder is sized in, standardised."""
+        unit = self.errors.blunder_unit
+        return rounded((self.scales if unit is None else unit[self.measurements]) / self.scales)
+
+    def listed(self, vectors: Floats) -> Floats:
+        """Its list of blunders in sampled vectors (..., entry): (..., blunder, number)."""
+        own = vectors[..., self.first_latent :][..., : blunders.WIDTH * self.capacity]
+        return own.reshape(*vectors.shape[:-1], self.capacity, blunders.WIDTH)
+
     def in_rows(self, shifts: sparse.csr_array) -> sparse.csr_array:
         """From shifts of the task's measurements (draw, measurement) to those of the rows."""
         standardised = shifts[:, self.measurements] @ sparse.diags_array(1 / self.scales)
@@ -339,14 +350,12 @@ class BlockRows:
     @cached_property
     def _reach_of_blunders(self) -> tuple[Floats, Columns, Columns, Ints, Floats, Floats]:
         """The fields of `Blunders` that never change."""
-        unit = self.errors.blunder_unit
-        unit = self.scales if unit is None else unit[self.measurements]
         reductions = [each.reduction for each in self.outputs]
         first_row = np.concatenate(
             [start + each.first_row for start, each in zip(self.starts, reductions, strict=False)]
         )
         return (
-            rounded(unit / self.scales),
+            self.blunder_units,
             _columns(self.matrix),
             _columns(self.precision),
             np.where(self._pure_error[0][first_row] > 0, first_row, -1),

@@ -13,6 +13,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaln
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled import linalg
@@ -22,7 +23,7 @@ from mmu_cli.compiled.decorators import lean
 SIZES = np.array([0.0, 4.0, 16.0, 64.0, 256.0, 1e3, 1e4, 1e5])
 # The prior counts: one measurement in 50 is expected to be shifted, and a few such outweigh that.
 PRIOR_COUNTS = np.array([15.0, 0.08, 0.1, 0.05, 0.03, 0.02, 0.01, 0.01])
-MOST_SHARE, MOST_BLUNDERS = 0.3, 500  # of a block's measurements; more are the model's failure
+MOST_SHARE, MOST_BLUNDERS = 0.45, 500  # of a block's measurements; more are the model's failure
 SCANNED = 2000  # measurements that a sweep resamples, on average, however many there are
 
 MEASUREMENT, SHIFT, SIZE = range(3)  # a blunder's numbers in the list. A size of 0 ends the list
@@ -64,6 +65,19 @@ class Blunders(NamedTuple):
     inverse: Floats  # (row, row): K⁻¹
     counts: Floats  # (class,)
     odds: Floats  # (class,)
+
+
+def log_prior_of_classes(sizes: Ints, count: int) -> float:
+    """Up to a constant: that some of `count` measurements have these classes, and no other any."""
+    counts = np.bincount(sizes, minlength=len(SIZES))
+    counts[0] = count - len(sizes)
+    return float(gammaln(PRIOR_COUNTS + counts).sum())
+
+
+def log_prior_mass(listed: Floats, count: int) -> float:
+    """Of a list (blunder, number) among `count` measurements, if each shift is known to a unit."""
+    sizes = listed[listed[:, SIZE] > 0, SIZE].astype(int)
+    return log_prior_of_classes(sizes, count) - float((np.log(SIZES[sizes]) + 0.5).sum())
 
 
 @lean

@@ -26,6 +26,7 @@ from mmu_cli.methods.bayes.joint_priors import priors_of
 from mmu_cli.methods.bayes.likelihood import Component
 from mmu_cli.methods.bayes.record import BayesPosterior, Shifts
 from mmu_cli.methods.bayes.stacks import emulator_moments
+from mmu_cli.methods.bayes.suspects import suspects
 from mmu_cli.methods.bayes.terms import OutputData, OutputModel, split_by_output
 from mmu_cli.methods.bayes.unknowns import Layout, add_parameters, unit_ends
 from mmu_cli.methods.runtime import Runtime
@@ -33,7 +34,7 @@ from mmu_cli.methods.task import Task
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.sampling.priors import Prior, draw_values, table_of, uniform, values_of
 from mmu_cli.sampling.sampler import Goal, sample
-from mmu_cli.sampling.target import Target
+from mmu_cli.sampling.target import Latents, Target
 
 OVERHEAD = 30_000  # the flops that any evaluation is worth, whatever its size
 MOVES_IN_A_SWEEP = 4  # roughly, of those that change θ
@@ -167,8 +168,7 @@ def shifts_in(calibration: Calibration, draws: Floats) -> Shifts | None:
     """The blunders that sampled vectors (draw, entry) list, if the error model has any."""
     found = []
     for block in calibration.blocks:
-        listed = draws[:, block.first_latent :][:, : blunders.WIDTH * block.capacity]
-        listed = listed.reshape(len(draws), block.capacity, blunders.WIDTH)
+        listed = block.listed(draws)
         draw, place = np.nonzero(listed[..., blunders.SIZE])
         own = listed[draw, place, blunders.MEASUREMENT].astype(np.int64)
         shift = listed[draw, place, blunders.SHIFT] * block.scales[own]
@@ -208,9 +208,23 @@ def target_of(calibration: Calibration) -> Target:
         cost=runs / (emulator + rows) if costly else emulator / rows / MOVES_IN_A_SWEEP,
         guess=np.array(layout.guesses),
         new_screen=screen if worth_screening else None,
-        latents=calibration.latents,
+        latents=_blunders_of(calibration),
         idle=tuple(idle.tolist()),
     )
+
+
+def _blunders_of(calibration: Calibration) -> Latents:
+    def log_mass(x: Floats) -> float:
+        return sum(
+            blunders.log_prior_mass(each.listed(x), len(each.measurements)) for each in blocks
+        )
+
+    def guess(values: Floats) -> Floats:
+        values = np.column_stack([values, np.ones(len(values))])
+        return np.concatenate([suspects(each, values).ravel() for each in blocks])
+
+    blocks = calibration.blocks
+    return Latents(calibration.latents, log_mass, guess)
 
 
 def _blocks_of(output: OutputRows, active: list[int]) -> list[Ints]:

@@ -1,0 +1,96 @@
+"""Look for several blunders at once, so that chains can start with them set aside.
+
+Among few measurements, three or four blunders hide each other: the noise grows to hold them, and
+none then stands out to a step that tries one at a time. Here sets of them are tried, by a beam
+search. A set's evidence is averaged over draws of the hyperparameters, with θ integrated out as if
+the emulator's mean were normal.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from mmu_cli.arrays import Floats
+from mmu_cli.compiled.records import Records
+from mmu_cli.methods.bayes import blunders
+from mmu_cli.methods.bayes.assembly import BlockRows
+from mmu_cli.methods.bayes.stacks import emulator_moments, row_covariances
+
+MOST_MEASUREMENTS = 40  # of a block. Among more, the worst blunder stands out, and then the next
+BEAM = 6  # sets of each size that are extended
+GIVE_UP = 8.0  # when the sets of one size are this far below the best, in log evidence
+TYPICAL = 2  # the class of `blunders.SIZES` that a suspect is put in
+
+
+class _Set(NamedTuple):
+    """Some suspects, and the normal model of the rows in which theirs have more variance."""
+
+    variances: Floats  # (row,): what is added, and 0 for the others
+    precision: Floats  # (draw, row, row)
+    log_likelihood: Floats  # (draw,)
+    evidence: float
+
+
+def suspects(block: BlockRows, values: Floats) -> Floats:
+    """The likeliest list of blunders (blunder, number), given draws (draw, entry).
+
+    Their θ should spread over what might fit, and their hyperparameters over the priors. Replicates
+    and curves show their blunders by themselves, so a block with those gets an empty list.
+    """
+    listed, count = np.zeros((block.capacity, blunders.WIDTH)), len(block.values)
+    if not block.capacity or count > MOST_MEASUREMENTS or block.matrix.nnz != count:
+        return listed
+    mean, covariance = _moments(block, values)
+    residual, measurement = block.values - mean, block.matrix.indices
+    usual = np.square(blunders.SIZES[TYPICAL] * block.blunder_units[measurement])
+    precision = np.linalg.inv(covariance)
+    fit = (np.linalg.slogdet(precision)[1] - precision @ residual @ residual) / 2
+    best = _Set(np.zeros(count), precision, fit, logsumexp(fit) + _log_prior(0, count))
+    beam = [best]
+    for _ in range(block.capacity):
+        beam = _extended(beam, residual, usual)
+        best = max(best, beam[0], key=lambda each: each.evidence)
+        if not beam[0].evidence > best.evidence - GIVE_UP:
+            break
+    shifts = best.variances * (best.precision[best.log_likelihood.argmax()] @ residual)
+    rows = sorted(np.flatnonzero(best.variances), key=lambda row: measurement[row])
+    for own, row in zip(listed, rows, strict=False):
+        own[:] = measurement[row], shifts[row], TYPICAL
+    return listed
+
+
+def _moments(block: BlockRows, values: Floats) -> tuple[Floats, Floats]:
+    """The rows' mean over the draws' θ, and their covariance with its spread: (draw, row, row)."""
+    components, means, of_emulator = block.new_components(), [], []
+    for output, own in zip(block.outputs, components, strict=True):
+        found = [emulator_moments(component, values, fully=True) for component in own]
+        of_emulator += [covariance for _, covariance in found]
+        weights = np.array([mean[:, output.settings[1]] for mean, _ in found])
+        means.append(np.einsum("kdr,rk->dr", weights, output.vectors))
+    covariance = row_covariances(Records([block.new_block(components)]), values, of_emulator)
+    return np.hstack(means).mean(axis=0), covariance + np.cov(np.hstack(means).T)
+
+
+def _extended(beam: list[_Set], residual: Floats, usual: Floats) -> list[_Set]:
+    """The best sets with one suspect more, best first."""
+    options = {}
+    for each in beam:
+        pull, own = each.precision @ residual, np.diagonal(each.precision, axis1=1, axis2=2)
+        added = np.maximum(usual, np.median(pull / own, axis=0) ** 2)
+        gain = added * pull**2 / (1 + added * own) - np.log1p(added * own)
+        fit, taken = each.log_likelihood[:, None] + gain / 2, np.flatnonzero(each.variances)
+        evidence = logsumexp(fit, axis=0) + _log_prior(len(taken) + 1, len(residual))
+        for row in np.flatnonzero(each.variances == 0):
+            options[frozenset([*taken, row])] = evidence[row], each, row, added[row], fit[:, row]
+    found = []
+    for evidence, each, row, added, fit in sorted(options.values(), key=lambda it: -it[0])[:BEAM]:
+        column, variances = each.precision[:, row], each.variances.copy()
+        variances[row], share = added, added / (1 + added * column[:, [row]])
+        precision = each.precision - (share * column)[:, :, None] * column[:, None]
+        found.append(_Set(variances, precision, fit, evidence))
+    return found
+
+
+def _log_prior(suspected: int, count: int) -> float:
+    return blunders.log_prior_of_classes(np.full(suspected, TYPICAL), count)
