@@ -105,7 +105,7 @@ def test_the_regression_matches_every_site_or_gives_way(monkeypatch):
     regressed = marginal_figures(task, posterior, MANY)
     monkeypatch.setattr(marginals, "BASIS_DRAWS", ())
     exact = marginal_figures(task, posterior, MANY)
-    assert 0 < errors(regressed, exact).max() < marginals.TOLERANCE
+    assert 0 < np.sqrt(np.mean(errors(regressed, exact) ** 2, axis=0)).max() < marginals.TOLERANCE
     assert np.abs((regressed - exact) / exact[1].clip(1e-9)).max() < 0.3
 
     monkeypatch.setattr(marginals, "BASIS_DRAWS", (1,))  # too few to pass

@@ -22,7 +22,7 @@ from mmu_cli.methods.bayes.new_sites import NewSites, alike
 from mmu_cli.methods.bayes.prediction import in_error_sds
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.bayes.stacks import row_covariances
-from mmu_cli.methods.bayes.terms import DISCREPANCY, EMULATOR, ERROR, own_sd
+from mmu_cli.methods.bayes.terms import DISCREPANCY, EMULATOR, ERROR, Term, own_sd
 from mmu_cli.methods.bayes.unknowns import with_new_groups
 from mmu_cli.problem.data import Sites
 
@@ -89,9 +89,11 @@ class Conditionals:
         )
         return np.array_split(own, 1 + len(own) // max(size, rows)) if len(own) else []
 
-    def at(self, block: BlockRows, sites: Sites) -> list["SiteNormals"]:
-        """The normals of each of a block's outputs that has some of the sites."""
-        outputs = [NewSites(each, sites, self.theta, self.values) for each in block.outputs]
+    def at(
+        self, block: BlockRows, sites: Sites, terms: list[Term] | None = None
+    ) -> list["SiteNormals"]:
+        """The normals of each of a block's outputs that has some of the sites. See `NewSites`."""
+        outputs = [NewSites(each, sites, self.theta, self.values, terms) for each in block.outputs]
         found = [np.empty((3, 3, len(self.values), len(each.positions))) for each in outputs]
         likelihood = Records([block.new_block(block.new_components())])
         size = np.clip(NUMBERS_IN_A_BATCH // max(len(block.values), 1) ** 2, 1, DRAWS_IN_A_BATCH)

@@ -20,6 +20,7 @@ from mmu_cli.methods.bayes.conditionals import Conditionals
 from mmu_cli.methods.bayes.new_sites import require_simulated
 from mmu_cli.methods.bayes.prediction import draw_functions
 from mmu_cli.methods.bayes.record import BayesPosterior
+from mmu_cli.methods.bayes.terms import Term
 from mmu_cli.methods.calibrators import Marginals, chunks_of
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
@@ -33,9 +34,9 @@ BASIS_DRAWS = (6, 12, 24, 48)  # tried in turn, until the regression passes its 
 PILOTS_FOR_EACH = 6  # pilot sites, for each regressor
 SITES_FOR_EACH = 250  # of those draws. With fewer sites, a regression would save too little
 COLLINEAR = 1e-7  # regressors are dropped in directions that are smaller than this share
-# For the largest change in a site's summary when it is left out of the pilots: in sds, and in root
-# mean square over the sites. A 5th percentile of 1,000 random draws has a standard error of 0.067.
-TOLERANCE = 0.04
+# For the change in a quantity's summary when a site is left out of the pilots: in sds, and in root
+# mean square over sites and figures. The error of 1,000 random draws is 0.05 by this measure.
+TOLERANCE = 0.03
 
 
 def marginals(
@@ -110,11 +111,18 @@ def _regression(
 ) -> _Regression | None:
     """None if the output has too few sites to gain by one, or if none passes its test."""
     positions = np.flatnonzero(output.model.part.serves(output.data.task.space, span))
-    sites = span.take(positions)
-    for count in BASIS_DRAWS:
-        if count * SITES_FOR_EACH > len(sites) or 4 * count > len(conditionals.values):
-            break
-        regressors, size = _regressors(conditionals.spread(count), block, sites, runtime)
+    sites, most = (
+        span.take(positions),
+        min(len(positions) // SITES_FOR_EACH, len(conditionals.values) // 4),
+    )
+    if not (counts := [count for count in BASIS_DRAWS if count <= most]):
+        return None
+    pieces = []
+    for piece in conditionals.spread(counts[0]).pieces(block, sites):
+        runtime.progress("shaping the discrepancy", piece[0] / len(sites))
+        pieces.append((own := sites.take(piece), output.model.terms_at(own, False)))
+    for count in counts:
+        regressors, size = _regressors(conditionals.spread(count), block, pieces, runtime)
         pilots, stands_for = _pilots(regressors)
         exact = np.hstack([it for *_, it in _exactly(conditionals, block, sites.take(pilots))])
         inverse = np.linalg.pinv(regressors[pilots])
@@ -125,28 +133,28 @@ def _regression(
         regressors *= size
         miss = (exact - regressors[pilots] @ weights) / (1 - leverage).clip(1e-6)[:, None]
         change = _change(_quantities(exact - miss, output), _quantities(exact, output))
-        if stands_for @ change**2 < TOLERANCE**2 * stands_for.sum():
+        if (change**2 @ stands_for).mean(axis=0).max() < TOLERANCE**2 * stands_for.sum():
             return _Regression(output, positions, regressors, weights)
     return None
 
 
 def _regressors(
-    few: Conditionals, block: BlockRows, sites: Sites, runtime: Runtime
+    few: Conditionals, block: BlockRows, pieces: list[tuple[Sites, list[Term]]], runtime: Runtime
 ) -> tuple[Floats, Floats]:
     """Orthonormal ones (site, regressor), for draws that are divided by a size (site, 1).
 
     They span the few draws' means and sds, and the shapes of the discrepancy's terms. The size is
-    roughly reality's sd.
+    roughly reality's sd. `pieces` holds some sites at a time, with their terms.
     """
     columns, sizes = [], []
-    for piece in few.pieces(block, sites):
-        runtime.progress("preparing to predict", piece[0] / len(sites))
-        (normals,) = few.at(block, sites.take(piece))
+    for done, (sites, terms) in enumerate(pieces):
+        runtime.progress("preparing to predict", done / len(pieces))
+        (normals,) = few.at(block, sites, terms)
         mean, sd, _ = normals.coefficients[0]
         sizes.append(np.sqrt(mean.var(axis=0) + (sd**2).mean(axis=0) + 1e-24))
-        shapes = [term.loadings.T for term in normals.sites.terms]
-        own = [normals.coefficients.reshape(-1, len(piece)), normals.draws()[1], *shapes]
-        columns.append(np.vstack([np.ones(len(piece)), *own]) / sizes[-1])
+        shapes = [term.loadings.T for term in terms]
+        own = [normals.coefficients.reshape(-1, len(sites)), normals.draws()[1], *shapes]
+        columns.append(np.vstack([np.ones(len(sites)), *own]) / sizes[-1])
     matrix = np.hstack(columns)
     matrix = matrix[matrix.any(axis=1)]
     matrix /= np.abs(matrix).max(axis=1, keepdims=True)
@@ -167,11 +175,11 @@ def _pilots(regressors: Floats) -> tuple[Ints, Floats]:
 
 
 def _change(found: Floats, exact: Floats) -> Floats:
-    """At each site, the largest in any figure of any quantity's summary, in sds."""
+    """In the summary, in sds: (statistic, quantity, site)."""
     ours, theirs = summarise(_prediction(found)), summarise(_prediction(exact))
-    changes = [np.abs(getattr(ours, name) - getattr(theirs, name)) for name in STATISTICS]
+    changes = [getattr(ours, name) - getattr(theirs, name) for name in STATISTICS]
     least = 1e-3 * theirs.sd[QUANTITIES.index("reality")] + 1e-300
-    return (np.max(changes, axis=0) / np.maximum(theirs.sd, least)).max(axis=0)
+    return np.array(changes) / np.maximum(theirs.sd, least)
 
 
 def _quantities(three: Floats, output: OutputRows) -> Floats:

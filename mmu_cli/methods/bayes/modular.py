@@ -81,9 +81,10 @@ class TermSpec(NamedTuple):
     shape: Callable[[Shapes], Floats]
     entries: tuple[int, ...] = (ONE,)
     power: float = 2.0
+    of_stated_sd: bool = False
 
     def at(self, shapes: Shapes) -> Term:
-        return Term(self.role, self.scope, self.shape(shapes), self.entries, self.power)
+        return Term(self.role, self.scope, self.shape(shapes), *self[3:])
 
 
 def modular_model(layout: Layout, data: OutputData, best: Floats) -> OutputModel:
@@ -172,7 +173,9 @@ def _scatter(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
         yield from _specimens(layout, data) if replicated else ()
     elif stated and not replicated:
         size = layout.hyperparameter("extra_noise", data.tags, EXTRA_NOISE[kind])
-        yield TermSpec(ERROR, "site", lambda at: data.stated_sd(at.sites), (size,))
+        yield TermSpec(
+            ERROR, "site", lambda at: data.stated_sd(at.sites), (size,), of_stated_sd=True
+        )
     elif replicated or not noise_free or kind == "none":
         yield from _sloping_scatter(layout, measured)
 

@@ -73,14 +73,24 @@ class Contribution:
 
 
 class NewSites:
-    """One output's share of the sites to predict, and the fields that contribute to them."""
+    """One output's share of the sites to predict, and the fields that contribute to them.
 
-    def __init__(self, rows: OutputRows, sites: Sites, theta: Ints, values: Floats) -> None:
+    If all the sites are of one output and its `terms` there are known, they may be given.
+    """
+
+    def __init__(
+        self,
+        rows: OutputRows,
+        sites: Sites,
+        theta: Ints,
+        values: Floats,
+        terms: list[Term] | None = None,
+    ) -> None:
         self.rows, self.theta, self.values, self.task = rows, theta, values, rows.data.task
         self.positions = np.flatnonzero(rows.model.part.serves(self.task.space, sites))
         self.sites = sites.take(self.positions)
         self.basis = rows.model.part.basis.at(self.sites.index)
-        self.terms = rows.model.terms_at(self.sites, False)
+        self.terms = terms if terms and len(self.sites) else rows.model.terms_at(self.sites, False)
         self.settings, self.row_node, self.site_node = _nodes(rows.sites.x, self.sites.x)
         self.measured = len(rows.settings[0])
         self.is_wide = len(self.settings) - self.measured > FEW
@@ -101,7 +111,8 @@ class NewSites:
         if not relative.any():
             return self.terms[1:]
         stated = replace(self.sites, sd=np.where(relative > 0, relative, self.sites.sd))
-        return self.rows.model.terms_at(stated, False)[1:]
+        sd = self.rows.data.stated_sd(stated)
+        return [replace(it, loadings=sd) if it.of_stated_sd else it for it in self.terms[1:]]
 
     def _surfaces(self) -> list[Contribution]:
         model = self.rows.model

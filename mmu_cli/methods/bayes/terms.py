@@ -109,6 +109,7 @@ class Term:
     loadings: Floats  # (site, vector)
     entries: tuple[int, ...] = (ONE,)
     power: float = 2.0
+    of_stated_sd: bool = False  # whether its loading is the site's stated sd, which may be relative
 
     def variance(self, values: Floats) -> Floats:
         """Of each weight, for one sampled vector or for rows of them."""
