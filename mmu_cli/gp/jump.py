@@ -10,8 +10,10 @@ from mmu_cli.arrays import Flags, Floats
 from mmu_cli.compiled.moments import Query, Sampled
 from mmu_cli.gp.boundary import Boundary
 from mmu_cli.gp.kernel import BLEND, RIDGE, correlation, features_of, is_continuous, plain_kernel
+from mmu_cli.gp.likelihood import misfit, remove_mean
 from mmu_cli.gp.mixture import DEGREES_OF_FREEDOM, Mixture
 from mmu_cli.gp.process import GaussianProcess
+from mmu_cli.gp.solver import factorise, new_solver
 from mmu_cli.gp.source import GpSource, gp_source
 from mmu_cli.surface import Surface, to_log_scale
 
@@ -20,6 +22,9 @@ FLOOR_TIES = 3  # a floor has so many times the ties of any inner value, which a
 SMOOTH_RATE, SMOOTH_NUGGET = 1.0, 1e-4  # of the process that is too smooth to follow a step
 FLIP_GAIN = 3.0  # in log-likelihood, for which a run changes sides
 LEAST_EXPLAINED = 0.5  # the share of that process's misfit that a step must explain
+# A steep slope looks like a step to that process, but not to the one that predicts best. On the
+# development functions, a real step gained that one about twice this log-likelihood at the least.
+LEAST_GAIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -100,9 +105,20 @@ def find_sides(processes: list[GaussianProcess], log_spans: Floats) -> tuple[Fla
     if (
         explained < LEAST_EXPLAINED
         or not FEWEST_ON_A_SIDE <= second.sum() <= len(points) - FEWEST_ON_A_SIDE
+        or _gain_by_step(processes[0], second) < LEAST_GAIN
     ):
         return None
     return second, -len(values) / 2 * np.log1p(-explained)
+
+
+def _gain_by_step(process: GaussianProcess, second: Flags) -> float:
+    """In the process's log-likelihood, if the mean of the runs on the second side is free."""
+    step = new_solver(process.kernel, process.crossing, second * 1.0, process.nugget_shares)
+    factorise(step, process.variance, process.nugget)
+    remove_mean(step)
+    runs = process.solver
+    agreement = step.weights @ (runs.weights if len(runs.owns) > 1 else runs.values)
+    return float(agreement**2 / misfit(step) / 2)
 
 
 def _smooth_precision(process: GaussianProcess, log_spans: Floats) -> Floats:
