@@ -25,15 +25,6 @@ def rough_pipe(speed, diameter):
     return friction * 500 * speed**2 / diameter
 
 
-def langmuir(pressure, temperature, capacity, affinity, heat):
-    activity = affinity * pressure * np.exp(heat * (1000 / temperature - 1000 / 300))
-    return capacity * activity / (1 + activity)
-
-
-def toth(pressure, temperature):
-    return 5 * langmuir(pressure**0.75, temperature, 1, 0.8**0.75, 2.4 * 0.75) ** (1 / 0.75)
-
-
 def linear_drag_throw(speed, angle, gravity, drag):
     """The range, to first order in the drag."""
     rise, run = speed * np.sin(np.radians(angle)), speed * np.cos(np.radians(angle))

@@ -77,6 +77,7 @@ def _extended(beam: list[_Set], residual: Floats, usual: Floats) -> list[_Set]:
     options = {}
     for each in beam:
         pull, own = each.precision @ residual, np.diagonal(each.precision, axis1=1, axis2=2)
+        own = own.clip(1e-100)  # rounding may leave a gross blunder's own row below 0
         added = np.maximum(usual, np.median(pull / own, axis=0) ** 2)
         gain = added * pull**2 / (1 + added * own) - np.log1p(added * own)
         fit, taken = each.log_likelihood[:, None] + gain / 2, np.flatnonzero(each.variances)

@@ -13,7 +13,7 @@ outputs:
   uptake: {unit: mol/kg}
 
 reality:
-  python: models.py:toth
+  python: adsorption.py:toth
   vectorised: true
 
 experiments:
@@ -22,7 +22,7 @@ experiments:
   noise: {sd: 0.02}
 
 simulator:
-  python: models.py:langmuir
+  python: adsorption.py:langmuir
   vectorised: true
   design: {lhs: 100}
 
