@@ -26,7 +26,7 @@ class Forecast:
     @classmethod
     def of(cls, draws: Floats, weight: Floats) -> "Forecast":
         """From draws and weights (draw, site). One with no weight becomes a copy of the largest."""
-        if (weight == weight[0]).all():
+        if not weight.strides[0] or (weight == weight[0]).all():
             ordered, count = draws.T.copy(), len(draws)
             ordered.sort()
             return cls(
@@ -37,6 +37,12 @@ class Forecast:
         ordered, shares = (np.take_along_axis(each, order, 1) for each in (counted, weight.T))
         shares /= shares.sum(axis=1, keepdims=True)
         return cls(np.fmax.accumulate(ordered, axis=1), shares, shares.cumsum(axis=1) - shares / 2)
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """Each site's mean and sd."""
+        mean = np.vecdot(self.draws, self.weight)
+        apart = self.draws - mean[:, None]
+        return mean, np.sqrt(np.vecdot(np.square(apart, out=apart), self.weight))
 
     def quantiles(self, probabilities: Sequence[float] | Floats) -> Floats:
         """Interpolated between the draws: (probability, site)."""

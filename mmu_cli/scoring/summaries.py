@@ -32,23 +32,27 @@ class Summary:
 
 def summarise(prediction: Prediction) -> Summary:
     """The `STATISTICS` of each quantity at each site."""
-    rows = [
-        (
-            *moments(draws, prediction.weight),
-            *quantiles(draws, prediction.weight, (0.05, 0.5, 0.95)),
-        )
-        for draws in prediction.draws
-    ]
-    return Summary(prediction.quantities, *np.stack(rows, axis=1))
+    return summary_and_quantiles(prediction, ())[0]
+
+
+def summary_and_quantiles(
+    prediction: Prediction, probabilities: Sequence[float] | Floats
+) -> tuple[Summary, Floats]:
+    """Also these percentiles (quantity, probability, site), for the price of one sort."""
+    count, draws, sites = prediction.draws.shape
+    shares = [0.05, 0.5, 0.95, *probabilities]
+    found = np.empty((count, 2 + len(shares), sites))
+    for at in in_chunks(sites, draws):
+        for own, figures in zip(prediction.draws, found, strict=True):
+            forecast = Forecast.of(own[:, at], prediction.weight[:, at])
+            figures[:2, at], figures[2:, at] = forecast.moments(), forecast.quantiles(shares)
+    usual = found[:, : len(STATISTICS)].swapaxes(0, 1)
+    return Summary(prediction.quantities, *usual.copy()), found[:, len(STATISTICS) :]
 
 
 def moments(draws: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """The mean and sd at each site of draws (draw, site), whose weights sum to 1."""
-    if not weight.all():
-        draws = np.where(weight > 0, draws, 0.0)
-    mean = np.einsum("ds,ds->s", weight, draws)
-    apart = draws - mean
-    return mean, np.sqrt(np.einsum("ds,ds,ds->s", weight, apart, apart))
+    return Forecast.of(draws, weight).moments()
 
 
 def quantiles(draws: Floats, weight: Floats, probabilities: Sequence[float] | Floats) -> Floats:

@@ -15,7 +15,13 @@ from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.space import Space
 from mmu_cli.problem.streams import stream
-from mmu_cli.scoring.summaries import STATISTICS, Summary, named_quantiles, quantiles, summarise
+from mmu_cli.scoring.summaries import (
+    STATISTICS,
+    Summary,
+    named_quantiles,
+    summarise,
+    summary_and_quantiles,
+)
 from mmu_cli.spec.method_entries import AnyMethod, presets_among
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.calibrators import calibrator_of
@@ -121,8 +127,9 @@ def _as_quantiles(predictor: Predictor, sites: Sites, count: int) -> tuple[Predi
     """So many quantiles at each site, as if they were draws; and the summary of the draws."""
     shares, pieces, summaries = (np.arange(count) + 0.5) / count, [], []
     for _, prediction in predictor.marginals(sites):
-        pieces.append([quantiles(each, prediction.weight, shares) for each in prediction.draws])
-        summaries.append(summarise(prediction))
+        summary, found = summary_and_quantiles(prediction, shares)
+        summaries.append(summary)
+        pieces.append(found)
     summary, weight = _joined(summaries), np.full((count, len(sites)), 1 / count)
     return Prediction(summary.quantities, np.concatenate(pieces, axis=-1), weight), summary
 

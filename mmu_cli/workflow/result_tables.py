@@ -13,7 +13,7 @@ from mmu_cli.problem.space import Space
 from mmu_cli.problem.warnings import StudyWarning
 from mmu_cli.scoring.answers import SOURCES, Answer
 from mmu_cli.scoring.scorecard import ScoreRow
-from mmu_cli.scoring.summaries import STATISTICS, Summary, quantiles, resampled, summarise
+from mmu_cli.scoring.summaries import STATISTICS, Summary, resampled, summary_and_quantiles
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.csv_writing import cells
 from mmu_cli.workflow.tables.columns import (
@@ -110,10 +110,9 @@ def prediction_rows(
     spec: Spec, method: str, sites: Sites, prediction: Prediction, further: Mapping[str, float]
 ) -> Columns:
     """The rows of its summary, with any `further` quantiles, by their columns."""
-    shares = list(further.values())
-    found = [quantiles(each, prediction.weight, shares) for each in prediction.draws if shares]
-    columns = {name: np.array([each[at] for each in found]) for at, name in enumerate(further)}
-    return summary_rows(spec, method, sites, summarise(prediction), columns)
+    summary, found = summary_and_quantiles(prediction, list(further.values()))
+    columns = dict(zip(further, found.swapaxes(0, 1), strict=True))
+    return summary_rows(spec, method, sites, summary, columns)
 
 
 def residual_rows(spec: Spec, method: str, measured: Observations, left_out: LeftOut) -> Columns:

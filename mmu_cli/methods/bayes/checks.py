@@ -13,7 +13,7 @@ from mmu_cli.methods.bayes.best_fit import from_prior_shares, misses
 from mmu_cli.methods.bayes.calibration import set_up
 from mmu_cli.methods.bayes.left_out import error_sizes, left_out
 from mmu_cli.methods.bayes.record import BayesPosterior
-from mmu_cli.methods.bayes.terms import ERROR, OutputData, own_sd
+from mmu_cli.methods.bayes.terms import ERROR, OutputData, own_sd, own_variances
 from mmu_cli.methods.emulator import group_of
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.results import LeftOut
@@ -22,7 +22,7 @@ from mmu_cli.problem.streams import stream
 from mmu_cli.problem.warnings import warn
 
 # Together these must seldom fire on sound data. `make false-alarms` counts how often they do.
-DRAWS = 400
+DRAWS, TYPICAL = 400, 25  # of the posterior; and of those, for a typical error at every measurement
 OVERRULED = 1.5  # the errors are over this many times their stated size,
 SURE = 2 / 3  # with this probability
 Z_90 = 1.645  # half the width of a 90% interval, in sds
@@ -43,11 +43,11 @@ def checked(task: Task, posterior: BayesPosterior) -> BayesPosterior:
     values, _ = calibration.draws_of(posterior, DRAWS)
     for output in calibration.outputs:
         if (sound := ~predicted.blunders[output.measurements]).any():
-            error_sd = own_sd(output.terms, values, ERROR)
-            _check_stated_sd(output, error_sd)
+            _check_stated_sd(output, values)
             _check_left_out(output, predicted)
             data = replace(output.data, observations=output.data.observations.take(sound))
-            _check_reach(data, np.median(error_sd, axis=0)[sound], posterior.best_fit)
+            error_sd = np.median(own_sd(output.terms, values[:: DRAWS // TYPICAL], ERROR), axis=0)
+            _check_reach(data, error_sd[sound], posterior.best_fit)
     marginals = list(_marginals(task, posterior))
     for marginal in marginals:
         _check_ends(marginal)
@@ -55,13 +55,15 @@ def checked(task: Task, posterior: BayesPosterior) -> BayesPosterior:
     return replace(posterior, left_out=predicted, error_sizes=error_sizes(calibration, posterior))
 
 
-def _check_stated_sd(output: OutputRows, error_sd: Floats) -> None:
-    """`error_sd` (draw, measurement) is each reading's own. Whole curves may differ by more."""
+def _check_stated_sd(output: OutputRows, values: Floats) -> None:
+    """Against each reading's own error in these draws. Whole curves may differ by more."""
     data, known = output.data, output.data.observations.sd > 0
     if not (known.any() and output.model.heeds_stated_noise):
         return
     stated = _rms(data.observations.sd[known])
-    found = data.part.basis.scale * _rms(error_sd[:, known])
+    terms = [term for term in output.own_terms if term.is_error]
+    variances = np.column_stack([term.variance(values) for term in terms])
+    found = data.part.basis.scale * np.sqrt(variances @ own_variances(terms)[known].mean(axis=0))
     if np.mean(found > OVERRULED * stated) > SURE:
         low, middle, high = np.quantile(found, [0.05, 0.5, 0.95])
         warn(

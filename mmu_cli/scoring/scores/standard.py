@@ -14,7 +14,7 @@ LEVELS = (20, 50, 70, 80, 90, 95)  # of the central intervals, in percent
 
 def squared_error(forecast: Forecast, targets: Floats) -> Floats:
     """The squared distance from the forecast's mean to each target."""
-    return (np.vecdot(forecast.draws, forecast.weight) - targets)[None] ** 2
+    return (forecast.moments()[0] - targets)[None] ** 2
 
 
 def crps(forecast: Forecast, targets: Floats) -> Floats:
