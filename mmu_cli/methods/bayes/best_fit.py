@@ -3,6 +3,7 @@
 import numpy as np
 
 from mmu_cli.arrays import Floats
+from mmu_cli.grouping import distinct
 from mmu_cli.methods.bayes.terms import OutputData
 from mmu_cli.methods.emulator import from_unit, to_unit
 from mmu_cli.methods.parameter_priors import unit_prior
@@ -21,7 +22,8 @@ def response(data: OutputData, sites: Sites, theta: Floats) -> Floats:
     part, inputs = data.part, data.task.space.inputs
     if not len(sites) or not len(theta):
         return np.zeros((len(theta), len(sites)))
-    settings, setting = np.unique(sites.x, axis=0, return_inverse=True)
+    firsts, setting = distinct(sites.x)
+    settings = sites.x[firsts]
     x = rounded(to_unit(inputs, settings)) + np.zeros((len(theta), 1, 1))
     points = np.concatenate([x, np.repeat(theta[:, None], len(settings), axis=1)], axis=2)
     points = points.reshape(-1, points.shape[2]).take(part.columns, axis=1)

@@ -43,7 +43,7 @@ class Loadings:
 
     def spread(self, weights: Floats) -> Floats:
         """From (draw, node, vector) to (draw, row or site)."""
-        if len(self._by_node) > max(FEW_NODES, len(self.node) / 8):
+        if np.count_nonzero(np.bincount(self.node)) > max(FEW_NODES, len(self.node) / 8):
             return np.einsum("dsv,sv->ds", weights[:, self.node], self.vectors)
         values = np.empty((len(weights), len(self.node)))
         for node, at in self._by_node:

@@ -141,8 +141,9 @@ class Shapes:
         low, high = measured.coordinates.min(axis=0), measured.coordinates.max(axis=0)
         past = self.coordinates - self.coordinates.clip(low, high)
         spans = np.linalg.norm(past / np.maximum(high - low, LEAST_SPAN), axis=1)
-        edge = replace(self, sites=self._clipped_to(measured.sites))
-        change = CHANGE_WEIGHT * (self.rise - edge.rise)
+        change, outside = np.zeros(self.rise.shape), spans > 0
+        edge = replace(self, sites=self._clipped_to(measured.sites).take(outside))
+        change[outside] = CHANGE_WEIGHT * (self.rise[outside] - edge.rise)
         set_in = spans**2 / (spans**2 + HALF_SET_IN**2)
         return np.hstack([self._drift(measured), change]) * set_in[:, None]
 
