@@ -171,6 +171,6 @@ class GaussianProcess(Surface):
         cross = np.empty((len(points), len(solver.points)))
         condition_at(solver, self.variance, features, cross, latent, explained, fully)
         if fully and self.local:
-            local_variances(solver, *self.local_arrays, features, local)
+            local_variances(solver, *self.local_arrays, features, local, np.empty(len(self.values)))
         scale = slope_of(self.link, latent) * np.sqrt(local)
         return from_latent(self.link, latent), scale, explained

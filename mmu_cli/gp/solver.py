@@ -186,18 +186,21 @@ def _whiten_by_factors(solver: Solver, variance: float, cross: Floats, out: Floa
 
 @lean
 def local_variance(
-    solver: Solver, local: Floats, metric: Floats, features: Floats, i: int
+    solver: Solver, local: Floats, metric: Floats, features: Floats, i: int, work: Floats
 ) -> float:
     """The average of `local`, a number for each of the first runs, over those near point i.
 
     `metric` weighs each feature's squared gap. With no such numbers it is 1.
     """
-    total, weight = 1e-300, 1e-300
-    for run in range(len(local)):
-        apart = 1.0
-        for f in range(len(metric)):
-            apart += metric[f] * (features[f, i] - solver.features[f, run]) ** 2
-        near = 1 / ((apart * apart) * (apart * apart))
+    apart, total, weight = work[: len(local)], 1e-300, 1e-300
+    for run in range(len(apart)):
+        apart[run] = 1.0
+    for f in range(len(metric)):
+        scale, here, there = metric[f], features[f, i], solver.features[f]
+        for run in range(len(apart)):
+            apart[run] += scale * (here - there[run]) * (here - there[run])
+    for run in range(len(apart)):
+        near = 1 / ((apart[run] * apart[run]) * (apart[run] * apart[run]))
         total, weight = total + near * local[run], weight + near
     return total / weight
 
@@ -219,11 +222,11 @@ def condition_at(
 
 @compiled_in_place
 def local_variances(
-    solver: Solver, local: Floats, metric: Floats, features: Floats, out: Floats
+    solver: Solver, local: Floats, metric: Floats, features: Floats, out: Floats, work: Floats
 ) -> None:
-    """Fill `out` with `local_variance` at each point."""
+    """Fill `out` with `local_variance` at each point. `work` is as long as `local`."""
     for i in range(len(out)):
-        out[i] = local_variance(solver, local, metric, features, i)
+        out[i] = local_variance(solver, local, metric, features, i, work)
 
 
 def whitened_size(solver: Solver) -> int:

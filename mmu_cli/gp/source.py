@@ -269,7 +269,7 @@ def _process_covariance(process: ProcessSource, slot: int, out: Floats) -> None:
             line[t] *= variance * among[t]
     subtract_gram(out, process.explained)
     for s in range(len(out)):
-        local = local_variance(solver, factors, metric, features, s)
+        local = local_variance(solver, factors, metric, features, s, process.mixed.with_runs[0, s])
         scale[s] = slope_of(process.link, process.mean[s]) * math.sqrt(local)
         for t in range(s + 1):
             out[s, t] *= process.inflation * scale[s] * scale[t]
