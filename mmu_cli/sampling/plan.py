@@ -24,9 +24,9 @@ class Moves(NamedTuple):
     uniform: float = 0.0
 
 
-# Of all the cheap entries together, of the parameters, and of each block of nuisances. They were
-# chosen for the most effective samples a second over configs/. Few move θ, since an emulator costs
-# several times what the rest of a likelihood does.
+# Of all the cheap entries together; of the parameters, whose local moves grow with their number;
+# and of a block of nuisances, for each entry. They were chosen for the most effective samples a
+# second over configs/. Few move θ, since an emulator costs several times the rest of a likelihood.
 MOVES = Moves(0.2, 1.0), Moves(0.5, 0.3, 0.12, 0.12), Moves(0.15, 0.3, 0.08)
 BESIDE_COSTLY = Moves(1, 1), Moves(0.5, 1, 1, 1), Moves(0.4, 0.4, 0.3)
 OF_COSTLY = Moves(crank_nicolson=3, single_site=1)

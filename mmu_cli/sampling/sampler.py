@@ -28,7 +28,7 @@ from mmu_cli.sampling.target import Target
 CHAINS = 4
 WARM_UP = (15, 30, 60, 120)  # iterations in each round whose draws are thrown away
 ACCEPTANCE = 0.3  # the rate to which step sizes are tuned
-GROWTH = (0.4, 1.0)  # the least and the most that a round adds, as a share of the draws so far
+GROWTH = (0.4, 1.5)  # the least and the most that a round adds, as a share of the draws so far
 LONGEST_STEP = 0.9  # so that some steps stay local, where the mixture has missed a tail
 DECISIVE = 20.0  # the log density that latents must add, for the optima to be sought again
 SLICE = 200  # iterations between two looks at whether the user has interrupted

@@ -54,7 +54,7 @@ def suspects(block: BlockRows, values: Floats) -> Floats:
         if not beam[0].evidence > best.evidence - GIVE_UP:
             break
     shifts = best.variances * (best.precision[best.log_likelihood.argmax()] @ residual)
-    rows = sorted(np.flatnonzero(best.variances), key=lambda row: measurement[row])
+    rows = sorted(np.flatnonzero(best.variances).tolist(), key=lambda row: measurement[row])
     for own, row in zip(listed, rows, strict=False):
         own[:] = measurement[row], shifts[row], TYPICAL
     return listed

@@ -147,7 +147,8 @@ def _sweep(
     simulator.forget()
     if schedule.screened:
         moves = np.tile(np.arange(schedule.screened), repeats)
-        schedule = Schedule(*(each[moves] for each in schedule[:3]), len(moves), schedule.steps)
+        block, kind, chance = (each[moves] for each in schedule[:3])
+        schedule = Schedule(block, kind, chance, len(moves), schedule.steps)
     return exact.sweep(models, proposals, schedule, *rest)
 
 
