@@ -31,6 +31,9 @@ ACCEPTANCE = 0.3  # the rate to which step sizes are tuned
 GROWTH = (0.4, 1.5)  # the least and the most that a round adds, as a share of the draws so far
 LONGEST_STEP = 0.9  # so that some steps stay local, where the mixture has missed a tail
 DECISIVE = 20.0  # the log density that latents must add, for the optima to be sought again
+APART = 1.1  # the R-hat of chains that have not met
+PATIENCE = 5000  # iterations that such chains always get
+LUCK = 2  # the factor by which they may yet speed up
 SLICE = 200  # iterations between two looks at whether the user has interrupted
 
 
@@ -64,7 +67,8 @@ def sample(
         values = values_of(table, np.concatenate(state.draws)).reshape(state.draws.shape)
         rhat, ess = diagnose(values[..., : len(table)])
         converged = bool(rhat.max() <= MOST_RHAT and ess.min() >= goal.ess)
-        if converged or state.iterations >= goal.max_iterations:
+        is_lost = rhat.max() > APART and _is_hopeless(ess.min(), state.iterations, goal)
+        if converged or is_lost or state.iterations >= goal.max_iterations:
             return values, Convergence(rhat, ess, state.iterations, converged)
         shortfall = max(goal.ess / ess.min(), (rhat.max() - 1) / (MOST_RHAT - 1))
         on_round(state, max(0.1, 1 / shortfall))
@@ -74,8 +78,13 @@ def sample(
         room = max((goal.max_iterations - state.iterations) // state.thin, 1)
         more = min(int(held * np.clip(1.1 * shortfall - 0.8, *GROWTH)), room)
         # Early draws came from worse proposals, or from chains that had not yet met.
-        share = 0.9 if rhat.max() < 1.03 or more < held // 2 else 0.5 if rhat.max() < 1.1 else 0
+        share = 0.9 if rhat.max() < 1.03 or more < held // 2 else 0.5 if rhat.max() < APART else 0
         state = chains.advance(state, more, keep=int(share * held))
+
+
+def _is_hopeless(ess: float, iterations: int, goal: Goal) -> bool:
+    """Whether chains that gain effective samples at this rate would end far short of the goal."""
+    return iterations >= PATIENCE and LUCK * ess * goal.max_iterations / iterations < goal.ess
 
 
 class Chains:

@@ -13,6 +13,8 @@ from scipy import integrate, stats
 
 from mmu_cli.compiled.decorators import implements
 from mmu_cli.sampling import chain, priors
+from mmu_cli.sampling.plan import Plan
+from mmu_cli.sampling.proposals import SINGLE_SITE
 from mmu_cli.sampling.sampler import Goal, sample
 from mmu_cli.sampling.target import Target
 
@@ -151,3 +153,16 @@ def test_the_cap_ends_a_run_that_has_not_converged():
     _, convergence = sample(CASES["banana"][0], goal, 1)
     assert not convergence.converged
     assert 700 <= convergence.iterations <= 725
+
+
+def test_chains_that_never_meet_are_given_up_early(monkeypatch):
+    whole = Plan.schedule
+
+    def only_local(*arguments):
+        schedule = whole(*arguments)
+        return schedule._replace(chance=schedule.chance * (schedule.kind == SINGLE_SITE))
+
+    monkeypatch.setattr(Plan, "schedule", only_local)
+    _, convergence = sample(CASES["ridge"][0], Goal(), 1)
+    assert not convergence.converged
+    assert convergence.iterations < Goal().max_iterations / 8
