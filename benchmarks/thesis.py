@@ -67,10 +67,14 @@ class Outcome:
         fit, measured = self.predictions.training, self.task.observations.value
         low, high = quantiles(fit.of("reality"), fit.weight, (0.05, 0.95))
         mean = moments(fit.of("reality"), fit.weight)[0]
+        bands = np.ptp(quantiles(fit.of("measurement"), fit.weight, (0.05, 0.95)), axis=0)
         return {
             "training rmse": _rms(mean - self.truth.train),
             "training misfit": _rms(mean - measured),
             "training width": np.mean(high - low),
+            "training measurement width": bands.mean(),
+            "the first of those": bands[0],
+            "the last of those": bands[-1],
             "held by reality": _held(fit, "reality", measured),
             "held by measurement": _held(fit, "measurement", measured),
         }
