@@ -1,5 +1,6 @@
 """The simulator's runs and the measurements: all the data that a method is given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Self
 
@@ -103,6 +104,12 @@ class Sites:
     def take(self, rows: Ints | Flags | slice) -> Self:
         """Some of the sites."""
         return replace(self, **{each.name: getattr(self, each.name)[rows] for each in fields(self)})
+
+
+def concatenated(parts: Sequence[Sites]) -> Sites:
+    """The sites of each part in turn, which keep their experiment numbers."""
+    columns = (np.concatenate([getattr(it, each.name) for it in parts]) for each in fields(Sites))
+    return Sites(*columns)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What is predicted of a study: draws at its test and training sites, and bands for its figures."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 
@@ -11,7 +11,7 @@ from mmu_cli.arrays import Flags
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.calibrators import Given, Marginals
 from mmu_cli.methods.runtime import Runtime
-from mmu_cli.problem.data import Runs, Sites
+from mmu_cli.problem.data import Runs, Sites, concatenated
 from mmu_cli.problem.results import Posterior, Prediction
 from mmu_cli.problem.space import Space
 from mmu_cli.problem.streams import stream
@@ -146,9 +146,7 @@ def joined_sites(parts: Sequence[Sites]) -> Sites:
         replace(it, experiment=it.experiment + at)
         for it, at in zip(parts, starts[:-1], strict=True)
     ]
-    return Sites(
-        *(np.concatenate([getattr(it, each.name) for it in apart]) for each in fields(Sites))
-    )
+    return concatenated(apart)
 
 
 def check_stored_draws(method: AnyMethod, test: Sites) -> None:

@@ -4,7 +4,7 @@ A measurement is the simulator, plus a model error, plus the scatter between spe
 instrument's stated error. This module gives the last three for any candidate's hyperparameters.
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.grouping import distinct
 from mmu_cli.methods.measurement_errors import absolute_sd, correlated
-from mmu_cli.problem.data import Observations, Sites
+from mmu_cli.problem.data import Observations, Sites, concatenated
 from mmu_cli.problem.space import Variable
 from mmu_cli.workflow.realities.families import RELEVANCE, Choices, Family, Places
 from mmu_cli.workflow.realities.simulator import NEW_GROUPS, Parameters, StandIn
@@ -74,7 +74,7 @@ class MeasuredOutput:
     def domain(self) -> Sites:
         """The distinct sites of the `rows`, in order, and then some that are wanted."""
         rows = self.rows.sites.take(self._distinct_rows[0])
-        return joined(rows, self.wanted.take(_evenly(len(self.wanted), MOST_WANTED)))
+        return concatenated([rows, self.wanted.take(_evenly(len(self.wanted), MOST_WANTED))])
 
     @property
     def row_sites(self) -> Ints:
@@ -206,7 +206,7 @@ class MeasuredOutput:
 
     @cached_property
     def _varying(self) -> Ints:
-        sites = joined(self.observations.sites, self.wanted)
+        sites = concatenated([self.observations.sites, self.wanted])
         has_range = [not each.levels for each in self.simulator.space.inputs] + [True]
         return np.flatnonzero(
             has_range & (np.ptp(np.column_stack([sites.x, sites.index]), axis=0) > 0)
@@ -214,7 +214,7 @@ class MeasuredOutput:
 
     @cached_property
     def _extent(self) -> Floats:
-        coordinates = self.coordinates(joined(self.observations.sites, self.wanted))
+        coordinates = self.coordinates(concatenated([self.observations.sites, self.wanted]))
         return np.array([coordinates.min(axis=0), coordinates.max(axis=0)])
 
     @cached_property
@@ -247,15 +247,6 @@ class MeasuredOutput:
             float(np.sqrt(np.mean(each**2))) for each in self._simulated_and_slopes(self.domain)
         )
         return simulated or 1.0, slopes or 1.0
-
-
-def joined(first: Sites, second: Sites) -> Sites:
-    """The sites of one and then the other."""
-    names = [each.name for each in fields(Sites)]
-    return replace(
-        first,
-        **{name: np.concatenate([getattr(first, name), getattr(second, name)]) for name in names},
-    )
 
 
 def _evenly(count: int, most: int) -> Ints:

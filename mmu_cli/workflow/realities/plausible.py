@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -12,7 +11,7 @@ from mmu_cli.methods.calibrators import Given, built_in
 from mmu_cli.methods.measurement_errors import absolute_sd
 from mmu_cli.methods.options import Method
 from mmu_cli.methods.runtime import Runtime
-from mmu_cli.problem.data import Observations, Sites
+from mmu_cli.problem.data import Observations, Sites, concatenated
 from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.streams import stream
 from mmu_cli.problem.warnings import collected
@@ -22,7 +21,7 @@ from mmu_cli.workflow.questions.queries import queries_of
 from mmu_cli.workflow.realities.conditioning import Conditioned, condition
 from mmu_cli.workflow.realities.drawn import Blunders, DrawnReality, DrawnUniverse
 from mmu_cli.workflow.realities.families import FAMILIES
-from mmu_cli.workflow.realities.measurements import MeasuredOutput, joined
+from mmu_cli.workflow.realities.measurements import MeasuredOutput
 from mmu_cli.workflow.realities.simulator import Parameters, StandIn
 
 LEAST_EVIDENCE = -5.0  # log Bayes factor against the best family: 150 to 1, Kass and Raftery's bar
@@ -107,7 +106,7 @@ def wanted_sites(spec: Spec, given: Given) -> Sites:
         order = np.argsort(-query.weight, kind="stable")
         usual = order[: 1 + np.searchsorted(np.cumsum(query.weight[order]), USUAL_SERVICE)]
         parts.append(query.sites.take(np.isin(query.sites.experiment, usual)))
-    return reduce(joined, parts)
+    return concatenated(parts)
 
 
 def residual_p_value(reality: DrawnReality) -> float:
