@@ -1,6 +1,6 @@
 """Many drawn splines, stored and evaluated together. A function that they share is held once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -13,6 +13,8 @@ from mmu_cli.compiled.decorators import compiled_in_place
 
 BLOCK = 128  # points at a time, so that all the draws at them stay in the cache
 MOST_VALUES = 40  # of a column in a grid of runs. With more, its gaps are too narrow to matter
+
+Mean = Callable[[Floats], Floats]  # at each of (point, column)
 
 
 @dataclass(frozen=True)
@@ -101,21 +103,24 @@ def values_of(functions: Ints, knots: Floats, points: Floats) -> Floats:
     return _sums(functions, knots, (each, each, np.ones(len(each))), len(each), points)
 
 
-def gap_variance(ensemble: Ensemble, levels: Ints, points: Floats) -> Floats:
+def gap_variance(
+    ensemble: Ensemble, levels: Ints, points: Floats, mean: Mean | None = None
+) -> Floats:
     """The error at each point between the few values at which a grid of runs holds a column.
 
     Knots lie only at those values, so between two of them all the draws agree on a straight line.
     Held-out runs cannot show that error either, since other runs share each of their values.
+    `mean` is a quicker way to the ensemble's mean at such points, if there is one.
     """
     variance = np.zeros(len(points))
     for column in np.flatnonzero(levels == 0).tolist():
         nodes = np.unique(ensemble.knots[column])
         if 3 <= len(nodes) <= min(MOST_VALUES, ensemble.knots.shape[1] // 2):
-            variance += _squared_sag(ensemble, column, nodes, points)
+            variance += _squared_sag(mean or ensemble.mean, column, nodes, points)
     return variance
 
 
-def _squared_sag(ensemble: Ensemble, column: int, nodes: Floats, points: Floats) -> Floats:
+def _squared_sag(mean: Mean, column: int, nodes: Floats, points: Floats) -> Floats:
     """From the chord to the parabolas through one more node on either side, in mean square."""
     x = points[:, column]
     cell = np.clip(np.searchsorted(nodes, x) - 1, 0, len(nodes) - 2)
@@ -123,7 +128,7 @@ def _squared_sag(ensemble: Ensemble, column: int, nodes: Floats, points: Floats)
     first = np.clip([cell - 1, cell], 0, len(nodes) - 3)
     at = nodes[first + np.arange(3)[:, None, None]]  # (node, parabola, point)
     moved = np.where(np.arange(points.shape[1]) == column, at[..., None], points)
-    values = ensemble.mean(moved.reshape(-1, points.shape[1])).reshape(at.shape)
+    values = mean(moved.reshape(-1, points.shape[1])).reshape(at.shape)
     slopes = np.diff(values, axis=0) / np.diff(at, axis=0)
     bend = (slopes[1] - slopes[0]) / (at[2] - at[0])
     return np.mean((bend * span) ** 2, axis=0)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from mmu_cli import grouping
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.bmars.ensemble import Ensemble, distinct, values_of
 from mmu_cli.bmars.factors import COLUMN, UNUSED
@@ -37,6 +38,12 @@ class Separated:
         """The mean at every combination: (left point, right point)."""
         right = self._matrix() @ values_of(self.right, self.right_knots, right_points)
         return self.left_values(left_points).T @ right
+
+    def on_a_grid(self, points: Floats) -> Floats:
+        """The mean at points (point, column) whose right sides are few."""
+        left, right = np.split(points, [len(self.left_knots)], axis=1)
+        (lefts, row), (rights, column) = grouping.distinct(left), grouping.distinct(right)
+        return self.crossed(left[lefts], right[rights])[row, column]
 
     def _matrix(self) -> csr_array:
         return csr_array((self.coefficients, self.pairs), (len(self.left), len(self.right)))

@@ -12,7 +12,7 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.ensemble import gap_variance
 from mmu_cli.bmars.factors import evaluate
-from mmu_cli.bmars.separation import separate
+from mmu_cli.bmars.separation import Separated, separate
 from mmu_cli.compiled.decorators import implements, lean
 from mmu_cli.compiled.linalg import dot
 from mmu_cli.compiled.moments import Query, moments
@@ -64,7 +64,7 @@ def spline_source(splines: "Splines", query: Query) -> SplineSource:
         np.searchsorted(chosen, ensemble.term_draw[terms]),
         ensemble.coefficients[terms, None] * separated.left_values(settings)[left],
         splines.inflation,
-        splines.residual_variance + _typical_gap(splines, settings),
+        splines.residual_variance + _typical_gap(splines, separated, settings),
         np.empty(entries.shape),
         np.empty(len(query.entries)),
         np.empty((len(query.entries), len(separated.right))),
@@ -72,13 +72,14 @@ def spline_source(splines: "Splines", query: Query) -> SplineSource:
     )
 
 
-def _typical_gap(splines: "Splines", settings: Floats) -> Floats:
+def _typical_gap(splines: "Splines", separated: Separated, settings: Floats) -> Floats:
     """The variance between a grid's values at each setting, averaged over some fixed θ."""
     levels = splines.levels[settings.shape[1] :]
     cube = stream(0, "typical gap").random((GAP_POINTS, len(levels)))
     theta = np.tile(np.where(levels > 0, np.floor(cube * levels), cube), (len(settings), 1))
     points = np.hstack([np.repeat(settings, GAP_POINTS, axis=0), theta])
-    return gap_variance(splines.ensemble, splines.levels, points).reshape(-1, GAP_POINTS).mean(1)
+    gaps = gap_variance(splines.ensemble, splines.levels, points, separated.on_a_grid)
+    return gaps.reshape(-1, GAP_POINTS).mean(1)
 
 
 @implements(moments, SplineSource)

@@ -32,9 +32,10 @@ class Forecast:
             return cls(
                 ordered, np.full((1, count), 1 / count), (np.arange(count)[None] + 0.5) / count
             )
-        counted = np.where(weight.T > 0, draws.T, np.nan)
+        counted, weight = draws.T.copy(), weight.T.copy()
+        counted[weight <= 0] = np.nan
         order = counted.argsort()
-        ordered, shares = (np.take_along_axis(each, order, 1) for each in (counted, weight.T))
+        ordered, shares = (np.take_along_axis(each, order, 1) for each in (counted, weight))
         shares /= shares.sum(axis=1, keepdims=True)
         return cls(np.fmax.accumulate(ordered, axis=1), shares, shares.cumsum(axis=1) - shares / 2)
 

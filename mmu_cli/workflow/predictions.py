@@ -32,7 +32,8 @@ MOST_TEST_DRAWS, MOST_DRAWS = 100_000_000, 25_000_000  # in chunks; and joint, i
 KEPT_OF_TEST, KEPT_OF_TRAINING = 1_000_000, 100_000  # more are stored as quantiles
 TEST_QUANTILES = 100  # these leave the CRPS and every interval's width within 1%
 TRAINING_DRAWS, TRAINING_QUANTILES = 200, 30  # enough for a 90% band; its ends are among them
-PROFILE_DRAWS = 400  # enough for a figure's bands
+# For figures' bands: so many draws at each site, or if panels are many and small, so many in all.
+PROFILE_DRAWS, PROFILE_DRAWS_IN_ALL = 400, 500_000
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def study_predictions(predictor: Predictor) -> Predictions:
     draws, measured = draws_of(method), predictor.given.observations
     if not calibrator_of(spec, method).predicts_anywhere:
         return Predictions(test, predictor.joint(test))
-    profiles = tuple(_profiles(predictor.with_draws(min(draws, PROFILE_DRAWS))))
+    profiles = tuple(_profiles(predictor))
     if draws * len(measured) <= KEPT_OF_TRAINING:
         training = predictor.joint(measured)
     else:
@@ -211,7 +212,10 @@ def _profiles(predictor: Predictor) -> Iterator[Profile]:
     lines = [profile_sites(column, spec, measured) for column in range(len(spec.inputs))]
     if not any(lines):
         return
-    summary = _joined([summarise(each) for _, each in predictor.marginals(joined_sites(lines))])
+    joined = joined_sites(lines)
+    draws = min(max(PROFILE_DRAWS_IN_ALL // len(joined), TRAINING_DRAWS), PROFILE_DRAWS)
+    fewer = predictor.with_draws(min(draws, draws_of(predictor.method)))
+    summary = _joined([summarise(each) for _, each in fewer.marginals(joined)])
     ends = np.cumsum([0, *map(len, lines)])
     for column, sites in enumerate(lines):
         if sites:

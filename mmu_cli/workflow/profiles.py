@@ -35,7 +35,8 @@ def line_settings(column: int, space: Space, settings: Floats) -> Floats:
     widths = np.array([each.high - each.low or 1 for each in space.inputs])
     distance = (((settings[firsts] - np.median(settings, axis=0)) / widths) ** 2).sum(axis=1)
     lines = settings[firsts[np.lexsort((distance, -counts))]]
-    wanted = (counts > 1).sum() if column == _most_swept(space, settings) else 0
+    sweeps = (counts > 1).sum()
+    wanted = sweeps if sweeps and column == _most_swept(space, settings) else 0
     if space.group in (None, column):
         return lines[: np.clip(wanted, 1, MOST_LINES)]
     group = lines[:, space.group]

@@ -13,6 +13,7 @@ from methods.test_likelihood import (
     fronted,
     grouped,
     replicated,
+    replicated_curves,
 )
 from problems import latin, measured, method, runs_of, sites_at, task_of, unit_space
 
@@ -45,7 +46,9 @@ def errors(found, exact):
     return np.sqrt(np.mean(((found - exact) / exact[1].clip(1e-9)) ** 2, axis=-1))
 
 
-@pytest.mark.parametrize("problem", [replicated, grouped, fronted, correlated_outputs])
+@pytest.mark.parametrize(
+    "problem", [replicated, grouped, fronted, correlated_outputs, replicated_curves]
+)
 @pytest.mark.parametrize("preset", ["gp", "sepia"])
 def test_given_one_posterior_draw_they_have_its_conditional_moments(problem, preset):
     calibration, rng = calibration_of(problem, preset), np.random.default_rng(4)
@@ -55,6 +58,8 @@ def test_given_one_posterior_draw_they_have_its_conditional_moments(problem, pre
         x[2:, 0] = np.arange(198) % 3
     output, experiment = np.arange(200) % len(space.outputs), 100 + np.arange(200)
     new = sites_at(x, output=output, experiment=experiment, sd=0.1, bias_sd=known.bias_sd[0])
+    if problem is replicated_curves:
+        new = replace(new, index=rng.random(200))
     task, posterior, values, shifts = at_one_draw(calibration, 400)
     found = marginal_figures(task, posterior, new)
     mean, covariance = exact_reality(calibration, new, values, shifts)

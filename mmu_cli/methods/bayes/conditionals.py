@@ -29,7 +29,7 @@ from mmu_cli.problem.data import Sites
 DRAWS_IN_A_BATCH = 25  # that are alike, and share the emulator's covariance
 NUMBERS_IN_A_BATCH = 8_000_000  # of the rows' covariances; a batch is smaller if it would hold more
 NUMBERS_IN_A_PIECE = 500_000  # of its sites' draws, and of their covariances with the rows
-ROUNDING = 1e-15  # a row is not conditioned on if the others leave less than this of its variance
+ROUNDING = 1e-14  # of a row's variance. If K is indefinite, rows with less of their own are dropped
 CANDIDATES = 20  # posterior draws, and errors, for each that is kept
 PROBED_SITES = 100  # at which the size of each candidate's discrepancy is judged
 WORTH = 2  # random draws that each is taken to stand for. It is about as precise as that many
@@ -180,9 +180,12 @@ def _representatives(traits: Floats, count: int, rng: np.random.Generator) -> li
 def _whiteners(covariances: Floats) -> Floats:
     """For each K in a stack, a W with WᵀW = K⁻¹."""
     out = np.zeros(covariances.shape)
-    for whiten, covariance in zip(out, covariances, strict=True):
-        kept, factor = pivoted_factor(covariance, ROUNDING)
-        if len(kept):
+    for whiten, covariance in zip(out, covariances if out.size else (), strict=False):
+        factor, failed = lapack.dpotrf(covariance, lower=True)
+        if not failed:
+            whiten[:] = lapack.dtrtri(factor, lower=True)[0]
+        else:
+            kept, factor = pivoted_factor(covariance, ROUNDING)
             whiten[: len(kept), kept] = lapack.dtrtri(factor, lower=True)[0]
     return out
 

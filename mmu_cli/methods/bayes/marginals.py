@@ -28,7 +28,7 @@ from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import QUANTITIES, Prediction
 from mmu_cli.scoring.summaries import STATISTICS, summarise
 
-FEW_SETTINGS = 50  # up to here whole functions cost no more, and nor do they along curves
+FEW_SETTINGS = 50  # up to here whole functions cost no more
 SITES_IN_A_SPAN = 128_000  # that share a regression; it holds about a kilobyte for each
 BASIS_DRAWS = (6, 12, 24, 48)  # tried in turn, until the regression passes its test
 PILOTS_FOR_EACH = 6  # pilot sites, for each regressor
@@ -44,7 +44,7 @@ def marginals(
 ) -> Marginals:
     """Draws of each quantity, for one chunk of the sites after another."""
     calibration, count = set_up(task, posterior.best_fit), task.method.draws
-    if np.isfinite(sites.index).any() or len(distinct(sites.x)[0]) <= FEW_SETTINGS:
+    if len(distinct(sites.x)[0]) <= FEW_SETTINGS:
         for rows in chunks_of(len(sites), count):
             yield rows, draw_functions(calibration, posterior, sites.take(rows), rng, runtime)
         return
@@ -82,18 +82,18 @@ def _draws(
 ) -> Floats:
     """Of each quantity at some rows of the sites: (quantity, site, draw)."""
     draws = np.empty((len(QUANTITIES), rows.stop - rows.start, len(conditionals.values)))
-    left = np.ones(draws.shape[1], dtype=bool)
+    left, index = np.ones(draws.shape[1], dtype=bool), sites.index[rows]
     for each in regressions:
         own = slice(*np.searchsorted(each.positions, [rows.start, rows.stop]))
         at = each.positions[own] - rows.start
-        found = _quantities(each.regressors[own] @ each.weights, each.output)
+        found = _quantities(each.regressors[own] @ each.weights, each.output, index[at])
         if len(at) == len(left):
             return found
         draws[:, at], left[at] = found, False
     others = np.flatnonzero(left)
     for block in blocks if len(others) else ():
         for at, output, exact in _exactly(conditionals, block, sites.take(rows.start + others)):
-            draws[:, others[at]] = _quantities(exact, output)
+            draws[:, others[at]] = _quantities(exact, output, index[others[at]])
     return draws
 
 
@@ -132,7 +132,9 @@ def _regression(
         )
         regressors *= size
         miss = (exact - regressors[pilots] @ weights) / (1 - leverage).clip(1e-6)[:, None]
-        change = _change(_quantities(exact - miss, output), _quantities(exact, output))
+        change = _change(
+            *(_quantities(it, output, sites.index[pilots]) for it in (exact - miss, exact))
+        )
         if (change**2 @ stands_for).mean(axis=0).max() < TOLERANCE**2 * stands_for.sum():
             return _Regression(output, positions, regressors, weights)
     return None
@@ -182,15 +184,15 @@ def _change(found: Floats, exact: Floats) -> Floats:
     return np.array(changes) / np.maximum(theirs.sd, least)
 
 
-def _quantities(three: Floats, output: OutputRows) -> Floats:
+def _quantities(three: Floats, output: OutputRows, index: Floats) -> Floats:
     """From `SiteNormals.draws` to the quantities in the user's units: (quantity, site, draw)."""
-    basis = output.model.part.basis
+    basis = output.model.part.basis.at(index)
     draws = np.empty((len(QUANTITIES), *three.shape[1:]))
     emulator, discrepancy, reality, measurement = draws
     for own, out in zip(three, (reality, emulator, measurement), strict=True):
         np.multiply(own, basis.scale, out=out)
-    emulator += basis.mean
-    reality += basis.mean
+    emulator += basis.mean[:, None]
+    reality += basis.mean[:, None]
     reality.clip(*output.model.bounds, out=reality)
     measurement += reality
     np.subtract(reality, emulator, out=discrepancy)
