@@ -18,7 +18,7 @@ from methods.test_likelihood import (
 from problems import latin, measured, method, runs_of, sites_at, task_of, unit_space
 
 from mmu_cli.methods import steps
-from mmu_cli.methods.bayes import marginals
+from mmu_cli.methods.bayes import marginals, regression
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.space import Output
 from mmu_cli.scoring.summaries import STATISTICS, summarise
@@ -46,9 +46,7 @@ def errors(found, exact):
     return np.sqrt(np.mean(((found - exact) / exact[1].clip(1e-9)) ** 2, axis=-1))
 
 
-@pytest.mark.parametrize(
-    "problem", [replicated, grouped, fronted, correlated_outputs, replicated_curves]
-)
+@pytest.mark.parametrize("problem", [replicated, grouped, fronted, correlated_outputs])
 @pytest.mark.parametrize("preset", ["gp", "sepia"])
 def test_given_one_posterior_draw_they_have_its_conditional_moments(problem, preset):
     calibration, rng = calibration_of(problem, preset), np.random.default_rng(4)
@@ -58,8 +56,6 @@ def test_given_one_posterior_draw_they_have_its_conditional_moments(problem, pre
         x[2:, 0] = np.arange(198) % 3
     output, experiment = np.arange(200) % len(space.outputs), 100 + np.arange(200)
     new = sites_at(x, output=output, experiment=experiment, sd=0.1, bias_sd=known.bias_sd[0])
-    if problem is replicated_curves:
-        new = replace(new, index=rng.random(200))
     task, posterior, values, shifts = at_one_draw(calibration, 400)
     found = marginal_figures(task, posterior, new)
     mean, covariance = exact_reality(calibration, new, values, shifts)
@@ -70,6 +66,18 @@ def test_given_one_posterior_draw_they_have_its_conditional_moments(problem, pre
         errors(found[..., :8], figures(joint(task, posterior, new.take(slice(8)), 5000))).max()
         < 0.15
     )
+
+
+def test_curves_at_many_settings_have_them_too():
+    calibration, rng = calibration_of(replicated_curves, "gp"), np.random.default_rng(4)
+    given = {"index": rng.random(6000), "experiment": 100 + np.arange(6000) // 20, "sd": 0.1}
+    new = sites_at(np.repeat(rng.random(300), 20), correlation_length=0.1, **given)
+    task, posterior, values, shifts = at_one_draw(calibration, 100)
+    found = marginal_figures(task, posterior, new)[..., ::50]
+    mean, covariance = exact_reality(calibration, new.take(slice(None, None, 50)), values, shifts)
+    sd = np.sqrt(covariance.diagonal())
+    assert np.abs((found[0, 2] - mean) / sd).max() < 1e-3
+    assert found[1, 2] == pytest.approx(sd, rel=0.02)
 
 
 @cache
@@ -107,11 +115,18 @@ def test_they_are_within_the_error_of_as_many_random_draws_as_were_asked_for():
 
 def test_the_regression_matches_every_site_or_gives_way(monkeypatch):
     task, posterior = calibrated()
+    tried, regress = [], marginals.regress
+    monkeypatch.setattr(marginals, "regress", lambda *it: tried.append(regress(*it)) or tried[-1])
     regressed = marginal_figures(task, posterior, MANY)
-    monkeypatch.setattr(marginals, "BASIS_DRAWS", ())
+    monkeypatch.setattr(regression, "BASIS_DRAWS", (1,))  # too few to pass
     exact = marginal_figures(task, posterior, MANY)
-    assert 0 < np.sqrt(np.mean(errors(regressed, exact) ** 2, axis=0)).max() < marginals.TOLERANCE
+    assert [each is None for each in tried] == [False, True]
+    assert np.sqrt(np.mean(errors(regressed, exact) ** 2, axis=0)).max() < regression.TOLERANCE
     assert np.abs((regressed - exact) / exact[1].clip(1e-9)).max() < 0.3
 
-    monkeypatch.setattr(marginals, "BASIS_DRAWS", (1,))  # too few to pass
-    assert (marginal_figures(task, posterior, MANY) == exact).all()
+
+@pytest.mark.parametrize("draws", [1, 3, 50])
+def test_any_number_of_draws_will_do(draws):
+    task, posterior = calibrated()
+    task = replace(task, method=task.method.model_copy(update={"draws": draws}))
+    assert np.isfinite(marginal_figures(task, posterior, MANY.take(slice(1600)))).all()

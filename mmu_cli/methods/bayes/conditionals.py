@@ -5,6 +5,7 @@ the field there has the mean m + cᵀK⁻¹r and the variance v - cᵀK⁻¹c. N
 compared, so the time is in proportion to their number.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from scipy.special import ndtri
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.records import Records
 from mmu_cli.designs.neighbourhoods import neighbourhoods
-from mmu_cli.methods.bayes.assembly import BlockRows
+from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows
 from mmu_cli.methods.bayes.calibration import Calibration
 from mmu_cli.methods.bayes.fields import Moments, pivoted_factor
 from mmu_cli.methods.bayes.new_sites import NewSites, alike
@@ -25,6 +26,7 @@ from mmu_cli.methods.bayes.stacks import row_covariances
 from mmu_cli.methods.bayes.terms import DISCREPANCY, EMULATOR, ERROR, Term, own_sd
 from mmu_cli.methods.bayes.unknowns import with_new_groups
 from mmu_cli.problem.data import Sites
+from mmu_cli.problem.results import QUANTITIES, Prediction
 
 DRAWS_IN_A_BATCH = 25  # that are alike, and share the emulator's covariance
 NUMBERS_IN_A_BATCH = 8_000_000  # of the rows' covariances; a batch is smaller if it would hold more
@@ -80,13 +82,18 @@ class Conditionals:
             self, values=self.values[kept], blunders=self.blunders[kept], units=self.units[:, kept]
         )
 
+    def draws(self, block: BlockRows, sites: Sites) -> Iterator[tuple[Ints, OutputRows, Floats]]:
+        """Piece by piece: some sites' positions, their output, and its draws (3, site, draw)."""
+        for piece in self.pieces(block, sites):
+            for normals in self.at(block, sites.take(piece)):
+                yield piece[normals.sites.positions], normals.sites.rows, normals.draws()[0].mT
+
     def pieces(self, block: BlockRows, sites: Sites) -> list[Ints]:
         """The positions of a block's sites, as many at a time as `at` should be given."""
         space, rows = block.outputs[0].data.task.space, len(block.values)
         own = np.flatnonzero(sum(each.model.part.serves(space, sites) for each in block.outputs))
-        size = NUMBERS_IN_A_PIECE // (
-            len(self.values) + rows * min(len(self.values), DRAWS_IN_A_BATCH)
-        )
+        count = len(self.values)
+        size = NUMBERS_IN_A_PIECE // (count + rows * min(count, DRAWS_IN_A_BATCH))
         return np.array_split(own, 1 + len(own) // max(size, rows)) if len(own) else []
 
     def at(
@@ -142,6 +149,27 @@ class SiteNormals:
         sd = np.hypot(*self.sites.error_sds(reality)) / basis.scale
         draws[2] += sd * self.units[2, :, None]
         return draws, sd
+
+
+def quantities(three: Floats, output: OutputRows, index: Floats) -> Floats:
+    """From `SiteNormals.draws` to the quantities in the user's units: (quantity, site, draw)."""
+    basis = output.model.part.basis.at(index)
+    draws = np.empty((len(QUANTITIES), *three.shape[1:]))
+    emulator, discrepancy, reality, measurement = draws
+    for own, out in zip(three, (reality, emulator, measurement), strict=True):
+        np.multiply(own, basis.scale, out=out)
+    emulator += basis.mean[:, None]
+    reality += basis.mean[:, None]
+    reality.clip(*output.model.bounds, out=reality)
+    measurement += reality
+    np.subtract(reality, emulator, out=discrepancy)
+    return draws
+
+
+def as_prediction(draws: Floats) -> Prediction:
+    """From draws (quantity, site, draw)."""
+    weight = np.broadcast_to(1 / draws.shape[2], draws.shape[:0:-1])
+    return Prediction(QUANTITIES, draws.mT, weight)
 
 
 def _traits(calibration: Calibration, values: Floats, sites: Sites) -> Floats:
