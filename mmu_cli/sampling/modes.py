@@ -27,6 +27,7 @@ from mmu_cli.sampling.target import Target
 
 SEARCHES = 16
 CANDIDATES = 16  # random points behind each search's start
+MOST_CLIMBED = 50  # entries in one search, whose cost is about cubic in them
 RIVAL = 12.0  # an optimum this far below the best, in log density, may yet hold its share of mass
 SETTLED = 0.02  # a search ends at a step that gains less log density than this
 OFFSET = 1e6  # of the loss, which makes L-BFGS's relative tolerance an absolute one
@@ -103,12 +104,19 @@ def start_given(latents: Floats, target: Target, model: Any, box: Box, seed: int
 
     exact = rough = density_of(model)
     if target.new_screen and target.guess is not None:
-        medians = [quantiles(prior, np.array([0.5]))[0] for prior in target.priors]
-        likely = np.where(np.isnan(target.guess), medians, target.guess)[None]
+        likely = _likely(target)[None]
         if np.isfinite(exact(likely)[0]):
             rough = density_of(target.new_screen(likely)())
     optima = _optima(target, rough, exact, box, stream(seed, "optima"))
     return Start(whole(optima), _laplace(target, rough, optima[0], box))
+
+
+def _likely(target: Target) -> Floats:
+    """Its guess, and where it has none, the priors' medians."""
+    medians = np.array([quantiles(prior, np.array([0.5]))[0] for prior in target.priors])
+    return (
+        medians if target.guess is None else np.where(np.isnan(target.guess), medians, target.guess)
+    )
 
 
 def _optima(
@@ -117,28 +125,35 @@ def _optima(
     """The best local optima, best first: (optimum, entry). All share their costly entries.
 
     They are sought on `density`, which may be a cheap likeness of the `judge` that ranks them.
+    Very many nuisances are shared too, and are fitted a block at a time.
     """
-    free = np.concatenate([target.parameters, *target.nuisances])
-    points = np.array(
-        [_climb(target, density, start, free, box) for start in _starts(target, density, box, rng)]
-    )
-    for entries in target.costly:
-        best = points[density(points).argmax()]
+    free, shared = np.concatenate([target.parameters, *target.nuisances]), target.costly
+    if is_large := len(free) > MOST_CLIMBED:
+        free, shared = target.parameters, target.nuisances + target.costly
+    starts = _starts(target, density, shared, box, rng)
+    points = np.array([_climb(target, density, start, free, box) for start in starts])
+    best = points[density(points).argmax()]
+    for entries in shared:
         points[:, entries] = _climb(target, density, best, entries, box)[entries]
+    if is_large:
+        points = np.array([_climb(target, density, start, free, box) for start in points])
     heights = judge(points)
     order = np.argsort(-heights, kind="stable")
     return points[order[heights[order] > heights.max() - RIVAL]]
 
 
-def _starts(target: Target, density: Density, box: Box, rng: np.random.Generator) -> list[Floats]:
+def _starts(
+    target: Target, density: Density, shared: tuple[Ints, ...], box: Box, rng: np.random.Generator
+) -> list[Floats]:
     """Every other one is the best of a few random points. The first few hold the guessed θ."""
     guess = np.full(len(target.priors), np.nan) if target.guess is None else target.guess
     starts: list[Floats] = []
+    likely = _likely(target)
     for _ in range(200):  # constraints may leave little room
         count = SEARCHES * CANDIDATES
         points = np.column_stack([_scattered(prior, count, rng) for prior in target.priors])
-        for entries in target.costly:
-            points[:, entries] = guess[entries]
+        for entries in shared:
+            points[:, entries] = likely[entries]
         guided = points[: count // 4]
         guided[:] = np.where(np.isnan(guess), guided, guess)
         points = points.clip(box.lower, box.upper)

@@ -73,15 +73,21 @@ def decode(table: Floats, x: Floats, values: Floats) -> float:
     """Fill `values`, and return the log prior density of x up to a constant."""
     total = 0.0
     for i in range(len(table)):
-        own, squares = x[i], 0.0
-        for part in range(i + 1, min(i + 1 + int(table[i, PARTS]), len(table))):
-            squares += math.exp(2 * x[part])
-        own -= math.log(squares) / 2 if squares else 0.0
-        if not table[i, LOWER] <= own < table[i, UPPER]:
-            return -math.inf
-        values[i], density = _decode_one(table[i], own)
+        values[i], density = decode_entry(table, x, i)
         total += density
     return total
+
+
+@lean
+def decode_entry(table: Floats, x: Floats, i: int) -> tuple[float, float]:
+    """The value of entry i, and its log prior density. It reads that entry and its parts."""
+    own, squares = x[i], 0.0
+    for part in range(i + 1, min(i + 1 + int(table[i, PARTS]), len(table))):
+        squares += math.exp(2 * x[part])
+    own -= math.log(squares) / 2 if squares else 0.0
+    if not table[i, LOWER] <= own < table[i, UPPER]:
+        return x[i], -math.inf
+    return _decode_one(table[i], own)
 
 
 @lean

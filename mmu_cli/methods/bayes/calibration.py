@@ -14,7 +14,7 @@ from mmu_cli.compiled.records import Records
 from mmu_cli.methods.bayes import blunders, density, modular
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows, assemble, reduce_output
 from mmu_cli.methods.bayes.best_fit import best_fit
-from mmu_cli.methods.bayes.density import Density, Parameters
+from mmu_cli.methods.bayes.density import EVERY_BLOCK, Density, Parameters
 from mmu_cli.methods.bayes.error_models import (
     ErrorModel,
     Independent,
@@ -263,9 +263,22 @@ def _new_density(
         component.covariance[:] = covariance
     pairs = zip(blocks, components, strict=True)
     copies = Records([block.new_block(own, follows_theta=not frozen) for block, own in pairs])
-    length, values = len(priors) + calibration.latents, np.ones(len(priors) + 1)
-    parameters, follows = calibration.parameters, int(not frozen)
-    return Records([Density(length, priors, values, parameters, len(blocks), copies, follows)])
+    felt_by = np.full(len(priors) + calibration.latents, EVERY_BLOCK)
+    for b, block in enumerate(blocks):
+        felt_by[block.first_latent :][: blunders.WIDTH * block.capacity] = b
+        felt_by[np.concatenate([each.model.nuisances for each in block.outputs])] = b
+    own = Density(
+        priors,
+        np.ones(len(priors) + 1),
+        calibration.parameters,
+        copies,
+        int(not frozen),
+        felt_by,
+        seen=np.full(len(felt_by), np.nan),
+        log_priors=np.zeros(len(priors)),
+        log_likelihoods=np.full(len(blocks), np.nan),
+    )
+    return Records([own])
 
 
 def _screen(

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.decorators import compiled, implements, inner, lean
+from mmu_cli.compiled.decorators import compiled, implements, inlined, inner, lean
 from mmu_cli.methods.bayes.blunders import is_due, resample
 from mmu_cli.methods.bayes.likelihood import compute, log_likelihood
 from mmu_cli.sampling import chain
 from mmu_cli.sampling.constraints import satisfies
 from mmu_cli.sampling.memo import look_up
-from mmu_cli.sampling.priors import LOWER, UPPER, decode
+from mmu_cli.sampling.priors import LOWER, PARTS, UPPER, decode_entry
+
+EVERY_BLOCK = -1
 
 
 class Parameters(NamedTuple):
@@ -27,43 +29,69 @@ class Parameters(NamedTuple):
 class Density(NamedTuple):
     """One chain's copy of the posterior, with its own room to work."""
 
-    length: int  # of the sampled vector, with the lists of blunders
     priors: Floats  # (entry, field)
     values: Floats  # of each entry, and then 1
     parameters: Parameters
-    block_count: int
     blocks: Any  # `Records` of `Block`
     follows_theta: int  # 0 if the emulator's covariance is frozen, to screen proposals
+    felt_by: Ints  # (entry,), with the lists of blunders: its one block, or EVERY_BLOCK
+
+    # A move changes few entries, so with many outputs most of the last evaluation still holds:
+    seen: Floats  # its vector
+    log_priors: Floats  # (entry,)
+    log_likelihoods: Floats  # (block,), or NaN for one that has still to be worked out
 
 
 @implements(chain.log_density, Density)
 def _log_density(densities: Any, x: Floats, current: Floats) -> float:
     density = densities[0]
-    if len(x) != density.length:
+    if len(x) != len(density.seen):
         return math.nan
     values, parameters = density.values, density.parameters
-    total = decode(density.priors, x, values)
+    total = _follow(density, x)
     if total == -math.inf:
         return total
     if len(parameters.constraints) and not _meets_constraints(parameters, values):
         return -math.inf
     total += _log_hierarchy(parameters.members, density.priors, x, values)
-    for b in range(density.block_count):
-        total += log_likelihood(density.blocks[b], x, current, values, density.follows_theta > 0)
+    for b in range(len(density.log_likelihoods)):
+        if math.isnan(density.log_likelihoods[b]):
+            follows = density.follows_theta > 0
+            density.log_likelihoods[b] = log_likelihood(
+                density.blocks[b], x, current, values, follows
+            )
+        total += density.log_likelihoods[b]
     return total if total == total else -math.inf
 
 
 @implements(chain.resample_latents, Density)
 def _resample_blunders(densities: Any, x: Floats, rng: np.random.Generator) -> None:
     density = densities[0]
-    decode(density.priors, x, density.values)
-    for b in range(density.block_count):
+    _follow(density, x)
+    for b in range(len(density.log_likelihoods)):
         block = density.blocks[b]
         if is_due(block.blunders, rng):
             compute(block, x, x, density.values, density.follows_theta > 0)
             slot, _ = look_up(block.memo, x, x)
             factor, variance = block.factor[slot], block.error_variance[slot]
             resample(block.blunders, factor, block.residual, variance, x, rng)
+
+
+@inlined
+def _follow(density: Density, x: Floats) -> float:
+    """Renew the values that x changes, and forget the blocks that feel them. Returns log prior."""
+    table, seen, known = density.priors, density.seen, density.log_likelihoods
+    total, next_changed = 0.0, 2 * len(x)
+    for i in range(len(x) - 1, -1, -1):
+        if x[i] != seen[i]:
+            seen[i], next_changed, block = x[i], i, density.felt_by[i]
+            for b in range(len(known)) if block == EVERY_BLOCK else range(block, block + 1):
+                known[b] = math.nan
+        if i < len(table):
+            if next_changed <= i + table[i, PARTS]:
+                density.values[i], density.log_priors[i] = decode_entry(table, x, i)
+            total += density.log_priors[i]
+    return total
 
 
 @lean
