@@ -38,7 +38,7 @@ def guiding_method(methods: Iterable[AnyMethod]) -> Method:
     """
     kinds = {method.discrepancy.kind for method in presets_among(methods)}
     discrepancy = "none" if kinds == {"none"} else "gp"
-    return default_method(ess=50, max_iterations=5000, discrepancy=discrepancy)
+    return default_method(ess=50, max_iterations=500, discrepancy=discrepancy)
 
 
 def _is_own(entry: object) -> bool:
