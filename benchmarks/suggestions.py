@@ -7,6 +7,7 @@ import argparse
 import tempfile
 import time
 import warnings
+from itertools import starmap
 
 import numpy as np
 from scipy.stats import gmean
@@ -47,7 +48,7 @@ def columns_of(universe):
 
 
 def design_scores(universe, design, options):
-    """Reality's CRPS and coverage, and the parameters' coverage, over the trials of one design."""
+    """In each trial of one design: reality's CRPS and coverage, and the parameters' coverage."""
     measured = {"lhs": MEASURED_AN_INPUT * len(universe.inputs)}
     spec = spec_of(universe, design, {"train": measured, "test": {"lhs": TEST_POINTS}})
     with tempfile.TemporaryDirectory() as folder:
@@ -56,22 +57,35 @@ def design_scores(universe, design, options):
             study.trials(options.trials)
         except NotConverged as error:
             print(f"  ({error})")
-        scores = study.table("trials").groupby(["quantity", "metric"]).value.mean()
-    return scores["reality", "crps"], *(scores[it, "coverage90"] for it in ("reality", "parameter"))
+        scores = study.table("trials").pivot_table("value", "trial", ["quantity", "metric"])
+    wanted = ("reality", "crps"), ("reality", "coverage90"), ("parameter", "coverage90")
+    return scores[list(wanted)].to_numpy().T
+
+
+def log_ratio(scores, others):
+    """That of the means of paired trials' scores, and its variance."""
+    apart = scores / scores.mean() - others / others.mean()
+    return np.log(scores.mean() / others.mean()), apart.var(ddof=1) / len(apart)
+
+
+def with_error(logarithm, variance):
+    return f"{np.exp(logarithm):.2f} ± {np.exp(logarithm) * np.sqrt(variance):.2f}"
 
 
 def runs(options):
     print("| universe | N | CRPS / that of N | CRPS / that of 3N | reality covered | parameters |")
-    found = []
+    ratios, coverages = [], []
     for name in options.universes:
         count = RUNS_A_COLUMN * columns_of(UNIVERSES[name])
         (crps, *covered), (same, *_), (thrice, *_) = (
             design_scores(UNIVERSES[name], design, options)
             for design in ({"adaptive": count}, {"lhs": count}, {"lhs": 3 * count})
         )
-        found.append([crps / same, crps / thrice, *covered])
-        print(row(name, count, *found[-1]), flush=True)
-    print(row("all", "", *gmean(found)[:2], *np.mean(found, axis=0)[2:]))
+        ratios.append([log_ratio(crps, same), log_ratio(crps, thrice)])
+        coverages.append(np.mean(covered, axis=1))
+        print(row(name, count, *starmap(with_error, ratios[-1]), *coverages[-1]), flush=True)
+    overall = np.mean(ratios, axis=0) / [1, len(ratios)]
+    print(row("all", "", *starmap(with_error, overall), *np.mean(coverages, axis=0)))
 
 
 class Laboratory:

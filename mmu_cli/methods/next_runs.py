@@ -1,22 +1,21 @@
 """The simulator runs that would most cut the emulator's share of a calibration's uncertainty.
 
-The emulator matters at pairs of a setting that is measured or asked about, and a θ that the
-measurements allow. A run at c removes cov(r, c)² / var(c) from its variance at such a pair r,
-whatever the run gives. Runs are picked in turn, each to remove the most, given those before it,
-from the average over pairs of the emulator's variance as a share of reality's. This is the
-integrated mean squared error, weighted by the posterior.
-
-An emulator of few runs can wrongly rule out another mode. So every few runs, one explores: it
-removes the most variance at values of θ from the prior that are not far from fitting.
+The emulator matters at the settings that are measured or asked about, and at a few values of θ that
+the measurements allow, the `anchors`. But the measurements make up for some of its error: all that
+looks like a change of θ, and much of the rest where they are dense. So at each anchor its errors
+are first conditioned on the measurements, as on noisy runs. A run at c then removes
+cov(r, c)² / var(c) from the variance at a setting r, whatever the run gives. Runs are picked in
+turn, each to leave the least mean sd at one mode's anchors, given those before it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.methods.anchors import Anchors, find_anchors, halfway
 from mmu_cli.methods.emulator import Emulator, Part, group_of, to_unit
 from mmu_cli.problem.data import Round
 from mmu_cli.problem.quantiles import quantile
@@ -25,18 +24,15 @@ from mmu_cli.problem.space import Space
 from mmu_cli.sampling.constraints import allowed
 from mmu_cli.surface import Surface
 
-PAIRS, CANDIDATES = 512, 768  # their covariance is the main cost; more change the gain by little
-MOST_SURFACES = 24  # of many outputs and components, those with the largest shares decide
-EXPLORE_EVERY = 5  # runs; as large a share of the pairs and of the candidates is for exploring
-JUDGED_DRAWS, JUDGED_SETTINGS = 256, 12  # of θ, and of the measurements that each is compared with
-# The posterior is wide while the emulator is unsure, and will shrink towards the draws whose
-# emulated means fit best. So this share of the draws counts as much as all the others together.
-BEST_FITTING = 0.15
-# A mode with fewer runs is less likely for that alone, and would never catch up. A draw is in a
-# minor mode if so large a share of the draws lies so many times further from it than is usual.
-MINOR_MODE, APART = 0.3, 4.0
-RULED_OUT = 2.0  # a θ that misses by z sds counts exp(-(z / RULED_OUT)² / 2) times in the share
-ANYWHERE = 0.3  # the share of candidates whose inputs are not those of a pair
+CANDIDATES = 640  # their covariance with the settings is the main cost
+MOST_SURFACES = 12  # of many outputs and components, those with the largest shares decide
+JUDGED_DRAWS, JUDGED_SETTINGS = 512, 12  # of θ, and of the measurements that each is compared with
+# What a change of θ can do to the output is its spread over so many draws. That variance is widened
+# by this, since it stands for what was known before the measurements.
+SPREAD_DRAWS, SPREAD_WIDENING = 48, 2.0
+LEAST_VARIANCE = 0.05  # as a share of the noise's: no run is spent on leaving much less than this
+ANYWHERE = 0.3  # the share of candidates whose inputs are not those of a setting that matters
+BETWEEN, DRAWN = 0.4, 0.15  # and those whose θ is between two anchors, or any draw of the posterior
 JITTER = 1e-10  # a variance that is only rounding, in a surface's standardised units
 STEP = 1e-4  # of a latent weight, for the output's slope
 
@@ -46,8 +42,9 @@ class Focus:
     """Where predictions matter. The first `measured` settings are those of measurements.
 
     For each output, `grids` holds values of its index. `fit` (setting, index) is the calibrated
-    simulator's mean there, and `variance` that of reality's posterior, or infinite where the output
-    is not simulated.
+    simulator's mean there. `variance` is that of reality's posterior and `noise` that of a
+    measurement's error; both are infinite where the output is not simulated. `readings` counts the
+    output's measurements.
     """
 
     settings: Floats  # (setting, input)
@@ -56,6 +53,8 @@ class Focus:
     grids: Sequence[Floats]
     fit: Sequence[Floats]
     variance: Sequence[Floats]
+    noise: Sequence[Floats]
+    readings: Ints  # (output,)
 
 
 def next_runs(
@@ -72,41 +71,20 @@ def next_runs(
     `worth` gives each candidate (candidate, variable) the chance that it is of use: 0 if it must
     not be run.
     """
-    draws = _posterior_draws(space, posterior, rng)
-    fit = _misfits(space, emulator, focus, draws, rng, allow_for_emulator=False)
-    emphasis = np.where(fit <= np.quantile(fit, BEST_FITTING), 1 / BEST_FITTING, 1.0)
-    emphasis = _evened_between_modes(draws.reshape(len(draws), -1), emphasis)
-    prior = _prior_draws(space, rng)
-    misfit = _misfits(space, emulator, focus, prior, rng, allow_for_emulator=True)
-
-    def with_parameters(x: Floats) -> tuple[Floats, Floats]:
-        """Points, of which the last are for exploring, and the misfit of each: 0 for the rest."""
-        chosen = rng.choice(len(draws), len(x), p=emphasis / emphasis.sum())
-        theta, misfits = draws[chosen, group_of(space, x)], np.zeros(len(x))
-        if len(prior):
-            nearness = 1 / (1 + misfit)
-            chosen = rng.choice(len(prior), len(x) // EXPLORE_EVERY, p=nearness / nearness.sum())
-            theta[-len(chosen) :], misfits[-len(chosen) :] = prior[chosen, 0], misfit[chosen]
-        return np.hstack([x, theta]), misfits
-
-    setting = rng.choice(len(focus.settings), PAIRS, p=focus.weight)
-    pairs, misfits = with_parameters(focus.settings[setting])
-    candidates = _as_run(
-        space, emulator, with_parameters(_candidate_settings(space, focus, rng))[0]
-    )
-    needs = [
-        need
-        for part in emulator.parts
-        for need in _needs(space, part, pairs, misfits, focus, setting)
-    ]
+    theta = posterior.parameter_draws(space)
+    draws = theta[rng.choice(len(theta), JUDGED_DRAWS, p=posterior.weight.ravel())]
+    judged = rng.permutation(focus.measured)[:JUDGED_SETTINGS]
+    anchors = find_anchors(space, draws, partial(_misfits, space, emulator, focus, judged), rng)
+    candidates = _as_run(space, emulator, _candidates(space, focus, anchors, draws, rng))
+    needs = [need for part in emulator.parts for need in _needs(space, part, focus, anchors, draws)]
     share = sum(need.share for need in needs) / len(space.outputs)
     needs = sorted(needs, key=lambda need: -need.share)[:MOST_SURFACES]
     gains = [_Gains(space, need, candidates) for need in needs]
     usable = worth(candidates)
     picked: list[int] = []
     while len(picked) < count and usable.any():
-        explores = (len(emulator.design) + len(picked)) % EXPLORE_EVERY == 0
-        gain = sum(each.of_candidates(explores) for each in gains)
+        served = anchors.served_by(len(emulator.design) + len(picked))
+        gain = sum(each.of_candidates(served) for each in gains)
         best = int(np.argmax(usable * (gain + JITTER**2)))
         picked.append(best)
         if all(each.noise[best] == 0 for each in gains):
@@ -123,60 +101,52 @@ def same_points(points: Floats, others: Floats) -> Flags:
     return np.isin(label[: len(points)], label[len(points) :])
 
 
-def _posterior_draws(space: Space, posterior: Posterior, rng: np.random.Generator) -> Floats:
-    """Equally weighted draws of θ: (draw, group, parameter)."""
-    theta = posterior.parameter_draws(space)
-    return theta[rng.choice(len(theta), JUDGED_DRAWS, p=posterior.weight.ravel())]
-
-
-def _evened_between_modes(draws: Floats, emphasis: Floats) -> Floats:
-    """The emphasis of draws (draw, any), with that of minor modes raised to that of the rest."""
-    spread = np.subtract(*np.quantile(draws, [0.75, 0.25], axis=0))
-    scaled = draws / np.where(spread > 0, spread, np.inf)
-    reach = np.quantile(cdist(scaled, scaled), MINOR_MODE, axis=1)
-    is_minor = reach > APART * np.median(reach)
-    if not is_minor.any():
-        return emphasis
-    return np.where(is_minor, emphasis[~is_minor].sum() / is_minor.sum(), emphasis)
-
-
-def _prior_draws(space: Space, rng: np.random.Generator) -> Floats:
-    """Those that meet the constraints, the same in every group: (draw, group, parameter)."""
-    shares = rng.random((len(space.parameters), JUDGED_DRAWS))
-    theta = np.column_stack(list(map(quantile, space.parameters, shares)))
-    return theta[allowed(space, theta), None].repeat(len(space.groups) or 1, axis=1)
-
-
 def _misfits(
     space: Space,
     emulator: Emulator,
     focus: Focus,
+    settings: Ints,
     theta: Floats,
-    rng: np.random.Generator,
     allow_for_emulator: bool,
 ) -> Floats:
-    """How far each draw's emulated measurements lie from the fit: a mean square, in sds."""
+    """A `Misfit` at some of the measured settings."""
     squares = []
-    for setting in rng.permutation(focus.measured)[: JUDGED_SETTINGS * bool(len(theta))]:
-        x = np.tile(focus.settings[setting], (len(theta), 1))
-        points = np.hstack([x, theta[:, group_of(space, x)[0]]])
-        for part in emulator.parts:
-            if _serves(space, part, x)[0] and len(grid := focus.grids[part.output]):
-                mean, slopes, variances = _moments(part, _seen_by(space, part, points), grid)
-                doubt = (slopes**2 * variances[..., None]).sum(axis=0) * allow_for_emulator
-                doubt += focus.variance[part.output][setting]
-                squares.append(((mean - focus.fit[part.output][setting]) ** 2 / doubt).mean(axis=1))
-    return np.mean(squares, axis=0) if squares else np.zeros(len(theta))
+    for part in emulator.parts:
+        own = settings[_serves(space, part, focus.settings[settings])]
+        if not (len(own) and len(grid := focus.grids[part.output])):
+            continue
+        points = _crossed(space, part, theta, focus.settings[own])
+        doubt = focus.variance[part.output][own]
+        if allow_for_emulator:
+            mean, squared_slopes, variances = _moments(part, points, grid)
+            doubt = doubt + (squared_slopes * variances[..., None]).sum(axis=0)
+        else:
+            flat = points.reshape(-1, points.shape[2])
+            mean = part.basis.at(grid).expand(np.array([it.mean(flat) for it in part.surfaces]).T)
+        miss = mean.reshape(len(theta), len(own), -1) - focus.fit[part.output][own]
+        squares.append((miss**2 / doubt).mean(axis=2))
+    return np.hstack(squares).mean(axis=1) if squares else np.zeros(len(theta))
 
 
-def _candidate_settings(space: Space, focus: Focus, rng: np.random.Generator) -> Floats:
-    """Within the inputs' ranges: most are settings that matter, and some lie anywhere."""
-    x = focus.settings[rng.choice(len(focus.settings), CANDIDATES, p=focus.weight)]
+def _candidates(
+    space: Space, focus: Focus, anchors: Anchors, draws: Floats, rng: np.random.Generator
+) -> Floats:
+    """Points (candidate, variable) within the ranges, most at a setting that matters."""
+    x = rng.choice(focus.settings, CANDIDATES)
     anywhere = rng.random(CANDIDATES) < ANYWHERE
     for column, variable in enumerate(space.inputs):
         x[anywhere, column] = quantile(variable, rng.random(anywhere.sum()))
         x[:, column] = x[:, column].clip(variable.low, variable.high)
-    return x
+    one = rng.integers(len(anchors.theta), size=CANDIDATES)
+    other = np.array([rng.choice(np.flatnonzero(anchors.mode == at)) for at in anchors.mode[one]])
+    group, kind = group_of(space, x), rng.random(CANDIDATES)
+    theta = anchors.theta[one, group]
+    between = halfway(space, theta, anchors.theta[other, group])
+    moves = (kind < BETWEEN) & allowed(space, between)
+    theta[moves] = between[moves]
+    drawn = kind > 1 - DRAWN
+    theta[drawn] = draws[rng.choice(len(draws), drawn.sum()), group[drawn]]
+    return np.hstack([x, theta])
 
 
 def _as_run(space: Space, emulator: Emulator, points: Floats) -> Floats:
@@ -200,70 +170,113 @@ def _seen_by(space: Space, part: Part, points: Floats) -> Floats:
     return np.ascontiguousarray(to_unit(space.variables, points)[:, part.columns])
 
 
+def _crossed(space: Space, part: Part, theta: Floats, settings: Floats) -> Floats:
+    """Each θ at each setting, as the part sees it: (θ, setting, column)."""
+    x = np.broadcast_to(settings, (len(theta), *settings.shape))
+    points = np.concatenate([x, theta[:, group_of(space, settings)]], axis=2)
+    return _seen_by(space, part, np.concatenate(points)).reshape(*points.shape[:2], -1)
+
+
 def _moments(part: Part, points: Floats, grid: Floats) -> tuple[Floats, Floats, Floats]:
-    """The output's mean (point, index), its slope in each latent weight (component, point, index),
-    and each weight's variance (component, point)."""
-    mean, variance = np.stack([each.predict(points) for each in part.surfaces], axis=1)
+    """At `_crossed` points: the output's mean (θ, setting, index), the square of its slope in each
+    latent weight (component, θ, setting, index), and their variances (component, θ, setting)."""
+    flat, shape = np.concatenate(points), (-1, *points.shape[:2])
+    mean, variance = np.stack([each.predict(flat) for each in part.surfaces], axis=1)
     basis = part.basis.at(grid)
     output = basis.expand(mean.T)
     nudged = np.array([basis.expand(mean.T + step) for step in STEP * np.eye(len(mean))])
-    return output, (nudged - output) / STEP, variance
+    squares = ((nudged - output) / STEP).reshape(*shape, len(grid)) ** 2
+    return output.reshape(squares.shape[1:]), squares, variance.reshape(shape)
 
 
 @dataclass(frozen=True)
 class _Need:
-    """One surface, its pairs, and what a unit of its variance at each adds to the share.
-
-    `exploring` is what such a unit counts when a run explores.
-    """
+    """One surface at the anchors, in its latent units. The arrays are (anchor, setting) but two."""
 
     part: Part
     surface: Surface
-    pairs: Floats
-    weight: Floats
-    exploring: Floats
-    share: float
+    points: Floats  # (anchor, setting, column)
+    spread: Floats  # (setting, setting): the covariance that θ's doubt gives
+    precision: Floats  # of what is measured there, or 0
+    floor: Floats  # a variance, to which its own is added
+    weight: Floats  # of the sd that is left
+    share: float  # the emulator's, of reality's variance
 
 
 def _needs(
-    space: Space, part: Part, pairs: Floats, misfits: Floats, focus: Focus, setting: Ints
+    space: Space, part: Part, focus: Focus, anchors: Anchors, draws: Floats
 ) -> Iterator[_Need]:
-    if not ((own := _serves(space, part, pairs)).any() and len(focus.grids[part.output])):
+    grid, variance = focus.grids[part.output], focus.variance[part.output]
+    own = _serves(space, part, focus.settings) & np.isfinite(variance).any(axis=1)
+    if not own.any():
         return
-    points = _seen_by(space, part, pairs[own])
-    _, slopes, variances = _moments(part, points, focus.grids[part.output])
-    total = focus.variance[part.output][setting[own]] + (slopes**2 * variances[..., None]).sum(0)
-    plausible = np.exp(-misfits / RULED_OUT**2 / 2)
-    for surface, slope, variance in zip(part.surfaces, slopes, variances, strict=True):
-        weight = plausible[own] / plausible.sum() * (slope**2 / total).mean(axis=1)
-        exploring = (misfits[own] > 0) * (slope**2).mean(axis=1) / np.median(total)
-        yield _Need(part, surface, points, weight, exploring, float(weight @ variance))
+    points, drawn = (
+        _crossed(space, part, each, focus.settings[own])
+        for each in (anchors.theta, draws[:SPREAD_DRAWS])
+    )
+    _, squared_slopes, variances = _moments(part, points, grid)
+    total = variance[own] + (squared_slopes * variances[..., None]).sum(axis=0)
+    noise, weight = focus.noise[part.output][own], np.outer(anchors.weight, focus.weight[own])
+    is_measured = np.flatnonzero(own) < focus.measured
+    readings = focus.readings[part.output] / focus.measured * is_measured  # at each setting
+    usual_sd = np.sqrt(variance[np.isfinite(variance)]).mean()  # so that outputs count alike
+    for surface, squares, latent in zip(part.surfaces, squared_slopes, variances, strict=True):
+        means = surface.mean(np.concatenate(drawn)).reshape(len(drawn), -1)
+        means -= means.mean(axis=0)
+        size = squares.mean(axis=2) + 1e-300
+        yield _Need(
+            part,
+            surface,
+            points,
+            SPREAD_WIDENING * means.T @ means / len(means),
+            np.minimum(readings * (squares / noise).mean(axis=2), 1 / JITTER),
+            LEAST_VARIANCE * np.minimum(noise.mean(axis=1), size / JITTER) / size + JITTER,
+            weight * np.sqrt(size) / usual_sd,
+            float(np.sum(weight * latent * (squares / total).mean(axis=2))),
+        )
 
 
 class _Gains:
-    """What each candidate would remove from one surface's share, as runs are picked."""
+    """What each candidate would take off one surface's weighted sd, as runs are picked.
+
+    Its arrays are given the measurements and the picks, and have the anchor as their first axis.
+    """
 
     def __init__(self, space: Space, need: _Need, candidates: Floats) -> None:
         self._need, self._own = need, _serves(space, need.part, candidates)
-        self._points = np.nan_to_num(_seen_by(space, need.part, candidates))
-        self._cross = need.surface.covariance(need.pairs, self._points) * self._own
-        self._variance = need.surface.predict(self._points)[1]
-        self._explained = np.zeros((0, len(candidates)))  # by each run that is picked
-        self.noise = need.surface.noise(self._points) * self._own
+        self._points, surface = np.nan_to_num(_seen_by(space, need.part, candidates)), need.surface
+        self.noise = surface.noise(self._points) * self._own
+        among = np.array([surface.covariance(each, each) for each in need.points]) + need.spread
+        cross = surface.covariance(np.concatenate(need.points), self._points) * self._own
+        cross = cross.reshape(*need.weight.shape, -1)
+        measured = need.precision.any(axis=0)
+        root = np.sqrt(need.precision[:, measured, None])
+        sizes, axes = np.linalg.eigh(root * among[:, measured][:, :, measured] * root.mT)
+        whiten = (root * axes).mT / np.sqrt(1 + sizes.clip(min=0))[..., None]
+        at_settings, self._explained = whiten @ among[:, measured], whiten @ cross[:, measured]
+        self._cross = cross - at_settings.mT @ self._explained  # (anchor, setting, candidate)
+        self._at_settings = np.einsum("ass->as", among) - (at_settings**2).sum(axis=1)
+        self._at_candidates = surface.predict(self._points)[1] - (self._explained**2).sum(axis=1)
 
-    def of_candidates(self, explores: bool) -> Floats:
-        weight = self._need.exploring if explores else self._need.weight
-        return weight @ self._cross**2 / self._variance_of_a_run()
+    def of_candidates(self, served: Flags) -> Floats:
+        """At some of the anchors."""
+        before = self._at_settings[served, :, None].clip(min=0)
+        removed = self._cross[served] ** 2 / self._variance_of_a_run()[served, None]
+        floor = self._need.floor[served, :, None]
+        falls = np.sqrt(before + floor) - np.sqrt(np.maximum(before - removed, 0) + floor)
+        return np.tensordot(self._need.weight[served], falls)
 
     def condition_on(self, run: int) -> None:
         if not self._own[run]:
             return
-        sd = np.sqrt(self._variance_of_a_run()[run])
+        sd = np.sqrt(self._variance_of_a_run()[:, [run]])
         before = self._need.surface.covariance(self._points, self._points[[run]])[:, 0] * self._own
-        explained = (before - self._explained[:, run] @ self._explained) / sd
-        self._cross -= np.outer(self._cross[:, run] / sd, explained)
-        self._variance = np.maximum(self._variance - explained**2, 0)
-        self._explained = np.vstack([self._explained, explained])
+        explained = (before - (self._explained[:, None, :, run] @ self._explained)[:, 0]) / sd
+        at_settings = self._cross[..., run] / sd
+        self._cross -= at_settings[..., None] * explained[:, None]
+        self._at_settings -= at_settings**2
+        self._at_candidates -= explained**2
+        self._explained = np.concatenate([self._explained, explained[:, None]], axis=1)
 
     def _variance_of_a_run(self) -> Floats:
-        return self._variance + self.noise + JITTER
+        return self._at_candidates.clip(min=0) + self.noise + JITTER

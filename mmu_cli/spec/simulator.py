@@ -21,7 +21,7 @@ class AdaptiveDesign(Options):
     adaptive: int = Field(ge=3, le=MOST_ADAPTIVE)
     """The most runs in all. Raising it only adds rounds."""
     batch: int | None = Field(None, ge=1, le=500)
-    """The points in each round after the first. By default a third of those before it."""
+    """The points in each round after the first. By default a fifth of those before it, or 2."""
 
     @property
     def is_random(self) -> bool:
@@ -43,7 +43,7 @@ class AdaptiveDesign(Options):
         columns = len(variables)
         sizes = [max(columns + 5, *(2 * len(each.levels) for each in variables))]
         while sum(sizes) * replicates < self.adaptive:
-            sizes.append(self.batch or max(3, sum(sizes) // 3))
+            sizes.append(self.batch or max(2, sum(sizes) // 5))
         return sizes
 
 

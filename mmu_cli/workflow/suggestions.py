@@ -31,7 +31,8 @@ from mmu_cli.workflow.tables.sites import is_simulated, stated_sites
 
 # For runs, only the size of reality's variance is needed, at a sample of the places that matter.
 FOCUS_SETTINGS, FOCUS_INDICES, FOCUS_DRAWS = 32, 16, 100
-LEAST_FOCUS = 0.1  # the share that the test points have however few they are, as do the questions
+MEASURED_FOCUS = 0.5  # the weight of the measured settings, beside 1 for test points or questions
+LEAST_NOISE = 1e-4  # the variance of an exact measurement, as a share of reality's
 FLOOR = 0.25  # of the variance that matters at a site, as a share of its output's median
 UNLIKELY = 0.5  # a candidate with less than this share of the best chance of success is not run
 # For experiments, correlations are needed: one of 0.1 stands out from the noise of so many draws.
@@ -107,28 +108,32 @@ class Adviser:
         )
 
     def _focus(self) -> Focus:
-        """Settings count alike, but the measured ones make up half at least: they decide θ."""
+        """A sample of the measured settings, the test points and those of the questions."""
         space, asked = self.spec.space, [each.sites for each in self._queries()]
         places = [self.given.observations.sites, self.given.test]
         places += [joined_sites(asked)] if asked else []
         chosen = [self._some(self._distinct(each.x), FOCUS_SETTINGS) for each in places]
         settings, counts = np.vstack(chosen), np.array([len(each) for each in chosen])
-        totals = np.maximum(counts, LEAST_FOCUS * len(settings))
-        totals[0] = max(totals[0], totals[1:].sum())
+        totals = np.array([MEASURED_FOCUS, 1, 1][: len(places)])
         weight = np.repeat(totals / totals.sum() / counts, counts)
         grids = _grids(len(space.outputs), joined_sites(places), FOCUS_INDICES)
         sites = _crossed(self.spec, settings, grids)
         simulated = is_simulated(self.spec, sites)
         prediction = self._predict(sites.take(simulated), FOCUS_DRAWS)
-        fit, variance = np.zeros(len(sites)), np.full(len(sites), np.inf)
+        fit, (variance, noise) = np.zeros(len(sites)), np.full((2, len(sites)), np.inf)
         fit[simulated] = moments(prediction.of("emulator"), prediction.weight)[0]
         variance[simulated] = _variance_that_matters(prediction, sites.output[simulated])
+        errors = prediction.of("measurement") - prediction.of("reality")
+        noise[simulated] = moments(errors, prediction.weight)[1] ** 2
+        noise = np.fmax(noise, LEAST_NOISE * variance)
 
         def by_output(values: Floats) -> list[Floats]:
             shapes = [(len(settings), len(grid)) for grid in grids]
             return [values[sites.output == at].reshape(shape) for at, shape in enumerate(shapes)]
 
-        return Focus(settings, weight, len(chosen[0]), grids, by_output(fit), by_output(variance))
+        at_sites = by_output(fit), by_output(variance), by_output(noise)
+        counted = np.bincount(self.given.observations.output, minlength=len(space.outputs))
+        return Focus(settings, weight, len(chosen[0]), grids, *at_sites, counted)
 
     def _distinct(self, x: Floats) -> Floats:
         """The distinct settings, with a new group taken for one that has a name."""

@@ -63,7 +63,7 @@ def test_both_modes_get_runs_and_neither_is_lost_and_the_report_shows_the_rounds
     a = np.loadtxt(table.splitlines()[1:], delimiter=",")[8:, 1]
     assert min((abs(a - 0.8) < 0.2).sum(), (abs(a + 0.8) < 0.2).sum()) >= 2
     rows = mmu("export", folder / "runs/modes/spec.yaml", "posterior").ok().rows
-    assert 0.03 < np.mean([float(row["a"]) > 0 for row in rows]) < 0.97
+    assert 0.15 < np.mean([float(row["a"]) > 0 for row in rows]) < 0.85
     page = (folder / "runs/modes/report.html").read_text()
     assert "Rounds of the adaptive design" in page and "any number of simulator runs" in page
 

@@ -7,8 +7,9 @@ import pytest
 from problems import unit_space
 
 from mmu_cli.designs.failures import chance_of_success
+from mmu_cli.methods.anchors import find_anchors
 from mmu_cli.methods.emulator import Part
-from mmu_cli.methods.next_runs import _evened_between_modes, _Gains, _Need
+from mmu_cli.methods.next_runs import _Gains, _Need
 from mmu_cli.scoring.narrowing import Narrowing, best_in_turn, readings
 
 
@@ -31,31 +32,43 @@ class Prior:
 
 
 @pytest.mark.parametrize("noise", [0.0, 0.3])
-def test_a_run_s_gain_is_the_variance_that_conditioning_on_it_removes(noise):
+def test_a_run_s_gain_is_the_sd_that_it_removes_given_the_measurements(noise):
     rng = np.random.default_rng(0)
-    pairs, candidates, weight = rng.random((9, 2)), rng.random((6, 2)), rng.random(9)
+    points, candidates, weight = rng.random((2, 5, 2)), rng.random((6, 2)), rng.random((2, 5))
+    spread, precision = np.cov(rng.normal(size=(5, 9))), np.array([[30.0, 8, 2, 0, 0]] * 2)
 
-    def left_by(runs):
-        cross, own = kernel(pairs, candidates[runs]), kernel(candidates[runs], candidates[runs])
-        explained = cross @ np.linalg.inv(own + noise * np.eye(len(runs))) @ cross.T
-        return weight @ (1 - np.diag(explained))
+    def left_by(runs, anchor):
+        every = np.vstack([points[anchor], candidates[runs]])
+        joint, seen = kernel(every, every), [0, 1, 2, *range(5, len(every))]
+        joint[:5, :5] += spread
+        errors = np.diag([*1 / precision[anchor, :3], *[noise] * len(runs)])
+        joint -= joint[:, seen] @ np.linalg.solve(joint[np.ix_(seen, seen)] + errors, joint[seen])
+        return weight[anchor] @ np.sqrt(np.diag(joint)[:5] + 0.01)
 
-    part = Part(0, None, np.arange(2), None, (), None)
-    gains = _Gains(
-        unit_space(1, 1), _Need(part, Prior(noise), pairs, weight, weight, 1.0), candidates
-    )
+    part, floor = Part(0, None, np.arange(2), None, (), None), np.full((2, 5), 0.01)
+    need = _Need(part, Prior(noise), points, spread, precision, floor, weight, 1.0)
+    gains = _Gains(unit_space(1, 1), need, candidates)
     gains.condition_on(0)
     gains.condition_on(1)
-    expected = [left_by([0, 1]) - left_by([0, 1, each]) for each in range(2, 6)]
-    assert gains.of_candidates(False)[2:] == pytest.approx(expected, rel=1e-6)
+    for anchor, served in enumerate(np.eye(2, dtype=bool)):
+        expected = [left_by([0, 1], anchor) - left_by([0, 1, each], anchor) for each in range(2, 6)]
+        assert gains.of_candidates(served)[2:] == pytest.approx(expected, rel=1e-6)
 
 
-def test_a_minor_mode_counts_as_much_as_the_main_one_and_a_tail_does_not():
-    draws, even = np.random.default_rng(0).normal(size=(256, 3)), np.ones(256)
-    assert (_evened_between_modes(draws, even) == 1).all()
-    draws[:12, 0] += 100
-    emphasis = _evened_between_modes(draws, even)
-    assert emphasis[:12].sum() == pytest.approx(emphasis[12:].sum())
+@pytest.mark.parametrize(("misses_by", "least", "most"), [(0, 0.1, 0.3), (8, 0, 0.01)])
+def test_a_mode_that_the_posterior_has_lost_gets_runs_unless_it_is_ruled_out(
+    misses_by, least, most
+):
+    def misfit(theta, allow_for_emulator):
+        a = theta[:, 0, 0]
+        squares = np.minimum((a - 0.2) ** 2, (a - 0.8) ** 2 + 1e-4) / 0.02**2
+        return squares + misses_by**2 * (a > 0.5)
+
+    rng = np.random.default_rng(0)
+    anchors = find_anchors(unit_space(1, 1), rng.normal(0.2, 0.02, (200, 1, 1)), misfit, rng)
+    served = [anchors.theta[anchors.served_by(run)] for run in range(100)]
+    assert least <= np.mean([np.allclose(each, 0.8, atol=0.03) for each in served]) <= most
+    assert np.allclose(anchors.theta[anchors.mode == 0], 0.2, atol=0.01)
 
 
 def test_the_promised_narrowing_is_that_of_a_normal_posterior():
