@@ -9,7 +9,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.constants import golden_ratio
-from scipy.spatial.distance import cdist
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.problem.quantiles import quantile
@@ -20,11 +19,14 @@ PRIOR_DRAWS = 512
 BEST_FITTING, FEWEST_FITTING = 0.1, 3  # the share of a mode's draws that its anchors come from
 MOST_MODES, ANCHORS_A_MODE = 3, 8
 BARRIER = 2.0  # halfway between two modes, the misfit is more than so many times that at either
-# The best-fitting mode has a weight of 1. Another's is its share of the posterior, plus the first
-# of these, over the second. If those weights add up to more than the third, they are scaled down.
-LEAST_SHARE, FULL_SHARE, RIVALS_WEIGHT = 0.04, 0.2, 0.7
-# Some anchors explore: so many are any draws of the posterior, and as many are of the prior.
-EXPLORERS, EXPLORERS_WEIGHT = 3, 0.08
+# Modes are compared fairly only if they have as many runs. So a mode's weight is the best mode's
+# runs over its own, to this power and within these limits.
+CATCH_UP, LEAST_WEIGHT, MOST_WEIGHT = 2, 0.5, 4.0
+# Some anchors explore: so many are any draws of the posterior, and half as many are of the prior.
+EXPLORERS, EXPLORERS_WEIGHT = 8, 0.08
+# The best fits move as runs come in. So once a batch is this share of the runs before it, and two
+# runs, the explorers count so many times more.
+TRUSTED_SHARE, LATE_EXPLORING = 0.2, 15.0
 RULED_OUT = 2.0  # a θ that misses by z sds counts exp(-(z / RULED_OUT)² / 2) times
 
 
@@ -34,43 +36,50 @@ class Misfit(Protocol):
 
 
 class Anchors(NamedTuple):
-    """The weights sum to 1. Those that explore are a `mode` of their own, the last."""
+    """The weights sum to 1. The best-fitting `mode` is 0, and anchors that explore have -1."""
 
     theta: Floats  # (anchor, group, parameter)
     weight: Floats
     mode: Ints
 
-    def served_by(self, run: int) -> Flags:
-        """The anchors that a design's run is for. The modes take turns, by their weights.
+    def served_by(self, made: int, picked: int) -> Flags:
+        """The anchors that a run is for, after so many that are made and so many of its batch.
 
-        On the best mode's turn all anchors count, since a run may serve several.
+        Modes and explorers take turns, by their weights. On the best mode's, all anchors count.
         """
-        turn = run * golden_ratio % 1
-        mode = self.mode[np.searchsorted(np.cumsum(self.weight[:-1]), turn)]
-        return (self.mode == mode) | (mode == 0)
+        weight = self.weight
+        if picked >= max(2, TRUSTED_SHARE * made):
+            weight = weight * np.where(self.mode < 0, LATE_EXPLORING, 1.0)
+        turn = (made + picked) * golden_ratio % 1 * weight.sum()
+        anchor = np.searchsorted(np.cumsum(weight[:-1]), turn)
+        if self.mode[anchor] < 0:
+            return np.arange(len(weight)) == anchor
+        return (self.mode == self.mode[anchor]) | (self.mode[anchor] == 0)
 
 
-def find_anchors(space: Space, draws: Floats, misfit: Misfit, rng: np.random.Generator) -> Anchors:
-    """From equally weighted `draws` of the posterior: (draw, group, parameter)."""
+def find_anchors(
+    space: Space, draws: Floats, run: Floats, misfit: Misfit, rng: np.random.Generator
+) -> Anchors:
+    """From equally weighted `draws` of the posterior (draw, group, parameter), and the θ that have
+    been `run` (run, parameter)."""
     prior = _prior_draws(space, rng)
     theta = np.concatenate([draws, prior])
     fit = misfit(theta, allow_for_emulator=False)
     peaks = _peaks(space, theta, fit, misfit)
-    scaled = theta.reshape(len(theta), -1) / (theta.std(axis=0).ravel() + 1e-300)
-    nearest = cdist(scaled[: len(draws)], scaled[peaks]).argmin(axis=1)
+    nearest, of_runs = (_nearest(each, theta[peaks], theta) for each in (draws, run[:, None]))
     sets = []
     for mode, peak in enumerate(peaks):
         own = np.flatnonzero(nearest == mode)
         best = own[np.argsort(fit[own])[: max(FEWEST_FITTING, int(BEST_FITTING * len(own)))]]
         sets.append(theta[rng.permutation(np.union1d(best, [peak]))[:ANCHORS_A_MODE]])
-    sets.append(np.concatenate([draws[:EXPLORERS], prior[:EXPLORERS]]))
+    sets.append(np.concatenate([draws[:EXPLORERS], prior[: EXPLORERS // 2]]))
     theta, counts = np.concatenate(sets), np.array([len(each) for each in sets])
     squares = misfit(theta, allow_for_emulator=True)
-    rivals = np.bincount(nearest, minlength=len(peaks))[1:] / len(draws) + LEAST_SHARE
-    rivals /= max(FULL_SHARE, rivals.sum() / RIVALS_WEIGHT)
-    weight = np.repeat([1.0, *rivals, EXPLORERS_WEIGHT] / counts, counts)
+    runs = 1 + np.bincount(of_runs, minlength=len(peaks))
+    of_modes = np.clip((runs[0] / runs) ** CATCH_UP, LEAST_WEIGHT, MOST_WEIGHT)
+    weight = np.repeat([*of_modes, EXPLORERS_WEIGHT] / counts, counts)
     weight *= np.exp(-(squares - squares.min()) / RULED_OUT**2 / 2)
-    return Anchors(theta, weight / weight.sum(), np.repeat(np.arange(len(sets)), counts))
+    return Anchors(theta, weight / weight.sum(), np.repeat([*range(len(peaks)), -1], counts))
 
 
 def halfway(space: Space, theta: Floats, other: Floats) -> Floats:
@@ -89,6 +98,12 @@ def _peaks(space: Space, theta: Floats, fit: Floats, misfit: Misfit) -> list[int
         differs = ((others != best) & _has_levels(space)).any(axis=(1, 2))
         left = left[differs | (between > BARRIER * fit[left] + 1)]
     return peaks
+
+
+def _nearest(theta: Floats, peaks: Floats, every: Floats) -> Ints:
+    """Each θ's nearest peak, in the sds of `every` θ. A parameter that is NaN does not count."""
+    apart = (theta[:, None] - peaks) / (every.std(axis=0) + 1e-150)
+    return np.nansum(apart**2, axis=(2, 3)).argmin(axis=1)
 
 
 def _has_levels(space: Space) -> Flags:

@@ -24,7 +24,7 @@ from mmu_cli.problem.space import Space
 from mmu_cli.sampling.constraints import allowed
 from mmu_cli.surface import Surface
 
-CANDIDATES = 640  # their covariance with the settings is the main cost
+CANDIDATES = 768  # their covariance with the settings is the main cost
 MOST_SURFACES = 12  # of many outputs and components, those with the largest shares decide
 JUDGED_DRAWS, JUDGED_SETTINGS = 512, 12  # of θ, and of the measurements that each is compared with
 # What a change of θ can do to the output is its spread over so many draws. That variance is widened
@@ -32,7 +32,7 @@ JUDGED_DRAWS, JUDGED_SETTINGS = 512, 12  # of θ, and of the measurements that e
 SPREAD_DRAWS, SPREAD_WIDENING = 48, 2.0
 LEAST_VARIANCE = 0.05  # as a share of the noise's: no run is spent on leaving much less than this
 ANYWHERE = 0.3  # the share of candidates whose inputs are not those of a setting that matters
-BETWEEN, DRAWN = 0.4, 0.15  # and those whose θ is between two anchors, or any draw of the posterior
+BETWEEN, DRAWN = 0.4, 0.25  # and those whose θ is between two anchors, or any draw of the posterior
 JITTER = 1e-10  # a variance that is only rounding, in a surface's standardised units
 STEP = 1e-4  # of a latent weight, for the output's slope
 
@@ -74,8 +74,10 @@ def next_runs(
     theta = posterior.parameter_draws(space)
     draws = theta[rng.choice(len(theta), JUDGED_DRAWS, p=posterior.weight.ravel())]
     judged = rng.permutation(focus.measured)[:JUDGED_SETTINGS]
-    anchors = find_anchors(space, draws, partial(_misfits, space, emulator, focus, judged), rng)
-    candidates = _as_run(space, emulator, _candidates(space, focus, anchors, draws, rng))
+    misfit = partial(_misfits, space, emulator, focus, judged)
+    anchors = find_anchors(space, draws, emulator.design[:, len(space.inputs) :], misfit, rng)
+    home = rng.integers(len(anchors.theta), size=CANDIDATES)
+    candidates = _as_run(space, emulator, _candidates(space, focus, anchors, home, draws, rng))
     needs = [need for part in emulator.parts for need in _needs(space, part, focus, anchors, draws)]
     share = sum(need.share for need in needs) / len(space.outputs)
     needs = sorted(needs, key=lambda need: -need.share)[:MOST_SURFACES]
@@ -83,9 +85,10 @@ def next_runs(
     usable = worth(candidates)
     picked: list[int] = []
     while len(picked) < count and usable.any():
-        served = anchors.served_by(len(emulator.design) + len(picked))
+        served = anchors.served_by(len(emulator.design), len(picked))
         gain = sum(each.of_candidates(served) for each in gains)
-        best = int(np.argmax(usable * (gain + JITTER**2)))
+        near = usable * served[home]
+        best = int(np.argmax((near if near.any() else usable) * (gain + JITTER**2)))
         picked.append(best)
         if all(each.noise[best] == 0 for each in gains):
             usable[same_points(candidates, candidates[[best]])] = 0
@@ -129,22 +132,31 @@ def _misfits(
 
 
 def _candidates(
-    space: Space, focus: Focus, anchors: Anchors, draws: Floats, rng: np.random.Generator
+    space: Space,
+    focus: Focus,
+    anchors: Anchors,
+    home: Ints,
+    draws: Floats,
+    rng: np.random.Generator,
 ) -> Floats:
-    """Points (candidate, variable) within the ranges, most at a setting that matters."""
+    """Points (candidate, variable) within the ranges, most at a setting that matters.
+
+    Each has the θ of its `home` anchor, or one halfway to another anchor of that mode. On the best
+    mode's turn any candidate may be picked, so some of that mode's have any draw of the posterior.
+    """
     x = rng.choice(focus.settings, CANDIDATES)
     anywhere = rng.random(CANDIDATES) < ANYWHERE
     for column, variable in enumerate(space.inputs):
         x[anywhere, column] = quantile(variable, rng.random(anywhere.sum()))
         x[:, column] = x[:, column].clip(variable.low, variable.high)
-    one = rng.integers(len(anchors.theta), size=CANDIDATES)
-    other = np.array([rng.choice(np.flatnonzero(anchors.mode == at)) for at in anchors.mode[one]])
+    mode = anchors.mode[home]
+    other = np.array([rng.choice(np.flatnonzero(anchors.mode == at)) for at in mode])
     group, kind = group_of(space, x), rng.random(CANDIDATES)
-    theta = anchors.theta[one, group]
+    theta = anchors.theta[home, group]
     between = halfway(space, theta, anchors.theta[other, group])
-    moves = (kind < BETWEEN) & allowed(space, between)
+    moves = (kind < BETWEEN) & (mode >= 0) & allowed(space, between)
     theta[moves] = between[moves]
-    drawn = kind > 1 - DRAWN
+    drawn = (kind > 1 - DRAWN) & (mode == 0)
     theta[drawn] = draws[rng.choice(len(draws), drawn.sum()), group[drawn]]
     return np.hstack([x, theta])
 

@@ -1,6 +1,7 @@
 """`design: {adaptive: N}`: the same runs however they are made, and none made twice."""
 
 import contextlib
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -59,12 +60,15 @@ def study(mmu, tmp_path, monkeypatch):
 
 
 def test_both_modes_get_runs_and_neither_is_lost_and_the_report_shows_the_rounds(mmu, whole):
-    folder, table = whole
+    shutil.copytree(whole[0] / "runs", "runs")
+    write_spec(SPEC | {"simulator": SPEC["simulator"] | {"design": {"adaptive": 32, "batch": 6}}})
+    mmu("run", "spec.yaml", "--jobs", 1).ok()
+    table = mmu("export", "spec.yaml", "simulations").ok().out
     a = np.loadtxt(table.splitlines()[1:], delimiter=",")[8:, 1]
-    assert min((abs(a - 0.8) < 0.2).sum(), (abs(a + 0.8) < 0.2).sum()) >= 2
-    rows = mmu("export", folder / "runs/modes/spec.yaml", "posterior").ok().rows
+    assert min((abs(a - 0.8) < 0.2).sum(), (abs(a + 0.8) < 0.2).sum()) >= 4
+    rows = mmu("export", "spec.yaml", "posterior").ok().rows
     assert 0.15 < np.mean([float(row["a"]) > 0 for row in rows]) < 0.85
-    page = (folder / "runs/modes/report.html").read_text()
+    page = Path("runs/modes/report.html").read_text()
     assert "Rounds of the adaptive design" in page and "any number of simulator runs" in page
 
 

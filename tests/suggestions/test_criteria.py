@@ -55,7 +55,7 @@ def test_a_run_s_gain_is_the_sd_that_it_removes_given_the_measurements(noise):
         assert gains.of_candidates(served)[2:] == pytest.approx(expected, rel=1e-6)
 
 
-@pytest.mark.parametrize(("misses_by", "least", "most"), [(0, 0.1, 0.3), (8, 0, 0.01)])
+@pytest.mark.parametrize(("misses_by", "least", "most"), [(0, 0.6, 0.9), (8, 0, 0.01)])
 def test_a_mode_that_the_posterior_has_lost_gets_runs_unless_it_is_ruled_out(
     misses_by, least, most
 ):
@@ -65,8 +65,9 @@ def test_a_mode_that_the_posterior_has_lost_gets_runs_unless_it_is_ruled_out(
         return squares + misses_by**2 * (a > 0.5)
 
     rng = np.random.default_rng(0)
-    anchors = find_anchors(unit_space(1, 1), rng.normal(0.2, 0.02, (200, 1, 1)), misfit, rng)
-    served = [anchors.theta[anchors.served_by(run)] for run in range(100)]
+    draws = rng.normal(0.2, 0.02, (200, 1, 1))
+    anchors = find_anchors(unit_space(1, 1), draws, draws[:10, 0], misfit, rng)
+    served = [anchors.theta[anchors.served_by(run, 0)] for run in range(100)]
     assert least <= np.mean([np.allclose(each, 0.8, atol=0.03) for each in served]) <= most
     assert np.allclose(anchors.theta[anchors.mode == 0], 0.2, atol=0.01)
 
