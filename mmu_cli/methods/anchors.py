@@ -82,9 +82,9 @@ def find_anchors(
     return Anchors(theta, weight / weight.sum(), np.repeat([*range(len(peaks)), -1], counts))
 
 
-def halfway(space: Space, theta: Floats, other: Floats) -> Floats:
-    """A parameter that has levels keeps the first's."""
-    return np.where(_has_levels(space), theta, (theta + other) / 2)
+def towards(space: Space, theta: Floats, other: Floats, share: Floats | float) -> Floats:
+    """That share of the way from one θ to the other. A parameter that has levels stays."""
+    return np.where(_has_levels(space), theta, theta + share * (other - theta))
 
 
 def _peaks(space: Space, theta: Floats, fit: Floats, misfit: Misfit) -> list[int]:
@@ -94,7 +94,7 @@ def _peaks(space: Space, theta: Floats, fit: Floats, misfit: Misfit) -> list[int
     while len(left) and len(peaks) < MOST_MODES:
         peaks.append(left[0])
         best, others = theta[left[0]], theta[left]
-        between = misfit(halfway(space, others, best), allow_for_emulator=False)
+        between = misfit(towards(space, others, best, 0.5), allow_for_emulator=False)
         differs = ((others != best) & _has_levels(space)).any(axis=(1, 2))
         left = left[differs | (between > BARRIER * fit[left] + 1)]
     return peaks

@@ -15,7 +15,7 @@ from functools import partial
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
-from mmu_cli.methods.anchors import Anchors, find_anchors, halfway
+from mmu_cli.methods.anchors import Anchors, find_anchors, towards
 from mmu_cli.methods.emulator import Emulator, Part, group_of, to_unit
 from mmu_cli.problem.data import Round
 from mmu_cli.problem.quantiles import quantile
@@ -33,6 +33,8 @@ SPREAD_DRAWS, SPREAD_WIDENING = 48, 2.0
 LEAST_VARIANCE = 0.05  # as a share of the noise's: no run is spent on leaving much less than this
 ANYWHERE = 0.3  # the share of candidates whose inputs are not those of a setting that matters
 BETWEEN, DRAWN = 0.4, 0.25  # and those whose θ is between two anchors, or any draw of the posterior
+# An explorer's candidates stay close to it, and move only so that they differ from each other.
+FARTHEST, FARTHEST_EXPLORING = 0.5, 0.05  # of the way to the other anchor
 JITTER = 1e-10  # a variance that is only rounding, in a surface's standardised units
 STEP = 1e-4  # of a latent weight, for the output's slope
 
@@ -141,8 +143,8 @@ def _candidates(
 ) -> Floats:
     """Points (candidate, variable) within the ranges, most at a setting that matters.
 
-    Each has the θ of its `home` anchor, or one halfway to another anchor of that mode. On the best
-    mode's turn any candidate may be picked, so some of that mode's have any draw of the posterior.
+    Each has the θ of its `home` anchor, or one on the way to another anchor of that mode. Some
+    of the best mode's have any draw of the posterior.
     """
     x = rng.choice(focus.settings, CANDIDATES)
     anywhere = rng.random(CANDIDATES) < ANYWHERE
@@ -153,8 +155,11 @@ def _candidates(
     other = np.array([rng.choice(np.flatnonzero(anchors.mode == at)) for at in mode])
     group, kind = group_of(space, x), rng.random(CANDIDATES)
     theta = anchors.theta[home, group]
-    between = halfway(space, theta, anchors.theta[other, group])
-    moves = (kind < BETWEEN) & (mode >= 0) & allowed(space, between)
+    share = rng.random(CANDIDATES) * np.where(mode < 0, FARTHEST_EXPLORING, FARTHEST)
+    between = towards(space, theta, anchors.theta[other, group], share[:, None])
+    repeats = np.ones(CANDIDATES, dtype=bool)
+    repeats[np.unique(np.hstack([x, theta]), axis=0, return_index=True)[1]] = False
+    moves = (repeats | (kind < BETWEEN)) & allowed(space, between)
     theta[moves] = between[moves]
     drawn = (kind > 1 - DRAWN) & (mode == 0)
     theta[drawn] = draws[rng.choice(len(draws), drawn.sum()), group[drawn]]
@@ -249,46 +254,45 @@ def _needs(
 
 
 class _Gains:
-    """What each candidate would take off one surface's weighted sd, as runs are picked.
-
-    Its arrays are given the measurements and the picks, and have the anchor as their first axis.
-    """
+    """What each candidate would take off one surface's weighted sd, as runs are picked."""
 
     def __init__(self, space: Space, need: _Need, candidates: Floats) -> None:
         self._need, self._own = need, _serves(space, need.part, candidates)
         self._points, surface = np.nan_to_num(_seen_by(space, need.part, candidates)), need.surface
         self.noise = surface.noise(self._points) * self._own
-        among = np.array([surface.covariance(each, each) for each in need.points]) + need.spread
+        # Covariances given the picks: (anchor, setting, setting) and (anchor, setting, candidate)
+        self._among = np.array([surface.covariance(it, it) for it in need.points]) + need.spread
         cross = surface.covariance(np.concatenate(need.points), self._points) * self._own
-        cross = cross.reshape(*need.weight.shape, -1)
-        measured = need.precision.any(axis=0)
-        root = np.sqrt(need.precision[:, measured, None])
-        sizes, axes = np.linalg.eigh(root * among[:, measured][:, :, measured] * root.mT)
-        whiten = (root * axes).mT / np.sqrt(1 + sizes.clip(min=0))[..., None]
-        at_settings, self._explained = whiten @ among[:, measured], whiten @ cross[:, measured]
-        self._cross = cross - at_settings.mT @ self._explained  # (anchor, setting, candidate)
-        self._at_settings = np.einsum("ass->as", among) - (at_settings**2).sum(axis=1)
-        self._at_candidates = surface.predict(self._points)[1] - (self._explained**2).sum(axis=1)
+        self._cross = cross.reshape(*need.weight.shape, -1)
+        self._variance = surface.predict(self._points)[1]
+        self._explained = np.zeros((0, len(candidates)))  # by each run that is picked
 
     def of_candidates(self, served: Flags) -> Floats:
         """At some of the anchors."""
-        before = self._at_settings[served, :, None].clip(min=0)
-        removed = self._cross[served] ** 2 / self._variance_of_a_run()[served, None]
-        floor = self._need.floor[served, :, None]
-        falls = np.sqrt(before + floor) - np.sqrt(np.maximum(before - removed, 0) + floor)
-        return np.tensordot(self._need.weight[served], falls)
+        return np.sum([self._at(anchor) for anchor in np.flatnonzero(served)], axis=0)
 
     def condition_on(self, run: int) -> None:
         if not self._own[run]:
             return
-        sd = np.sqrt(self._variance_of_a_run()[:, [run]])
+        sd = np.sqrt(self._variance[run] + self.noise[run] + JITTER)
         before = self._need.surface.covariance(self._points, self._points[[run]])[:, 0] * self._own
-        explained = (before - (self._explained[:, None, :, run] @ self._explained)[:, 0]) / sd
-        at_settings = self._cross[..., run] / sd
-        self._cross -= at_settings[..., None] * explained[:, None]
-        self._at_settings -= at_settings**2
-        self._at_candidates -= explained**2
-        self._explained = np.concatenate([self._explained, explained[:, None]], axis=1)
+        explained = (before - self._explained[:, run] @ self._explained) / sd
+        at_settings = self._cross[..., [run]] / sd
+        self._among -= at_settings * at_settings.mT
+        self._cross -= at_settings * explained
+        self._variance = np.maximum(self._variance - explained**2, 0)
+        self._explained = np.vstack([self._explained, explained])
 
-    def _variance_of_a_run(self) -> Floats:
-        return self._at_candidates.clip(min=0) + self.noise + JITTER
+    def _at(self, anchor: int) -> Floats:
+        """At one anchor, where the measurements are conditioned on too."""
+        need, among, cross = self._need, self._among[anchor], self._cross[anchor]
+        measured = np.flatnonzero(need.precision[anchor])
+        root = np.sqrt(need.precision[anchor, measured, None])
+        sizes, axes = np.linalg.eigh(root * among[np.ix_(measured, measured)] * root.T)
+        whiten = (root * axes / np.sqrt(1 + np.maximum(sizes, 0))).T
+        of_settings, of_runs = whiten @ among[measured], whiten @ cross[measured]
+        before = np.maximum(among.diagonal() - (of_settings**2).sum(axis=0), 0)[:, None]
+        of_a_run = np.maximum(self._variance - (of_runs**2).sum(axis=0), 0) + self.noise + JITTER
+        after = np.maximum(before - (cross - of_settings.T @ of_runs) ** 2 / of_a_run, 0)
+        floor = need.floor[anchor, :, None]
+        return need.weight[anchor] @ (np.sqrt(before + floor) - np.sqrt(after + floor))

@@ -10,6 +10,8 @@ import pytest
 import terminal
 from specs import write_spec
 
+from mmu_cli import Study
+
 SPEC = {
     "inputs": {"x": {"range": [0, 1]}, "grade": {"levels": ["soft", "hard"]}},
     "parameters": {"a": {"range": [0, 4]}, "b": {"range": [0, 4]}},
@@ -110,3 +112,24 @@ def test_among_limits_the_experiments_and_allows_replicates(mmu):
 def test_a_bad_request_is_refused(mmu, words, message):
     result = mmu("suggest", "spec.yaml", *words.split())
     assert (result.code, message in result.err) == (2, True)
+
+
+def test_a_large_batch_for_one_measured_curve_has_no_repeats(tmp_path):
+    def decay(a, b):
+        t = np.linspace(0, 1, 8)
+        return {"t": t, "y": b * np.exp(-a * t), "total": a + b}
+
+    spec = {
+        "parameters": {"a": {"range": [0, 2]}, "b": {"range": [1, 2]}},
+        "outputs": {"y": {"index": "t"}, "total": {}},
+        "reality": {"python": lambda: decay(0.7, 1.4)},
+        "experiments": {"noise": {"sd": 0.01}},
+        "simulator": {"python": decay, "design": {"lhs": 8}},
+        "methods": [{"preset": "gp", "ess": 50, "discrepancy": "none"}],
+    }
+    study = Study(spec, tmp_path / "curve", jobs=1)
+    for stage in study.generate_experiments, study.run_simulator, study.fit, study.calibrate:
+        stage()
+    new = study.suggest("runs", 150)
+    assert len(new.drop_duplicates()) == 150
+    assert new.iloc[0].to_dict() == pytest.approx({"a": 0.7, "b": 1.4}, abs=0.1)
