@@ -4,9 +4,8 @@ numba passes a tuple field by field and counts a reference to each array in it. 
 hundred arrays that costs more than its arithmetic, and doubles the time to compile.
 """
 
-import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -28,29 +27,31 @@ class Records:
     def __init__(self, items: Sequence[Any]) -> None:
         if not items:
             raise ValueError("there are no records")
-        kinds = [_kind_of(item) for item in items]
-        if any(kind is not kinds[0] for kind in kinds) or not _can_be_lent(kinds[0]):
-            raise TypeError(f"these records cannot be handed over by address: {set(kinds)}")
-        size, self._numba_type_ = _layout_of(kinds[0])
+        outlines = set(map(_outline, items))
+        if len(outlines) > 1:
+            raise TypeError("records of different types cannot lie side by side")
+        if (outline := outlines.pop()) not in _LAYOUTS:
+            _LAYOUTS[outline] = _layout_of(numba.typeof(items[0]))
+        size, self._numba_type_, store = _LAYOUTS[outline]
         self.items, self._memory = tuple(items), np.empty(len(items) * size, dtype=np.uint8)
         self.address = self._memory.ctypes.data
         for position, item in enumerate(items):
-            _storer(kinds[0])(self, position, item)
+            store(self, position, item)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """A copy must not keep the address of the original."""
         return Records, (self.items,)
 
 
-_KINDS: dict[object, types.Type] = {}
+class _Layout(NamedTuple):
+    """A record's size in bytes, the type of its address, and the machine code that stores one."""
+
+    size: int
+    address: "_Address"
+    store: Callable[..., None]
 
 
-def _kind_of(item: Any) -> types.Type:
-    """`numba.typeof`, which takes milliseconds over a large record, remembered."""
-    key = _outline(item)
-    if key not in _KINDS:
-        _KINDS[key] = numba.typeof(item)
-    return _KINDS[key]
+_LAYOUTS: dict[object, _Layout] = {}  # numba takes milliseconds to find, or to hash, a large type
 
 
 def _outline(item: Any) -> object:
@@ -62,20 +63,15 @@ def _outline(item: Any) -> object:
     return getattr(item, "_numba_type_", type(item))
 
 
-@functools.cache
-def _layout_of(kind: types.Type) -> tuple[int, "_Address"]:
-    context = cpu_target.target_context
-    return context.get_abi_sizeof(context.get_value_type(kind)), _Address(kind)
-
-
-@functools.cache
-def _storer(kind: types.Type) -> Callable[..., None]:
-    """`_store`'s machine code for one kind, which need not look at its arguments' types again."""
+def _layout_of(kind: types.Type) -> _Layout:
+    if not _can_be_lent(kind):
+        raise TypeError(f"this record cannot be handed over by address: {kind}")
+    context, address = cpu_target.target_context, _Address(kind)
     dispatcher: Any = _store
-    return dispatcher.compile((_layout_of(kind)[1], types.intp, kind))
+    size = context.get_abi_sizeof(context.get_value_type(kind))
+    return _Layout(size, address, dispatcher.compile((address, types.intp, kind)))
 
 
-@functools.cache
 def _can_be_lent(kind: types.Type) -> bool:
     if isinstance(kind, types.BaseTuple):
         return all(map(_can_be_lent, kind))

@@ -28,6 +28,7 @@ from mmu_cli.sampling.target import Target
 SEARCHES = 16
 CANDIDATES = 16  # random points behind each search's start
 MOST_CLIMBED = 50  # entries in one search, whose cost is about cubic in them
+DISTINCT = 6.0  # in sds of the best optimum: two that are further apart are different modes
 RIVAL = 12.0  # an optimum this far below the best, in log density, may yet hold its share of mass
 SETTLED = 0.02  # a search ends at a step that gains less log density than this
 OFFSET = 1e6  # of the loss, which makes L-BFGS's relative tolerance an absolute one
@@ -56,6 +57,16 @@ class Start(NamedTuple):
 
     points: Floats
     laplace: Floats
+
+    def spread_over(self, count: int, parameters: Ints) -> Floats:
+        """So many points: the best of each distinct mode, and then some from best to last."""
+        root = np.linalg.cholesky(self.laplace[np.ix_(parameters, parameters)])
+        white, modes = self.points[:, parameters] @ np.linalg.inv(root).T, [0]
+        for at, point in enumerate(white):
+            if np.linalg.norm(white[modes] - point, axis=1).min() > DISTINCT:
+                modes.append(at)
+        others = np.linspace(len(white) - 1, 0, count).round().astype(int)
+        return self.points[np.append(modes, others)[:count]]
 
 
 def first_start(target: Target, model: Any, box: Box, seed: int) -> Start:

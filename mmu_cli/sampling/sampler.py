@@ -113,8 +113,7 @@ class Chains:
         return self._from(start_given(latents, target, model, self.box, self.seed))
 
     def _from(self, start: Start) -> Checkpoint:
-        """The chains begin at optima that range from the best to the last of its rivals."""
-        points = start.points[np.linspace(0, len(start.points) - 1, CHAINS).round().astype(int)]
+        points = start.spread_over(CHAINS, self.target.parameters)
         steps, screened = np.full(len(self.plan.blocks), 0.5), self.target.new_screen is not None
         return Checkpoint(0, 0, 1, points[:, None], steps, start.laplace, screened)
 
