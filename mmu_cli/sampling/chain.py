@@ -18,6 +18,8 @@ from mmu_cli.sampling.proposals import (
     step_one_entry,
 )
 
+JUMPS = 2  # in a sweep that has any
+
 
 class Schedule(NamedTuple):
     """A sweep's moves. The first `screened` run on a cheap density and are then judged together."""
@@ -27,6 +29,7 @@ class Schedule(NamedTuple):
     chance: Floats  # that the move is made
     screened: int
     steps: Floats  # (block,)
+    launches: Floats = np.zeros((0, 0))  # (launch, latent), if the sweep is to `_jump`
 
 
 def log_density(model: Any, x: Floats, current: Floats) -> float:
@@ -38,11 +41,13 @@ def log_density(model: Any, x: Floats, current: Floats) -> float:
     raise NotImplementedError
 
 
-def resample_latents(model: Any, x: Floats, rng: np.random.Generator) -> None:
-    """A Gibbs step of the entries that follow those with priors.
+def resample_latents(model: Any, x: Floats, wanted: Floats, rng: np.random.Generator) -> float:
+    """A Gibbs scan of the entries that follow those with priors.
 
-    The density was last taken at a point with the same latents as x.
-    Every model `implements` this too, if only by doing nothing.
+    The density was last taken at a point with the same latents as x. Unless `wanted` is empty, the
+    scan arrives at that vector's latents. Returns the log of the new latents' prior density over
+    the density with which a scan arrives at them. Every model `implements` this too, if only by
+    returning 0.
     """
     raise NotImplementedError
 
@@ -77,8 +82,12 @@ def sweep(
     density = log_density(models[0], x, x)
     for iteration in range(len(draws) * thin):
         if len(x) > proposals.box.shape[1] and density > -math.inf:
-            resample_latents(models[0], x, rng)
+            resample_latents(models[0], x, x[:0], rng)
             density = log_density(models[0], x, x)
+            for _ in range(JUMPS if len(schedule.launches) else 0):
+                density = _jump(
+                    models[0], proposals, schedule.launches, x, density, rng, room, ahead
+                )
         if screened:
             # Run either way with equal chance, the moves are reversible on the cheap density.
             order = moves[:screened:1] if rng.random() < 0.5 else moves[screened - 1 :: -1]
@@ -134,6 +143,38 @@ def _move(
             tally[block, 0] += 1
             tally[block, 1] += accepted
     return density
+
+
+@inlined
+def _jump(
+    model: Any,
+    proposals: Proposals,
+    launches: Floats,
+    x: Floats,
+    density: float,
+    rng: np.random.Generator,
+    room: Any,
+    back: Floats,
+) -> float:
+    """Propose the first block and the latents together, which crosses between the latents' modes.
+
+    The new latents come of one scan from a launch, and the reverse move of one from the same launch
+    (as in Jain and Neal, 2004).
+    """
+    (new, scratch), launch = room, launches[int(rng.random() * len(launches))]
+    _copy(x, back)
+    _copy(launch, back[len(x) - len(launch) :])
+    _copy(back, new)
+    ratio = guided(proposals, 0, 1.0, True, x, new, rng, scratch)
+    if log_density(model, new, x) == -math.inf:
+        return log_density(model, x, x)
+    ratio += resample_latents(model, new, x[:0], rng)
+    proposed = log_density(model, new, x)
+    log_density(model, back, x)
+    ratio -= resample_latents(model, back, x, rng)
+    if math.log(rng.random()) < proposed - density + ratio:
+        _copy(new, x)
+    return log_density(model, x, x)
 
 
 @lean

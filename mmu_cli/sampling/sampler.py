@@ -34,6 +34,8 @@ DECISIVE = 20.0  # the log density that latents must add, for the optima to be s
 APART = 1.1  # the R-hat of chains that have not met
 PATIENCE = 5000  # iterations that such chains always get
 LUCK = 2  # the factor by which they may yet speed up
+SLOW_LATENTS = 8  # iterations for each effective sample of them, from which chains jump too
+LAUNCHES, MOST_JUMPED = 200, 150  # with more latents than this, a jump is seldom taken
 SLICE = 200  # iterations between two looks at whether the user has interrupted
 
 
@@ -121,6 +123,7 @@ class Chains:
         """Draw `count` more from each chain, and keep that many of its latest earlier draws."""
         proposals = self._proposals(state)
         schedule = self.plan.schedule(state.steps, state.screened, state.rounds < len(WARM_UP))
+        schedule = schedule._replace(launches=self._launches(state))
         new_screen = self._screen_maker(state)
         draws = np.empty((CHAINS, count, state.draws.shape[2]))
         points = state.draws[:, -1].copy()
@@ -166,6 +169,17 @@ class Chains:
             )
             mixtures.append(fitted)
         return self.plan.proposals(mixtures, np.array(self.box), knots)
+
+    def _launches(self, state: Checkpoint) -> Floats:
+        """Earlier draws' latents, the fuller ones more often; or none if the latents mix well."""
+        latents = state.draws[..., len(self.target.priors) :]
+        if state.rounds > len(WARM_UP) and 0 < latents.shape[2] <= MOST_JUMPED:
+            ess = diagnose(latents.sum(axis=2, keepdims=True))[1].item()
+            if SLOW_LATENTS * ess < latents[..., 0].size * state.thin:
+                flat, rng = np.concatenate(latents), stream(self.seed, "launches", state.rounds)
+                fullness = np.count_nonzero(flat, axis=1) ** 2
+                return rng.choice(flat, LAUNCHES, p=fullness / fullness.sum())
+        return np.zeros((0, 0))
 
     def _screen_maker(self, state: Checkpoint) -> Callable[[], Any] | None:
         if not (state.screened and self.target.new_screen):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import oracles
 import pytest
+from arviz_stats.base import array_stats
 from problems import (
     draws_of,
     latin,
@@ -26,6 +27,7 @@ from mmu_cli.methods.bayes.error_models import replicate_correlation
 from mmu_cli.methods.bayes.left_out import error_sizes, left_out
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.space import Output
+from mmu_cli.sampling import sampler
 from mmu_cli.sampling.plan import Plan, plan_for
 from mmu_cli.sampling.priors import quantiles, table_of, values_of
 from mmu_cli.sampling.sampler import Chains
@@ -110,6 +112,20 @@ def test_the_gibbs_step_has_the_exact_posterior_of_the_blunders(problem, monkeyp
     assert np.bincount(found.measurement, found.shift, size) / count == pytest.approx(
         shift, abs=2e-3
     )
+
+
+def test_jumps_between_sets_of_blunders_keep_the_posterior(monkeypatch):
+    target = target_of(set_up(scalars_with_replicates(np.random.default_rng(5))))
+
+    def counts(slow):
+        monkeypatch.setattr(sampler, "SLOW_LATENTS", slow)
+        draws, _ = sampler.sample(target, sampler.Goal(ess=4000), 1)
+        return np.count_nonzero(draws[..., len(target.priors) + 2 :: 3], axis=2) * 1.0
+
+    plain, jumping = counts(np.inf), counts(0)
+    error = np.hypot(*map(array_stats.mcse, (plain, jumping)))
+    assert plain.std() > 0.3 and not np.array_equal(plain, jumping)
+    assert jumping.mean() == pytest.approx(plain.mean(), abs=4 * error)
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -43,8 +43,8 @@ def toy_density(toy, x, current):
 
 
 @implements(chain.resample_latents, Toy)
-def no_latents(toy, x, rng):
-    pass
+def no_latents(toy, x, wanted, rng):
+    return 0.0
 
 
 EVALUATE, SWEEP = (numba.njit(nogil=True)(each) for each in (chain.evaluate, chain.sweep))

@@ -128,9 +128,14 @@ def resample(
     whitened: Floats,
     error_variance: Floats,
     x: Floats,
+    wanted: Floats,
     rng: np.random.Generator,
-) -> None:
-    """A Gibbs scan of the shifts in x. The likelihood at x gave L (`factor`) and L⁻¹r."""
+) -> float:
+    """A Gibbs scan of the shifts in x. The likelihood at x gave L (`factor`) and L⁻¹r.
+
+    Given a `wanted` vector, the scan arrives at the shifts in that. Returns the log of their prior
+    density over the density with which a scan arrives at them.
+    """
     count, capacity = len(blunders.shift), len(blunders.listed)
     pull, inverse, counts = whitened, blunders.inverse, blunders.counts
     linalg.back_substitute(factor, pull)  # K⁻¹r
@@ -139,15 +144,28 @@ def resample(
         counts[size] = 0.0
     for i in range(count):
         counts[blunders.size[i]] += 1
+    listed, weight = wanted[blunders.first : blunders.first + WIDTH * capacity], 0.0
     for i in range(count):
         counts[blunders.size[i]] -= 1
+        size, shift = 0, 0.0
+        if len(listed) and listed[SIZE] and listed[MEASUREMENT] == i:
+            size, shift, listed = int(listed[SIZE]), listed[SHIFT], listed[WIDTH:]
         if count - 1 - counts[0] < capacity:
             miss, variance = _left_out(blunders, i, pull, error_variance)
-            blunders.size[i], shift = _draw_shift(blunders, i, miss, variance, rng)
+            weight += _weigh_classes(blunders, i, miss, variance)
+            if not len(wanted):
+                size, shift = _draw_shift(blunders, i, miss, variance, rng)
+            weight += (miss - shift) ** 2 / variance / 2
+            weight += math.log(math.sqrt(variance) / (counts[size] + PRIOR_COUNTS[size]))
             _move(blunders, i, shift - blunders.shift[i], pull)
-            blunders.shift[i] = shift
+            blunders.size[i], blunders.shift[i] = size, shift
+        elif size:
+            weight = math.inf
         counts[blunders.size[i]] += 1
     _write_list(blunders, x)
+    for size in range(len(counts)):
+        weight += math.lgamma(counts[size] + PRIOR_COUNTS[size])
+    return weight
 
 
 @lean
@@ -174,10 +192,9 @@ def _left_out(
 
 
 @lean
-def _draw_shift(
-    blunders: Blunders, i: int, miss: float, variance: float, rng: np.random.Generator
-) -> tuple[int, float]:
-    """A class and a shift, given that the shift plus an error of this variance came to `miss`."""
+def _weigh_classes(blunders: Blunders, i: int, miss: float, variance: float) -> float:
+    """Fill `odds` with the classes' running sum, given that the shift plus an error of this
+    variance came to `miss`. Returns the log of the whole sum."""
     odds, total = blunders.odds, 0.0
     widest = variance + (SIZES[-1] * blunders.unit[i]) ** 2
     for size in range(len(odds)):
@@ -185,7 +202,16 @@ def _draw_shift(
         density = math.exp(miss * miss * (1 / widest - 1 / spread) / 2) / math.sqrt(spread)
         total += (blunders.counts[size] + PRIOR_COUNTS[size]) * density
         odds[size] = total
-    chosen, drawn = 0, total * rng.random()
+    return math.log(total) - miss * miss / widest / 2
+
+
+@lean
+def _draw_shift(
+    blunders: Blunders, i: int, miss: float, variance: float, rng: np.random.Generator
+) -> tuple[int, float]:
+    """A class and a shift, by the odds that `_weigh_classes` left."""
+    odds = blunders.odds
+    chosen, drawn = 0, odds[-1] * rng.random()
     while chosen < len(odds) - 1 and odds[chosen] < drawn:
         chosen += 1
     if chosen == 0:

@@ -65,8 +65,10 @@ def _log_density(densities: Any, x: Floats, current: Floats) -> float:
 
 
 @implements(chain.resample_latents, Density)
-def _resample_blunders(densities: Any, x: Floats, rng: np.random.Generator) -> None:
-    density = densities[0]
+def _resample_blunders(
+    densities: Any, x: Floats, wanted: Floats, rng: np.random.Generator
+) -> float:
+    density, weight = densities[0], 0.0
     _follow(density, x)
     for b in range(len(density.log_likelihoods)):
         block = density.blocks[b]
@@ -74,7 +76,8 @@ def _resample_blunders(densities: Any, x: Floats, rng: np.random.Generator) -> N
             compute(block, x, x, density.values, density.follows_theta > 0)
             slot, _ = look_up(block.memo, x, x)
             factor, variance = block.factor[slot], block.error_variance[slot]
-            resample(block.blunders, factor, block.residual, variance, x, rng)
+            weight += resample(block.blunders, factor, block.residual, variance, x, wanted, rng)
+    return weight
 
 
 @inlined

@@ -96,7 +96,7 @@ def modular_model(layout: Layout, data: OutputData, best: Floats) -> OutputModel
         kernel = _add_kernel(layout, data)
     specs += _scatter(layout, measured)
 
-    def terms(sites: Sites, are_measured: bool) -> list[Term]:
+    def terms(sites: Sites, _are_measured: bool) -> list[Term]:
         shapes = measured if sites is data.observations else Shapes(data, best, sites)
         return [each.at(shapes) for each in specs]
 
