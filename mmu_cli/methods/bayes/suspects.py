@@ -44,7 +44,7 @@ def suspects(block: BlockRows, values: Floats) -> Floats:
     mean, covariance = _moments(block, values)
     residual, measurement = block.values - mean, block.matrix.indices
     usual = np.square(blunders.SIZES[TYPICAL] * block.blunder_units[measurement])
-    precision = np.linalg.inv(covariance)
+    precision = np.asarray(np.linalg.inv(covariance))
     fit = (np.linalg.slogdet(precision)[1] - precision @ residual @ residual) / 2
     best = _Set(np.zeros(count), precision, fit, logsumexp(fit) + _log_prior(0, count))
     beam = [best]

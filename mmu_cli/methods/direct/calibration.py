@@ -147,7 +147,7 @@ def _sweep(
     simulator.forget()
     if schedule.screened:
         moves = np.tile(np.arange(schedule.screened), repeats)
-        block, kind, chance = (each[moves] for each in schedule[:3])
+        block, kind, chance = schedule.block[moves], schedule.kind[moves], schedule.chance[moves]
         schedule = Schedule(block, kind, chance, len(moves), schedule.steps)
     return exact.sweep(models, proposals, schedule, *rest)
 
