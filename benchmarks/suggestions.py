@@ -8,6 +8,7 @@ import tempfile
 import time
 import warnings
 from itertools import starmap
+from pathlib import Path
 
 import numpy as np
 from scipy.stats import gmean
@@ -19,8 +20,11 @@ from mmu_cli.designs.filling import maximin_lhs
 from mmu_cli.methods import steps
 from mmu_cli.methods.calibrators import Given, built_in
 from mmu_cli.methods.runtime import Runtime
-from mmu_cli.scoring.metrics import COVERAGE, CRPS, score_sites
+from mmu_cli.scoring.metrics import COVERAGE, CRPS, SCORED, score_sites
+from mmu_cli.scoring.scorecard import PARAMETER_METRICS
+from mmu_cli.scoring.trials import TrialResults
 from mmu_cli.spec.loading import load_spec
+from mmu_cli.store import hdf5
 from mmu_cli.workflow.experiments import make_experiments
 from mmu_cli.workflow.rounds import next_round
 from mmu_cli.workflow.simulation import make_runs
@@ -57,9 +61,11 @@ def design_scores(universe, design, options):
             study.trials(options.trials)
         except NotConverged as error:
             print(f"  ({error})")
-        scores = study.table("trials").pivot_table("value", "trial", ["quantity", "metric"])
-    wanted = ("reality", "crps"), ("reality", "coverage90"), ("parameter", "coverage90")
-    return scores[list(wanted)].to_numpy().T
+        [combination] = hdf5.read(Path(folder, "trials.h5"), TrialResults).combinations
+    [log] = combination.logs
+    reality = log.predictions[:, SCORED.index("reality"), 0]
+    covered = log.parameters[:, 0, :, PARAMETER_METRICS.index("coverage90")].mean(axis=1)
+    return reality[:, CRPS], reality[:, COVERAGE], covered
 
 
 def log_ratio(scores, others):
