@@ -113,7 +113,7 @@ def find_sides(processes: list[GaussianProcess], log_spans: Floats) -> tuple[Fla
 
 def _gain_by_step(process: GaussianProcess, second: Flags) -> float:
     """In the process's log-likelihood, if the mean of the runs on the second side is free."""
-    step = new_solver(process.kernel, process.crossing, second * 1.0, process.nugget_shares)
+    step = new_solver(process.kernel, process.crossing, second.astype(float), process.nugget_shares)
     factorise(step, process.variance, process.nugget)
     remove_mean(step)
     runs = process.solver

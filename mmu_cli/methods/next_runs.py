@@ -269,7 +269,7 @@ class _Gains:
 
     def of_candidates(self, served: Flags) -> Floats:
         """At some of the anchors."""
-        return np.sum([self._at(anchor) for anchor in np.flatnonzero(served)], axis=0)
+        return np.sum([self._at(anchor) for anchor in served.nonzero()[0].tolist()], axis=0)
 
     def condition_on(self, run: int) -> None:
         if not self._own[run]:
