@@ -193,9 +193,9 @@ def headline(board: Board) -> dict[str, str]:
 
     def cost_of(kind: str) -> str:
         pairs = [(name, name.removesuffix(f"_{kind}")) for name in board if kind_of(name) == kind]
-        return mean_ratio(
-            [board[a]["gp"].relative_to(board[b]["gp"]) for a, b in pairs if b in board]
-        )
+        costs = {a: board[a]["gp"].relative_to(board[b]["gp"]) for a, b in pairs if b in board}
+        worst = f"; at worst {extreme(max, costs, '{:.2f}'.format)}" * bool(costs)
+        return mean_ratio(list(costs.values())) + worst
 
     return {
         "coverage of its 90% intervals": percent(fmean(coverage.values() or [np.nan])),
@@ -215,7 +215,7 @@ def page(collection: Board, held_out: Board, real: Board) -> str:
     return f"""# Leaderboard
 
 ```console
-make leaderboard TRIALS=6 ONLY="held_out real" METHODS=gp REAL=folder-of-specs
+make leaderboard TRIALS=24 ONLY="held_out real" METHODS=gp REAL=folder-of-specs
 ```
 
 That command scores `gp`, keeps the columns that earlier commands scored, and writes this page.

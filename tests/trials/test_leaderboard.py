@@ -28,7 +28,15 @@ def test_the_page_compares_methods_on_the_trials_that_both_have(tmp_path):
         for method, result in results.items():
             leaderboard.save(result, tmp_path / name / f"{method}.json")
     figures = list(leaderboard.headline(leaderboard.load(tmp_path)).values())
-    assert figures == ["90%", "80% (a_blunders)", "0.50", "2.00", "2.00 (a_blunders)", "1.20", "–"]
+    assert figures == [
+        "90%",
+        "80% (a_blunders)",
+        "0.50",
+        "2.00",
+        "2.00 (a_blunders)",
+        "1.20; at worst 1.20 (a_blunders)",
+        "–",
+    ]
     page = leaderboard.page({name: board[name] for name in ("a", "a_blunders")}, {}, {})
     assert "| a_blunders | 6 | 1, 80% (2) | 0.5, 80% (2), 1 failed | – |" in page
 
