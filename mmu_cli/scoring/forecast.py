@@ -32,7 +32,7 @@ class Forecast:
             return cls(
                 ordered, np.full((1, count), 1 / count), (np.arange(count)[None] + 0.5) / count
             )
-        counted, weight = draws.T.copy(), weight.T.copy()
+        counted, weight = draws.T.copy(), np.broadcast_to(weight, draws.shape).T.copy()
         counted[weight <= 0] = np.nan
         order = counted.argsort()
         ordered, shares = (np.take_along_axis(each, order, 1) for each in (counted, weight))

@@ -91,6 +91,7 @@ def exact_blunders(calibration, values):
     "problem", [scalars_with_replicates, a_correlated_curve, replicated_curves]
 )
 def test_the_gibbs_step_has_the_exact_posterior_of_the_blunders(problem, monkeypatch):
+    monkeypatch.setattr(blunders, "MOST_SHARE", 0.3)  # so that the oracle has few sets to sum
     calibration = set_up(problem(np.random.default_rng(5)))
     target, count = target_of(calibration), 40_000
     x = np.array([quantiles(each, np.array([0.5]))[0] for each in target.priors])
