@@ -29,7 +29,9 @@ CHAINS = 4
 WARM_UP = (15, 30, 60, 120)  # iterations in each round whose draws are thrown away
 ACCEPTANCE = 0.3  # the rate to which step sizes are tuned
 GROWTH = (0.4, 1.5)  # the least and the most that a round adds, as a share of the draws so far
-LONGEST_STEP = 0.9  # so that some steps stay local, where the mixture has missed a tail
+# Some steps stay local, for where the mixture has missed a tail. Costly entries have light tails,
+# and do better if every step may be a fresh draw.
+LONGEST_STEP, LONGEST_COSTLY_STEP = 0.9, 2.0
 DECISIVE = 20.0  # the log density that latents must add, for the optima to be sought again
 APART = 1.1  # the R-hat of chains that have not met
 PATIENCE = 5000  # iterations that such chains always get
@@ -142,13 +144,14 @@ class Chains:
         for entry in self.target.idle:
             shares = stream(self.seed, "idle", entry, state.rounds).random(draws.shape[:2])
             draws[..., entry] = quantiles(self.target.priors[entry], shares.clip(1e-9, 1 - 1e-9))
+        longest = LONGEST_COSTLY_STEP if self.target.costly else LONGEST_STEP
         accepted = (tally[:, 1] + 0.5) / (tally[:, 0] + 1)
         return replace(
             state,
             rounds=state.rounds + 1,
             iterations=state.iterations + count * state.thin,
             draws=np.concatenate([state.draws[:, state.draws.shape[1] - keep :], draws], axis=1),
-            steps=np.array([_retuned(*each) for each in zip(state.steps, accepted, strict=False)]),
+            steps=np.minimum(list(map(_retuned, state.steps, accepted)), longest),
             screened=state.screened and bool(state.rounds < 2 or accepted[-1] > 0.25),
         )
 
@@ -191,4 +194,4 @@ class Chains:
 def _retuned(step: float, accepted: float) -> float:
     """The step at which a random walk on a Gaussian would be accepted as often as is best."""
     ratio = NormalDist().inv_cdf(ACCEPTANCE / 2) / NormalDist().inv_cdf(accepted / 2)
-    return float(min(step * np.clip(ratio, 0.25, 3), LONGEST_STEP))
+    return float(step * np.clip(ratio, 0.25, 3))
