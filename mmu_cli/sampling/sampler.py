@@ -176,7 +176,7 @@ class Chains:
     def _launches(self, state: Checkpoint) -> Floats:
         """Earlier draws' latents, the fuller ones more often; or none if the latents mix well."""
         latents = state.draws[..., len(self.target.priors) :]
-        if state.rounds > len(WARM_UP) and 0 < latents.shape[2] <= MOST_JUMPED:
+        if state.rounds > len(WARM_UP) and latents.shape[2] <= MOST_JUMPED and latents.any():
             ess = diagnose(latents.sum(axis=2, keepdims=True))[1].item()
             if SLOW_LATENTS * ess < latents[..., 0].size * state.thin:
                 flat, rng = np.concatenate(latents), stream(self.seed, "launches", state.rounds)
