@@ -19,7 +19,14 @@ from mmu_cli.methods.bayes.error_models import ErrorStructure
 from mmu_cli.methods.bayes.likelihood import ONE, Block, Component, Output, Terms
 from mmu_cli.methods.bayes.pooling import pooled
 from mmu_cli.methods.bayes.reduction import Reduction, reduce_curves, reduce_scalars, replicates
-from mmu_cli.methods.bayes.terms import OutputData, OutputModel, Term, own_variances, sharing
+from mmu_cli.methods.bayes.terms import (
+    OutputData,
+    OutputModel,
+    Term,
+    own_variances,
+    shared_among,
+    sharing,
+)
 from mmu_cli.methods.emulator import group_of, to_unit
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Space
@@ -51,8 +58,6 @@ class OutputRows:
     @cached_property
     def shared_terms(self) -> list[Term]:
         """Those that several rows share, with loadings (row, vector). The smooth ones are first."""
-        shared = [term for term in self.terms if term.scope != "site"]
-        shared.sort(key=lambda term: term.scope != "smooth")
         return [
             replace(
                 term,
@@ -60,7 +65,7 @@ class OutputRows:
                 if term.scope == "experiment"
                 else self.reduction.of_setting(term.loadings),
             )
-            for term in shared
+            for term in shared_among(self.terms)
         ]
 
     @property

@@ -12,7 +12,15 @@ from mmu_cli.errors import BadInput
 from mmu_cli.grouping import distinct, rows_by_label
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows, query_at
 from mmu_cli.methods.bayes.fields import FEW, EmulatorField, Field, SmoothField, SteppedField
-from mmu_cli.methods.bayes.terms import DISCREPANCY, EMULATOR, ERROR, Term, own_sd, sharing
+from mmu_cli.methods.bayes.terms import (
+    DISCREPANCY,
+    EMULATOR,
+    ERROR,
+    Term,
+    own_sd,
+    shared_among,
+    sharing,
+)
 from mmu_cli.methods.emulator import to_unit
 from mmu_cli.methods.measurement_errors import relative_sd
 from mmu_cli.methods.task import Task
@@ -133,9 +141,7 @@ class NewSites:
         return [*self._surfaces(), *self._shared_terms()]
 
     def _shared_terms(self) -> Iterator[Contribution]:
-        at_sites = sorted(
-            (term for term in self.terms if term.scope != "site"), key=lambda t: t.scope != "smooth"
-        )
+        at_sites = shared_among(self.terms)
         smooth = sum(term.scope == "smooth" for term in at_sites)
         at_rows = self.rows.shared_terms
         if smooth:

@@ -127,6 +127,12 @@ def sharing(task: Task, scope: Scope, sites: Sites) -> Ints:
     return group_of(task.space, sites.x) * (scope != "all" and task.method.discrepancy.per_group)
 
 
+def shared_among(terms: Sequence[Term]) -> list[Term]:
+    """The terms whose weights several sites share. The smooth ones are first."""
+    shared = (term for term in terms if term.scope != "site")
+    return sorted(shared, key=lambda term: term.scope != "smooth")
+
+
 def own_variances(terms: Sequence[Term]) -> Floats:
     """What each `site` term adds to each site's variance, at unit variance: (site, term)."""
     own = [(term.loadings**2).sum(axis=1) for term in terms if term.scope == "site"]
