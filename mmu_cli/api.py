@@ -180,7 +180,7 @@ class Study:
         """
         with self._open("write") as workspace:
             from mmu_cli.stages import fit as stage
-            from mmu_cli.workflow.emulation import error_rows
+            from mmu_cli.workflow.emulator_errors import error_rows
 
             stage.fit(workspace, kind)
             found = stage.expected_errors_of(workspace, kind)

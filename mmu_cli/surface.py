@@ -6,13 +6,14 @@ mapped to [0, 1], and a level as its number. A kind of emulator defines `mean`, 
 `held_out`. All else follows from those, and is overridden only for speed or for exactness.
 """
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import special
-from scipy.linalg import lapack, solve_triangular
+import scipy  # which imports a submodule when it is first used
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.compiled.moments import Query, Sampled, python_source
@@ -96,12 +97,13 @@ class Surface(ABC):
         anchors = points[rng.permutation(len(points))[: EXACT_ANCHORS if exact else ANCHORS]]
         covariance = self.covariance(anchors, anchors)
         sd = np.sqrt(covariance.diagonal().clip(1e-200))
-        root, pivots, rank, _ = lapack.dpstrf(covariance / sd / sd[:, None], ROUNDING, lower=True)
+        correlation = covariance / sd / sd[:, None]
+        root, pivots, rank, _ = scipy.linalg.lapack.dpstrf(correlation, ROUNDING, lower=True)
         kept, root = pivots[:rank] - 1, np.tril(root[:rank, :rank])
         normal, found = rng.standard_normal((count, rank)), []
         for some in batches(points, EXACT_ANCHORS):
             cross = self.covariance(anchors[kept], some) / sd[kept, None]
-            loadings = solve_triangular(root, cross, lower=True) if rank else cross
+            loadings = scipy.linalg.solve_triangular(root, cross, lower=True) if rank else cross
             # Where the variance is all rounding error, the covariances need not agree with it.
             variance, held = self.predict(some)[1], (loadings**2).sum(axis=0)
             found.append(normal @ loadings * np.sqrt(np.minimum(1, variance / (held + 1e-300))))
@@ -134,9 +136,13 @@ class Surface(ABC):
 
 def crps(miss: Floats, variance: Floats, freedom: float) -> Floats:
     """That of a Student's t with this variance, whose mean misses by so much."""
-    freedom = min(freedom, 1e6)
     scale = np.sqrt(variance * (1 - 2 / freedom)) + 1e-150
-    z, beta = miss / scale, special.beta(0.5, freedom / 2)
+    z = miss / scale
+    if math.isinf(freedom):
+        erf = np.vectorize(math.erf)(z / math.sqrt(2))
+        return scale * (z * erf + (math.sqrt(2) * np.exp(-z * z / 2) - 1) / math.sqrt(math.pi))
+    special = scipy.special
+    beta = special.beta(0.5, freedom / 2)
     tail = np.exp((1 - freedom) / 2 * np.log1p(z * z / freedom))
     spread = 2 * np.sqrt(freedom) / (freedom - 1) / beta
     offset = tail - special.beta(0.5, freedom - 0.5) / beta
@@ -145,8 +151,9 @@ def crps(miss: Floats, variance: Floats, freedom: float) -> Floats:
 
 def unit_quantile(share: float, freedom: float) -> float:
     """That of a Student's t with a mean of 0 and a variance of 1."""
-    freedom = min(freedom, 1e9)
-    return float(special.stdtrit(freedom, share) * np.sqrt(1 - 2 / freedom))
+    if math.isinf(freedom):
+        return NormalDist().inv_cdf(share)
+    return float(scipy.special.stdtrit(freedom, share) * np.sqrt(1 - 2 / freedom))
 
 
 def rounded(standardised: Floats) -> Floats:

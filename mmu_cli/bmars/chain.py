@@ -40,13 +40,10 @@ class Chain:
 
     def draw(self) -> Draw:
         """The present functions, with coefficients from N(G⁻¹Bᵀy, σ²(1 + τ)G⁻¹) / (1 + τ)."""
-        from scipy.linalg import solve_triangular
-
         span, (size, precision, variance) = self.work.span, self.state
         noise = math.sqrt(variance * (1 + precision)) * self.rng.standard_normal(size)
         whitened = (span.fit[:size] + noise) / (1 + precision)
-        lower = span.lower[:size, :size]
-        coefficients = solve_triangular(lower, whitened, trans="T", lower=True, check_finite=False)
+        coefficients = np.linalg.solve(np.tril(span.lower[:size, :size]).T, whitened)
         return Draw(span.functions[span.slots[:size]], coefficients, variance)
 
 

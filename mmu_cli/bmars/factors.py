@@ -6,7 +6,7 @@ is the knot. An indicator's `PLACE` has one bit set for each level in its subset
 """
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.decorators import inner
+from mmu_cli.compiled.decorators import inlined
 
 COLUMN, DEGREE, SIGN, PLACE = range(4)
 FIELDS = 4
@@ -15,7 +15,7 @@ INDICATOR = -2  # in place of a degree
 MOST_LEVELS = 63
 
 
-@inner
+@inlined
 def order_of(function: Ints) -> int:
     order = 0
     while order < len(function) and function[order, COLUMN] != UNUSED:
@@ -23,7 +23,7 @@ def order_of(function: Ints) -> int:
     return order
 
 
-@inner
+@inlined
 def evaluate(function: Ints, knots: Floats, points: Floats, out: Floats) -> None:
     """Put a function's value at each point in `out`. Knots and points are (column, point)."""
     for point in range(len(out)):
@@ -37,13 +37,13 @@ def evaluate(function: Ints, knots: Floats, points: Floats, out: Floats) -> None
             _times_hinge(out, points[column], knots[column, place], sign, degree)
 
 
-@inner
+@inlined
 def _times_indicator(out: Floats, levels: Floats, subset: int) -> None:
     for point in range(len(out)):
         out[point] *= (subset >> int(levels[point])) & 1
 
 
-@inner
+@inlined
 def _times_hinge(out: Floats, x: Floats, knot: float, sign: float, degree: int) -> None:
     if degree == 0:
         for point in range(len(out)):

@@ -13,7 +13,7 @@ from mmu_cli.bmars.factors import order_of
 from mmu_cli.bmars.model import Model
 from mmu_cli.bmars.proposals import Usage, uniform_choice
 from mmu_cli.bmars.span import Candidate, Span
-from mmu_cli.compiled.decorators import compiled_in_place, lean
+from mmu_cli.compiled.decorators import compiled_in_place, inlined
 from mmu_cli.compiled.linalg import dot
 
 Generator = np.random.Generator
@@ -52,7 +52,7 @@ def advance(
     return done, size, precision, variance
 
 
-@lean
+@inlined
 def _move_chances(model: Model, size: int) -> tuple[float, float]:
     """Of a birth and of a death. The rest is the chance of a change."""
     if size == 1:
@@ -60,7 +60,7 @@ def _move_chances(model: Model, size: int) -> tuple[float, float]:
     return (0.0, 0.5) if size > model.most_functions else (1 / 3, 1 / 3)
 
 
-@lean
+@inlined
 def _birth(work: Workspace, model: Model, size: int, precision: float, rng: Generator) -> int:
     new = work.candidate
     proposals.draw_function(work.usage, model, new.function, rng)
@@ -73,7 +73,7 @@ def _birth(work: Workspace, model: Model, size: int, precision: float, rng: Gene
     return size + 1
 
 
-@lean
+@inlined
 def _death(work: Workspace, model: Model, size: int, precision: float, rng: Generator) -> int:
     position = 1 + uniform_choice(size - 1, rng)
     old = work.span.functions[work.span.slots[position]]
@@ -87,7 +87,7 @@ def _death(work: Workspace, model: Model, size: int, precision: float, rng: Gene
     return size - 1
 
 
-@lean
+@inlined
 def _change(work: Workspace, model: Model, size: int, precision: float, rng: Generator) -> None:
     position, new = 1 + uniform_choice(size - 1, rng), work.candidate
     span.copy_function(work.span.functions[work.span.slots[position]], new.function)
@@ -99,7 +99,7 @@ def _change(work: Workspace, model: Model, size: int, precision: float, rng: Gen
         span.add(work.span, model, new, size - 1)
 
 
-@lean
+@inlined
 def _log_birth_odds(model: Model, size: int) -> float:
     """The prior odds of one more function, times the odds of proposing the way back."""
     shape, rate = model.function_rate
@@ -107,7 +107,7 @@ def _log_birth_odds(model: Model, size: int) -> float:
     return math.log(prior * _move_chances(model, size + 1)[1] / _move_chances(model, size)[0])
 
 
-@lean
+@inlined
 def log_evidence(
     present: Span, model: Model, size: int, precision: float, gain: float, added: float
 ) -> float:
@@ -120,7 +120,7 @@ def log_evidence(
     return 0.5 * added * math.log(precision / (1 + precision)) - shape * math.log(after / before)
 
 
-@lean
+@inlined
 def _noise_posterior(model: Model, explained: float, precision: float) -> tuple[float, float]:
     """The shape and rate of 1/σ². Rounding may explain more than all, and NaN stays NaN."""
     shape, rate = model.noise_precision
@@ -129,7 +129,7 @@ def _noise_posterior(model: Model, explained: float, precision: float) -> tuple[
     return shape + len(model.values) / 2, rate + (residual + shrunk) / 2
 
 
-@lean
+@inlined
 def _draw_scales(
     present: Span, model: Model, size: int, precision: float, rng: Generator
 ) -> tuple[float, float]:
@@ -144,7 +144,7 @@ def _draw_scales(
     return rng.standard_gamma(shape + size / 2) / (rate + length / (2 * variance)), variance
 
 
-@lean
+@inlined
 def _accept(log_ratio: float, rng: Generator) -> bool:
     """NaN is refused."""
     return rng.random() < math.exp(log_ratio)

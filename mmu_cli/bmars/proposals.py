@@ -11,7 +11,7 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.factors import COLUMN, DEGREE, FIELDS, INDICATOR, PLACE, SIGN, UNUSED, order_of
 from mmu_cli.bmars.model import Model
-from mmu_cli.compiled.decorators import inner
+from mmu_cli.compiled.decorators import inlined
 
 BASE_WEIGHT = 5.0
 
@@ -29,14 +29,14 @@ def no_usage(model: Model) -> Usage:
     return Usage(np.full(len(model.orders), BASE_WEIGHT), columns, np.empty_like(columns))
 
 
-@inner
+@inlined
 def count(usage: Usage, model: Model, function: Ints, change: float) -> None:
     usage.shapes[_shape_of(model, function)] += change
     for factor in range(order_of(function)):
         usage.columns[function[factor, COLUMN]] += change
 
 
-@inner
+@inlined
 def draw_function(usage: Usage, model: Model, function: Ints, rng: np.random.Generator) -> None:
     shape = _weighted_choice(usage.shapes, rng)
     hinges, indicators = model.orders[shape, 0], model.orders[shape, 1]
@@ -51,7 +51,7 @@ def draw_function(usage: Usage, model: Model, function: Ints, rng: np.random.Gen
         draw_place(model, function[factor], rng)
 
 
-@inner
+@inlined
 def draw_place(model: Model, factor: Ints, rng: np.random.Generator) -> None:
     """A hinge's sign and knot, or an indicator's subset, from the prior."""
     if factor[DEGREE] != INDICATOR:
@@ -67,7 +67,7 @@ def draw_place(model: Model, factor: Ints, rng: np.random.Generator) -> None:
             wanted -= 1
 
 
-@inner
+@inlined
 def log_preference(usage: Usage, model: Model, function: Ints) -> float:
     """log R: how much likelier `draw_function` is than the prior to give this function."""
     ratio = len(usage.shapes) * usage.shapes[_shape_of(model, function)] / _total(usage.shapes)
@@ -78,7 +78,7 @@ def log_preference(usage: Usage, model: Model, function: Ints) -> float:
     return math.log(ratio)
 
 
-@inner
+@inlined
 def _weigh_columns(usage: Usage, model: Model, function: Ints, factor: int, order: int) -> int:
     """Leave in the scratch each column's weight for this factor, and say how many it may take.
 
@@ -94,7 +94,7 @@ def _weigh_columns(usage: Usage, model: Model, function: Ints, factor: int, orde
     return choices
 
 
-@inner
+@inlined
 def _shape_of(model: Model, function: Ints) -> int:
     order, indicators = order_of(function), 0
     for factor in range(order):
@@ -102,12 +102,12 @@ def _shape_of(model: Model, function: Ints) -> int:
     return (order - indicators) * (model.orders[-1, 1] + 1) + indicators - 1
 
 
-@inner
+@inlined
 def uniform_choice(choices: int, rng: np.random.Generator) -> int:
     return int(rng.random() * choices)
 
 
-@inner
+@inlined
 def _weighted_choice(weights: Floats, rng: np.random.Generator) -> int:
     """The weights are whole numbers, so their sums are exact."""
     left = rng.random() * _total(weights)
@@ -118,7 +118,7 @@ def _weighted_choice(weights: Floats, rng: np.random.Generator) -> int:
     return choice
 
 
-@inner
+@inlined
 def _total(weights: Floats) -> float:
     total = 0.0
     for each in range(len(weights)):

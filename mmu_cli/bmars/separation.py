@@ -7,7 +7,7 @@ product, and far cheaper than a point at a time.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from mmu_cli import grouping
 from mmu_cli.arrays import Flags, Floats, Ints
@@ -45,8 +45,9 @@ class Separated:
         (lefts, row), (rights, column) = grouping.distinct(left), grouping.distinct(right)
         return self.crossed(left[lefts], right[rights])[row, column]
 
-    def _matrix(self) -> csr_array:
-        return csr_array((self.coefficients, self.pairs), (len(self.left), len(self.right)))
+    def _matrix(self) -> "scipy.sparse.csr_array":
+        shape = len(self.left), len(self.right)
+        return scipy.sparse.csr_array((self.coefficients, self.pairs), shape)
 
 
 def separate(ensemble: Ensemble, split: int) -> Separated:

@@ -12,8 +12,8 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.factors import FIELDS, UNUSED, evaluate
 from mmu_cli.bmars.model import Model
-from mmu_cli.compiled.decorators import lean
-from mmu_cli.compiled.linalg import dot, forward_substitute
+from mmu_cli.compiled.decorators import inlined
+from mmu_cli.compiled.linalg import dot, forward_substitute, four_dots
 
 LEAST_NOVELTY = 1e-8  # the share of a new function that must lie outside the span of the others
 
@@ -69,7 +69,7 @@ def blank_candidate(span: Span) -> Candidate:
     return Candidate(span.functions[0].copy(), span.design[0].copy())
 
 
-@lean
+@inlined
 def loss(span: Span, position: int, size: int) -> float:
     """How far Q falls without the function at this position."""
     direction = span.direction[:size]
@@ -83,7 +83,7 @@ def loss(span: Span, position: int, size: int) -> float:
     return along * along
 
 
-@lean
+@inlined
 def gain(span: Span, model: Model, new: Candidate, size: int, replacing: np.bool_) -> float:
     """How far Q rises with the candidate, or NaN if the prior rules it out.
 
@@ -102,7 +102,7 @@ def gain(span: Span, model: Model, new: Candidate, size: int, replacing: np.bool
     return agreement * agreement / novelty if novelty > LEAST_NOVELTY * square else math.nan
 
 
-@lean
+@inlined
 def add(span: Span, model: Model, new: Candidate, size: int) -> None:
     """Append the candidate last given to `gain`."""
     _, novelty, agreement = _outside(span, model, new, size)
@@ -116,7 +116,7 @@ def add(span: Span, model: Model, new: Candidate, size: int) -> None:
         span.design[slot, run] = new.values[run]
 
 
-@lean
+@inlined
 def remove(span: Span, position: int, size: int) -> None:
     """Drop a function. The candidate's projection stays right for those that are left."""
     lower = span.lower
@@ -135,20 +135,20 @@ def remove(span: Span, position: int, size: int) -> None:
         span.slots[later], span.slots[later + 1] = span.slots[later + 1], span.slots[later]
 
 
-@lean
+@inlined
 def _rotate(vector: Floats, first: int, cosine: float, sine: float) -> None:
     one, two = vector[first], vector[first + 1]
     vector[first], vector[first + 1] = cosine * one + sine * two, cosine * two - sine * one
 
 
-@lean
+@inlined
 def copy_function(source: Ints, target: Ints) -> None:
     for factor in range(len(source)):
         for field in range(FIELDS):
             target[factor, field] = source[factor, field]
 
 
-@lean
+@inlined
 def _outside(span: Span, model: Model, new: Candidate, size: int) -> tuple[float, float, float]:
     """cᵀc, and the products with itself and with y of the part of c outside the span."""
     square = dot(new.values, new.values)
@@ -157,7 +157,7 @@ def _outside(span: Span, model: Model, new: Candidate, size: int) -> tuple[float
     return square, novelty, agreement
 
 
-@lean
+@inlined
 def _support(values: Floats) -> int:
     found = 0
     for run in range(len(values)):
@@ -165,25 +165,12 @@ def _support(values: Floats) -> int:
     return found
 
 
-@lean
+@inlined
 def _overlaps(span: Span, values: Floats, size: int) -> None:
     """Put Bᵀc in the projection. A chain spends its time here, so one pass serves four columns."""
     design, slots, out, last = span.design, span.slots, span.projection, size - 1
     for i in range(0, size, 4):
         j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        out[i], out[j], out[k], out[m] = _four_dots(
+        out[i], out[j], out[k], out[m] = four_dots(
             values, design[slots[i]], design[slots[j]], design[slots[k]], design[slots[m]]
         )
-
-
-@lean
-def _four_dots(
-    values: Floats, a: Floats, b: Floats, c: Floats, d: Floats
-) -> tuple[float, float, float, float]:
-    with_a = with_b = with_c = with_d = 0.0
-    for run in range(len(values)):
-        with_a += values[run] * a[run]
-        with_b += values[run] * b[run]
-        with_c += values[run] * c[run]
-        with_d += values[run] * d[run]
-    return with_a, with_b, with_c, with_d

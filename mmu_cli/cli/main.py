@@ -15,6 +15,9 @@ from mmu_cli.cli.options import with_common_options
 from mmu_cli.cli.signals import ending_on_signals
 from mmu_cli.errors import BadInput, UserError
 
+# New objects between collections of garbage. Imports make nearly a million, and no garbage.
+FIRST_COLLECTION, LATER_COLLECTIONS = 1_000_000, 20_000
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -66,8 +69,13 @@ def _refused(error: UserError) -> int:
     return error.exit_code
 
 
+def _put_off_collecting_garbage() -> None:
+    gc.set_threshold(FIRST_COLLECTION)
+    gc.callbacks.append(lambda phase, info: gc.set_threshold(LATER_COLLECTIONS))
+
+
 def main() -> None:
-    gc.set_threshold(20_000)  # imports make many objects and no garbage
+    _put_off_collecting_garbage()
     sys.stdout = sys.stdout or io.StringIO()  # a daemon may start us with none
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
@@ -75,5 +83,5 @@ def main() -> None:
         code = invoke(sys.argv[1:])
     with suppress(OSError):  # a failed write has been reported, and would be again on leaving
         sys.stdout.close()
-    gc.freeze()  # nor is it worth looking for any on the way out
+    gc.freeze()  # it is not worth looking for garbage on the way out
     sys.exit(code)

@@ -22,19 +22,20 @@ from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
+from mmu_cli.compiled.linking import bind_routines
 from mmu_cli.problem.warnings import warn
 
 PACKAGE = Path(__file__).parents[1]
-IMPORT = re.compile(r"^from mmu_cli([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+IMPORT = re.compile(r"\nfrom mmu_cli([\w.]*) import (\([^)]*\)|.*)")
 CHECKSUM_BYTES = 4
 
 
 def compiled_sources() -> list[Path]:
     """The modules that hold compiled code, and those that they take constants and records from."""
-    texts = {path: path.read_text("utf-8") for path in PACKAGE.rglob("*.py")}
-    holders = {path for path, text in texts.items() if "compiled.decorators import" in text}
+    texts = {path: path.read_bytes() for path in PACKAGE.rglob("*.py")}
+    holders = {path for path, text in texts.items() if b"compiled.decorators import" in text}
     imported = set()
-    for module, names in (found for path in holders for found in IMPORT.findall(texts[path])):
+    for module, names in {it for path in holders for it in IMPORT.findall(texts[path].decode())}:
         place = PACKAGE.joinpath(*module.split("."))
         imported.add(place.with_suffix(".py"))
         imported.update(place / f"{name}.py" for name in re.findall(r"\w+", names))
@@ -72,6 +73,7 @@ class MachineCode(caching.NullCache):
         payload = content[CHECKSUM_BYTES:]
         if not payload or content[:CHECKSUM_BYTES] != _checksum(payload):
             return None
+        bind_routines(payload)
         return compiler.CompileResult._rebuild(context, *serialize.loads(payload))
 
     def save_overload(self, signature: Any, result: Any) -> None:

@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 # Sums may be reordered, which lets them vectorise. Infinities and NaN keep their meaning.
 OPTIONS: dict[str, Any] = {
     "nogil": True,
+    "forceinline": False,  # or a callee would inherit it
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
 }
@@ -46,17 +47,12 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(**COUNTED)(function))
 
 
-def inlined(function: Function) -> Function:
-    """Paste a function into its callers. numba optimises a callee again at each level above it."""
-    return cast(Function, numba.njit(inline="always", **OPTIONS)(function))
-
-
-def lean(function: Function) -> Function:
+def lean(function: Function, **options: bool) -> Function:
     """As `inner`, for a function that allocates nothing.
 
     It keeps no reference counts, which otherwise cost more than the arithmetic of a small model.
     """
-    dispatcher = numba.njit(**LINKED)(function)
+    dispatcher = numba.njit(**LINKED | options)(function)
 
     @functools.wraps(function)
     def in_python(*arguments: object) -> object:
@@ -65,6 +61,11 @@ def lean(function: Function) -> Function:
     # Compiled code sees the dispatcher, whose machine code Python has no way to call.
     vars(in_python).update(dispatcher=dispatcher, _numba_type_=numba.typeof(dispatcher))
     return cast(Function, in_python)
+
+
+def inlined(function: Function) -> Function:
+    """As `lean`, and pasted into its callers, so that a record's fields are not copied to it."""
+    return lean(function, forceinline=True)
 
 
 def implements(generic: Callable[..., object], record: type) -> Callable[[Function], Function]:

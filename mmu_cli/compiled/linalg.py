@@ -6,13 +6,14 @@ Matrices are in C order and symmetric ones keep their lower triangle, which Fort
 import math
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import get_cython_function_address, intrinsic
+from numba.extending import intrinsic
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.decorators import lean
+from mmu_cli.compiled.decorators import inlined, lean
+from mmu_cli.compiled.linking import bind_routines, routine_symbol
 
 LEFT, NORMAL, TRANSPOSED, UPPER, VECTORS = map(ord, "LNTUV")
 SMALL = 16  # rows, up to which a call to LAPACK costs more than its arithmetic
@@ -20,10 +21,10 @@ SMALL = 16  # rows, up to which a call to LAPACK costs more than its arithmetic
 
 def _routine(library: str, name: str) -> Any:
     """A Fortran routine as a function of one tuple. It returns the last integer, LAPACK's info."""
-    symbol = f"mmu_{name}"
-    binding.add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
+    symbol = routine_symbol(library, name)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bind_routines(symbol.encode())
         pointers, status = [], None
         values = cgutils.unpack_tuple(builder, arguments[0])
         for kind, value in zip(signature.args[0], values, strict=True):
@@ -128,7 +129,7 @@ def subtract_gram(matrix: Floats, rows: Floats) -> None:
     _dsyrk((UPPER, TRANSPOSED, count, size, -1.0, rows, size, 1.0, matrix, count))
 
 
-@lean
+@inlined
 def dot(short: Floats, other: Floats) -> float:
     """Over the length of the first. For short vectors this beats a call to BLAS."""
     total = 0.0
@@ -137,11 +138,37 @@ def dot(short: Floats, other: Floats) -> float:
     return total
 
 
+@inlined
+def four_dots(
+    short: Floats, a: Floats, b: Floats, c: Floats, d: Floats
+) -> tuple[float, float, float, float]:
+    """The `dot` of the first with each of the others, in one pass."""
+    with_a = with_b = with_c = with_d = 0.0
+    for i in range(len(short)):
+        with_a += short[i] * a[i]
+        with_b += short[i] * b[i]
+        with_c += short[i] * c[i]
+        with_d += short[i] * d[i]
+    return with_a, with_b, with_c, with_d
+
+
 @lean
 def forward_substitute(factor: Floats, vector: Floats, start: int = 0) -> None:
-    """Replace b, which is zero before `start`, by L⁻¹b."""
-    for i in range(start, len(vector)):
-        vector[i] = (vector[i] - dot(vector[start:i], factor[i, start:])) * (1 / factor[i, i])
+    """Replace b, which is zero before `start`, by L⁻¹b.
+
+    Each row must wait for those above it, so the long part of four rows is done together.
+    """
+    last = len(vector) - 1
+    for i in range(start, len(vector), 4):
+        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        a, b, c, d = factor[i], factor[j], factor[k], factor[m]
+        known = four_dots(vector[start:i], a[start:], b[start:], c[start:], d[start:])
+        first = (vector[i] - known[0]) / a[i]
+        second = (vector[j] - known[1] - b[i] * first) / b[j]
+        third = (vector[k] - known[2] - c[i] * first - c[j] * second) / c[k]
+        fourth = (vector[m] - known[3] - d[i] * first - d[j] * second - d[k] * third) / d[m]
+        # Backwards, so that a row past the last is overwritten by the true one.
+        vector[m], vector[k], vector[j], vector[i] = fourth, third, second, first
 
 
 @lean

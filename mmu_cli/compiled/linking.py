@@ -1,14 +1,32 @@
-"""Compile a function only as far as its callers need: to code that they link in.
+"""How compiled code is linked: to its callers, and to SciPy's BLAS and LAPACK.
 
 numba optimises each function and makes its machine code, and then does both again within every
 caller, at each level above it. A function that Python never calls can skip both, which halves the
 time that a first command spends compiling.
 """
 
+import re
 from types import SimpleNamespace
 from typing import Any
 
+from llvmlite import binding
 from numba.core import codegen, compiler
+from numba.extending import get_cython_function_address
+
+ROUTINE = re.compile(rb"mmu\.(blas|lapack)\.(\w+)\.")
+
+
+def routine_symbol(library: str, name: str) -> str:
+    """The name by which compiled code calls a routine of SciPy's `blas` or `lapack`."""
+    return f"mmu.{library}.{name}."
+
+
+def bind_routines(code: bytes) -> None:
+    """Say where each routine that this code names is. If it names none, SciPy is not imported."""
+    for found in set(ROUTINE.findall(code)):
+        library, name = (each.decode() for each in found)
+        address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
+        binding.add_symbol(routine_symbol(library, name), address)
 
 
 class _LinkedOnly(codegen.JITCodeLibrary):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
 import numpy as np
+import scipy
 
 from mmu_cli.arrays import Floats
 from mmu_cli.compiled.moments import Query, Sampled
@@ -51,11 +52,9 @@ class Mixture(Surface):
         return self.left_out[0], self.left_out[1]
 
     def noise(self, points: Floats) -> Floats:
-        from scipy.spatial import KDTree
-
         if self.noise_variances is None:
             return np.zeros(len(points))
-        return self.noise_variances[KDTree(self.members[0].points).query(points)[1]]
+        return self.noise_variances[scipy.spatial.KDTree(self.members[0].points).query(points)[1]]
 
     def source(self, query: Query, sampled: Sampled) -> GpSource:
         return gp_source([self.weighted_members], query, sampled)

@@ -6,8 +6,6 @@ from typing import Annotated
 
 import numpy as np
 
-import mmu_cli.bmars.splines  # so that stored surfaces of each kind can be read
-import mmu_cli.gp.jump  # noqa: F401
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.methods.basis import Basis
 from mmu_cli.problem.data import Sites

@@ -10,7 +10,6 @@ import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
-from mmu_cli.gp.noise import Replicates
 from mmu_cli.methods.basis import log_sign_of, reduce
 from mmu_cli.methods.calibrators import built_in
 from mmu_cli.methods.emulator import Emulator, ExpectedError, Part, to_unit
@@ -144,6 +143,8 @@ def _fit_part(
 
 def _shows_it_is_stochastic(points: Floats, values: Floats, stated: Floats | None) -> bool:
     """Whether repeated runs differ, or the runs state their own noise."""
+    from mmu_cli.gp.noise import Replicates
+
     runs = Replicates.of(points, values, None if stated is None else stated[:, 0])
     return runs.differ or runs.stated is not None
 

@@ -58,7 +58,7 @@ def _simulations(workspace: Workspace) -> Iterator[Columns]:
 
 def _emulators(workspace: Workspace) -> Iterator[Columns]:
     from mmu_cli.stages.fit import expected_errors_of
-    from mmu_cli.workflow.emulation import error_rows
+    from mmu_cli.workflow.emulator_errors import error_rows
 
     if not (found := expected_errors_of(workspace)):
         raise BadInput("none of these methods has an emulator")

@@ -30,7 +30,7 @@ def expected_errors_of(
 ) -> dict[str, dict[str, "ExpectedError"]]:
     """The error to expect of each stored emulator at a new run, by method and by output."""
     from mmu_cli.methods.emulator import Emulator
-    from mmu_cli.workflow.emulation import expected_errors
+    from mmu_cli.workflow.emulator_errors import expected_errors
 
     found = workspace.read_each(workspace.artifacts.emulator, Emulator, _of_kind(workspace, kind))
     return {name: expected_errors(workspace.spec.space, each) for name, each in found}
@@ -52,11 +52,10 @@ def _of_kind(workspace: Workspace, kind: str | None) -> list[Method]:
 
 
 def _fit(workspace: Workspace, method: Method) -> None:
-    from mmu_cli.methods import steps
-    from mmu_cli.workspace.results import runtime_of
+    from mmu_cli.methods import fitting
 
     spec, runs = workspace.spec, workspace.read(workspace.artifacts.simulations, Runs)
     require_coverage(spec.space, runs)
     with workspace.making(workspace.artifacts.emulator(method)) as write:
-        runtime = runtime_of(workspace, method)
-        write(steps.fit(method, spec.space, runs, stream(spec.seed, "fit"), runtime))
+        runtime = workspace.runtime(method)
+        write(fitting.fit(method, spec.space, runs, stream(spec.seed, "fit"), runtime))

@@ -125,6 +125,14 @@ RECORDS = {
     ),
 }
 
+# The module that defines each kind of surface, which is imported when one is first read.
+HOMES = {
+    "GaussianProcess": "mmu_cli.gp.process",
+    "Mixture": "mmu_cli.gp.mixture",
+    "Jump": "mmu_cli.gp.jump",
+    "Splines": "mmu_cli.bmars.splines",
+}
+
 _CURVE = "components variance basis"
 _SPLINE = "chains iterations draws hinges degree max_functions priors"
 
@@ -161,9 +169,10 @@ def stored_name(kind: type) -> str:
     return _layout(kind).stored
 
 
-def is_named(kind: type, stored: str) -> bool:
+def is_named(class_name: str, stored: str) -> bool:
     """Whether a file's `record_type` means this class. Format 1 wrote the names in camel case."""
-    return stored_name(kind).replace("_", "").lower() == stored.replace("_", "").lower()
+    own = RECORDS[class_name].stored if class_name in RECORDS else class_name
+    return own.replace("_", "").lower() == stored.replace("_", "").lower()
 
 
 @functools.cache

@@ -6,6 +6,7 @@ Everything goes by the names of `format.py`.
 """
 
 import functools
+import importlib
 import inspect
 import json
 from collections.abc import Mapping
@@ -19,7 +20,7 @@ from h5py import h5d, h5o, h5s
 from pydantic import ConfigDict, TypeAdapter
 
 from mmu_cli.store.dimensions import Labelled, Lengths, write_arrays
-from mmu_cli.store.format import MIGRATIONS, is_named, stored_field, stored_name
+from mmu_cli.store.format import HOMES, MIGRATIONS, is_named, stored_field, stored_name
 
 SCALARS = (str, int, float, bool)
 
@@ -54,11 +55,15 @@ def read_record(group: h5py.Group, kind: Any) -> Any:
 
 
 def _class_of(stored: str, kind: Any) -> Any:
-    choices = _choices(kind)
-    if len(choices) == 1 and not inspect.isabstract(kind):
+    for name, module in HOMES.items():
+        if is_named(name, stored):
+            importlib.import_module(module)
+    is_open = inspect.isabstract(kind)  # an extension point, such as an emulator's surface
+    choices = kind.__subclasses__() if is_open else _choices(kind)
+    if len(choices) == 1 and not is_open:
         return choices[0]
     for choice in choices:
-        if is_named(choice, stored):
+        if is_named(choice.__name__, stored):
             return choice
     raise KeyError(stored)
 
@@ -156,8 +161,6 @@ def _item_hints(hint: Any, length: int) -> dict[str, Any]:
 
 
 def _choices(hint: Any) -> list[Any]:
-    if inspect.isabstract(hint):  # an extension point, such as an emulator's surface
-        return hint.__subclasses__()
     is_union = get_origin(hint) in (Union, UnionType)
     return [each for each in get_args(hint) if each is not NoneType] if is_union else [hint]
 

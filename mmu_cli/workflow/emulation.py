@@ -1,15 +1,13 @@
-"""A fitted emulator at any inputs and parameters, and the error to expect of it, as tables."""
+"""A fitted emulator at any inputs and parameters, as tables."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, fields
 from typing import Any
 
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
-from mmu_cli.methods.emulator import Emulator, ExpectedError, Part, to_unit
-from mmu_cli.methods.fitting import expected_error
+from mmu_cli.methods.emulator import Emulator, Part, to_unit
 from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.results import Prediction
 from mmu_cli.problem.space import Space
@@ -72,26 +70,6 @@ def joint_draw_rows(
         draws[:, rows] = part.draws(unit, sites.index[rows], count, rng)
     prediction = Prediction(("emulator",), draws[None], np.full(draws.shape, 1 / count))
     return draw_rows(spec, method, sites, prediction, _parameters(spec, theta))
-
-
-def expected_errors(space: Space, emulator: Emulator) -> dict[str, ExpectedError]:
-    """By the name of each part's output."""
-    return {
-        space.part_name(part.output, part.group): part.expected
-        or expected_error(space, part, emulator.design)
-        for part in emulator.parts
-    }
-
-
-def error_rows(method: str, errors: Mapping[str, ExpectedError]) -> Columns:
-    """The rows of the table `emulators`."""
-    metrics = [each.name for each in fields(ExpectedError)]
-    return {
-        "method": np.full(len(errors) * len(metrics), method),
-        "output": np.repeat(list(errors), len(metrics)),
-        "metric": np.tile(metrics, len(errors)),
-        "value": np.ravel([astuple(each) for each in errors.values()]),
-    }
 
 
 def _by_part(

@@ -12,7 +12,7 @@ from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.streams import stream
 from mmu_cli.scoring.answers import Answer, Answers
-from mmu_cli.spec.method_entries import AnyMethod, presets_among
+from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.workflow.calibrators import calibrator_of, with_emulators
 from mmu_cli.workflow.predictions import Predictor
 from mmu_cli.workspace.workspace import Workspace
@@ -32,15 +32,9 @@ def given_to(workspace: Workspace, method: AnyMethod) -> Given:
 
 def runtime_of(workspace: Workspace, method: AnyMethod) -> Runtime:
     """The command's cores, progress and simulator, for one method's work."""
-    from mmu_cli.compiled import cache as machine_code
     from mmu_cli.workflow.simulation import runtime_with_simulator
 
-    def progress(activity: str, share: float) -> None:
-        workspace.progress(f"{method.name}: {activity}", share)
-
-    if presets_among([method]) and machine_code.is_empty():
-        workspace.say("compiling the samplers, which takes up to a minute the first time")
-    progress("starting", 0.0)
+    progress = workspace.runtime(method).progress
     return replace(runtime_with_simulator(workspace.spec, workspace.jobs), progress=progress)
 
 

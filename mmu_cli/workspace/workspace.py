@@ -9,9 +9,10 @@ from typing import Any, Protocol
 
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.options import Method
+from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.warnings import StudyWarning, collected
 from mmu_cli.spec.faults import suggestion
-from mmu_cli.spec.method_entries import AnyMethod
+from mmu_cli.spec.method_entries import AnyMethod, presets_among
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.hdf5 import Record, View
 from mmu_cli.store.run_directory import Artifact, RunDirectory
@@ -62,6 +63,18 @@ class Workspace:
     def left_out(self) -> set[str]:
         """The names of the methods that `--method` did not choose."""
         return {each.name for each in self.spec.methods} - {each.name for each in self.methods}
+
+    def runtime(self, method: AnyMethod) -> Runtime:
+        """The command's cores and progress, for one method's work, which is said to start."""
+        from mmu_cli.compiled import cache as machine_code
+
+        def progress(activity: str, share: float) -> None:
+            self.progress(f"{method.name}: {activity}", share)
+
+        if presets_among([method]) and machine_code.is_empty():
+            self.say("compiling the samplers, which takes up to a minute the first time")
+        progress("starting", 0.0)
+        return Runtime(self.jobs, progress)
 
     def is_current(self, artifact: Artifact) -> bool:
         """Whether the artifact is there and up to date."""

@@ -38,6 +38,7 @@ def printed_by(program, *arguments):
         ("--help", SLOW_TO_IMPORT | {"numpy", "pydantic"}),
         ("status spec.yaml", SLOW_TO_IMPORT),
         ("run spec.yaml", SLOW_TO_IMPORT - {"scipy.linalg"}),
+        ("fit-bmars spec.yaml --force", SLOW_TO_IMPORT - {"numba"} | {"scipy.special"}),
     ],
 )
 def test_a_quick_command_imports_nothing_slow(finished, arguments, unwanted):
