@@ -4,24 +4,27 @@ They are one vector, whose `Blocks` are the kernel's numbers, the nugget's share
 the link's bend. The variance itself is solved for, and the constant mean is integrated out.
 """
 
+import math
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag, lapack
+from scipy.linalg import lapack
 from scipy.special import expit, logit
 
 from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.compiled.decorators import compiled_in_place, lean
+from mmu_cli.compiled.linalg import dot
 from mmu_cli.gp import likelihood
 from mmu_cli.gp.crossing import Crossing, find_crossing, uncrossed
-from mmu_cli.gp.kernel import BLEND, PLACED, RIDGE, Kernel, is_continuous, place
+from mmu_cli.gp.kernel import BLEND, PLACED, RIDGE, Kernel, is_continuous
 from mmu_cli.gp.solver import Solver, factorise, new_solver
-from mmu_cli.gp.warp import Link, bend, link_for, to_latent, unbend_slope
+from mmu_cli.gp.warp import Link, bend, link_for, to_latent, unbend_slope, warp
 
 STEP = 1e-4  # of the differences that carry derivatives through the warps and the link
-NUDGES = STEP * np.eye(2)  # of each of a warp's bends
 ROUNDING = 1e-14  # times the runs: the least nugget, over the variance, that keeps K positive
 TOLERANCE = 2e-3  # a step that gains less log density than this ends the tuning
 
@@ -43,7 +46,7 @@ class Prior(NamedTuple):
 
 
 class Blocks(NamedTuple):
-    """One entry for each block of the vector."""
+    """One entry for each block of the vector. Of several vectors, each has a last axis more."""
 
     log_rate: Floats  # (feature,)
     logit_amplitude: Floats  # (feature,)
@@ -53,6 +56,14 @@ class Blocks(NamedTuple):
     positions: Floats  # (feature, level)
     log_nugget: Floats  # (1,)
     link: Floats  # (1,)
+
+    def views_of(self, whole: Floats) -> "Blocks":
+        """Blocks of these shapes, which follow `whole` (number, ...) as it changes."""
+        ends = np.cumsum([0, *(block.size for block in self)])
+        return Blocks._make(
+            whole[start:end].reshape(block.shape + whole.shape[1:])
+            for block, start, end in zip(self, ends, ends[1:], strict=False)
+        )
 
 
 # Wide, and chosen on the development functions of benchmarks/standard_functions.py.
@@ -139,7 +150,7 @@ def solve(chosen: Hyperparameters, data: Data) -> tuple[Solver, Link, float]:
 
 
 def _variance(solver: Solver, data: Data, log_nugget: float) -> float:
-    known = data.noise_freedom * data.noise_variance * np.exp(-log_nugget)
+    known = data.noise_freedom * data.noise_variance * math.exp(-log_nugget)
     return (likelihood.misfit(solver) + known) / (len(data.values) - 1 + data.noise_freedom)
 
 
@@ -151,7 +162,8 @@ class Tuning:
         self.ridges = np.flatnonzero(kernel.column == RIDGE)
         width = float(np.ptp(data.values)) or 1.0
         self.unit = (data.values[data.crossing.order] - data.values.min()) / width
-        self.solver = new_solver(kernel, data.crossing, data.values, data.noise)
+        solver = new_solver(deepcopy(kernel), data.crossing, data.values, data.noise)
+        self.solver = likelihood.differentiable(solver)
         continuous = is_continuous(kernel)
         self.centre = structure.bends[kernel.column] * continuous[:, None]
         logits = logit(kernel.shares.clip(1e-10, 1 - 1e-10)).T
@@ -180,11 +192,9 @@ class Tuning:
         masks = [np.broadcast_to(a, b.shape).ravel() for a, b in zip(free, blocks, strict=True)]
         self.free: Flags = np.concatenate(masks)
         self.whole = np.concatenate([block.ravel() for block in blocks])
-        ends = np.cumsum([block.size for block in blocks])
-        self.blocks = Blocks._make(
-            piece.reshape(block.shape)  # views, which follow `whole`
-            for piece, block in zip(np.split(self.whole, ends[:-1]), blocks, strict=True)
-        )
+        self.blocks = blocks.views_of(self.whole)
+        self._gradient = np.zeros((len(self.whole), 1))
+        self._by_blocks = blocks.views_of(self._gradient)
         self._set_priors([int(mask.sum()) for mask in masks])
 
     def _set_priors(self, counts: list[int]) -> None:
@@ -196,13 +206,10 @@ class Tuning:
         self.high = np.maximum(self.prior.high, self.low)
         heavy, freedom = np.isfinite(self.prior.freedom), self.prior.freedom
         self._tails = np.where(heavy, [freedom + 1, freedom * self.prior.sd**2], [[0.0], [1.0]])
-        self.precision = block_diag(
-            *(
-                (np.eye(n) - p.shared**2 / (p.sd**2 + n * p.shared**2)) / p.sd**2
-                for p, n in zip(priors, counts, strict=True)
-                if n
-            )
-        )
+        block = np.repeat(np.arange(len(counts)), counts)
+        sd, shared = self.prior.sd, self.prior.shared
+        common = shared**2 / (sd**2 + np.repeat(counts, counts) * shared**2)
+        self.precision = (np.eye(len(block)) - common * (block[:, None] == block)) / sd**2
         self.precision[heavy] = 0.0
 
     def mode(self, steps: int) -> tuple[Hyperparameters, float]:
@@ -229,43 +236,43 @@ class Tuning:
 
     def at(self, x: Floats) -> Hyperparameters:
         """The hyperparameters whose free numbers are x."""
+        log_nugget, amount = self._move_to(x)
+        return Hyperparameters(deepcopy(self.solver.kernel), log_nugget, amount)
+
+    def _move_to(self, x: Floats) -> tuple[float, float]:
+        """Give the solver the kernel of these free numbers. Returns the nugget's and the link's."""
         self.whole[self.free] = x
-        blocks, shear = self.blocks, np.zeros(self.solver.kernel.shear.shape)
-        shear[self.ridges] = blocks.shear
-        kernel = self.solver.kernel._replace(
-            rate=np.exp(blocks.log_rate),
-            shares=expit(np.array([blocks.logit_amplitude, blocks.logit_roughness]).T, order="C"),
-            bends=blocks.bends + self.centre,
-            shear=shear,
-            positions=blocks.positions.copy(),
-        )
-        return Hyperparameters(kernel, float(blocks.log_nugget[0]), float(blocks.link[0]))
+        blocks, kernel = self.blocks, self.solver.kernel
+        np.exp(blocks.log_rate, out=kernel.rate)
+        expit(blocks.logit_amplitude, out=kernel.shares[:, 0])
+        expit(blocks.logit_roughness, out=kernel.shares[:, 1])
+        np.add(blocks.bends, self.centre, out=kernel.bends)
+        kernel.shear[self.ridges], kernel.positions[:] = blocks.shear, blocks.positions
+        return blocks.log_nugget.item(), blocks.link.item()
 
     def loss(self, x: Floats) -> tuple[float, Floats]:
         """Minus the log posterior density at the likeliest variance, and its gradient."""
-        chosen, data = self.at(x), self.data
-        latent, jacobian, by_link, jacobian_by_link = self._linked(chosen.amount)
-        solver = self.solver._replace(kernel=chosen.kernel, values=latent)
-        nugget = np.exp(chosen.log_nugget)
+        (log_nugget, amount), solver, data = self._move_to(x), self.solver, self.data
+        solver.values[:], jacobian, by_link, jacobian_by_link = self._linked(amount)
+        nugget = math.exp(log_nugget)
         density = factorise(solver, 1.0, nugget) + likelihood.misfit(solver) / 2
-        if not np.isfinite(density):
+        if not math.isfinite(density):
             return 1e12, np.zeros_like(x)
         mean = likelihood.remove_mean(solver)
-        variance = _variance(solver, data, chosen.log_nugget)
+        variance = _variance(solver, data, log_nugget)
         if not (variance > 0 and mean.precision > 0):
             return 1e12, np.zeros_like(x)
-        density += jacobian - np.log(mean.precision) / 2
-        density -= (len(latent) - 1 + data.noise_freedom) / 2 * np.log(variance)
-        density -= data.noise_freedom / 2 * chosen.log_nugget
-        by = likelihood.gradient(solver, 1.0, nugget, variance, mean)
+        density += jacobian - math.log(mean.precision) / 2
+        density -= (len(self.unit) - 1 + data.noise_freedom) / 2 * math.log(variance)
+        density -= data.noise_freedom / 2 * log_nugget
+        by, out = likelihood.gradient(solver, 1.0, nugget, variance, mean), self._by_blocks
+        self._gradient.fill(0.0)
+        _chain(solver, self.ridges, self.structure.warped, by.features[None], by.shares[None], out)
         excess = data.noise_variance / (nugget * variance) - 1
-        ends = (
-            by.log_nugget + data.noise_freedom / 2 * excess,
-            by.values @ by_link + jacobian_by_link,
-        )
-        gradient = self._chain(solver, by.features[None], by.shares[None], np.array([ends]))[0]
+        out.log_nugget[0] = by.log_nugget + data.noise_freedom / 2 * excess
+        out.link[0] = by.values @ by_link + jacobian_by_link
         penalty, by_penalty, _ = self._penalty(x)
-        return penalty - density, by_penalty - gradient
+        return penalty - density, by_penalty - self._gradient[self.free, 0]
 
     def leverages(self) -> Floats:
         """The share of each run's leave-one-out error that the tuning has fitted away.
@@ -278,11 +285,13 @@ class Tuning:
         x = self.whole[self.free]
         chosen = self.at(x)
         solver, _, variance = solve(chosen, self.data)
-        by_nugget = np.exp(chosen.log_nugget) * solver.noise * solver.weights
-        ends = np.column_stack([by_nugget, -2 * self._linked(chosen.amount)[2]])
-        changes = self._chain(solver, *likelihood.fitted_derivatives(solver), ends)
+        changes = np.zeros((len(self.whole), len(self.unit)))
+        out, derivatives = self.blocks.views_of(changes), likelihood.fitted_derivatives(solver)
+        _chain(solver, self.ridges, self.structure.warped, *derivatives, out)
+        out.log_nugget[0] = np.exp(chosen.log_nugget) * solver.noise * solver.weights
+        out.link[0] = -2 * self._linked(chosen.amount)[2]
         whiten = lapack.dtrtri(solver.matrices[0].T)[0].T
-        whitened, along = whiten @ changes / np.sqrt(variance), whiten @ solver.values
+        whitened, along = whiten @ changes[self.free].T / np.sqrt(variance), whiten @ solver.values
         whitened -= np.outer(along, along @ whitened) / (along @ along)  # the variance's part
         whitened = np.column_stack([whitened, whiten.sum(axis=1)])  # the mean is fitted too
         prior_root = np.linalg.cholesky(self.precision + np.diag(self._penalty(x)[2] + 0.02)).T
@@ -300,59 +309,60 @@ class Tuning:
 
     def _linked(self, amount: float) -> tuple[Floats, float, Floats, float]:
         """The latent values and the link's log Jacobian, and their derivatives by its bend."""
-        found = []
-        for each in (amount, amount + STEP)[: 1 + self.structure.linked]:
-            bent = bend(self.unit, each)
-            found.append((bent - bent.sum() / len(bent), -np.log(unbend_slope(bent, each)).sum()))
-        (latent, jacobian), (nudged, nudged_jacobian) = found[0], found[-1]
-        return latent, jacobian, (nudged - latent) / STEP, (nudged_jacobian - jacobian) / STEP
+        latent, jacobian = self._latent(amount)
+        nudged, moved = self._latent(amount + STEP) if self.structure.linked else (latent, jacobian)
+        return latent, jacobian, (nudged - latent) / STEP, (moved - jacobian) / STEP
 
-    def _chain(
-        self, solver: Solver, by_features: Floats, by_shares: Floats, ends: Floats
-    ) -> Floats:
-        """The chain rule, for several cases at once: derivatives (case, free number).
+    def _latent(self, amount: float) -> tuple[Floats, float]:
+        """The log of `unbend_slope` is linear, so its value at the mean gives the log Jacobian."""
+        bent = bend(self.unit, amount)
+        mean = bent.sum() / len(bent)
+        return bent - mean, -len(bent) * math.log(unbend_slope(mean, amount))
 
-        They are given by the features (case, feature, row), by the shares (case, feature, 2), and
-        by the vector's last two numbers (case, 2).
-        """
-        kernel, cases = solver.kernel, len(ends)
-        by_logits = by_shares * (kernel.shares * (1 - kernel.shares))
-        by_warped = kernel.rate[:, None] * by_features
-        warped, by_ridges = solver.features / kernel.rate[:, None], by_warped[:, self.ridges]
-        by_shear = by_ridges @ warped.T
-        if by_ridges.size:
-            by_warped += kernel.shear[self.ridges].T @ by_ridges
-        blocks = (
-            np.vecdot(by_features, solver.features),
-            by_logits[..., 0],
-            by_logits[..., 1],
-            np.vecdot(by_warped[:, :, None], self._by_bends(solver, warped)),
-            by_shear,
-            np.vecdot(by_warped[:, :, None], self._levels),
-            ends,
-        )
-        return np.concatenate([each.reshape(cases, -1) for each in blocks], axis=1)[:, self.free]
 
-    def _by_bends(self, solver: Solver, warped: Floats) -> Floats:
-        """The derivatives of the warped columns (feature, row): (feature, bend, row)."""
-        bare, nudged = self._bare_kernel, np.array([warped, warped])
-        for nudge, out in zip(NUDGES, nudged if self.structure.warped else (), strict=False):
-            np.add(solver.kernel.bends, nudge, out=bare.bends)
-            place(bare, solver.every_feature, solver.points, out)
-        return ((nudged - warped) / STEP).swapaxes(0, 1)
+@compiled_in_place
+def _chain(
+    solver: Solver, ridges: Ints, warped: bool, by_features: Floats, by_shares: Floats, out: Blocks
+) -> None:
+    """The chain rule: add to `out` the derivatives by the kernel's blocks, for several cases.
 
-    @cached_property
-    def _bare_kernel(self) -> Kernel:
-        """One that only warps, by bends of its own."""
-        kernel = self.solver.kernel
-        return kernel._replace(
-            rate=np.ones_like(kernel.rate), shear=0 * kernel.shear, bends=kernel.bends.copy()
-        )
+    They are given by the features (case, feature, row), which are spoiled, and by the shares
+    (case, feature, 2).
+    """
+    kernel, features = solver.kernel, solver.features
+    for case in range(len(by_features)):
+        by = by_features[case]
+        for f in range(len(by)):
+            amplitude, roughness = kernel.shares[f, 0], kernel.shares[f, 1]
+            out.log_rate[f, case] += dot(by[f], features[f])
+            out.logit_amplitude[f, case] += by_shares[case, f, 0] * amplitude * (1 - amplitude)
+            out.logit_roughness[f, case] += by_shares[case, f, 1] * roughness * (1 - roughness)
+        for r in range(len(ridges)):
+            ridge = ridges[r]
+            for f in range(len(by)):
+                ratio = kernel.rate[ridge] / kernel.rate[f]
+                out.shear[r, f, case] += ratio * dot(by[ridge], features[f])
+                for row in range(by.shape[1]):
+                    by[f, row] += ratio * kernel.shear[ridge, f] * by[ridge, row]
+    for f in range(len(features)):
+        _chain_to_column(solver, f, warped, by_features, out)
 
-    @cached_property
-    def _levels(self) -> Floats:
-        """1 where a row has a level of a feature that places its levels: (feature, level, row)."""
-        kernel = self.solver.kernel
-        levels = np.arange(kernel.positions.shape[1])[:, None]
-        is_at = self.solver.points.T[kernel.column, None] == levels
-        return is_at * (kernel.family == PLACED)[:, None, None] * 1.0
+
+@lean
+def _chain_to_column(
+    solver: Solver, f: int, warped: bool, by_features: Floats, out: Blocks
+) -> None:
+    """From a feature to the places of its column's levels, or to the bends of its warp."""
+    kernel, cases = solver.kernel, len(by_features)
+    rate, first, second = kernel.rate[f], kernel.bends[f, 0], kernel.bends[f, 1]
+    for row in range(len(solver.points) if kernel.column[f] != RIDGE else 0):
+        value, here = solver.points[row, kernel.column[f]], solver.features[f, row]
+        if kernel.family[f] == PLACED:
+            for case in range(cases):
+                out.positions[f, int(value), case] += rate * by_features[case, f, row]
+        elif warped:
+            by_first = (rate * warp(value, first + STEP, second) - here) / STEP
+            by_second = (rate * warp(value, first, second + STEP) - here) / STEP
+            for case in range(cases):
+                out.bends[f, 0, case] += by_first * by_features[case, f, row]
+                out.bends[f, 1, case] += by_second * by_features[case, f, row]

@@ -1,28 +1,32 @@
 """From a factored solver: the log-likelihood's gradient, and predictions of left-out runs."""
 
-from dataclasses import dataclass
+import math
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from mmu_cli.arrays import Flags, Floats
+from mmu_cli.arrays import Floats
 from mmu_cli.compiled.decorators import compiled
 from mmu_cli.compiled.linalg import dot
-from mmu_cli.gp.kernel import Kernel, correlate, log_derivatives
+from mmu_cli.gp.kernel import correlate, log_derivatives
 from mmu_cli.gp.solver import Solver
 
 
-@dataclass(frozen=True)
-class Gradient:
+class Gradient(NamedTuple):
     """The derivatives of the runs' log-likelihood by each of these."""
 
     features: Floats  # (feature, row)
     shares: Floats  # (feature, 2)
-    log_rate: Floats
     log_variance: float
     log_nugget: float
     values: Floats
+
+
+def differentiable(solver: Solver) -> Solver:
+    """The solver, with room to keep the correlations that `gradient` needs."""
+    return solver._replace(correlations=np.zeros_like(solver.matrices))
 
 
 def misfit(solver: Solver) -> float:
@@ -30,8 +34,7 @@ def misfit(solver: Solver) -> float:
     return float(solver.weights @ (solver.weights if len(solver.owns) > 1 else solver.values))
 
 
-@dataclass(frozen=True)
-class UnknownMean:
+class UnknownMean(NamedTuple):
     """The estimate of a constant mean, its precision 1ᵀK⁻¹1, and a solver's `weights` for 1."""
 
     value: float
@@ -61,20 +64,21 @@ def gradient(
 ) -> Gradient:
     """The gradient where the covariance is `scale` times the one that was factored.
 
-    Given the `mean` that was removed, it is that of the likelihood with the mean integrated out.
+    The solver must be `differentiable`. Given the `mean` that was removed, it is the gradient of
+    the likelihood with the mean integrated out.
     """
-    means = [mean.weights / np.sqrt(mean.precision)] if mean else []
+    if solver.correlations.shape != solver.matrices.shape:
+        raise ValueError("the solver has not kept its correlations")
+    means = [mean.weights / math.sqrt(mean.precision)] if mean else []
     solve = _crossed_sensitivities if len(solver.owns) > 1 else _dense_sensitivities
-    weights = np.array([solver.weights / np.sqrt(scale), *means])
+    weights = np.array([solver.weights / math.sqrt(scale), *means])
     sensitivities, alphas, trace = solve(solver, variance, weights)
     features, shares = np.zeros(solver.features.shape), np.zeros(solver.kernel.shares.shape)
-    for used, start, each in zip(solver.owns, solver.bounds, sensitivities, strict=False):
-        _contract(solver.kernel, used, solver.features, start, each, features, shares)
+    for factor, sensitivity in enumerate(sensitivities):
+        _contract(solver, factor, sensitivity, features, shares)
     log_nugget = nugget * (float(np.vdot(alphas, alphas * solver.noise)) - trace) / 2
     log_variance = (misfit(solver) / scale - len(solver.values) + len(means)) / 2 - log_nugget
-    log_rate = (features * solver.features).sum(axis=1)
-    by_values = -alphas[0] / np.sqrt(scale)
-    return Gradient(features, shares, log_rate, log_variance, log_nugget, by_values)
+    return Gradient(features, shares, log_variance, log_nugget, alphas[0] / -math.sqrt(scale))
 
 
 def fitted_derivatives(solver: Solver) -> tuple[Floats, Floats]:
@@ -160,31 +164,28 @@ def _rotate_back(vectors: list[Floats], values: Floats) -> Floats:
 
 @compiled
 def _contract(
-    kernel: Kernel,
-    used: Flags,
-    features: Floats,
-    start: int,
-    sensitivity: Floats,
-    by_features: Floats,
-    by_shares: Floats,
+    solver: Solver, factor: int, sensitivity: Floats, by_features: Floats, by_shares: Floats
 ) -> None:
     """Carry the derivatives by one factor's correlations back to its features and shares."""
-    size = len(sensitivity)
-    room, derivatives = np.empty(size), np.empty((3, size))
+    size, start = len(sensitivity), solver.bounds[factor]
+    weights, derivatives = np.empty(size), np.empty((3, size))
     for i in range(1, size):
-        weights = room[:i]
-        correlate(kernel, used, features, start + i, features, start, weights)
         for j in range(i):
-            weights[j] *= sensitivity[i, j]
-        for f in range(len(used)):
-            if used[f]:
-                there, out = features[f, start : start + i], by_features[f, start:]
-                log_derivatives(kernel, f, features[f, start + i], there, derivatives)
-                for j in range(i):
-                    out[j] -= weights[j] * derivatives[0, j]
-                out[i] += dot(weights, derivatives[0])
-                by_shares[f, 0] += dot(weights, derivatives[1])
-                by_shares[f, 1] += dot(weights, derivatives[2])
+            weights[j] = sensitivity[i, j] * solver.correlations[factor, i, j]
+        for f in range(len(by_features)):
+            if not solver.owns[factor, f]:
+                continue
+            feature, out = solver.features[f, start:], by_features[f, start:]
+            log_derivatives(solver.kernel, f, feature[i], feature[:i], derivatives)
+            by_gap = by_amplitude = by_roughness = 0.0
+            for j in range(i):
+                out[j] -= weights[j] * derivatives[0, j]
+                by_gap += weights[j] * derivatives[0, j]
+                by_amplitude += weights[j] * derivatives[1, j]
+                by_roughness += weights[j] * derivatives[2, j]
+            out[i] += by_gap
+            by_shares[f, 0] += by_amplitude
+            by_shares[f, 1] += by_roughness
 
 
 @compiled

@@ -33,6 +33,9 @@ class Solver(NamedTuple):
     scale: Floats  # (run,): K's eigenvalues to the power -1/2
     weights: Floats  # (run,): K⁻¹y, or with several factors K^(-1/2) y in the eigenbasis
     work: Floats
+    correlations: Floats = np.zeros(
+        (0, 0, 0)
+    )  # `matrices` before factoring, if it has room
 
 
 def new_solver(
@@ -72,6 +75,11 @@ def factorise(solver: Solver, variance: float, nugget: float) -> float:
         correlate_among(
             solver.kernel, used, solver.features, start, solver.matrices[f, : stop - start]
         )
+    for f in range(len(solver.correlations)):
+        for i in range(solver.matrices.shape[1]):
+            kept, row = solver.correlations[f, i], solver.matrices[f, i]
+            for j in range(i):
+                kept[j] = row[j]
     if len(solver.owns) == 1:
         return _by_cholesky(solver, variance, nugget)
     return _by_eigenvectors(solver, variance, nugget)

@@ -48,14 +48,15 @@ def fit_stationary(training: Training, method: Method) -> GaussianProcess:
 
     def loss(x: Floats) -> tuple[float, Floats]:
         at = process(x)
-        solver = new_solver(at.kernel, crossing, values)
+        solver = likelihood.differentiable(new_solver(at.kernel, crossing, values))
         density = factorise(solver, at.variance, at.nugget)
         if not np.isfinite(density):
             return 1e12, np.zeros_like(x)
         by, pair = likelihood.gradient(solver, at.variance, at.nugget), np.array([x, x + STEP])
         here, nudged = values_of(table, pair)
         by_nuggets = -by.log_nugget * weights / here[count + 1 :] / at.nugget
-        by_logs = [*by.log_rate / kernel.exponents, -by.log_variance, *by_nuggets]
+        by_log_rates = np.vecdot(by.features, solver.features)
+        by_logs = [*by_log_rates / kernel.exponents, -by.log_variance, *by_nuggets]
         prior = np.array([log_densities(row, pair[:, i].copy()) for i, row in enumerate(table)])
         gradient = (by_logs * np.log(nudged / here) + prior[:, 1] - prior[:, 0]) / STEP
         return -density - prior[:, 0].sum(), -gradient
