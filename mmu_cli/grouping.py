@@ -1,4 +1,4 @@
-"""Rows of an array, grouped by their values."""
+"""Rows of an array, grouped by their values or taken in chunks."""
 
 import numpy as np
 
@@ -34,3 +34,9 @@ def rows_by_label(labels: Ints, count: int = 0) -> list[Ints]:
     """
     ends = np.bincount(labels, minlength=count).cumsum()
     return np.split(np.argsort(labels, kind="stable"), ends[:-1])
+
+
+def in_chunks(rows: int, numbers: int, most: int) -> list[slice]:
+    """So many rows, each of so many numbers, in chunks of at `most` so many numbers or one row."""
+    size = max(most // numbers, 1)
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]

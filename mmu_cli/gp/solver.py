@@ -33,9 +33,7 @@ class Solver(NamedTuple):
     scale: Floats  # (run,): K's eigenvalues to the power -1/2
     weights: Floats  # (run,): K⁻¹y, or with several factors K^(-1/2) y in the eigenbasis
     work: Floats
-    correlations: Floats = np.zeros(
-        (0, 0, 0)
-    )  # `matrices` before factoring, if it has room
+    correlations: Floats = np.zeros((0, 0, 0))  # `matrices` before factoring, if it has room
 
 
 def new_solver(

@@ -13,6 +13,7 @@ import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
+from mmu_cli.grouping import in_chunks
 from mmu_cli.methods.prior_options import check_priors
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Observations, Runs, Sites
@@ -91,12 +92,6 @@ class Calibrator(Protocol):
         self, given: Given, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
     ) -> Marginals:
         """The same for summaries, a chunk at a time. These draws need not be joint across sites."""
-
-
-def chunks_of(sites: int, draws: int) -> list[slice]:
-    """The rows of so many sites, in chunks whose draws are small enough to hold."""
-    size = max(DRAWS_IN_A_CHUNK // draws, 1)
-    return [slice(start, min(start + size, sites)) for start in range(0, sites, size)]
 
 
 class Algorithm(NamedTuple):
@@ -203,7 +198,7 @@ class BuiltIn(ABC):
     def marginals(
         self, given: Given, posterior: Any, sites: Sites, rng: np.random.Generator, runtime: Runtime
     ) -> Marginals:
-        for rows in chunks_of(len(sites), self.method.draws):
+        for rows in in_chunks(len(sites), self.method.draws, DRAWS_IN_A_CHUNK):
             yield rows, self.predict(given, posterior, sites.take(rows), rng, runtime)
 
 

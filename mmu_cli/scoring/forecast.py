@@ -41,9 +41,7 @@ class Forecast:
 
     def moments(self) -> tuple[Floats, Floats]:
         """Each site's mean and sd."""
-        mean = np.vecdot(self.draws, self.weight)
-        apart = self.draws - mean[:, None]
-        return mean, np.sqrt(np.vecdot(np.square(apart, out=apart), self.weight))
+        return weighted_moments(self.draws, self.weight)
 
     def quantiles(self, probabilities: Sequence[float] | Floats) -> Floats:
         """Interpolated between the draws: (probability, site)."""
@@ -62,7 +60,8 @@ class Forecast:
         return self.quantiles(ends.ravel()).reshape(*ends.shape, -1)
 
 
-def in_chunks(sites: int, numbers: int) -> list[slice]:
-    """So many sites, as many at a time as suits if each takes so many numbers."""
-    size = max(NUMBERS_AT_ONCE // numbers, 1)
-    return [slice(start, start + size) for start in range(0, max(sites, 1), size)]
+def weighted_moments(draws: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The mean and sd of each row of draws, whose weights sum to 1."""
+    mean = np.vecdot(draws, weight)
+    apart = draws - mean[:, None]
+    return mean, np.sqrt(np.vecdot(np.square(apart, out=apart), weight))

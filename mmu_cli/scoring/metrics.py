@@ -11,7 +11,8 @@ from typing import Annotated
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats
-from mmu_cli.scoring.forecast import Forecast, in_chunks
+from mmu_cli.grouping import in_chunks
+from mmu_cli.scoring.forecast import NUMBERS_AT_ONCE, Forecast
 from mmu_cli.scoring.scores import all_scores
 
 SCORED = ("reality", "measurement")  # the quantities of a prediction that have a true value
@@ -61,7 +62,7 @@ def score_sites(draws: Floats, weight: Floats, targets: Floats) -> SiteScores:
     sums = np.zeros((draws.shape[1], len(METRICS)))
     below, above = np.zeros((2, draws.shape[1]))
     scored = np.flatnonzero(known.any(axis=0))
-    for chunk in in_chunks(len(scored), len(draws) * len(targets)) if len(scored) else ():
+    for chunk in in_chunks(len(scored), len(draws) * len(targets), NUMBERS_AT_ONCE):
         at = scored[chunk]
         forecast, values = Forecast.of(draws[:, at], weight[:, at]), targets[:, at]
         metrics = np.vstack([score.of(forecast, values) for score in SCORES])

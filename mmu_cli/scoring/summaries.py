@@ -8,8 +8,9 @@ import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.errors import BadInput
+from mmu_cli.grouping import in_chunks
 from mmu_cli.problem.results import Prediction
-from mmu_cli.scoring.forecast import Forecast, in_chunks
+from mmu_cli.scoring.forecast import NUMBERS_AT_ONCE, Forecast, weighted_moments
 
 STATISTICS = ("mean", "sd", "q05", "q50", "q95")
 MAD_TO_SD = 1.4826  # a normal's sd over its median absolute deviation
@@ -42,7 +43,7 @@ def summary_and_quantiles(
     count, draws, sites = prediction.draws.shape
     shares = [0.05, 0.5, 0.95, *probabilities]
     found = np.empty((count, 2 + len(shares), sites))
-    for at in in_chunks(sites, draws):
+    for at in in_chunks(sites, draws, NUMBERS_AT_ONCE):
         for own, figures in zip(prediction.draws, found, strict=True):
             forecast = Forecast.of(own[:, at], prediction.weight[:, at])
             figures[:2, at], figures[2:, at] = forecast.moments(), forecast.quantiles(shares)
@@ -51,16 +52,17 @@ def summary_and_quantiles(
 
 
 def moments(draws: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    """The mean and sd at each site of draws (draw, site), whose weights sum to 1."""
-    return Forecast.of(draws, weight).moments()
+    """The mean and sd at each site of draws (draw, site), with these weights."""
+    shares = weight / weight.sum(axis=0)
+    return weighted_moments(np.where(weight > 0, draws, 0.0).T, shares.T)
 
 
 def quantiles(draws: Floats, weight: Floats, probabilities: Sequence[float] | Floats) -> Floats:
     """Weighted percentiles of draws (draw, site), as (probability, site)."""
-    chunks = in_chunks(*draws.shape[::-1])
-    return np.hstack(
-        [Forecast.of(draws[:, at], weight[:, at]).quantiles(probabilities) for at in chunks]
-    )
+    found = np.empty((len(probabilities), draws.shape[1]))
+    for at in in_chunks(draws.shape[1], len(draws), NUMBERS_AT_ONCE):
+        found[:, at] = Forecast.of(draws[:, at], weight[:, at]).quantiles(probabilities)
+    return found
 
 
 def named_quantiles(probabilities: str | Iterable[float]) -> dict[str, float]:

@@ -11,7 +11,7 @@ from mmu_cli.problem.data import Runs
 from mmu_cli.problem.streams import stream
 from mmu_cli.problem.warnings import warn
 from mmu_cli.workflow import emulation
-from mmu_cli.workflow.predictions import check_draws, further_quantiles
+from mmu_cli.workflow.predictions import check_draws, further_quantiles, past_the_grid
 from mmu_cli.workflow.tables.columns import Columns
 from mmu_cli.workspace.workspace import Workspace
 
@@ -37,6 +37,7 @@ def emulate(
     )
     given = np.hstack([sites.x, theta])
     outside = ((given < low) | (given > high)).any(axis=1)
+    outside |= past_the_grid(runs, sites)
     if outside.any():
         warn(
             "extrapolation",

@@ -1,6 +1,7 @@
 """The one writer of tables: full precision, and text that no spreadsheet takes for a formula."""
 
-import re
+import csv
+import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
@@ -12,12 +13,14 @@ from mmu_cli.arrays import Floats
 from mmu_cli.store.table import NUMBER
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 _CHUNK_ROWS = 20_000
 
 
 def write_table(stream: TextIO, columns: Mapping[str, ArrayLike], header: bool = True) -> None:
-    """Write columns of numbers or text, of one length. NaN is written as an empty cell."""
+    """Write columns of numbers or text, of one length. NaN is written as an empty cell.
+
+    Only text goes through `csv`, whose search of every number for quotes would double the time.
+    """
     if header:
         stream.write(",".join(map(_cell, columns)) + "\n")
     arrays = [
@@ -27,7 +30,7 @@ def write_table(stream: TextIO, columns: Mapping[str, ArrayLike], header: bool =
     for start in range(0, max(map(len, arrays), default=0), _CHUNK_ROWS):
         chunks = (_cells(each[start : start + _CHUNK_ROWS]) for each in arrays)
         rows = map(",".join, zip(*chunks, strict=True))
-        stream.write("\n".join(row or '""' for row in rows) + "\n")  # a blank line is no row
+        stream.write("\n".join([row or '""' for row in rows]) + "\n")  # a blank line is no row
 
 
 def write_chunks(stream: TextIO, chunks: Iterable[Mapping[str, ArrayLike]]) -> None:
@@ -57,4 +60,6 @@ def _cell(value: object) -> str:
         return "" if value is None or value != value else str(value)
     if value.lstrip().startswith(_FORMULA_STARTS) and not NUMBER.fullmatch(value):
         value = f"'{value}"
-    return '"' + value.replace('"', '""') + '"' if _NEEDS_QUOTES.search(value) else value
+    line = io.StringIO()
+    csv.writer(line).writerow([value, ""])
+    return line.getvalue().removesuffix(",\r\n")

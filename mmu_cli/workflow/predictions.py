@@ -177,15 +177,21 @@ def check_draws(count: int | None, sites: int = 1) -> None:
         )
 
 
+def past_the_grid(runs: Runs, sites: Sites) -> Flags:
+    """Whether a site's index is past either end of the runs' curves."""
+    first, last = np.array([each.grid[[0, -1]] for each in runs.responses])[sites.output].T
+    return (sites.index < first) | (sites.index > last)
+
+
 def outside_runs(space: Space, runs: Runs, sites: Sites, slack: float = 0) -> Flags:
     """Whether a site is past the runs of its output in some input or index, or at a level unrun.
 
     An input may pass them by `slack`, as a share of their span.
     """
-    outside = np.zeros(len(sites), dtype=bool)
+    outside = past_the_grid(runs, sites)
     for output, response in enumerate(runs.responses):
         x = runs.x[~np.isnan(response.values).all(axis=1)]
-        beyond = (sites.index < response.grid[0]) | (sites.index > response.grid[-1])
+        beyond = np.zeros(len(sites), dtype=bool)
         for variable, run, asked in zip(space.inputs, x.T, sites.x.T, strict=True):
             if np.isnan(run).all():
                 continue

@@ -7,6 +7,7 @@ compared, so the time is in proportion to their number.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -14,15 +15,13 @@ from scipy.linalg import lapack
 from scipy.special import ndtri
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.records import Records
 from mmu_cli.designs.neighbourhoods import neighbourhoods
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows
 from mmu_cli.methods.bayes.calibration import Calibration
 from mmu_cli.methods.bayes.fields import Moments, pivoted_factor
-from mmu_cli.methods.bayes.new_sites import NewSites, alike
+from mmu_cli.methods.bayes.new_sites import Measured, NewSites, alike
 from mmu_cli.methods.bayes.prediction import in_error_sds
 from mmu_cli.methods.bayes.record import BayesPosterior
-from mmu_cli.methods.bayes.stacks import row_covariances
 from mmu_cli.methods.bayes.terms import DISCREPANCY, EMULATOR, ERROR, Term, own_sd
 from mmu_cli.methods.bayes.unknowns import with_new_groups
 from mmu_cli.problem.data import Sites
@@ -102,20 +101,13 @@ class Conditionals:
         """The normals of each of a block's outputs that has some of the sites. See `NewSites`."""
         outputs = [NewSites(each, sites, self.theta, self.values, terms) for each in block.outputs]
         found = [np.empty((3, 3, len(self.values), len(each.positions))) for each in outputs]
-        likelihood = Records([block.new_block(block.new_components())])
+        measured = Measured(block, outputs, self.values, self.blunders)
         size = np.clip(NUMBERS_IN_A_BATCH // max(len(block.values), 1) ** 2, 1, DRAWS_IN_A_BATCH)
-        shifts = block.in_rows(self.blunders)
         for batch in alike(block, self.values, -(-len(self.values) // size)):
             priors = [[it.field.moments(batch) for it in each.contributions] for each in outputs]
-            residual, emulator = block.values - shifts[batch].toarray(), []
-            for o, each in enumerate(outputs):
-                rows = slice(*block.starts[o : o + 2])
-                for adding, prior in zip(each.contributions, priors[o], strict=True):
-                    if prior.mean is not None:
-                        residual[:, rows] -= adding.rows.spread(prior.mean)
-                        emulator.append(prior.covariance[:, : each.measured])
-            whiten = _whiteners(row_covariances(likelihood, self.values[batch], emulator))
-            white = whiten @ residual[..., None]
+            every = list(chain(*priors))
+            whiten = _whiteners(measured.covariances(batch, every))
+            white = whiten @ measured.residual(batch, [each.mean for each in every])[..., None]
             for o, each in enumerate(outputs):
                 own = whiten[..., slice(*block.starts[o : o + 2])]
                 found[o][:, :, batch] = _conditioned(each, batch, priors[o], own, white)

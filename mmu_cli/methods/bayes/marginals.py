@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mmu_cli.arrays import Floats
-from mmu_cli.grouping import distinct
+from mmu_cli.grouping import distinct, in_chunks
 from mmu_cli.methods.bayes.assembly import BlockRows
 from mmu_cli.methods.bayes.calibration import set_up
 from mmu_cli.methods.bayes.conditionals import Conditionals, as_prediction, quantities
@@ -18,7 +18,7 @@ from mmu_cli.methods.bayes.new_sites import require_simulated
 from mmu_cli.methods.bayes.prediction import draw_functions
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.bayes.regression import Regression, regress
-from mmu_cli.methods.calibrators import Marginals, chunks_of
+from mmu_cli.methods.calibrators import DRAWS_IN_A_CHUNK, Marginals
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Sites
@@ -35,7 +35,7 @@ def marginals(
     calibration, count = set_up(task, posterior.best_fit), task.method.draws
 
     def whole_functions(start: int, span: Sites) -> Marginals:
-        for rows in chunks_of(len(span), count):
+        for rows in in_chunks(len(span), count, DRAWS_IN_A_CHUNK):
             found = draw_functions(calibration, posterior, span.take(rows), rng, runtime)
             yield slice(start + rows.start, start + rows.stop), found
 
@@ -56,7 +56,7 @@ def marginals(
         if regressed < np.isfinite(span.index).sum():
             yield from whole_functions(start, span)
             continue
-        for rows in chunks_of(len(span), count):
+        for rows in in_chunks(len(span), count, DRAWS_IN_A_CHUNK):
             draws = _draws(conditionals, calibration.blocks, regressions, span, rows)
             yield slice(start + rows.start, start + rows.stop), as_prediction(draws)
 

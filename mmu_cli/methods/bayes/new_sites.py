@@ -1,17 +1,27 @@
 """How the fields of `fields.py` bear on one output's measured rows, and on its sites to predict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.records import Records
 from mmu_cli.designs.neighbourhoods import neighbourhoods
 from mmu_cli.errors import BadInput
 from mmu_cli.grouping import distinct, rows_by_label
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows, query_at
-from mmu_cli.methods.bayes.fields import FEW, EmulatorField, Field, SmoothField, SteppedField
+from mmu_cli.methods.bayes.fields import (
+    FEW,
+    EmulatorField,
+    Field,
+    Moments,
+    SmoothField,
+    SteppedField,
+)
+from mmu_cli.methods.bayes.stacks import row_covariances
 from mmu_cli.methods.bayes.terms import (
     DISCREPANCY,
     EMULATOR,
@@ -109,15 +119,16 @@ class NewSites:
         All are in the user's units.
         """
         stated = self.basis.scale * own_sd(self.terms[:1], self.values, ERROR)
-        if self.rows.model.heeds_stated_noise:
-            stated = np.hypot(stated, relative_sd(self.sites, reality))
-        return stated, self.basis.scale * own_sd(self._scatter(reality), self.values, ERROR)
+        terms = self.terms[1:]
+        if (np.isnan(self.sites.sd) & (self.sites.relative_sd > 0)).any():
+            terms = self._relative_scatter(reality)
+            if self.rows.model.heeds_stated_noise:
+                stated = np.hypot(stated, relative_sd(self.sites, reality))
+        return stated, self.basis.scale * own_sd(terms, self.values, ERROR)
 
-    def _scatter(self, reality: Floats) -> list[Term]:
+    def _relative_scatter(self, reality: Floats) -> list[Term]:
         """The terms after the stated error. One may scale with a stated sd that is relative."""
         relative = relative_sd(self.sites, np.abs(reality).mean(axis=0))
-        if not relative.any():
-            return self.terms[1:]
         stated = replace(self.sites, sd=np.where(relative > 0, relative, self.sites.sd))
         sd = self.rows.data.stated_sd(stated)
         return [replace(it, loadings=sd) if it.of_stated_sd else it for it in self.terms[1:]]
@@ -178,6 +189,42 @@ class NewSites:
         vectors = surfaces + sum(term.loadings.shape[1] for term in self.terms)
         columns = self.measured if self.is_wide else (2 + surfaces) * size
         return size * (columns + 3 * vectors) + len(self.sites)
+
+
+class Measured:
+    """A block's measured rows in each posterior draw, on which its outputs' fields are conditioned.
+
+    `fields` lists each contribution with its output and that output's rows. The methods take
+    one entry for each of these, in a batch of the draws.
+    """
+
+    def __init__(
+        self, block: BlockRows, outputs: list[NewSites], values: Floats, blunders: sparse.csr_array
+    ) -> None:
+        self.block, self.values, self.shifts = block, values, block.in_rows(blunders)
+        self.likelihood = Records([block.new_block(block.new_components())])
+        self.fields = [
+            (each, slice(*block.starts[o : o + 2]), adding)
+            for o, each in enumerate(outputs)
+            for adding in each.contributions
+        ]
+
+    def residual(self, batch: Ints, weights: Sequence[Floats | None]) -> Floats:
+        """The rows (draw, row), less their blunders and what these weights of the fields give."""
+        residual = self.block.values - self.shifts[batch].toarray()
+        for (_, rows, adding), own in zip(self.fields, weights, strict=True):
+            if own is not None:
+                residual[:, rows] -= adding.rows.spread(own)
+        return residual
+
+    def covariances(self, batch: Ints, priors: Sequence[Moments]) -> Floats:
+        """The likelihood's K: (draw, row, row)."""
+        emulator = [
+            prior.covariance[:, : each.measured]
+            for (each, _, adding), prior in zip(self.fields, priors, strict=True)
+            if isinstance(adding.field, EmulatorField)
+        ]
+        return row_covariances(self.likelihood, self.values[batch], emulator)
 
 
 def _nodes(measured: Floats | Ints, new: Floats | Ints) -> tuple[Floats, Ints, Ints]:

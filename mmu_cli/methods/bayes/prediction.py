@@ -13,12 +13,11 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.records import Records
 from mmu_cli.methods.bayes.assembly import BlockRows
 from mmu_cli.methods.bayes.calibration import Calibration, set_up
-from mmu_cli.methods.bayes.new_sites import NewSites, alike, as_slice, require_simulated
+from mmu_cli.methods.bayes.new_sites import Measured, NewSites, alike, as_slice, require_simulated
 from mmu_cli.methods.bayes.record import BayesPosterior
-from mmu_cli.methods.bayes.stacks import roots, row_covariances
+from mmu_cli.methods.bayes.stacks import roots
 from mmu_cli.methods.bayes.terms import DISCREPANCY, EMULATOR, ERROR, own_sd
 from mmu_cli.methods.bayes.unknowns import with_new_groups
 from mmu_cli.methods.measurement_errors import absolute_sd, relative_sd
@@ -64,17 +63,20 @@ def draw_functions(
     outputs = [each for _, own in blocks for each in own if len(each.positions)]
 
     draws = np.zeros((len(QUANTITIES), len(values), len(sites)))
+    for_questions = runtime.for_questions
     for done, (block, own) in enumerate(blocks):
         if any(len(each.positions) for each in own):
-            for share in _draw_block(block, own, values, blunders, draws, rng):
+            for share in _draw_block(block, own, values, blunders, draws, for_questions, rng):
                 runtime.progress("predicting", (done + share) / len(blocks))
 
     emulator, discrepancy, reality, measurement = draws
-    emulator_error, stated_sd, scatter_sd = reality.copy(), *np.zeros((2, *reality.shape))
+    emulator_error = reality.copy() if for_questions else None
+    stated_sd, scatter_sd = np.zeros((2, *reality.shape))
     for each in outputs:
         at, basis = as_slice(each.positions), each.basis
         missed = _normal(own_sd(each.terms, values, EMULATOR), rng)
-        emulator_error[:, at] = basis.scale * (emulator_error[:, at] + missed)
+        if emulator_error is not None:
+            emulator_error[:, at] = basis.scale * (emulator_error[:, at] + missed)
         emulator[:, at] = basis.mean + basis.scale * (emulator[:, at] + missed)
         reality[:, at] = np.clip(
             emulator[:, at] + basis.scale * discrepancy[:, at], *each.rows.model.bounds
@@ -85,7 +87,7 @@ def draw_functions(
     shifts = in_error_sds(calibration, values, blunders)
     measurement += reality + calibration.errors.draw(sites, stated_sd, scatter_sd, shifts, rng)
     weight = np.full(draws.shape[1:], 1 / len(values))
-    if not runtime.for_questions:
+    if not for_questions:
         return Prediction(QUANTITIES, draws, weight)
     # A prior may let the first term pass the stated error. That excess is the specimens' too.
     told = absolute_sd(sites, task.observations) ** 2 + relative_sd(sites, reality) ** 2
@@ -115,38 +117,27 @@ def _draw_block(
     values: Floats,
     blunders: sparse.csr_array,
     draws: Floats,
+    for_questions: bool,
     rng: np.random.Generator,
 ) -> Iterator[float]:
     """Add a block's standardised draws to `draws`, yielding the share that is done.
 
-    Until `predict` finishes them, `reality` holds the emulator less its mean, and `measurement`
-    the errors that several measurements share.
+    Until `predict` finishes them, `measurement` holds the errors that several measurements share,
+    and `reality` the emulator less its mean, which only questions need.
     """
     place_of = {EMULATOR: 0, DISCREPANCY: 1, ERROR: 3}
-    likelihood = Records([block.new_block(block.new_components())])
-    contributions = [
-        (each, slice(*block.starts[o : o + 2]), adding)
-        for o, each in enumerate(outputs)
-        for adding in each.contributions
-    ]
-    shifts = block.in_rows(blunders)
-    batches = _batches(block, outputs, values)
+    measured, batches = Measured(block, outputs, values, blunders), _batches(block, outputs, values)
     for done, batch in enumerate(batches, 1):
-        drawn = values[batch]
-        priors = [adding.field.draw(batch, rng) for *_, adding in contributions]
-        miss = block.values - shifts[batch].toarray() - _row_errors(block, drawn, rng)
-        emulator = []
-        for (each, rows, adding), (weights, prior) in zip(contributions, priors, strict=True):
-            miss[:, rows] -= adding.rows.spread(weights)
-            if prior.mean is not None:
-                emulator.append(prior.covariance[:, : each.measured])
-        pull = _solve(row_covariances(likelihood, drawn, emulator), miss)
-        for (each, rows, adding), (weights, prior) in zip(contributions, priors, strict=True):
+        drawn = [adding.field.draw(batch, rng) for *_, adding in measured.fields]
+        functions, priors = zip(*drawn, strict=True)
+        miss = measured.residual(batch, functions) - _row_errors(block, values[batch], rng)
+        pull = _solve(measured.covariances(batch, priors), miss)
+        for (each, rows, adding), (weights, prior) in zip(measured.fields, drawn, strict=True):
             gathered = adding.rows.gather(pull[:, rows], prior.covariance.shape[2])
             weights += prior.covariance @ (prior.variance * gathered)
             at = _crossed(batch, each.positions)
             draws[place_of[adding.role]][at] += adding.sites.spread(weights)
-            if prior.mean is not None:
+            if for_questions and prior.mean is not None:
                 draws[2][at] += adding.sites.spread(weights - prior.mean)
         yield done / len(batches)
 
