@@ -18,11 +18,11 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, compiler, serialize
+from numba.core import caching, serialize
 from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
-from mmu_cli.compiled.linking import bind_routines
+from mmu_cli.compiled.linking import bind_routines, restored, stored_form
 from mmu_cli.problem.warnings import warn
 
 PACKAGE = Path(__file__).parents[1]
@@ -74,12 +74,12 @@ class MachineCode(caching.NullCache):
         if not payload or content[:CHECKSUM_BYTES] != _checksum(payload):
             return None
         bind_routines(payload)
-        return compiler.CompileResult._rebuild(context, *serialize.loads(payload))
+        return restored(context, *serialize.loads(payload))
 
     def save_overload(self, signature: Any, result: Any) -> None:
         """Keep the compiled function. A folder that cannot take it costs time, and nothing else."""
         assert not result.library.has_dynamic_globals, f"{self._name} holds an address"
-        payload, path = serialize.dumps(result._reduce()), self._path(signature, result.codegen)
+        payload, path = serialize.dumps(stored_form(result)), self._path(signature, result.codegen)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.parent) as scratch:

@@ -6,6 +6,7 @@ time that a first command spends compiling.
 """
 
 import re
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -53,3 +54,23 @@ class ForLinking(compiler.Compiler):
 
     def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
         super().__init__(typing, target, _LinkedOnly(target.codegen(), "linked"), *others)
+
+
+def stored_form(result: Any) -> tuple[Any, ...]:
+    """What `restored` needs of a compiled function: numba's own state, and the symbols in it."""
+    module = result.library._get_module_for_linking()
+    symbols = (*module.functions, *module.global_variables)
+    return {each.name for each in symbols if not each.is_declaration}, *result._reduce()
+
+
+def restored(context: Any, symbols: set[str], library: Any, *rest: Any) -> Any:
+    """The compiled function. Its bitcode is parsed only if a caller is compiled, and links to it.
+
+    numba would parse it at once, which is most of the time that loading takes.
+    """
+    name, kind, (machine_code, bitcode) = library
+    context.codegen()._engine._defined_symbols |= symbols
+    bare = name, kind, (machine_code, binding.parse_assembly("").as_bitcode())
+    result = compiler.CompileResult._rebuild(context, bare, *rest)
+    result.library._get_module_for_linking = cache(partial(binding.parse_bitcode, bitcode))
+    return result

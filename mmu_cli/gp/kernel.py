@@ -190,7 +190,7 @@ def decay(x: float) -> float:
     left, total = halvings * LOG_2 - x, 0.0
     for coefficient in EXP_SERIES:
         total = total * left + coefficient
-    return total * np.int64((1023 - halvings) << 52).view(np.float64)
+    return total * np.int64((1023 - np.int64(halvings)) << 52).view(np.float64)
 
 
 @lean

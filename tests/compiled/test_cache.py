@@ -1,5 +1,6 @@
 """The cache of machine code survives rival processes, damage, and a folder that takes nothing."""
 
+import numba
 import numpy as np
 import pytest
 
@@ -43,3 +44,10 @@ def test_a_folder_that_takes_nothing_is_named_and_stops_nothing(folder):
     with collected() as found:
         assert compiled(doubled)(1.0) == 2.0
     assert [str(folder) in each.message for each in found] == [True]
+
+
+def test_a_caller_links_to_a_function_that_was_loaded(folder):
+    compiled(doubled)(1.0)
+    loaded = compiled(doubled)
+    assert numba.njit(lambda value: loaded(value) + 1)(2.0) == 5.0
+    assert not loaded.stats.cache_misses

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from problems import crossed
 from scipy.optimize import approx_fprime
 
+from mmu_cli.compiled.decorators import compiled
 from mmu_cli.gp import likelihood
 from mmu_cli.gp.crossing import find_crossing, uncrossed
 from mmu_cli.gp.hyperparameters import Data, Hyperparameters, Structure, Tuning
@@ -143,9 +144,15 @@ def test_columns_that_cross_only_in_pairs_are_one_factor():
     assert sorted(find_crossing(crossed(half_fraction, [0, 0.5, 1])).sizes) == [3, 4]
 
 
+@compiled
+def compiled_decay(x):
+    return decay(x)
+
+
 @given(st.floats(0, 200))
 def test_decay_is_the_exponential(x):
-    assert decay(x) == pytest.approx(np.exp(-x), rel=1e-15 * (1 + x), abs=0)
+    expected = pytest.approx(np.exp(-x), rel=1e-15 * (1 + x), abs=0)
+    assert (compiled_decay(x), decay(x)) == (expected, expected)
 
 
 @given(st.floats(-12, 12), st.floats(-12, 12))

@@ -94,6 +94,9 @@ def test_it_needs_every_parameter_and_says_when_it_extrapolates(mmu, fitted):
     assert refused.code == 2 and "'b'" in refused.err
     write_points([[0.5, 1.5, 0.5]])
     assert "extrapolates" in mmu("emulate", "spec.yaml", "--at", "at.csv").ok().err
+    for index, is_past in ((1.0, False), (1.2, True)):
+        Path("at.csv").write_text(f"x,a,b,t\n0.5,0.5,0.5,{index}\n")
+        assert ("extrapolates" in mmu("emulate", "spec.yaml", "--at", "at.csv").ok().err) == is_past
 
 
 def test_predict_says_that_it_ignores_parameters(mmu):
