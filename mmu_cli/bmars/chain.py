@@ -43,7 +43,8 @@ class Chain:
         span, (size, precision, variance) = self.work.span, self.state
         noise = math.sqrt(variance * (1 + precision)) * self.rng.standard_normal(size)
         whitened = (span.fit[:size] + noise) / (1 + precision)
-        coefficients = np.linalg.solve(np.tril(span.lower[:size, :size]).T, whitened)
+        upper = np.tril(span.lower[:size, :size]).T
+        coefficients = np.asarray(np.linalg.solve(upper, whitened), dtype=float)
         return Draw(span.functions[span.slots[:size]], coefficients, variance)
 
 
