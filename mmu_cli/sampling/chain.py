@@ -7,6 +7,7 @@ import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.decorators import inlined, lean
+from mmu_cli.compiled.linalg import back_substitute
 from mmu_cli.sampling.proposals import (
     INDEPENDENT,
     SINGLE_SITE,
@@ -19,16 +20,20 @@ from mmu_cli.sampling.proposals import (
 )
 
 JUMPS = 2  # in a sweep that has any
+EXACT, SCREEN, COLLAPSED = range(3)  # the models of a chain; see `Target`
+FRESH = 0.7  # the share of collapsed runs that draw the parameters afresh. The rest carry them
 
 
 class Schedule(NamedTuple):
-    """A sweep's moves. The first `screened` run on a cheap density and are then judged together."""
+    """A sweep's moves: a run on each model. The exact one judges each other run as a whole."""
 
-    block: Ints
+    block: Ints  # (move,)
     kind: Ints
     chance: Floats  # that the move is made
-    screened: int
+    starts: Ints  # (model + 1,): where each run's moves begin
+    shares: Floats  # (model,): the chance that its run is made
     steps: Floats  # (block,)
+    integrated: Ints  # the entries that the collapsed model integrates out
     launches: Floats = np.zeros((0, 0))  # (launch, latent), if the sweep is to `_jump`
 
 
@@ -52,6 +57,15 @@ def resample_latents(model: Any, x: Floats, wanted: Floats, rng: np.random.Gener
     raise NotImplementedError
 
 
+def conditional(model: Any, root: Floats) -> None:
+    """A collapsed model's normal for the entries that it integrates out, given the others.
+
+    It is that at the point where the density was last taken. With LLᵀ its precision and m its mean,
+    `root` gets L and then a last row Lᵀm. Every model `implements` this too.
+    """
+    raise NotImplementedError
+
+
 def evaluate(model: Any, points: Floats) -> Floats:
     """The density at each row. It is quickest when the rows differ little from the first."""
     densities = np.empty(len(points))
@@ -69,41 +83,77 @@ def sweep(
     rng: np.random.Generator,
     draws: Floats,
 ) -> Floats:
-    """Advance x by `thin` sweeps for each row of `draws`. `models` are the exact and the cheap one.
+    """Advance x by `thin` sweeps for each row of `draws`.
 
-    Returns how often each block's steps, and in a last row the screened runs, were tried and taken.
+    Returns how often each block's steps, and then each model's runs, were tried and taken.
     """
-    tally = np.zeros((len(schedule.steps) + 1, 2))
+    blocks, size = len(schedule.steps), len(schedule.integrated)
+    tally = np.zeros((blocks + len(models), 2))
     room = (np.empty(len(x)), new_scratch(proposals))
-    ahead = np.empty(len(x))
-    moves, screened = np.arange(len(schedule.block)), schedule.screened
+    ahead, root, white = np.empty(len(x)), np.empty((size + 1, size)), np.empty(size)
     if draws.shape[1] != len(x) or proposals.box.shape[1] > len(x):
         raise ValueError("the draws or the proposals do not fit the vector")
-    density = log_density(models[0], x, x)
+    exact = models[EXACT]
+    density = log_density(exact, x, x)
     for iteration in range(len(draws) * thin):
         if len(x) > proposals.box.shape[1] and density > -math.inf:
-            resample_latents(models[0], x, x[:0], rng)
-            density = log_density(models[0], x, x)
+            resample_latents(exact, x, x[:0], rng)
+            density = log_density(exact, x, x)
             for _ in range(JUMPS if len(schedule.launches) else 0):
-                density = _jump(
-                    models[0], proposals, schedule.launches, x, density, rng, room, ahead
-                )
-        if screened:
-            # Run either way with equal chance, the moves are reversible on the cheap density.
-            order = moves[:screened:1] if rng.random() < 0.5 else moves[screened - 1 :: -1]
+                density = _jump(exact, proposals, schedule.launches, x, density, rng, room, ahead)
+        for run in range(len(models)):
+            if rng.random() >= schedule.shares[run]:
+                continue
+            model, ratio = models[run], 0.0
             _copy(x, ahead)
-            before = log_density(models[1], x, x)
-            after = _move(models[1], proposals, schedule, order, ahead, before, rng, room, tally)
-            proposed = log_density(models[0], ahead, x)
-            tally[-1, 0] += 1
-            if math.log(rng.random()) < proposed - after - (density - before):
-                tally[-1, 1] += 1
+            before = log_density(model, x, x)
+            if run == COLLAPSED:
+                conditional(model, root)
+                ratio = _standardise(root, schedule.integrated, x, white, rng)
+            after = _move(model, proposals, schedule, run, ahead, before, rng, room, tally)
+            if run == COLLAPSED:
+                log_density(model, ahead, ahead)
+                conditional(model, root)
+                after -= ratio - _restore(root, schedule.integrated, white, ahead)
+            proposed = log_density(exact, ahead, x)
+            tally[blocks + run, 0] += 1
+            if run == EXACT or math.log(rng.random()) < proposed - after - (density - before):
+                tally[blocks + run, 1] += 1
                 _copy(ahead, x)
                 density = proposed
-        order = moves[screened::1]
-        density = _move(models[0], proposals, schedule, order, x, density, rng, room, tally)
         _copy(x, draws[iteration // thin])
     return tally
+
+
+@lean
+def _standardise(
+    root: Floats, entries: Ints, x: Floats, white: Floats, rng: np.random.Generator
+) -> float:
+    """Set `white` to a Crank–Nicolson step from x's standard scores under a `conditional`.
+
+    Returns the log of that normal's density at x, over the standard one's at the new scores.
+    """
+    step, total = 1.0 if rng.random() < FRESH else rng.random() / 2, 0.0
+    for i in range(len(entries)):
+        score = -root[-1, i]
+        for j in range(i, len(entries)):
+            score += root[j, i] * x[entries[j]]
+        white[i] = math.sqrt(1 - step * step) * score + step * rng.standard_normal()
+        total += math.log(root[i, i]) + (white[i] * white[i] - score * score) / 2
+    return total
+
+
+@lean
+def _restore(root: Floats, entries: Ints, white: Floats, x: Floats) -> float:
+    """Give x's entries these standard scores under a `conditional`. Returns log det L."""
+    total = 0.0
+    for i in range(len(entries)):
+        white[i] += root[-1, i]
+        total += math.log(root[i, i])
+    back_substitute(root, white)
+    for i in range(len(entries)):
+        x[entries[i]] = white[i]
+    return total
 
 
 @inlined
@@ -111,15 +161,16 @@ def _move(
     model: Any,
     proposals: Proposals,
     schedule: Schedule,
-    order: Ints,
+    run: int,
     x: Floats,
     density: float,
     rng: np.random.Generator,
     room: Any,
     tally: Floats,
 ) -> float:
-    new, scratch = room
-    for move in order:
+    """Make a run's moves, forwards or backwards with equal chance so that the run is reversible."""
+    (new, scratch), first, last = room, schedule.starts[run], schedule.starts[run + 1]
+    for move in range(first, last, 1) if rng.random() < 0.5 else range(last - 1, first - 1, -1):
         if rng.random() >= schedule.chance[move]:
             continue
         block, kind, ratio = schedule.block[move], schedule.kind[move], 0.0

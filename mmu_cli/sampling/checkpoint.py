@@ -17,3 +17,4 @@ class Checkpoint:
     steps: Annotated[Floats, "block"]
     laplace: Annotated[Floats, "entry", "other_entry"]
     screened: bool
+    collapsed: float = 0.0  # how often a run on the collapsed model is accepted, if any is made

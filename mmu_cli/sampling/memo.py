@@ -24,6 +24,11 @@ def new_memo(entries: Iterable[int]) -> Memo:
     return Memo(distinct, np.zeros((2, 1 + len(distinct))))
 
 
+def settled_memo() -> Memo:
+    """For a result that is already in both slots, and depends on no entry."""
+    return Memo(np.zeros(0, dtype=np.int64), np.ones((2, 1)))
+
+
 @lean
 def look_up(memo: Memo, x: Floats, current: Floats) -> tuple[int, bool]:
     """The slot for x, and whether the caller must now fill it."""

@@ -72,7 +72,7 @@ class Start(NamedTuple):
 def first_start(target: Target, model: Any, box: Box, seed: int) -> Start:
     """With no latents or, if their mode holds more mass, with those that the model guesses."""
     plain = start_given(np.zeros(target.latents.size), target, model, box, seed)
-    if not target.latents.size:
+    if not target.latents.guess:
         return plain
     values = _plausible_values(target, model, box, plain, stream(seed, "latents"))
     if len(values) < GUESSING_DRAWS // 8 or not (guess := target.latents.guess(values)).any():

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -24,12 +25,17 @@ class Moves(NamedTuple):
     uniform: float = 0.0
 
 
+NO_MOVES = Moves()
 # Of all the cheap entries together; of the parameters, whose local moves grow with their number;
 # and of a block of nuisances, for each entry. They were chosen for the most effective samples a
 # second over configs/. Few move θ, since an emulator costs several times the rest of a likelihood.
 MOVES = Moves(0.2, 1.0), Moves(0.5, 0.3, 0.12, 0.12), Moves(0.15, 0.3, 0.08)
 BESIDE_COSTLY = Moves(1, 1), Moves(0.5, 1, 1, 1), Moves(0.4, 0.4, 0.3)
 OF_COSTLY = Moves(crank_nicolson=3, single_site=1)
+# On the collapsed model: of all the nuisances together, and of a block of them for each entry.
+COLLAPSED_MOVES = Moves(2.5, 1.5), Moves(0.15, 0.3, 0.08)
+# How often the collapsed run is accepted, and the share of sweeps that then make the other moves.
+PLAIN_SHARE = (0.3, 0.8), (1.0, 0.2)
 AFTER_SCREEN = 0.5  # exact moves, which keep a chain going where the screen misleads
 MOST_TOGETHER = 30  # entries. A proposal for more is seldom taken, so blocks then move only apart
 MOST_REPEATS = 8  # of the cheap moves, for each turn of the costly ones
@@ -44,6 +50,7 @@ class Block:
     given: Ints
     moved: Ints
     moves: Moves
+    collapsed: Moves = NO_MOVES  # those on the collapsed model
 
 
 @dataclass(frozen=True)
@@ -54,21 +61,27 @@ class Plan:
     blocks: tuple[Block, ...]
     cheap: int
     repeats: int
+    integrated: Ints
 
-    def schedule(self, steps: Floats, screened: bool, exploring: bool) -> Schedule:
-        """While exploring, more uniform draws look for modes that the searches missed."""
-        moves = [
-            (b, kind, min(count - done, 1.0))
-            for b, block in enumerate(self.blocks)
-            for done in range(math.ceil(max(block.moves)))
-            for kind, count in enumerate(block.moves)
-            if count > done
-        ]
+    def schedule(
+        self, steps: Floats, screened: bool, collapsed: float, exploring: bool
+    ) -> Schedule:
+        """A sweep, given how often the `collapsed` run is accepted: the more, the fewer others.
+
+        While exploring, more uniform draws look for modes that the searches missed.
+        """
+        moves = _listed([block.moves for block in self.blocks])
         cheap = [move for move in moves if move[0] < self.cheap]
-        exact = [(0, CRANK_NICOLSON, AFTER_SCREEN)] if screened else moves[len(cheap) :]
+        costly = moves[len(cheap) :]
         cheap += [move for move in cheap if move[1] == UNIFORM] * (7 * exploring // self.repeats)
-        block, kind, chance = map(np.array, zip(*cheap * self.repeats, *exact, strict=True))
-        return Schedule(block, kind, chance, screened * self.repeats * len(cheap), steps)
+        cheap *= self.repeats
+        runs = ([(0, CRANK_NICOLSON, AFTER_SCREEN)], cheap) if screened else (cheap + costly, [])
+        runs += (_listed([block.collapsed for block in self.blocks]),)
+        plain = np.interp(collapsed, *PLAIN_SHARE)
+        block, kind, chance = map(np.array, zip(*chain(*runs), strict=True))
+        shares = np.array([plain, plain * screened, collapsed > 0])
+        starts = np.cumsum([0, *map(len, runs)])
+        return Schedule(block, kind, chance, starts, shares, steps, self.integrated)
 
     def proposals(self, mixtures: list[Mixture], box: Floats, knots: Floats) -> Proposals:
         orders = [np.concatenate([block.given, block.moved]) for block in self.blocks]
@@ -126,16 +139,32 @@ def plan_for(target: Target) -> Plan:
     if len(cheap) and together:
         blocks.append(Block(0, NOTHING, cheap, of_all))
     if len(parameters):
-        moves = np.add(of_parameters, Moves() if together else of_all)
+        moves = np.add(of_parameters, NO_MOVES if together else of_all)
         moves[[CRANK_NICOLSON, SINGLE_SITE]] *= max(len(parameters) - 1, 1)
         blocks.append(Block(0, others if together else NOTHING, parameters, Moves(*moves)))
     for entries in nuisances:
         moves = np.multiply(of_each_nuisance, len(entries))
         given = np.setdiff1d(others, entries) if together else NOTHING
-        blocks.append(Block(0 if together else len(scopes), given, entries, Moves(*moves)))
+        collapsed = Moves(*np.multiply(COLLAPSED_MOVES[1], len(entries)))
+        mixture = 0 if together else len(scopes)
+        blocks.append(Block(mixture, given, entries, Moves(*moves), collapsed))
         scopes += [] if together else [np.sort(entries)]
+    if together and len(others) and target.new_collapsed:
+        blocks.append(Block(0, NOTHING, others, NO_MOVES, COLLAPSED_MOVES[0]))
     count = len(blocks)
     for entries in target.costly:
         blocks.append(Block(len(scopes), NOTHING, entries, OF_COSTLY))
         scopes.append(np.sort(entries))
-    return Plan(tuple(scopes), tuple(blocks), count, int(np.clip(target.cost / 4, 1, MOST_REPEATS)))
+    repeats = int(np.clip(target.cost / 4, 1, MOST_REPEATS))
+    return Plan(tuple(scopes), tuple(blocks), count, repeats, target.integrated)
+
+
+def _listed(moves: list[Moves]) -> list[tuple[int, int, float]]:
+    """Each block's moves, one at a time: the block, the kind, and the chance that it is made."""
+    return [
+        (block, kind, min(count - done, 1.0))
+        for block, own in enumerate(moves)
+        for done in range(math.ceil(max(own)))
+        for kind, count in enumerate(own)
+        if count > done
+    ]

@@ -16,6 +16,7 @@ import numpy as np
 from mmu_cli.arrays import Floats
 from mmu_cli.problem.results import Convergence
 from mmu_cli.problem.streams import stream
+from mmu_cli.sampling.chain import COLLAPSED, SCREEN, Schedule
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.sampling.diagnostics import MOST_RHAT, diagnose
 from mmu_cli.sampling.mixture import around, fit_knots, fit_mixture
@@ -38,6 +39,12 @@ PATIENCE = 5000  # iterations that such chains always get
 LUCK = 2  # the factor by which they may yet speed up
 SLOW_LATENTS = 8  # iterations for each effective sample of them, from which chains jump too
 LAUNCHES, MOST_JUMPED = 200, 150  # with more latents than this, a jump is seldom taken
+FIRST_COLLAPSED = 2  # the first round with a collapsed model, which needs typical points
+UNTRIED = 0.6  # how often its runs are then expected to be accepted
+LEAST_SCREENED, LEAST_COLLAPSED = (
+    0.25,
+    0.1,
+)  # the rates of acceptance at which each is worth its cost
 SLICE = 200  # iterations between two looks at whether the user has interrupted
 
 
@@ -92,12 +99,12 @@ def _is_hopeless(ess: float, iterations: int, goal: Goal) -> bool:
 
 
 class Chains:
-    """A target's models, one for each chain, and the plan that moves them."""
+    """A target's models, one for each thread, and the plan that moves them."""
 
     def __init__(self, target: Target, seed: int, jobs: int) -> None:
-        self.target, self.seed, self.jobs = target, seed, jobs
+        self.target, self.seed = target, seed
         self.plan, self.box = plan_for(target), box_of(target.priors)
-        self.models = [target.new_model() for _ in range(CHAINS)]
+        self.models = [target.new_model() for _ in range(min(jobs, CHAINS))]
 
     def start(self) -> Checkpoint:
         """Begin at the optima, and again if the first rounds find latents that move them."""
@@ -123,37 +130,46 @@ class Chains:
 
     def advance(self, state: Checkpoint, count: int, keep: int) -> Checkpoint:
         """Draw `count` more from each chain, and keep that many of its latest earlier draws."""
-        proposals = self._proposals(state)
-        schedule = self.plan.schedule(state.steps, state.screened, state.rounds < len(WARM_UP))
-        schedule = schedule._replace(launches=self._launches(state))
-        new_screen = self._screen_maker(state)
-        draws = np.empty((CHAINS, count, state.draws.shape[2]))
-        points = state.draws[:, -1].copy()
-        rngs = [stream(self.seed, "chain", chain, state.rounds) for chain in range(CHAINS)]
-        models = [(model, new_screen() if new_screen else model) for model in self.models]
-
-        def run(rows: slice, chain: int) -> Floats:
-            x, rng, out = points[chain], rngs[chain], draws[chain, rows]
-            return self.target.sweep(models[chain], proposals, schedule, x, state.thin, rng, out)
-
-        tally, stride = np.zeros((len(state.steps) + 1, 2)), max(SLICE // state.thin, 1)
-        with ThreadPoolExecutor(self.jobs) as pool:
-            for first in range(0, count, stride):
-                each = partial(run, slice(first, first + stride))
-                tally += sum((pool.map if self.jobs > 1 else map)(each, range(CHAINS)))
+        if state.rounds == FIRST_COLLAPSED and self.target.new_collapsed:
+            state = replace(state, collapsed=UNTRIED)
+        exploring = state.rounds < len(WARM_UP)
+        schedule = self.plan.schedule(state.steps, state.screened, state.collapsed, exploring)
+        draws, tally = self._draw(state, schedule._replace(launches=self._launches(state)), count)
         for entry in self.target.idle:
             shares = stream(self.seed, "idle", entry, state.rounds).random(draws.shape[:2])
             draws[..., entry] = quantiles(self.target.priors[entry], shares.clip(1e-9, 1 - 1e-9))
         longest = LONGEST_COSTLY_STEP if self.target.costly else LONGEST_STEP
-        accepted = (tally[:, 1] + 0.5) / (tally[:, 0] + 1)
+        of_steps, of_runs = np.split((tally[:, 1] + 0.5) / (tally[:, 0] + 1), [len(state.steps)])
+        collapses = state.collapsed and of_runs[COLLAPSED] > LEAST_COLLAPSED
         return replace(
             state,
             rounds=state.rounds + 1,
             iterations=state.iterations + count * state.thin,
             draws=np.concatenate([state.draws[:, state.draws.shape[1] - keep :], draws], axis=1),
-            steps=np.minimum(list(map(_retuned, state.steps, accepted)), longest),
-            screened=state.screened and bool(state.rounds < 2 or accepted[-1] > 0.25),
+            steps=np.minimum(list(map(_retuned, state.steps, of_steps)), longest),
+            screened=state.screened and bool(state.rounds < 2 or of_runs[SCREEN] > LEAST_SCREENED),
+            collapsed=float(of_runs[COLLAPSED]) if collapses else 0.0,
         )
+
+    def _draw(self, state: Checkpoint, schedule: Schedule, count: int) -> tuple[Floats, Floats]:
+        """The chains' next draws (chain, draw, entry), and the sum of `chain.sweep`'s tallies."""
+        proposals, models = self._proposals(state), self._models(state, schedule.shares)
+        points, threads = state.draws[:, -1].copy(), len(models)
+        draws = np.empty((CHAINS, count, points.shape[1]))
+        tallies = np.zeros((CHAINS, len(schedule.steps) + len(schedule.shares), 2))
+        rngs = [stream(self.seed, "chain", chain, state.rounds) for chain in range(CHAINS)]
+
+        def run(rows: slice, thread: int) -> None:
+            for chain in range(thread, CHAINS, threads):
+                own = points[chain], state.thin, rngs[chain], draws[chain, rows]
+                tallies[chain] += self.target.sweep(models[thread], proposals, schedule, *own)
+
+        stride = max(SLICE // state.thin, 1)
+        with ThreadPoolExecutor(threads) as pool:
+            for first in range(0, count, stride):
+                each = partial(run, slice(first, first + stride))
+                list((pool.map if threads > 1 else map)(each, range(threads)))
+        return draws, tallies.sum(axis=0)
 
     def _proposals(self, state: Checkpoint) -> Proposals:
         """Only nuisances get knots of their own. A bend would curve a thin ridge of parameters."""
@@ -184,11 +200,14 @@ class Chains:
                 return rng.choice(flat, LAUNCHES, p=fullness / fullness.sum())
         return np.zeros((0, 0))
 
-    def _screen_maker(self, state: Checkpoint) -> Callable[[], Any] | None:
-        if not (state.screened and self.target.new_screen):
-            return None
-        typical = state.draws[:, :: -max(state.draws.shape[1] // 4, 1)]
-        return self.target.new_screen(typical.reshape(-1, typical.shape[2]))
+    def _models(self, state: Checkpoint, shares: Floats) -> list[tuple[Any, ...]]:
+        """Each thread's three. The exact one stands in for any whose run has no share."""
+        typical = np.concatenate(state.draws[:, :: -max(state.draws.shape[1] // 4, 1)])
+        cheap = zip(
+            (self.target.new_screen, self.target.new_collapsed), shares[SCREEN:], strict=True
+        )
+        makers = [new(typical) if new and share else None for new, share in cheap]
+        return [(model, *(make() if make else model for make in makers)) for model in self.models]
 
 
 def _retuned(step: float, accepted: float) -> float:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.sampling.priors import Prior
 
@@ -17,7 +19,7 @@ class Latents(NamedTuple):
 
     size: int = 0
     log_mass: Callable[[Floats], float] = lambda x: 0.0
-    guess: Callable[[Floats], Floats] = lambda values: values[0, :0]
+    guess: Callable[[Floats], Floats] | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Target:
 
     `new_model` makes a model for one chain; `evaluate` and `sweep` are `chain`'s, compiled for it.
     `new_screen`, given typical points, makes a cheap model of nearly the same density.
+    `new_collapsed` likewise makes one in which the `integrated` parameters have a normal
+    `chain.conditional`, and whose density is about the marginal one of the nuisances.
     `idle` entries are those that the density feels only through their priors.
     The vector may end in `latents`, which the model moves itself.
     """
@@ -43,5 +47,7 @@ class Target:
     cost: float = 1.0
     guess: Floats | None = None  # a likely point, NaN where nothing is known
     new_screen: Callable[[Floats], Callable[[], Any]] | None = None
+    new_collapsed: Callable[[Floats], Callable[[], Any]] | None = None
+    integrated: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     latents: Latents = field(default_factory=Latents)
     idle: tuple[int, ...] = ()

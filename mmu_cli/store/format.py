@@ -87,7 +87,9 @@ RECORDS = {
     ),
     "Example": Layout("example", "output x measured draws bins"),
     "SplineDiscrepancy": Layout("spline_discrepancy", "residuals ensemble"),
-    "Checkpoint": Layout("checkpoint", "rounds iterations thin draws steps laplace screened"),
+    "Checkpoint": Layout(
+        "checkpoint", "rounds iterations thin draws steps laplace screened", "collapsed"
+    ),
     # predictions.h5
     "Predictions": Layout("predictions", "sites test training profiles", "summary"),
     "Prediction": Layout("prediction", "quantities draws weight", "scatter emulator_error"),

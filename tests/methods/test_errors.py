@@ -102,8 +102,8 @@ def test_the_gibbs_step_has_the_exact_posterior_of_the_blunders(problem, monkeyp
     state = replace(
         chains.start(), draws=np.tile(np.append(x, [0] * target.latents.size), (4, 1, 1))
     )
-    schedule = plan_for(target).schedule(state.steps, False, False)
-    no_moves = schedule._replace(block=schedule.block[:0], kind=schedule.kind[:0])
+    schedule = plan_for(target).schedule(state.steps, False, 0.0, False)
+    no_moves = schedule._replace(shares=0 * schedule.shares)
     monkeypatch.setattr(Plan, "schedule", lambda *_: no_moves)
     draws = chains.advance(replace(state, rounds=0), count // 4, keep=0).draws.reshape(count, -1)
     found, size = shifts_in(calibration, draws), len(chance)

@@ -2,21 +2,24 @@
 
 from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import oracles
 import pytest
 from problems import crossed, latin, measured, method, runs_of, sites_at, task_of, unit_space
 from scipy import stats
+from scipy.linalg import block_diag
 
 from mmu_cli.methods import steps
-from mmu_cli.methods.bayes import density
+from mmu_cli.methods.bayes import density, linearised
 from mmu_cli.methods.bayes.calibration import set_up, shifts_in, target_of
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Output, Space, Variable
 from mmu_cli.sampling.priors import log_densities, quantiles, table_of, values_of
+from mmu_cli.sampling.sampler import Chains
 
 
 def replicated(rng):
@@ -162,6 +165,36 @@ def test_density_as_one_entry_after_another_changes(problem, preset):
         ]
     )
     assert found - found[0] == pytest.approx(expected - expected[0], rel=1e-5, abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_integrating_out_a_linear_theta(seed):
+    rng = np.random.default_rng(seed)
+    centre, mean, sd = rng.uniform(0.2, 1, (3, 1 + seed))
+    slopes = [rng.normal(size=(len(sd), rows)) for rows in (5, 2)]
+    roots = [np.tril(rng.normal(size=(rows, rows))) + 4 * np.eye(rows) for rows in (5, 2)]
+    residuals = [rng.normal(size=rows) for rows in (5, 2)]
+    model = linearised.new_linearised(centre, slopes, mean, sd)
+    for b, (root, own) in enumerate(zip(roots, residuals, strict=True)):
+        block = SimpleNamespace(residual=np.linalg.solve(root, own), first_column=[0] * len(own))
+        linearised.inform(model, b, block, root)
+    added, found = linearised.log_integral(model), np.zeros((len(sd) + 1, len(sd)))
+    linearised.set_root(model, found)
+
+    slope, noise = np.hstack(slopes).T, block_diag(*(root @ root.T for root in roots))
+    residual = np.concatenate(residuals)
+    whole, apart = noise + slope * sd**2 @ slope.T, residual - slope @ (mean - centre)
+    at_centre = stats.multivariate_normal(cov=noise).logpdf(residual)
+    at_centre += stats.norm(mean, sd).logpdf(centre).sum() + len(sd) * np.log(2 * np.pi) / 2
+    assert at_centre + added == pytest.approx(stats.multivariate_normal(cov=whole).logpdf(apart))
+    expected = mean + sd**2 * (slope.T @ np.linalg.solve(whole, apart))
+    assert np.linalg.solve(found[:-1].T, found[-1]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("problem", [replicated, curves, correlated_outputs, replicated_curves])
+def test_the_collapsed_density_is_close_to_the_exact_one(problem):
+    chains = Chains(target_of(calibration_of(problem, "gp")), seed=0, jobs=1)
+    assert chains.advance(chains.start(), 100, keep=0).collapsed > 0.4
 
 
 def at_one_draw(calibration, count):

@@ -18,7 +18,7 @@ from mmu_cli.sampling.proposals import SINGLE_SITE
 from mmu_cli.sampling.sampler import Goal, sample
 from mmu_cli.sampling.target import Target
 
-PRIOR, RIDGE, BANANA, MODES = range(4)
+PRIOR, RIDGE, BANANA, MODES, FUNNEL, COLLAPSED_FUNNEL = range(6)
 
 
 class Toy(NamedTuple):
@@ -39,6 +39,10 @@ def toy_density(toy, x, current):
         narrow = 0.8 * math.exp(-((a - 0.2) ** 2 + (b - 0.2) ** 2) / 2e-4) / 1e-4
         wide = 0.2 * math.exp(-((a - 0.7) ** 2 + (b - 0.7) ** 2) / 5e-3) / 2.5e-3
         total += math.log(narrow + wide)
+    elif toy.shape == FUNNEL:
+        total -= (((a - b) ** 2 + (x[2] - a) ** 2) * math.exp(-2 * b)) / 2 + 2 * b
+    elif toy.shape == COLLAPSED_FUNNEL:
+        total += 0.2 * b  # it should add nothing, and the exact density must make up for that
     return total
 
 
@@ -47,15 +51,24 @@ def no_latents(toy, x, wanted, rng):
     return 0.0
 
 
+@implements(chain.conditional, Toy)
+def roughly_the_funnel(toy, root):
+    size = toy.values[1]
+    root[0, 0] = root[1, 1] = 1.1 * math.exp(-0.9 * size)
+    root[1, 0], root[2, 0], root[2, 1] = -root[0, 0], 0.2, 0.9 * size * root[0, 0]
+
+
 EVALUATE, SWEEP = (numba.njit(nogil=True)(each) for each in (chain.evaluate, chain.sweep))
 
 
 def target(shape, *each, **keys):
-    def new_model(softness=1.0):
+    def new_model(softness=1.0, shape=shape):
         return Toy(shape, softness, priors.table_of(each), np.zeros(len(each)))
 
     if keys.pop("screened", False):
         keys["new_screen"] = lambda typical: lambda: new_model(1.5)
+    if "integrated" in keys:
+        keys["new_collapsed"] = lambda typical: lambda: new_model(shape=COLLAPSED_FUNNEL)
     return Target(each, new_model, EVALUATE, SWEEP, **{"parameters": np.arange(len(each))} | keys)
 
 
@@ -76,6 +89,15 @@ BANANA_MOMENTS = [
     (lambda a, b: (b - a * a) ** 2, 0.03**2),
     (lambda a, b: a > 0.9, 0.05),
 ]
+FLAT, OUTER = priors.uniform(-70, 70), np.array([0, 2])
+FUNNEL_KEYS = {"parameters": OUTER, "nuisances": (np.array([1]),), "integrated": OUTER}
+FUNNEL_MOMENTS = [
+    (lambda a, b, c: b, 0),
+    (lambda a, b, c: b < -1, stats.norm.cdf(-1)),
+    (lambda a, b, c: (a - b) / np.exp(b), 0),
+    (lambda a, b, c: (a - b) ** 2 / np.exp(2 * b), 1),
+    (lambda a, b, c: (c - a) ** 2 / np.exp(2 * b), 1),
+]
 CASES = {
     "ridge": (
         target(RIDGE, UNIT, UNIT),
@@ -83,6 +105,7 @@ CASES = {
     ),
     "banana": (target(BANANA, priors.uniform(-1, 1), WIDE), BANANA_MOMENTS),
     "screened": (target(BANANA, priors.uniform(-1, 1), WIDE, screened=True), BANANA_MOMENTS),
+    "collapsed": (target(FUNNEL, FLAT, priors.normal(0, 1), FLAT, **FUNNEL_KEYS), FUNNEL_MOMENTS),
     "modes": (target(MODES, UNIT, UNIT), [(lambda a, b: a < 0.4, 0.8)]),
 }
 
@@ -139,8 +162,16 @@ def test_a_size_and_its_parts_keep_their_priors():
     assert worst_error(chosen, expectations) < 4
 
 
-def test_threads_and_resuming_change_nothing():
-    chosen, states = CASES["screened"][0], []
+def test_a_collapsed_model_crosses_a_funnel_in_fewer_iterations():
+    chosen = CASES["collapsed"][0]
+    plain = replace(chosen, new_collapsed=None)
+    quick, slow = (sample(each, Goal(ess=2000), 1)[1].iterations for each in (chosen, plain))
+    assert quick < slow / 2
+
+
+@pytest.mark.parametrize("name", ["screened", "collapsed"])
+def test_threads_and_resuming_change_nothing(name):
+    chosen, states = CASES[name][0], []
     whole, _ = sample(chosen, Goal(ess=1500), 3, on_round=lambda state, _: states.append(state))
     assert len(states) > 4
     assert np.array_equal(whole, sample(chosen, Goal(ess=1500), 3, jobs=2)[0])

@@ -19,6 +19,7 @@ from mmu_cli.methods.bayes.error_models import ErrorStructure
 from mmu_cli.methods.bayes.likelihood import ONE, Block, Component, Output, Terms
 from mmu_cli.methods.bayes.pooling import pooled
 from mmu_cli.methods.bayes.reduction import Reduction, reduce_curves, reduce_scalars, replicates
+from mmu_cli.methods.bayes.stacks import emulator_moments, row_covariances
 from mmu_cli.methods.bayes.terms import (
     OutputData,
     OutputModel,
@@ -34,6 +35,8 @@ from mmu_cli.sampling.memo import new_memo
 from mmu_cli.surface import Surface, rounded
 
 MOST_ROWS = 2000  # of one block, whose every evaluation is cubic in them
+
+Components = list[list[Component]]  # of each output of a block
 
 
 @dataclass(frozen=True)
@@ -257,7 +260,7 @@ class BlockRows:
         standardised = shifts[:, self.measurements] @ sparse.diags_array(1 / self.scales)
         return sparse.csr_array(standardised @ self.matrix.T)
 
-    def new_components(self) -> list[list[Component]]:
+    def new_components(self) -> Components:
         """For each output, each surface at the measured settings."""
         found = []
         for each in self.outputs:
@@ -267,9 +270,21 @@ class BlockRows:
             found.append([new_component(*surface, query) for surface in surfaces])
         return found
 
-    def new_block(
-        self, components: Sequence[Sequence[Component]], follows_theta: bool = True
-    ) -> Block:
+    def means(self, components: Components, values: Floats) -> Floats:
+        """The emulator's mean of each row (draw, row), for draws of the values (draw, entry)."""
+        found = []
+        for output, own in zip(self.outputs, components, strict=True):
+            weights = np.array([emulator_moments(each, values, fully=False)[0] for each in own])
+            found.append(np.einsum("kdr,rk->dr", weights[..., output.settings[1]], output.vectors))
+        return np.hstack(found)
+
+    def covariances(self, components: Components, values: Floats) -> Floats:
+        """K (draw, row, row), for draws of the values (draw, entry)."""
+        surfaces = (each for own in components for each in own)
+        of_emulator = [emulator_moments(each, values, fully=True)[1] for each in surfaces]
+        return row_covariances(Records([self.new_block(components)]), values, of_emulator)
+
+    def new_block(self, components: Components, follows_theta: bool = True) -> Block:
         """A copy with its own room to work. Cov η is frozen unless it `follows_theta`."""
         rows = len(self.values)
         outputs = [

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,11 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.records import Records
 from mmu_cli.methods.bayes import blunders, density, modular
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows, assemble, reduce_output
 from mmu_cli.methods.bayes.best_fit import best_fit
-from mmu_cli.methods.bayes.density import EVERY_BLOCK, Density, Parameters
+from mmu_cli.methods.bayes.density import Parameters
 from mmu_cli.methods.bayes.error_models import (
     ErrorModel,
     Independent,
@@ -23,16 +21,15 @@ from mmu_cli.methods.bayes.error_models import (
 )
 from mmu_cli.methods.bayes.joint import joint_model
 from mmu_cli.methods.bayes.joint_priors import priors_of
-from mmu_cli.methods.bayes.likelihood import Component
 from mmu_cli.methods.bayes.record import BayesPosterior, Shifts
-from mmu_cli.methods.bayes.stacks import emulator_moments
-from mmu_cli.methods.bayes.suspects import suspects
+from mmu_cli.methods.bayes.screens import Densities
+from mmu_cli.methods.bayes.suspects import may_hide_blunders, suspects
 from mmu_cli.methods.bayes.terms import OutputData, OutputModel, split_by_output
 from mmu_cli.methods.bayes.unknowns import Layout, add_parameters, unit_ends
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.sampling.checkpoint import Checkpoint
-from mmu_cli.sampling.priors import Prior, draw_values, table_of, uniform, values_of
+from mmu_cli.sampling.priors import Prior, draw_values, uniform
 from mmu_cli.sampling.sampler import Goal, sample
 from mmu_cli.sampling.target import Latents, Target
 
@@ -41,8 +38,6 @@ MOVES_IN_A_SWEEP = 4  # roughly, of those that change θ
 SCREEN_FROM = 30  # the ratio of a sweep's work on the emulator to that of one cheap move
 MOST_OF_KERNEL = 10  # entries in a block
 PRIOR_DRAWS = 1000  # kept for the report's figures
-
-Components = list[list[Component]]  # of each output of a block
 
 
 class Assumptions(NamedTuple):
@@ -188,18 +183,15 @@ def target_of(calibration: Calibration) -> Target:
     hyperparameters = np.concatenate([*(model.nuisances for model in models), *costly])
     active = [entry for block in blocks for each in block.outputs for entry in each.active_entries]
     nuisances = tuple(each for output in calibration.outputs for each in _blocks_of(output, active))
-    surfaces = [each for model in models for each in model.part.surfaces]
-    frozen = [np.zeros(1)] * len(surfaces) if all(each.is_exact for each in surfaces) else []
     runs, emulator, rows = _flops(blocks).clip(1)
     parameters = np.setdiff1d(np.arange(len(layout)), hyperparameters)
     worth_screening = not costly and emulator * (2 + len(parameters)) > SCREEN_FROM * rows
     idle = np.setdiff1d(hyperparameters, [*chain(*nuisances, *costly)])
     priors = layout.sampled_priors(idle)
-    new_density = partial(_new_density, calibration, table_of(priors), blocks)
-    screen = partial(_screen, new_density, table_of(priors), blocks)
+    densities = Densities(priors, calibration.parameters, blocks, calibration.latents)
     return Target(
         priors,
-        partial(new_density, frozen),
+        densities.exact,
         density.evaluate,
         density.sweep,
         parameters,
@@ -207,7 +199,9 @@ def target_of(calibration: Calibration) -> Target:
         costly,
         cost=runs / (emulator + rows) if costly else emulator / rows / MOVES_IN_A_SWEEP,
         guess=np.array(layout.guesses),
-        new_screen=screen if worth_screening else None,
+        new_screen=densities.frozen if worth_screening else None,
+        new_collapsed=densities.collapsed if len(densities.continuous) and not costly else None,
+        integrated=densities.continuous,
         latents=_blunders_of(calibration),
         idle=tuple(idle.tolist()),
     )
@@ -224,7 +218,9 @@ def _blunders_of(calibration: Calibration) -> Latents:
         return np.concatenate([suspects(each, values).ravel() for each in blocks])
 
     blocks = calibration.blocks
-    return Latents(calibration.latents, log_mass, guess)
+    return Latents(
+        calibration.latents, log_mass, guess if any(map(may_hide_blunders, blocks)) else None
+    )
 
 
 def _blocks_of(output: OutputRows, active: list[int]) -> list[Ints]:
@@ -252,47 +248,3 @@ def _flops(blocks: Sequence[BlockRows]) -> Floats:
             for surface in output.model.part.surfaces:
                 total[:2] += surface.flops(len(output.settings[0]))
     return total
-
-
-def _new_density(
-    calibration: Calibration, priors: Floats, blocks: Sequence[BlockRows], frozen: Sequence[Floats]
-) -> Records:
-    """With `frozen` covariances, one for each surface, θ changes only the emulator's mean."""
-    components = [block.new_components() for block in blocks]
-    for component, covariance in zip(_flat(components), frozen, strict=False):
-        component.covariance[:] = covariance
-    pairs = zip(blocks, components, strict=True)
-    copies = Records([block.new_block(own, follows_theta=not frozen) for block, own in pairs])
-    felt_by = np.full(len(priors) + calibration.latents, EVERY_BLOCK)
-    for b, block in enumerate(blocks):
-        felt_by[block.first_latent :][: blunders.WIDTH * block.capacity] = b
-        felt_by[np.concatenate([each.model.nuisances for each in block.outputs])] = b
-    own = Density(
-        priors,
-        np.ones(len(priors) + 1),
-        calibration.parameters,
-        copies,
-        int(not frozen),
-        felt_by,
-        seen=np.full(len(felt_by), np.nan),
-        log_priors=np.zeros(len(priors)),
-        log_likelihoods=np.full(len(blocks), np.nan),
-    )
-    return Records([own])
-
-
-def _screen(
-    new_density: Callable[[Sequence[Floats]], Records],
-    priors: Floats,
-    blocks: Sequence[BlockRows],
-    typical: Floats,
-) -> Callable[[], Records]:
-    """Densities whose emulator covariances are held at their average over the typical points."""
-    values = values_of(priors, typical)
-    components = _flat([block.new_components() for block in blocks])
-    frozen = [emulator_moments(each, values, fully=True)[1].mean(axis=0) for each in components]
-    return partial(new_density, frozen)
-
-
-def _flat(components: Sequence[Components]) -> list[Component]:
-    return [each for block in components for output in block for each in output]

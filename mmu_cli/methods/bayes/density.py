@@ -9,9 +9,10 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.decorators import compiled, implements, inlined, inner, lean
 from mmu_cli.methods.bayes.blunders import is_due, resample
 from mmu_cli.methods.bayes.likelihood import compute, log_likelihood
+from mmu_cli.methods.bayes.linearised import Linearised, inform, log_integral, set_root
 from mmu_cli.sampling import chain
 from mmu_cli.sampling.constraints import satisfies
-from mmu_cli.sampling.memo import look_up
+from mmu_cli.sampling.memo import forget, look_up
 from mmu_cli.sampling.priors import LOWER, PARTS, UPPER, decode_entry
 
 EVERY_BLOCK = -1
@@ -34,6 +35,7 @@ class Density(NamedTuple):
     parameters: Parameters
     blocks: Any  # `Records` of `Block`
     follows_theta: int  # 0 if the emulator's covariance is frozen, to screen proposals
+    linearised: Linearised  # if θ is integrated out
     felt_by: Ints  # (entry,), with the lists of blunders: its one block, or EVERY_BLOCK
 
     # A move changes few entries, so with many outputs most of the last evaluation still holds:
@@ -54,14 +56,25 @@ def _log_density(densities: Any, x: Floats, current: Floats) -> float:
     if len(parameters.constraints) and not _meets_constraints(parameters, values):
         return -math.inf
     total += _log_hierarchy(parameters.members, density.priors, x, values)
+    is_collapsed = len(density.linearised.centre) > 0
     for b in range(len(density.log_likelihoods)):
         if math.isnan(density.log_likelihoods[b]):
-            follows = density.follows_theta > 0
-            density.log_likelihoods[b] = log_likelihood(
-                density.blocks[b], x, current, values, follows
-            )
+            block, follows = density.blocks[b], density.follows_theta > 0
+            if is_collapsed:
+                forget(block.total_memo)  # which holds no residual
+            density.log_likelihoods[b] = log_likelihood(block, x, current, values, follows)
+            if is_collapsed:
+                slot, _ = look_up(block.memo, x, current)
+                inform(density.linearised, b, block, block.factor[slot])
         total += density.log_likelihoods[b]
+    if is_collapsed:
+        total += log_integral(density.linearised)
     return total if total == total else -math.inf
+
+
+@implements(chain.conditional, Density)
+def _conditional(densities: Any, root: Floats) -> None:
+    set_root(densities[0].linearised, root)
 
 
 @implements(chain.resample_latents, Density)

@@ -14,13 +14,11 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.records import Records
 from mmu_cli.grouping import distinct, rows_by_label
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows
 from mmu_cli.methods.bayes.calibration import Calibration
 from mmu_cli.methods.bayes.prediction import in_error_sds
 from mmu_cli.methods.bayes.record import BayesPosterior
-from mmu_cli.methods.bayes.stacks import emulator_moments, row_covariances
 from mmu_cli.methods.bayes.terms import ERROR, own_variances
 from mmu_cli.problem.results import ErrorSizes, LeftOut
 from mmu_cli.sampling import priors
@@ -119,18 +117,10 @@ class _Linearised:
         offset: Floats,
     ) -> "_Linearised":
         components = block.new_components()
-        means = np.zeros((1 + len(nudged), len(values), len(block.values)))
-        covariances = []
-        for o, (output, own) in enumerate(zip(block.outputs, components, strict=True)):
-            rows, setting = slice(*block.starts[o : o + 2]), output.settings[1]
-            for component, vector in zip(own, output.vectors.T, strict=True):
-                covariances.append(emulator_moments(component, values, fully=True)[1])
-                for mean, at in zip(means, [values, *nudged], strict=True):
-                    mean[:, rows] += vector * emulator_moments(component, at, False)[0][:, setting]
+        means = np.array([block.means(components, at) for at in [values, *nudged]])
         steps = STEP * np.where(offset > 0, -1, 1).mT
         jacobian = np.moveaxis(means[1:] - means[0], 0, 2) / steps
-        likelihood = Records([block.new_block(components)])
-        precision = np.asarray(np.linalg.inv(row_covariances(likelihood, values, covariances)))
+        precision = np.asarray(np.linalg.inv(block.covariances(components, values)))
         data = block.values - block.in_rows(blunders).toarray()
         residual = (data - means[0])[..., None] + jacobian @ offset
         return cls(data, residual, precision, jacobian, precision @ jacobian)

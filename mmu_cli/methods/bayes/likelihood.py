@@ -160,7 +160,7 @@ def compute(block: Block, x: Floats, current: Floats, values: Floats, follows_th
 
     if stale:
         block.normaliser[slot] = _factorise(factor, block.first_column, block.pure_count, variance)
-    linalg.forward_substitute(factor, residual)
+    whiten(factor, block.first_column, residual)
     misfit = linalg.dot(residual, residual)
     for r in range(len(residual)):
         if block.pure_count[r] > 0:
@@ -181,6 +181,14 @@ def _factorise(matrix: Floats, first_column: Ints, pure_count: Floats, variance:
         if pure_count[r] > 0:
             total -= pure_count[r] * math.log(variance[r]) / 2
     return total
+
+
+@lean
+def whiten(factor: Floats, first_column: Ints, vector: Floats) -> None:
+    """Replace b by L⁻¹b, one of L's diagonal blocks at a time."""
+    for r in range(len(vector)):
+        if r + 1 == len(vector) or first_column[r + 1] > r:
+            linalg.forward_substitute(factor, vector[: r + 1], first_column[r])
 
 
 # The emulator

@@ -12,10 +12,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from mmu_cli.arrays import Floats
-from mmu_cli.compiled.records import Records
 from mmu_cli.methods.bayes import blunders
 from mmu_cli.methods.bayes.assembly import BlockRows
-from mmu_cli.methods.bayes.stacks import emulator_moments, row_covariances
 
 MOST_MEASUREMENTS = 40  # of a block. Among more, the worst blunder stands out, and then the next
 BEAM = 6  # sets of each size that are extended
@@ -32,17 +30,24 @@ class _Set(NamedTuple):
     evidence: float
 
 
+def may_hide_blunders(block: BlockRows) -> bool:
+    """Whether to search a block. Replicates and curves show their blunders by themselves."""
+    count = len(block.values)
+    return block.capacity > 0 and count <= MOST_MEASUREMENTS and block.matrix.nnz == count
+
+
 def suspects(block: BlockRows, values: Floats) -> Floats:
     """The likeliest list of blunders (blunder, number), given draws (draw, entry).
 
-    Their θ should spread over what might fit, and their hyperparameters over the priors. Replicates
-    and curves show their blunders by themselves, so a block with those gets an empty list.
+    Their θ should spread over what might fit, and their hyperparameters over the priors.
     """
     listed, count = np.zeros((block.capacity, blunders.WIDTH)), len(block.values)
-    if not block.capacity or count > MOST_MEASUREMENTS or block.matrix.nnz != count:
+    if not may_hide_blunders(block):
         return listed
-    mean, covariance = _moments(block, values)
-    residual, measurement = block.values - mean, block.matrix.indices
+    components = block.new_components()
+    means = block.means(components, values)
+    covariance = block.covariances(components, values) + np.cov(means.T)
+    residual, measurement = block.values - means.mean(axis=0), block.matrix.indices
     usual = np.square(blunders.SIZES[TYPICAL] * block.blunder_units[measurement])
     precision = np.asarray(np.linalg.inv(covariance))
     fit = (np.linalg.slogdet(precision)[1] - precision @ residual @ residual) / 2
@@ -58,18 +63,6 @@ def suspects(block: BlockRows, values: Floats) -> Floats:
     for own, row in zip(listed, rows, strict=False):
         own[:] = measurement[row], shifts[row], TYPICAL
     return listed
-
-
-def _moments(block: BlockRows, values: Floats) -> tuple[Floats, Floats]:
-    """The rows' mean over the draws' θ, and their covariance with its spread: (draw, row, row)."""
-    components, means, of_emulator = block.new_components(), [], []
-    for output, own in zip(block.outputs, components, strict=True):
-        found = [emulator_moments(component, values, fully=True) for component in own]
-        of_emulator += [covariance for _, covariance in found]
-        weights = np.array([mean[:, output.settings[1]] for mean, _ in found])
-        means.append(np.einsum("kdr,rk->dr", weights, output.vectors))
-    covariance = row_covariances(Records([block.new_block(components)]), values, of_emulator)
-    return np.hstack(means).mean(axis=0), covariance + np.cov(np.hstack(means).T)
 
 
 def _extended(beam: list[_Set], residual: Floats, usual: Floats) -> list[_Set]:

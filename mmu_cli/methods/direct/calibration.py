@@ -40,7 +40,7 @@ from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.steps import check_task
 from mmu_cli.methods.task import Task
 from mmu_cli.sampling import priors
-from mmu_cli.sampling.chain import Schedule
+from mmu_cli.sampling.chain import SCREEN, Schedule
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.sampling.diagnostics import diagnose
 from mmu_cli.sampling.sampler import WARM_UP, Chains
@@ -145,10 +145,15 @@ def _sweep(
     If too few iterations are accepted, the sampler stops screening, and the schedule stands.
     """
     simulator.forget()
-    if schedule.screened:
-        moves = np.tile(np.arange(schedule.screened), repeats)
-        block, kind, chance = schedule.block[moves], schedule.kind[moves], schedule.chance[moves]
-        schedule = Schedule(block, kind, chance, len(moves), schedule.steps)
+    if schedule.shares[SCREEN]:
+        moves = np.tile(np.arange(*schedule.starts[SCREEN:][:2]), repeats)
+        schedule = schedule._replace(
+            block=schedule.block[moves],
+            kind=schedule.kind[moves],
+            chance=schedule.chance[moves],
+            starts=np.array([0, 0, len(moves), len(moves)]),
+            launches=schedule.launches[:0],
+        )
     return exact.sweep(models, proposals, schedule, *rest)
 
 
@@ -205,7 +210,7 @@ def _targets(
         return calibration, target_of(calibration)
 
     (calibration, exact), (_, cheap) = built(is_exact=True), built(is_exact=False)
-    return calibration, exact, cheap
+    return calibration, replace(exact, new_collapsed=None), cheap
 
 
 def _surrogates(

@@ -1,0 +1,138 @@
+"""Build the posterior's density for a chain, and two cheaper likenesses that screen its moves."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.records import Records
+from mmu_cli.methods.bayes import blunders
+from mmu_cli.methods.bayes.assembly import BlockRows, Components
+from mmu_cli.methods.bayes.density import EVERY_BLOCK, Density, Parameters
+from mmu_cli.methods.bayes.likelihood import Component
+from mmu_cli.methods.bayes.linearised import Linearised, new_linearised
+from mmu_cli.methods.bayes.stacks import emulator_moments
+from mmu_cli.sampling.memo import settled_memo
+from mmu_cli.sampling.priors import LEVEL, LOWER, UPPER, Prior, quantiles, table_of, values_of
+
+NUDGE = 0.02  # of a prior's sd, for the emulator's slopes
+NOTHING = np.zeros(0)
+
+
+@dataclass(frozen=True)
+class Densities:
+    """Each density that is made has its own room to work. `latents` entries follow the priors'."""
+
+    priors: tuple[Prior, ...]
+    parameters: Parameters
+    blocks: Sequence[BlockRows]
+    latents: int
+
+    @cached_property
+    def continuous(self) -> Ints:
+        """The entries of θ that have no levels."""
+        entries = np.unique(self.parameters.entries)
+        return entries[[self.priors[each].kind != LEVEL for each in entries]]
+
+    def exact(self) -> Records:
+        """The posterior itself."""
+        surfaces = (
+            surface
+            for block in self.blocks
+            for output in block.outputs
+            for surface in output.model.part.surfaces
+        )
+        return self._density(self._new_components(), not all(each.is_exact for each in surfaces))
+
+    def frozen(self, typical: Floats) -> Callable[[], Records]:
+        """Densities whose emulator covariances are held at their average over these vectors."""
+        values = values_of(self._table, typical)
+        held = [_mean_covariance(each, values) for each in _flat(self._new_components())]
+
+        def new_density() -> Records:
+            components = self._new_components()
+            for component, covariance in zip(_flat(components), held, strict=True):
+                component.covariance[:] = covariance
+            return self._density(components, follows_theta=False)
+
+        return new_density
+
+    def collapsed(self, typical: Floats) -> Callable[[], Records]:
+        """Frozen ones whose emulator is also linear in θ, about the most central of these vectors.
+
+        θ is integrated out of them: see `linearised.py`.
+        """
+        entries, theta = self.continuous, typical[:, self.continuous]
+        apart = (theta - np.median(theta, axis=0)) / theta.std(axis=0).clip(1e-12)
+        centre = typical[np.linalg.norm(apart, axis=1).argmin()]
+        low, mean, high = self._prior_quantiles
+        sd, components = (high - low) / 2, self._new_components()
+        slopes = self._slopes(components, centre, NUDGE * sd)
+        values, at_centre = values_of(self._table, typical), values_of(self._table, centre[None])
+
+        def pinned(component: Component) -> Component:
+            component.covariance[:] = _mean_covariance(component, values)
+            component.mean[:] = emulator_moments(component, at_centre, fully=False)[0]
+            return component._replace(memo=settled_memo())
+
+        fixed = [[list(map(pinned, output)) for output in block] for block in components]
+        linear = centre[entries], slopes, mean, sd
+        return lambda: self._density(fixed, False, new_linearised(*linear))
+
+    def _slopes(self, components: list[Components], centre: Floats, steps: Floats) -> list[Floats]:
+        """Of each block's mean, by central differences within the priors: (parameter, row)."""
+        entries, each = self.continuous, np.arange(len(steps))
+        lower, upper = self._table[entries, LOWER], self._table[entries, UPPER]
+        middle = centre[entries].clip(lower + steps, upper - 2 * steps)
+        nudged = np.tile(centre, (2, len(steps), 1))
+        nudged[:, each, entries] = middle + steps, middle - steps
+        values = values_of(self._table, np.concatenate(nudged))
+        means = (
+            block.means(own, values) for block, own in zip(self.blocks, components, strict=True)
+        )
+        return [np.subtract(*np.split(mean, 2)) / (2 * steps[:, None]) for mean in means]
+
+    @cached_property
+    def _prior_quantiles(self) -> Floats:
+        """Of θ: the median, between what would be an sd either side of it."""
+        shares = np.array([0.16, 0.5, 0.84])
+        return np.column_stack([quantiles(self.priors[each], shares) for each in self.continuous])
+
+    @cached_property
+    def _table(self) -> Floats:
+        return table_of(self.priors)
+
+    def _new_components(self) -> list[Components]:
+        return [block.new_components() for block in self.blocks]
+
+    def _density(
+        self, components: list[Components], follows_theta: bool, linear: Linearised | None = None
+    ) -> Records:
+        pairs, size = zip(self.blocks, components, strict=True), len(self.priors)
+        felt_by = np.full(size + self.latents, EVERY_BLOCK)
+        for b, block in enumerate(self.blocks):
+            felt_by[block.first_latent :][: blunders.WIDTH * block.capacity] = b
+            felt_by[np.concatenate([each.model.nuisances for each in block.outputs])] = b
+        density = Density(
+            self._table,
+            np.ones(size + 1),
+            self.parameters,
+            Records([block.new_block(own, follows_theta) for block, own in pairs]),
+            int(follows_theta),
+            linear or new_linearised(NOTHING, [NOTHING[:, None]], NOTHING, NOTHING),
+            felt_by,
+            seen=np.full(len(felt_by), np.nan),
+            log_priors=np.zeros(size),
+            log_likelihoods=np.full(len(self.blocks), np.nan),
+        )
+        return Records([density])
+
+
+def _mean_covariance(component: Component, values: Floats) -> Floats:
+    return emulator_moments(component, values, fully=True)[1].mean(axis=0)
+
+
+def _flat(components: Sequence[Components]) -> list[Component]:
+    return [each for block in components for output in block for each in output]
