@@ -75,8 +75,8 @@ class Plan:
         costly = moves[len(cheap) :]
         cheap += [move for move in cheap if move[1] == UNIFORM] * (7 * exploring // self.repeats)
         cheap *= self.repeats
-        runs = ([(0, CRANK_NICOLSON, AFTER_SCREEN)], cheap) if screened else (cheap + costly, [])
-        runs += (_listed([block.collapsed for block in self.blocks]),)
+        exact = [(0, CRANK_NICOLSON, AFTER_SCREEN)] if screened else cheap + costly
+        runs = exact, cheap * screened, _listed([block.collapsed for block in self.blocks])
         plain = np.interp(collapsed, *PLAIN_SHARE)
         block, kind, chance = map(np.array, zip(*chain(*runs), strict=True))
         shares = np.array([plain, plain * screened, collapsed > 0])

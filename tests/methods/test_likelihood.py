@@ -191,10 +191,15 @@ def test_integrating_out_a_linear_theta(seed):
     assert np.linalg.solve(found[:-1].T, found[-1]) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("problem", [replicated, curves, correlated_outputs, replicated_curves])
-def test_the_collapsed_density_is_close_to_the_exact_one(problem):
-    chains = Chains(target_of(calibration_of(problem, "gp")), seed=0, jobs=1)
-    assert chains.advance(chains.start(), 100, keep=0).collapsed > 0.4
+def test_the_collapsed_density_of_a_linear_simulator_is_nearly_the_exact_one():
+    rng = np.random.default_rng(0)
+    space, points, x = unit_space(1, 2, ("y", "z")), latin(30, 3, rng), latin(8, 1, rng)
+    runs = runs_of(space, points, points[:, 0] * 3 + points[:, 1], points @ [1, 1, -2])
+    values = np.concatenate([3 * x[:, 0] + 0.4, x[:, 0] - 0.6]) + rng.normal(0, 0.02, 16)
+    output, experiment = np.divmod(np.arange(16), 8)
+    data = measured(np.tile(x, (2, 1)), values, sd=0.02, output=output, experiment=experiment)
+    chains = Chains(target_of(set_up(task_of(method("gp"), space, runs, data))), seed=0, jobs=1)
+    assert chains.advance(chains.start(), 100, keep=0).collapsed > 0.9
 
 
 def at_one_draw(calibration, count):
