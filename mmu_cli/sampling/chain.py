@@ -7,7 +7,7 @@ import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.decorators import inlined, lean
-from mmu_cli.compiled.linalg import back_substitute
+from mmu_cli.sampling.collapse import conditional, new_normals, restore, standardise
 from mmu_cli.sampling.proposals import (
     INDEPENDENT,
     SINGLE_SITE,
@@ -21,7 +21,6 @@ from mmu_cli.sampling.proposals import (
 
 JUMPS = 2  # in a sweep that has any
 EXACT, SCREEN, COLLAPSED = range(3)  # the models of a chain; see `Target`
-FRESH = 0.7  # the share of collapsed runs that draw the parameters afresh. The rest carry them
 
 
 class Schedule(NamedTuple):
@@ -34,6 +33,7 @@ class Schedule(NamedTuple):
     shares: Floats  # (model,): the chance that its run is made
     steps: Floats  # (block,)
     integrated: Ints  # the entries that the collapsed model integrates out
+    modes: int = 1  # that it has
     launches: Floats = np.zeros((0, 0))  # (launch, latent), if the sweep is to `_jump`
 
 
@@ -53,15 +53,6 @@ def resample_latents(model: Any, x: Floats, wanted: Floats, rng: np.random.Gener
     scan arrives at that vector's latents. Returns the log of the new latents' prior density over
     the density with which a scan arrives at them. Every model `implements` this too, if only by
     returning 0.
-    """
-    raise NotImplementedError
-
-
-def conditional(model: Any, root: Floats) -> None:
-    """A collapsed model's normal for the entries that it integrates out, given the others.
-
-    It is that at the point where the density was last taken. With LLᵀ its precision and m its mean,
-    `root` gets L and then a last row Lᵀm. Every model `implements` this too.
     """
     raise NotImplementedError
 
@@ -87,10 +78,10 @@ def sweep(
 
     Returns how often each block's steps, and then each model's runs, were tried and taken.
     """
-    blocks, size = len(schedule.steps), len(schedule.integrated)
+    blocks = len(schedule.steps)
     tally = np.zeros((blocks + len(models), 2))
     room = (np.empty(len(x)), new_scratch(proposals))
-    ahead, root, white = np.empty(len(x)), np.empty((size + 1, size)), np.empty(size)
+    ahead, normals = np.empty(len(x)), new_normals(schedule.integrated, schedule.modes)
     if draws.shape[1] != len(x) or proposals.box.shape[1] > len(x):
         raise ValueError("the draws or the proposals do not fit the vector")
     exact = models[EXACT]
@@ -104,17 +95,17 @@ def sweep(
         for run in range(len(models)):
             if rng.random() >= schedule.shares[run]:
                 continue
-            model, ratio = models[run], 0.0
+            model = models[run]
             _copy(x, ahead)
-            before = log_density(model, x, x)
+            before = start = log_density(model, x, x)
             if run == COLLAPSED:
-                conditional(model, root)
-                ratio = _standardise(root, schedule.integrated, x, white, rng)
-            after = _move(model, proposals, schedule, run, ahead, before, rng, room, tally)
+                conditional(model, normals.roots, normals.log_weights)
+                before += standardise(normals, x, rng)
+            after = _move(model, proposals, schedule, run, ahead, start, rng, room, tally)
             if run == COLLAPSED:
                 log_density(model, ahead, ahead)
-                conditional(model, root)
-                after -= ratio - _restore(root, schedule.integrated, white, ahead)
+                conditional(model, normals.roots, normals.log_weights)
+                after += restore(normals, ahead, rng)
             proposed = log_density(exact, ahead, x)
             tally[blocks + run, 0] += 1
             if run == EXACT or math.log(rng.random()) < proposed - after - (density - before):
@@ -123,37 +114,6 @@ def sweep(
                 density = proposed
         _copy(x, draws[iteration // thin])
     return tally
-
-
-@lean
-def _standardise(
-    root: Floats, entries: Ints, x: Floats, white: Floats, rng: np.random.Generator
-) -> float:
-    """Set `white` to a Crank–Nicolson step from x's standard scores under a `conditional`.
-
-    Returns the log of that normal's density at x, over the standard one's at the new scores.
-    """
-    step, total = 1.0 if rng.random() < FRESH else rng.random() / 2, 0.0
-    for i in range(len(entries)):
-        score = -root[-1, i]
-        for j in range(i, len(entries)):
-            score += root[j, i] * x[entries[j]]
-        white[i] = math.sqrt(1 - step * step) * score + step * rng.standard_normal()
-        total += math.log(root[i, i]) + (white[i] * white[i] - score * score) / 2
-    return total
-
-
-@lean
-def _restore(root: Floats, entries: Ints, white: Floats, x: Floats) -> float:
-    """Give x's entries these standard scores under a `conditional`. Returns log det L."""
-    total = 0.0
-    for i in range(len(entries)):
-        white[i] += root[-1, i]
-        total += math.log(root[i, i])
-    back_substitute(root, white)
-    for i in range(len(entries)):
-        x[entries[i]] = white[i]
-    return total
 
 
 @inlined

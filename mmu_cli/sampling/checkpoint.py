@@ -17,4 +17,5 @@ class Checkpoint:
     steps: Annotated[Floats, "block"]
     laplace: Annotated[Floats, "entry", "other_entry"]
     screened: bool
+    modes: Annotated[Floats, "mode", "entry"] | None = None  # the optimum of each
     collapsed: float = 0.0  # how often a run on the collapsed model is accepted, if any is made

@@ -28,7 +28,9 @@ from mmu_cli.sampling.target import Target
 SEARCHES = 16
 CANDIDATES = 16  # random points behind each search's start
 MOST_CLIMBED = 50  # entries in one search, whose cost is about cubic in them
-DISTINCT = 6.0  # in sds of the best optimum: two that are further apart are different modes
+DISTINCT = 6.0  # in sds of the best optimum: two that are further apart each get a chain
+VALLEY = 8.0  # the fall in log density, halfway between two optima, that makes them two modes
+MOST_MODES = 6
 RIVAL = 12.0  # an optimum this far below the best, in log density, may yet hold its share of mass
 SETTLED = 0.02  # a search ends at a step that gains less log density than this
 OFFSET = 1e6  # of the loss, which makes L-BFGS's relative tolerance an absolute one
@@ -59,14 +61,31 @@ class Start(NamedTuple):
     laplace: Floats
 
     def spread_over(self, count: int, parameters: Ints) -> Floats:
-        """So many points: the best of each distinct mode, and then some from best to last."""
+        """So many points: those that are distinct, and then some from last to best."""
+        others = np.linspace(len(self.points) - 1, 0, count).round().astype(int)
+        return self.points[np.append(self._distinct(parameters), others)[:count]]
+
+    def modes(self, density: Density, parameters: Ints) -> Floats:
+        """The best point in each mode. Between two modes there is a valley, seen from both."""
+
+        def faces_valley(point: Floats, other: Floats) -> bool:
+            halfway = point.copy()
+            halfway[parameters] = (point + other)[parameters] / 2
+            return bool(np.subtract(*density(np.array([point, halfway]))) > VALLEY)
+
+        found: list[Floats] = []
+        for point in self.points[self._distinct(parameters)]:
+            if all(faces_valley(point, each) and faces_valley(each, point) for each in found):
+                found.append(point)
+        return np.array(found[:MOST_MODES])
+
+    def _distinct(self, parameters: Ints) -> list[int]:
         root = np.linalg.cholesky(self.laplace[np.ix_(parameters, parameters)])
-        white, modes = self.points[:, parameters] @ np.linalg.inv(root).T, [0]
+        white, found = self.points[:, parameters] @ np.linalg.inv(root).T, [0]
         for at, point in enumerate(white):
-            if np.linalg.norm(white[modes] - point, axis=1).min() > DISTINCT:
-                modes.append(at)
-        others = np.linspace(len(white) - 1, 0, count).round().astype(int)
-        return self.points[np.append(modes, others)[:count]]
+            if np.linalg.norm(white[found] - point, axis=1).min() > DISTINCT:
+                found.append(at)
+        return found
 
 
 def first_start(target: Target, model: Any, box: Box, seed: int) -> Start:

@@ -75,7 +75,7 @@ def guided(
     given = size - proposals.moved[block] if independent else size
     if independent:
         _share_out(proposals, block, given, scratch)
-    chosen = _choose(scratch.shares[:count], rng.random())
+    chosen = choose(scratch.shares[:count], rng.random())
     white, keep = scratch.white[chosen], math.sqrt(1 - step * step)
     step *= _scale(white[:given], proposals.freedom[block], rng)
     for i in range(size - proposals.moved[block], size):
@@ -155,7 +155,7 @@ def _share_out(proposals: Proposals, block: int, given: int, scratch: Scratch) -
     for k in range(count):
         weight = proposals.log_weight[block, k] - proposals.log_root[block, k, int(given == size)]
         scratch.shares[k] = weight + _log_t(scratch.white[k, :given], proposals.freedom[block])
-    return _normalise(scratch.shares[:count])
+    return normalise(scratch.shares[:count])
 
 
 @lean
@@ -170,7 +170,7 @@ def _scale(white: Floats, freedom: float, rng: np.random.Generator) -> float:
 
 
 @lean
-def _normalise(logs: Floats) -> float:
+def normalise(logs: Floats) -> float:
     """Turn log weights into probabilities, and return the log of their sum."""
     top, total = -math.inf, 0.0
     for k in range(len(logs)):
@@ -184,7 +184,8 @@ def _normalise(logs: Floats) -> float:
 
 
 @lean
-def _choose(probabilities: Floats, uniform: float) -> int:
+def choose(probabilities: Floats, uniform: float) -> int:
+    """The position that a uniform draw picks, with these probabilities."""
     for k in range(len(probabilities) - 1):
         uniform -= probabilities[k]
         if uniform < 0:

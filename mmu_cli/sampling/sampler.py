@@ -126,7 +126,8 @@ class Chains:
     def _from(self, start: Start) -> Checkpoint:
         points = start.spread_over(CHAINS, self.target.parameters)
         steps, screened = np.full(len(self.plan.blocks), 0.5), self.target.new_screen is not None
-        return Checkpoint(0, 0, 1, points[:, None], steps, start.laplace, screened)
+        modes = start.modes(partial(self.target.evaluate, self.models[0]), self.target.parameters)
+        return Checkpoint(0, 0, 1, points[:, None], steps, start.laplace, screened, modes)
 
     def advance(self, state: Checkpoint, count: int, keep: int) -> Checkpoint:
         """Draw `count` more from each chain, and keep that many of its latest earlier draws."""
@@ -134,7 +135,9 @@ class Chains:
             state = replace(state, collapsed=UNTRIED)
         exploring = state.rounds < len(WARM_UP)
         schedule = self.plan.schedule(state.steps, state.screened, state.collapsed, exploring)
-        draws, tally = self._draw(state, schedule._replace(launches=self._launches(state)), count)
+        modes = 1 if state.modes is None else len(state.modes)
+        schedule = schedule._replace(modes=modes, launches=self._launches(state))
+        draws, tally = self._draw(state, schedule, count)
         for entry in self.target.idle:
             shares = stream(self.seed, "idle", entry, state.rounds).random(draws.shape[:2])
             draws[..., entry] = quantiles(self.target.priors[entry], shares.clip(1e-9, 1 - 1e-9))
@@ -203,10 +206,12 @@ class Chains:
     def _models(self, state: Checkpoint, shares: Floats) -> list[tuple[Any, ...]]:
         """Each thread's three. The exact one stands in for any whose run has no share."""
         typical = np.concatenate(state.draws[:, :: -max(state.draws.shape[1] // 4, 1)])
-        cheap = zip(
-            (self.target.new_screen, self.target.new_collapsed), shares[SCREEN:], strict=True
-        )
-        makers = [new(typical) if new and share else None for new, share in cheap]
+        target = self.target
+        makers: list[Callable[[], Any] | None] = [None, None]
+        if target.new_screen and shares[SCREEN]:
+            makers[0] = target.new_screen(typical)
+        if target.new_collapsed and shares[COLLAPSED] and state.modes is not None:
+            makers[1] = target.new_collapsed(typical, state.modes)
         return [(model, *(make() if make else model for make in makers)) for model in self.models]
 
 

@@ -31,8 +31,8 @@ class Target:
 
     `new_model` makes a model for one chain; `evaluate` and `sweep` are `chain`'s, compiled for it.
     `new_screen`, given typical points, makes a cheap model of nearly the same density.
-    `new_collapsed` likewise makes one in which the `integrated` parameters have a normal
-    `chain.conditional`, and whose density is about the marginal one of the nuisances.
+    `new_collapsed`, given those and a point in each mode, makes one whose density is about the
+    nuisances' marginal one, and in which the `integrated` parameters have a `conditional`.
     `idle` entries are those that the density feels only through their priors.
     The vector may end in `latents`, which the model moves itself.
     """
@@ -47,7 +47,7 @@ class Target:
     cost: float = 1.0
     guess: Floats | None = None  # a likely point, NaN where nothing is known
     new_screen: Callable[[Floats], Callable[[], Any]] | None = None
-    new_collapsed: Callable[[Floats], Callable[[], Any]] | None = None
+    new_collapsed: Callable[[Floats, Floats], Callable[[], Any]] | None = None
     integrated: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     latents: Latents = field(default_factory=Latents)
     idle: tuple[int, ...] = ()

@@ -88,7 +88,7 @@ RECORDS = {
     "Example": Layout("example", "output x measured draws bins"),
     "SplineDiscrepancy": Layout("spline_discrepancy", "residuals ensemble"),
     "Checkpoint": Layout(
-        "checkpoint", "rounds iterations thin draws steps laplace screened", "collapsed"
+        "checkpoint", "rounds iterations thin draws steps laplace screened", "modes collapsed"
     ),
     # predictions.h5
     "Predictions": Layout("predictions", "sites test training profiles", "summary"),

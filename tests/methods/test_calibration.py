@@ -214,8 +214,9 @@ def test_sepia_believes_stated_sds_though_one_is_zero():
     assert error.std() == pytest.approx(0.1, rel=0.1)
 
 
+@pytest.mark.parametrize("discrepancy", ["none", "gp"])
 @pytest.mark.parametrize("seed", range(4))
-def test_two_equal_narrow_modes_share_the_draws(seed):
+def test_two_equal_narrow_modes_share_the_draws(seed, discrepancy):
     def simulator(u):
         return (2.4 * u[:, 1] - 1.2) ** 2 * u[:, 0] + u[:, 2] * (1 - u[:, 0]) ** 2
 
@@ -224,6 +225,6 @@ def test_two_equal_narrow_modes_share_the_draws(seed):
     points = np.vstack([points, points * [1, -1, 1] + [0, 1, 0]])
     y = 0.64 * x + 0.5 * (1 - x) ** 2 + rng.normal(0, 0.01, 7)
     runs = runs_of(space, points, simulator(points))
-    task = task_of(method("gp", discrepancy="none"), space, runs, measured(x, y, sd=0.01))
+    task = task_of(method("gp", discrepancy=discrepancy), space, runs, measured(x, y, sd=0.01))
     posterior, _ = solve(task, sites_at([0.5], sd=0.01))
     assert np.mean(draws_of(posterior, "t0") > 0.5) == pytest.approx(0.5, abs=0.1)

@@ -170,25 +170,28 @@ def test_density_as_one_entry_after_another_changes(problem, preset):
 @pytest.mark.parametrize("seed", range(4))
 def test_integrating_out_a_linear_theta(seed):
     rng = np.random.default_rng(seed)
-    centre, mean, sd = rng.uniform(0.2, 1, (3, 1 + seed))
-    slopes = [rng.normal(size=(len(sd), rows)) for rows in (5, 2)]
+    centres, (mean, sd) = rng.uniform(0.2, 1, (2, 2, 1 + seed))
+    slopes = [rng.normal(size=(2, len(sd) + 1, rows)) for rows in (5, 2)]
+    slopes[0][0, -1] = slopes[1][0, -1] = 0
     roots = [np.tril(rng.normal(size=(rows, rows))) + 4 * np.eye(rows) for rows in (5, 2)]
     residuals = [rng.normal(size=rows) for rows in (5, 2)]
-    model = linearised.new_linearised(centre, slopes, mean, sd)
+    model = linearised.new_linearised(centres, slopes, mean, sd)
     for b, (root, own) in enumerate(zip(roots, residuals, strict=True)):
         block = SimpleNamespace(residual=np.linalg.solve(root, own), first_column=[0] * len(own))
         linearised.inform(model, b, block, root)
-    added, found = linearised.log_integral(model), np.zeros((len(sd) + 1, len(sd)))
-    linearised.set_root(model, found)
+    noise, residual = block_diag(*(root @ root.T for root in roots)), np.concatenate(residuals)
+    total = stats.multivariate_normal(cov=noise).logpdf(residual) - np.log(sd).sum()
+    total += linearised.log_integral(model)
+    found, log_weights = np.zeros((2, len(sd) + 1, len(sd))), np.zeros(2)
+    linearised.set_normals(model, found, log_weights)
 
-    slope, noise = np.hstack(slopes).T, block_diag(*(root @ root.T for root in roots))
-    residual = np.concatenate(residuals)
-    whole, apart = noise + slope * sd**2 @ slope.T, residual - slope @ (mean - centre)
-    at_centre = stats.multivariate_normal(cov=noise).logpdf(residual)
-    at_centre += stats.norm(mean, sd).logpdf(centre).sum() + len(sd) * np.log(2 * np.pi) / 2
-    assert at_centre + added == pytest.approx(stats.multivariate_normal(cov=whole).logpdf(apart))
-    expected = mean + sd**2 * (slope.T @ np.linalg.solve(whole, apart))
-    assert np.linalg.solve(found[:-1].T, found[-1]) == pytest.approx(expected)
+    for k, own in enumerate(np.concatenate(slopes, axis=2)):
+        slope, apart = own[:-1].T, residual - own[-1] - (mean - centres[k]) @ own[:-1]
+        whole = noise + slope * sd**2 @ slope.T
+        evidence = stats.multivariate_normal(cov=whole).logpdf(apart)
+        assert total + log_weights[k] == pytest.approx(evidence)
+        expected = mean + sd**2 * (slope.T @ np.linalg.solve(whole, apart))
+        assert np.linalg.solve(found[k, :-1].T, found[k, -1]) == pytest.approx(expected)
 
 
 def test_the_collapsed_density_of_a_linear_simulator_is_nearly_the_exact_one():

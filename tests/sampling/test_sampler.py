@@ -12,7 +12,8 @@ from problems import break_the_sampler
 from scipy import integrate, stats
 
 from mmu_cli.compiled.decorators import implements
-from mmu_cli.sampling import chain, priors
+from mmu_cli.sampling import chain, collapse, priors
+from mmu_cli.sampling.modes import Start
 from mmu_cli.sampling.plan import Plan
 from mmu_cli.sampling.proposals import SINGLE_SITE
 from mmu_cli.sampling.sampler import Goal, sample
@@ -51,11 +52,14 @@ def no_latents(toy, x, wanted, rng):
     return 0.0
 
 
-@implements(chain.conditional, Toy)
-def roughly_the_funnel(toy, root):
+@implements(collapse.conditional, Toy)
+def roughly_the_funnel(toy, roots, log_weights):
     size = toy.values[1]
-    root[0, 0] = root[1, 1] = 1.1 * math.exp(-0.9 * size)
-    root[1, 0], root[2, 0], root[2, 1] = -root[0, 0], 0.2, 0.9 * size * root[0, 0]
+    for k in range(len(roots)):
+        root, log_weights[k] = roots[k], -math.log(len(roots))
+        root[0, 0] = root[1, 1] = 1.1 * math.exp(-0.9 * size)
+        root[1, 0], root[2, 0], root[2, 1] = -root[0, 0], 0.2, 0.9 * size * root[0, 0]
+        root[2, 1] += k
 
 
 EVALUATE, SWEEP = (numba.njit(nogil=True)(each) for each in (chain.evaluate, chain.sweep))
@@ -68,7 +72,7 @@ def target(shape, *each, **keys):
     if keys.pop("screened", False):
         keys["new_screen"] = lambda typical: lambda: new_model(1.5)
     if "integrated" in keys:
-        keys["new_collapsed"] = lambda typical: lambda: new_model(shape=COLLAPSED_FUNNEL)
+        keys["new_collapsed"] = lambda typical, modes: lambda: new_model(shape=COLLAPSED_FUNNEL)
     return Target(each, new_model, EVALUATE, SWEEP, **{"parameters": np.arange(len(each))} | keys)
 
 
@@ -160,6 +164,11 @@ def test_a_size_and_its_parts_keep_their_priors():
         (lambda *v: np.log(v[1] / 0.1) * np.log(v[3]), 0),
     ]
     assert worst_error(chosen, expectations) < 4
+
+
+def test_a_collapsed_model_with_normals_that_overlap(monkeypatch):
+    monkeypatch.setattr(Start, "modes", lambda start, *_: start.points[[0, 0, 0]])
+    assert worst_error(*CASES["collapsed"]) < 4
 
 
 def test_a_collapsed_model_crosses_a_funnel_in_fewer_iterations():

@@ -9,8 +9,8 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.decorators import compiled, implements, inlined, inner, lean
 from mmu_cli.methods.bayes.blunders import is_due, resample
 from mmu_cli.methods.bayes.likelihood import compute, log_likelihood
-from mmu_cli.methods.bayes.linearised import Linearised, inform, log_integral, set_root
-from mmu_cli.sampling import chain
+from mmu_cli.methods.bayes.linearised import Linearised, inform, log_integral, set_normals
+from mmu_cli.sampling import chain, collapse
 from mmu_cli.sampling.constraints import satisfies
 from mmu_cli.sampling.memo import forget, look_up
 from mmu_cli.sampling.priors import LOWER, PARTS, UPPER, decode_entry
@@ -56,7 +56,7 @@ def _log_density(densities: Any, x: Floats, current: Floats) -> float:
     if len(parameters.constraints) and not _meets_constraints(parameters, values):
         return -math.inf
     total += _log_hierarchy(parameters.members, density.priors, x, values)
-    is_collapsed = len(density.linearised.centre) > 0
+    is_collapsed = len(density.linearised.centres) > 0
     for b in range(len(density.log_likelihoods)):
         if math.isnan(density.log_likelihoods[b]):
             block, follows = density.blocks[b], density.follows_theta > 0
@@ -72,9 +72,9 @@ def _log_density(densities: Any, x: Floats, current: Floats) -> float:
     return total if total == total else -math.inf
 
 
-@implements(chain.conditional, Density)
-def _conditional(densities: Any, root: Floats) -> None:
-    set_root(densities[0].linearised, root)
+@implements(collapse.conditional, Density)
+def _conditional(densities: Any, roots: Floats, log_weights: Floats) -> None:
+    set_normals(densities[0].linearised, roots, log_weights)
 
 
 @implements(chain.resample_latents, Density)

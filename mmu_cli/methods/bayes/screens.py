@@ -18,7 +18,7 @@ from mmu_cli.sampling.memo import settled_memo
 from mmu_cli.sampling.priors import LEVEL, LOWER, UPPER, Prior, quantiles, table_of, values_of
 
 NUDGE = 0.02  # of a prior's sd, for the emulator's slopes
-NOTHING = np.zeros(0)
+NOT_LINEARISED = new_linearised(np.zeros((0, 0)), [np.zeros((0, 1, 0))], *np.zeros((2, 0)))
 
 
 @dataclass(frozen=True)
@@ -59,40 +59,40 @@ class Densities:
 
         return new_density
 
-    def collapsed(self, typical: Floats) -> Callable[[], Records]:
-        """Frozen ones whose emulator is also linear in θ, about the most central of these vectors.
+    def collapsed(self, typical: Floats, modes: Floats) -> Callable[[], Records]:
+        """Frozen ones whose emulator is also linear in θ within each mode, with θ integrated out.
 
-        θ is integrated out of them: see `linearised.py`.
+        See `linearised.py`.
         """
-        entries, theta = self.continuous, typical[:, self.continuous]
-        apart = (theta - np.median(theta, axis=0)) / theta.std(axis=0).clip(1e-12)
-        centre = typical[np.linalg.norm(apart, axis=1).argmin()]
         low, mean, high = self._prior_quantiles
         sd, components = (high - low) / 2, self._new_components()
-        slopes = self._slopes(components, centre, NUDGE * sd)
-        values, at_centre = values_of(self._table, typical), values_of(self._table, centre[None])
+        centres = _centres(typical, modes, self.continuous, sd)
+        slopes = self._slopes(components, centres, NUDGE * sd)
+        values, first = values_of(self._table, typical), values_of(self._table, centres[:1])
 
         def pinned(component: Component) -> Component:
             component.covariance[:] = _mean_covariance(component, values)
-            component.mean[:] = emulator_moments(component, at_centre, fully=False)[0]
+            component.mean[:] = emulator_moments(component, first, fully=False)[0]
             return component._replace(memo=settled_memo())
 
         fixed = [[list(map(pinned, output)) for output in block] for block in components]
-        linear = centre[entries], slopes, mean, sd
+        linear = centres[:, self.continuous], slopes, mean, sd
         return lambda: self._density(fixed, False, new_linearised(*linear))
 
-    def _slopes(self, components: list[Components], centre: Floats, steps: Floats) -> list[Floats]:
-        """Of each block's mean, by central differences within the priors: (parameter, row)."""
-        entries, each = self.continuous, np.arange(len(steps))
+    def _slopes(self, components: list[Components], centres: Floats, steps: Floats) -> list[Floats]:
+        """Each block's `Linearised.slopes`, by central differences within the priors."""
+        entries, count = self.continuous, len(steps)
         lower, upper = self._table[entries, LOWER], self._table[entries, UPPER]
-        middle = centre[entries].clip(lower + steps, upper - 2 * steps)
-        nudged = np.tile(centre, (2, len(steps), 1))
-        nudged[:, each, entries] = middle + steps, middle - steps
-        values = values_of(self._table, np.concatenate(nudged))
-        means = (
-            block.means(own, values) for block, own in zip(self.blocks, components, strict=True)
-        )
-        return [np.subtract(*np.split(mean, 2)) / (2 * steps[:, None]) for mean in means]
+        middle = centres[:, entries].clip(lower + steps, upper - 2 * steps)
+        ahead, behind = np.tile(centres[:, None], (2, 1, count + 1, 1))
+        ahead[:, range(count), entries] = middle + steps
+        behind[:, range(count), entries], behind[:, -1] = middle - steps, centres[0]
+        values = values_of(self._table, np.vstack([*ahead, *behind]))
+        found = []
+        for block, own in zip(self.blocks, components, strict=True):
+            means = block.means(own, values).reshape(2, *ahead.shape[:2], len(block.values))
+            found.append((means[0] - means[1]) / np.append(2 * steps, 1)[:, None])
+        return found
 
     @cached_property
     def _prior_quantiles(self) -> Floats:
@@ -108,7 +108,7 @@ class Densities:
         return [block.new_components() for block in self.blocks]
 
     def _density(
-        self, components: list[Components], follows_theta: bool, linear: Linearised | None = None
+        self, components: list[Components], follows_theta: bool, linear: Linearised = NOT_LINEARISED
     ) -> Records:
         pairs, size = zip(self.blocks, components, strict=True), len(self.priors)
         felt_by = np.full(size + self.latents, EVERY_BLOCK)
@@ -121,13 +121,25 @@ class Densities:
             self.parameters,
             Records([block.new_block(own, follows_theta) for block, own in pairs]),
             int(follows_theta),
-            linear or new_linearised(NOTHING, [NOTHING[:, None]], NOTHING, NOTHING),
+            linear,
             felt_by,
             seen=np.full(len(felt_by), np.nan),
             log_priors=np.zeros(size),
             log_likelihoods=np.full(len(self.blocks), np.nan),
         )
         return Records([density])
+
+
+def _centres(typical: Floats, modes: Floats, entries: Ints, sd: Floats) -> Floats:
+    """For each mode, the most central of the typical vectors that are nearest to it; or itself."""
+    apart = (typical[:, None, entries] - modes[:, entries]) / sd
+    nearest, centres = np.linalg.norm(apart, axis=2).argmin(axis=1), modes.copy()
+    for mode in np.unique(nearest):
+        own = typical[nearest == mode]
+        theta = own[:, entries]
+        scores = (theta - np.median(theta, axis=0)) / theta.std(axis=0).clip(1e-12)
+        centres[mode] = own[np.linalg.norm(scores, axis=1).argmin()]
+    return centres
 
 
 def _mean_covariance(component: Component, values: Floats) -> Floats:
