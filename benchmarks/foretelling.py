@@ -28,7 +28,7 @@ from mmu_cli.store import hdf5
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/verdict.md"
 MARK = "<!-- From here on, `make foretelling` writes this page. -->\n"
-UNIVERSES = ("configs/universes/*.yaml", "benchmarks/held_out/*.yaml")
+UNIVERSES = ("configs/universes/*.yaml", "benchmarks/*/*.yaml")
 QUICK = {"ess": 50, "draws": 200}  # short chains, which are enough for a mean coverage
 METHODS = [
     {"name": "gp", "preset": "gp", **QUICK},

@@ -29,7 +29,8 @@ from mmu_cli.scoring.trials import TrialResults, verdict
 from mmu_cli.store import hdf5
 
 ROOT = Path(__file__).parents[1]
-COLLECTION, HELD_OUT = ROOT / "configs/universes", ROOT / "benchmarks/held_out"
+COLLECTION = ROOT / "configs/universes", ROOT / "benchmarks/development"
+HELD_OUT = ROOT / "benchmarks/held_out"
 ROBUST_CALIBRATION = "RobustCalibration"
 RIVALS = ("sepia", ROBUST_CALIBRATION)
 # A rough universe's name ends with its kind. The first two are an ordinary one with spoilt data.
@@ -70,12 +71,12 @@ def main() -> None:
     parser.add_argument("--scores", type=Path, default=ROOT / "runs/leaderboard")
     parser.add_argument("--output", type=Path, default=ROOT / "docs/leaderboard.md")
     options = parser.parse_args()
-    folders = {"collection": COLLECTION, "held_out": HELD_OUT, "real": options.real}
+    folders = {"collection": COLLECTION, "held_out": [HELD_OUT], "real": [options.real]}
     if not options.real:
         print("No real data: name a folder of specs with --real.", file=sys.stderr)
     methods = method_entries(options.methods, options.rscript)
-    for group, folder in folders.items():
-        for spec in sorted(folder.glob("*.yaml")) if folder else ():
+    for group, own in folders.items():
+        for spec in sorted(spec for folder in own if folder for spec in folder.glob("*.yaml")):
             if not options.only or any(word in f"{group}/{spec.stem}" for word in options.only):
                 trials = None if group == "real" else options.trials
                 for name, result in scored(spec, methods, trials, options.jobs).items():
@@ -240,7 +241,7 @@ No method was tuned on these.
 
 ## The collection
 
-`gp` was developed on these.
+`gp` was developed on these. They include those of `benchmarks/development/`.
 
 {_scores(collection)}
 

@@ -3,15 +3,56 @@
 import numpy as np
 
 
-def einstein_solid(temperature, einstein_temperature, atoms):
-    half = einstein_temperature / temperature / 2
-    return 24.94 * atoms * (half / np.sinh(half)) ** 2
+def beta_thermistor(temperature, nominal, beta):
+    return nominal * np.exp(beta * (1 / temperature - 1 / 298.15))
 
 
-def debye_solid(temperature):
-    share = (np.arange(200)[:, None] + 0.5) / 200  # of the highest frequency
-    phonons = (3 * share**2 * einstein_solid(temperature, 340 * share, 1)).mean(axis=0)
-    return phonons + 7e-4 * temperature
+def steinhart_thermistor(temperature):
+    """Steinhart and Hart's law, solved for the resistance."""
+    logs = np.linspace(4, 13, 2000)
+    inverse = 1.129e-3 + 2.341e-4 * logs + 8.775e-8 * logs**3
+    return np.exp(np.interp(1 / temperature, inverse, logs)) / 1000
+
+
+def parabolic_pump(flow, speed, shutoff, droop):
+    return shutoff * (speed / 3000) ** 2 - droop * flow**2
+
+
+def lossy_pump(flow, speed):
+    """With friction, and a shock loss away from the design flow."""
+    share = speed / 3000
+    ideal = 56 * share**2 - 0.35 * share * flow
+    return ideal - 0.012 * flow**1.8 - 0.011 * (flow - 18 * share) ** 2
+
+
+def cauchy_glass(wavelength, base, dispersion):
+    return base + dispersion / wavelength**2
+
+
+def sellmeier_glass(wavelength):
+    poles = (1.0396, 0.0060007), (0.23179, 0.020018), (1.0105, 103.56)
+    return np.sqrt(1 + sum(b * wavelength**2 / (wavelength**2 - c) for b, c in poles))
+
+
+def hill_muscle(velocity, length, strength, curvature, width):
+    return (
+        strength * (1 - velocity) / (1 + velocity / curvature) * (1 - ((length - 1) / width) ** 2)
+    )
+
+
+def real_muscle(velocity, length):
+    """With a skewed bell for the active force, and a passive one when it is stretched."""
+    active = np.exp(-(((length**1.3 - 1) / 0.55) ** 2)) * (1 - velocity) / (1 + velocity / 0.28)
+    return 100 * (active + 0.015 * np.exp(7 * (length - 1)))
+
+
+def kienzle_cut(feed, depth, speed, pressure, exponent):
+    return pressure * depth * feed ** (1 - exponent) * (speed / 150) ** -0.1
+
+
+def ploughing_cut(feed, depth, speed):
+    """The edge ploughs, its nose adds to the depth, and the chip softens with speed."""
+    return (1900 * feed * (0.85 + 0.4 * np.exp(-speed / 130)) + 75) * (depth + 0.12)
 
 
 def power_law_pipe(speed, diameter, coefficient, exponent):
@@ -23,42 +64,6 @@ def rough_pipe(speed, diameter):
     reynolds, roughness = 1000 * speed * diameter, 0.05 / diameter
     friction = (1.8 * np.log10((roughness / 3.7) ** 1.11 + 6.9 / reynolds)) ** -2
     return friction * 500 * speed**2 / diameter
-
-
-def linear_drag_throw(speed, angle, gravity, drag):
-    """The range, to first order in the drag."""
-    rise, run = speed * np.sin(np.radians(angle)), speed * np.cos(np.radians(angle))
-    return 2 * rise * run / gravity / (1 + 4 / 3 * drag * rise / gravity)
-
-
-def quadratic_drag_throw(speed, angle):
-    velocity = speed * np.exp(1j * np.radians(angle))
-    place, step = 0 * velocity, 2 * velocity.imag / 9.81 / 400
-    for _ in range(420):
-        middle = velocity - step / 2 * (9.81j + 0.006 * abs(velocity) * velocity)
-        flying = place.imag >= 0
-        place = place + flying * step * middle
-        velocity = velocity - flying * step * (9.81j + 0.006 * abs(middle) * middle)
-    return place.real - place.imag * velocity.real / velocity.imag
-
-
-def nernst_cell(charge, current, temperature, potential, slope, resistance):
-    ohmic = resistance * np.exp(1500 * (1 / temperature - 1 / 298)) * current
-    return potential + slope * np.log(charge / (1 - charge)) - ohmic
-
-
-def real_cell(charge, current, temperature):
-    kinetic = 1.72e-4 * temperature * np.arcsinh(current / (6 * np.sqrt(charge * (1 - charge))))
-    ideal = nernst_cell(charge, current, temperature, 3.7, 0.07, 0.04)
-    return ideal + 0.25 * (charge - 0.5) - kinetic
-
-
-def neo_hookean(stretch, modulus, slack):
-    return modulus * (stretch - slack - (stretch - slack) ** -2)
-
-
-def gent_rubber(stretch):
-    return neo_hookean(stretch, 0.4, 0) / (1 - (stretch**2 + 2 / stretch - 3) / 80)
 
 
 def arrhenius_oil(temperature, viscosity, activation):
