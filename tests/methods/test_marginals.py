@@ -80,6 +80,18 @@ def test_curves_at_many_settings_have_them_too():
     assert found[1, 2] == pytest.approx(sd, rel=0.02)
 
 
+def test_long_curves_come_in_chunks_of_the_same_functions(monkeypatch):
+    calibration = calibration_of(replicated_curves, "gp")
+    given = {"index": np.tile(np.linspace(0, 1, 300), 2), "experiment": 100 + np.arange(600) // 300}
+    new = sites_at(np.repeat([0.3, 0.8], 300), sd=0.1, correlation_length=0.1, **given)
+    task, posterior, _, _ = at_one_draw(calibration, 50)
+    monkeypatch.setattr(marginals, "DRAWS_IN_A_CHUNK", 50 * 170)
+    chunks = list(steps.marginals(task, posterior, new, np.random.default_rng(1), Runtime()))
+    found = np.hstack([each.of("discrepancy") for _, each in chunks])
+    assert [rows.stop for rows, _ in chunks] == [170, 340, 510, 600]
+    assert found == pytest.approx(joint(task, posterior, new, 50).of("discrepancy"), abs=1e-9)
+
+
 @cache
 def calibrated():
     """A response that meets its `min`, with relative errors, one of them far out."""

@@ -9,6 +9,7 @@ import xarray
 from specs import small_spec, write_spec
 
 from mmu_cli.methods import calibrators
+from mmu_cli.methods.bayes import marginals
 
 SUMMARY = ["output", "quantity", "mean", "sd", "q05", "q50", "q95"]
 
@@ -66,7 +67,8 @@ def test_draws_and_weights_give_the_predictions(mmu, finished, method):
 def test_predict_at_marks_extrapolation_across_chunks_and_stores_nothing(
     mmu, finished, monkeypatch
 ):
-    monkeypatch.setattr(calibrators, "DRAWS_IN_A_CHUNK", 3 * 40)
+    for module in (calibrators, marginals):
+        monkeypatch.setattr(module, "DRAWS_IN_A_CHUNK", 3 * 40)
     Path("at.csv").write_text("angle,width\n0.5,2\n0.5,9\n-1,2\n0.4,3\n")
     stored = (finished / "gp/predictions.h5").read_bytes()
     result = mmu("predict", "spec.yaml", "--at", "at.csv").ok()

@@ -229,9 +229,9 @@ def _conditioned(
     mean += (explained @ white)[..., 0]
     for each in (mean, variance, explained):
         each[DISCREPANCY] += each[EMULATOR]  # which makes it reality
-    with_reality = -np.einsum("qdsr,dsr->qds", explained, explained[DISCREPANCY])
+    with_reality = -np.vecdot(explained, explained[DISCREPANCY])
     with_reality[[EMULATOR, DISCREPANCY]] += variance[[EMULATOR, DISCREPANCY]]
-    variance = (variance - np.einsum("qdsr,qdsr->qds", explained, explained)).clip(0)
+    variance = (variance - np.vecdot(explained, explained)).clip(0)
     sd = np.sqrt(variance)
     along = (with_reality / sd[DISCREPANCY].clip(1e-150)).clip(-sd, sd)
     apart = np.sqrt((variance - along**2).clip(0))

@@ -15,7 +15,7 @@ from mmu_cli.methods.bayes.assembly import BlockRows
 from mmu_cli.methods.bayes.calibration import set_up
 from mmu_cli.methods.bayes.conditionals import Conditionals, as_prediction, quantities
 from mmu_cli.methods.bayes.new_sites import require_simulated
-from mmu_cli.methods.bayes.prediction import draw_functions
+from mmu_cli.methods.bayes.prediction import Functions
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.bayes.regression import Regression, regress
 from mmu_cli.methods.calibrators import DRAWS_IN_A_CHUNK, Marginals
@@ -25,7 +25,8 @@ from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import QUANTITIES
 
 FEW_SETTINGS = 50  # up to here whole functions cost no more
-SITES_IN_A_SPAN = 128_000  # that share a regression; it holds a few kilobytes for each
+WEIGHTS_OF_A_CURVE = 64  # in one draw, roughly
+SITES_IN_A_SPAN = 128_000  # that share a regression or weights; each takes a few kilobytes
 
 
 def marginals(
@@ -35,9 +36,12 @@ def marginals(
     calibration, count = set_up(task, posterior.best_fit), task.method.draws
 
     def whole_functions(start: int, span: Sites) -> Marginals:
-        for rows in in_chunks(len(span), count, DRAWS_IN_A_CHUNK):
-            found = draw_functions(calibration, posterior, span.take(rows), rng, runtime)
-            yield slice(start + rows.start, start + rows.stop), found
+        for share in _sharing_weights(span, count):
+            functions = Functions(calibration, posterior, span.take(share), rng, runtime)
+            chunks = in_chunks(len(functions.sites), count, DRAWS_IN_A_CHUNK)
+            weights = list(functions.draw()) if len(chunks) > 1 else functions.draw()
+            for rows in chunks:
+                yield _moved(rows, start + share.start), functions.at(rows, weights)
 
     if len(distinct(sites.x)[0]) <= FEW_SETTINGS:
         yield from whole_functions(0, sites)
@@ -58,7 +62,18 @@ def marginals(
             continue
         for rows in in_chunks(len(span), count, DRAWS_IN_A_CHUNK):
             draws = _draws(conditionals, calibration.blocks, regressions, span, rows)
-            yield slice(start + rows.start, start + rows.stop), as_prediction(draws)
+            yield _moved(rows, start), as_prediction(draws)
+
+
+def _moved(rows: slice, by: int) -> slice:
+    return slice(rows.start + by, rows.stop + by)
+
+
+def _sharing_weights(sites: Sites, count: int) -> list[slice]:
+    """The sites for which weights are drawn at once: so many that they take one chunk's room."""
+    curves = len(distinct(np.column_stack([sites.x, sites.output, sites.experiment]))[0])
+    chunks = max(len(sites) // max(curves, 1) // WEIGHTS_OF_A_CURVE, 1)
+    return in_chunks(len(sites), count, min(chunks * DRAWS_IN_A_CHUNK, count * SITES_IN_A_SPAN))
 
 
 def _draws(

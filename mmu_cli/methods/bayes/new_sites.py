@@ -1,5 +1,6 @@
 """How the fields of `fields.py` bear on one output's measured rows, and on its sites to predict."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -59,6 +60,9 @@ class Loadings:
     node: Ints
     vectors: Floats  # (row or site, vector)
 
+    def take(self, rows: slice) -> "Loadings":
+        return Loadings(self.node[rows], self.vectors[rows])
+
     def spread(self, weights: Floats) -> Floats:
         """From (draw, node, vector) to (draw, row or site)."""
         if np.count_nonzero(np.bincount(self.node)) > max(FEW_NODES, len(self.node) / 8):
@@ -80,7 +84,7 @@ class Loadings:
         return [(node, as_slice(at)) for node, at in enumerate(rows_by_label(self.node)) if len(at)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Contribution:
     """A field, its role, and how the measured rows and the new sites take it in."""
 
@@ -112,6 +116,19 @@ class NewSites:
         self.settings, self.row_node, self.site_node = _nodes(rows.sites.x, self.sites.x)
         self.measured = len(rows.settings[0])
         self.is_wide = len(self.settings) - self.measured > FEW
+
+    def within(self, rows: slice) -> "NewSites":
+        """Its share of some rows of the sites, with the same fields and nodes."""
+        own = slice(*np.searchsorted(self.positions, [rows.start, rows.stop]))
+        if own == slice(0, len(self.positions)) and not rows.start:
+            return self
+        part = copy.copy(self)
+        part.positions, part.sites = self.positions[own] - rows.start, self.sites.take(own)
+        part.basis = self.rows.model.part.basis.at(part.sites.index)
+        part.site_node = self.site_node[own]
+        part.terms = [replace(term, loadings=term.loadings[own]) for term in self.terms]
+        part.contributions = [replace(it, sites=it.sites.take(own)) for it in self.contributions]
+        return part
 
     def error_sds(self, reality: Floats) -> tuple[Floats, Floats]:
         """Of a new measurement's stated error and its scatter, for draws of reality (draw, site).

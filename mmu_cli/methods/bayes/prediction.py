@@ -6,7 +6,9 @@ their sum misses the measurements. That is Matheron's rule, and gives a draw fro
 distribution given the measurements.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -39,61 +41,105 @@ def predict(
     Draw i is tied to the i-th of as many posterior draws, spaced evenly over the chains. A site
     whose group is past the last level is in a new group, with parameters of its own.
     """
-    return draw_functions(set_up(task, posterior.best_fit), posterior, sites, rng, runtime)
+    functions = Functions(set_up(task, posterior.best_fit), posterior, sites, rng, runtime)
+    return functions.at(slice(0, len(sites)), functions.draw())
 
 
-def draw_functions(
-    calibration: Calibration,
-    posterior: BayesPosterior,
-    sites: Sites,
-    rng: np.random.Generator,
-    runtime: Runtime,
-) -> Prediction:
-    """`predict`, for a task that is already set up."""
-    task, space = calibration.task, calibration.task.space
-    require_simulated(task, sites)
-    values, blunders = calibration.draws_of(posterior, task.method.draws)
-    values, theta = with_new_groups(
-        calibration.layout, calibration.parameters, space, sites, values, rng
-    )
-    blocks = [
-        (block, [NewSites(output, sites, theta, values) for output in block.outputs])
-        for block in calibration.blocks
-    ]
-    outputs = [each for _, own in blocks for each in own if len(each.positions)]
+class Weights(NamedTuple):
+    """One of an output's `contributions` in a batch of draws, given the measurements."""
 
-    draws = np.zeros((len(QUANTITIES), len(values), len(sites)))
-    for_questions = runtime.for_questions
-    for done, (block, own) in enumerate(blocks):
-        if any(len(each.positions) for each in own):
-            for share in _draw_block(block, own, values, blunders, draws, for_questions, rng):
-                runtime.progress("predicting", (done + share) / len(blocks))
+    output: NewSites
+    contribution: int
+    batch: Ints
+    drawn: Floats  # (draw, node, vector)
+    prior_mean: Floats | None
 
-    emulator, discrepancy, reality, measurement = draws
-    emulator_error = reality.copy() if for_questions else None
-    stated_sd, scatter_sd = np.zeros((2, *reality.shape))
-    for each in outputs:
-        at, basis = as_slice(each.positions), each.basis
-        missed = _normal(own_sd(each.terms, values, EMULATOR), rng)
-        if emulator_error is not None:
-            emulator_error[:, at] = basis.scale * (emulator_error[:, at] + missed)
-        emulator[:, at] = basis.mean + basis.scale * (emulator[:, at] + missed)
-        reality[:, at] = np.clip(
-            emulator[:, at] + basis.scale * discrepancy[:, at], *each.rows.model.bounds
+
+class Functions:
+    """`predict` in two steps: the weights are drawn, and then give the values at any of the sites.
+
+    Along curves the weights are far fewer than the values, which can then come a chunk at a time.
+    """
+
+    def __init__(
+        self,
+        calibration: Calibration,
+        posterior: BayesPosterior,
+        sites: Sites,
+        rng: np.random.Generator,
+        runtime: Runtime,
+    ) -> None:
+        self.calibration, self.sites, self.rng, self.runtime = calibration, sites, rng, runtime
+        task = calibration.task
+        require_simulated(task, sites)
+        values, self.blunders = calibration.draws_of(posterior, task.method.draws)
+        self.values, theta = with_new_groups(
+            calibration.layout, calibration.parameters, task.space, sites, values, rng
         )
-        measurement[:, at] *= basis.scale
-        stated_sd[:, at], scatter_sd[:, at] = each.error_sds(reality[:, at])
-    np.subtract(reality, emulator, out=discrepancy)
-    shifts = in_error_sds(calibration, values, blunders)
-    measurement += reality + calibration.errors.draw(sites, stated_sd, scatter_sd, shifts, rng)
-    weight = np.full(draws.shape[1:], 1 / len(values))
-    if not for_questions:
-        return Prediction(QUANTITIES, draws, weight)
-    # A prior may let the first term pass the stated error. That excess is the specimens' too.
-    told = absolute_sd(sites, task.observations) ** 2 + relative_sd(sites, reality) ** 2
-    scatter_sd = np.sqrt(scatter_sd**2 + np.maximum(stated_sd**2 - (1 + 1e-9) * told, 0))
-    scatter = _scatter(outputs, values, scatter_sd, calibration.errors.scatter_correlation)
-    return Prediction(QUANTITIES, draws, weight, scatter, emulator_error)
+        self.outputs = [
+            [NewSites(output, sites, theta, self.values) for output in block.outputs]
+            for block in calibration.blocks
+        ]
+
+    def draw(self) -> Iterator[Weights]:
+        """The weights of every field, a batch of draws at a time."""
+        blocks = self.calibration.blocks
+        for done, (block, outputs) in enumerate(zip(blocks, self.outputs, strict=True)):
+            if not any(len(each.positions) for each in outputs):
+                continue
+            measured = Measured(block, outputs, self.values, self.blunders)
+            batches = _batches(block, outputs, self.values)
+            for drawn, batch in enumerate(batches, 1):
+                yield from _conditioned(measured, batch, self.rng)
+                self.runtime.progress("predicting", (done + drawn / len(batches)) / len(blocks))
+
+    def at(self, rows: slice, weights: Iterable[Weights]) -> Prediction:
+        """Each quantity at some rows of the sites, from all that `draw` gave."""
+        parts = {each: each.within(rows) for each in chain(*self.outputs)}
+        sites, for_questions = self.sites.take(rows), self.runtime.for_questions
+        draws = np.zeros((len(QUANTITIES), len(self.values), len(sites)))
+        emulator, discrepancy, _, shared_error = draws
+        by_role = {EMULATOR: emulator, DISCREPANCY: discrepancy, ERROR: shared_error}
+        emulator_error = np.zeros(emulator.shape) if for_questions else None
+        for output, contribution, batch, drawn, prior_mean in weights:
+            adding = parts[output].contributions[contribution]
+            at = _crossed(batch, parts[output].positions)
+            by_role[adding.role][at] += adding.sites.spread(drawn)
+            if emulator_error is not None and prior_mean is not None:
+                emulator_error[at] += adding.sites.spread(drawn - prior_mean)
+        outputs = [each for each in parts.values() if len(each.positions)]
+        return self._in_users_units(outputs, sites, draws, emulator_error)
+
+    def _in_users_units(
+        self, outputs: list[NewSites], sites: Sites, draws: Floats, emulator_error: Floats | None
+    ) -> Prediction:
+        """Finish the standardised draws, and add what each site shares with no other."""
+        calibration, values, rng = self.calibration, self.values, self.rng
+        emulator, discrepancy, reality, measurement = draws
+        stated_sd, scatter_sd = np.zeros((2, *reality.shape))
+        for each in outputs:
+            at, basis = as_slice(each.positions), each.basis
+            missed = _normal(own_sd(each.terms, values, EMULATOR), rng)
+            if emulator_error is not None:
+                emulator_error[:, at] = basis.scale * (emulator_error[:, at] + missed)
+            emulator[:, at] = basis.mean + basis.scale * (emulator[:, at] + missed)
+            reality[:, at] = np.clip(
+                emulator[:, at] + basis.scale * discrepancy[:, at], *each.rows.model.bounds
+            )
+            measurement[:, at] *= basis.scale
+            stated_sd[:, at], scatter_sd[:, at] = each.error_sds(reality[:, at])
+        np.subtract(reality, emulator, out=discrepancy)
+        shifts = in_error_sds(calibration, values, self.blunders)
+        measurement += reality + calibration.errors.draw(sites, stated_sd, scatter_sd, shifts, rng)
+        weight = np.full(draws.shape[1:], 1 / len(values))
+        if emulator_error is None:
+            return Prediction(QUANTITIES, draws, weight)
+        # A prior may let the first term pass the stated error. That excess is the specimens' too.
+        observations = calibration.task.observations
+        told = absolute_sd(sites, observations) ** 2 + relative_sd(sites, reality) ** 2
+        scatter_sd = np.sqrt(scatter_sd**2 + np.maximum(stated_sd**2 - (1 + 1e-9) * told, 0))
+        scatter = _scatter(outputs, values, scatter_sd, calibration.errors.scatter_correlation)
+        return Prediction(QUANTITIES, draws, weight, scatter, emulator_error)
 
 
 def in_error_sds(
@@ -111,35 +157,15 @@ def in_error_sds(
     return sparse.csr_array(found)
 
 
-def _draw_block(
-    block: BlockRows,
-    outputs: list[NewSites],
-    values: Floats,
-    blunders: sparse.csr_array,
-    draws: Floats,
-    for_questions: bool,
-    rng: np.random.Generator,
-) -> Iterator[float]:
-    """Add a block's standardised draws to `draws`, yielding the share that is done.
-
-    Until `predict` finishes them, `measurement` holds the errors that several measurements share,
-    and `reality` the emulator less its mean, which only questions need.
-    """
-    place_of = {EMULATOR: 0, DISCREPANCY: 1, ERROR: 3}
-    measured, batches = Measured(block, outputs, values, blunders), _batches(block, outputs, values)
-    for done, batch in enumerate(batches, 1):
-        drawn = [adding.field.draw(batch, rng) for *_, adding in measured.fields]
-        functions, priors = zip(*drawn, strict=True)
-        miss = measured.residual(batch, functions) - _row_errors(block, values[batch], rng)
-        pull = _solve(measured.covariances(batch, priors), miss)
-        for (each, rows, adding), (weights, prior) in zip(measured.fields, drawn, strict=True):
-            gathered = adding.rows.gather(pull[:, rows], prior.covariance.shape[2])
-            weights += prior.covariance @ (prior.variance * gathered)
-            at = _crossed(batch, each.positions)
-            draws[place_of[adding.role]][at] += adding.sites.spread(weights)
-            if for_questions and prior.mean is not None:
-                draws[2][at] += adding.sites.spread(weights - prior.mean)
-        yield done / len(batches)
+def _conditioned(measured: Measured, batch: Ints, rng: np.random.Generator) -> Iterator[Weights]:
+    """Each field of a block: drawn from its prior, and corrected by its share of the miss."""
+    functions, priors = zip(*(it.field.draw(batch, rng) for *_, it in measured.fields), strict=True)
+    errors = _row_errors(measured.block, measured.values[batch], rng)
+    pull = _solve(measured.covariances(batch, priors), measured.residual(batch, functions) - errors)
+    for (output, rows, adding), own, prior in zip(measured.fields, functions, priors, strict=True):
+        gathered = adding.rows.gather(pull[:, rows], prior.covariance.shape[2])
+        own += prior.covariance @ (prior.variance * gathered)
+        yield Weights(output, output.contributions.index(adding), batch, own, prior.mean)
 
 
 def _crossed(batch: Ints, positions: Ints) -> tuple[Ints | slice, ...]:
