@@ -21,8 +21,8 @@ from mmu_cli.compiled.decorators import lean
 
 # From a heavy tail to a slipped decimal point. The first class is the clean one.
 SIZES = np.array([0.0, 4.0, 16.0, 64.0, 256.0, 1e3, 1e4, 1e5])
-# The prior counts: one measurement in 28 is expected to be shifted, and a few such outweigh that.
-PRIOR_COUNTS = np.array([15.0, 0.08, 0.3, 0.1, 0.03, 0.02, 0.01, 0.01])
+# The prior counts: one measurement in 15 is expected to be shifted, and a few such outweigh that.
+PRIOR_COUNTS = np.array([15.0, 0.08, 0.8, 0.15, 0.03, 0.02, 0.01, 0.01])
 MOST_SHARE, MOST_BLUNDERS = 0.45, 500  # of a block's measurements; more are the model's failure
 SCANNED = 2000  # measurements that a sweep resamples, on average, however many there are
 

@@ -49,7 +49,7 @@ MISFIT_SHARE = 0.2  # to which this share of the misfit is added in quadrature
 DISCREPANCY_SPREAD = 1.5  # the sd of its logarithm
 DISCREPANCY_SHARE = log_normal(1.0, 2.5)  # so wide that one or two shapes usually carry it all
 DISCREPANCY_BETA = log_normal(0.2, 2.0)
-DISCREPANCY_BEND = normal(0.0, 2.0, -MOST_BEND, MOST_BEND)
+DISCREPANCY_BEND = normal(0.0, 1.5, -MOST_BEND, MOST_BEND)
 INHERITED_BEND = 0.5  # the share of the emulator's bend about which the discrepancy's is drawn
 DEGREES = [slice(0, 2), slice(2, 4), slice(4, None)]  # bands of the polynomials along a curve
 DISCREPANCY_DECAY = log_normal(0.2, 1.3)  # each band's size, as a share of that of the one before
@@ -58,7 +58,7 @@ TREND_SD = log_normal(0.018, 1.4)
 ONSET_SD = log_normal(0.004, 1.5)
 # No measurement bears on this one. It is nearly 0 more often than not, and now and then large,
 # which widens a 90% interval at little cost to the middle of a prediction.
-BEYOND_SD = gamma(0.2, 0.2 / 0.075)
+BEYOND_SD = gamma(0.2, 0.2 / 0.05)
 SCATTER_SD = log_normal(0.01, 2.5)
 SCATTER_RATIO = log_normal(1.0, 2.0)
 SPECIMEN_SD = log_normal(0.01, 2.5)  # a share of the prior's width
