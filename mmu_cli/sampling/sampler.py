@@ -41,10 +41,7 @@ SLOW_LATENTS = 8  # iterations for each effective sample of them, from which cha
 LAUNCHES, MOST_JUMPED = 200, 150  # with more latents than this, a jump is seldom taken
 FIRST_COLLAPSED = 2  # the first round with a collapsed model, which needs typical points
 UNTRIED = 0.6  # how often its runs are then expected to be accepted
-LEAST_SCREENED, LEAST_COLLAPSED = (
-    0.25,
-    0.1,
-)  # the rates of acceptance at which each is worth its cost
+LEAST_ACCEPTED = 0.25  # the share of a cheap model's runs that makes it worth its cost
 SLICE = 200  # iterations between two looks at whether the user has interrupted
 
 
@@ -143,14 +140,14 @@ class Chains:
             draws[..., entry] = quantiles(self.target.priors[entry], shares.clip(1e-9, 1 - 1e-9))
         longest = LONGEST_COSTLY_STEP if self.target.costly else LONGEST_STEP
         of_steps, of_runs = np.split((tally[:, 1] + 0.5) / (tally[:, 0] + 1), [len(state.steps)])
-        collapses = state.collapsed and of_runs[COLLAPSED] > LEAST_COLLAPSED
+        collapses = state.collapsed and of_runs[COLLAPSED] > LEAST_ACCEPTED
         return replace(
             state,
             rounds=state.rounds + 1,
             iterations=state.iterations + count * state.thin,
             draws=np.concatenate([state.draws[:, state.draws.shape[1] - keep :], draws], axis=1),
             steps=np.minimum(list(map(_retuned, state.steps, of_steps)), longest),
-            screened=state.screened and bool(state.rounds < 2 or of_runs[SCREEN] > LEAST_SCREENED),
+            screened=state.screened and bool(state.rounds < 2 or of_runs[SCREEN] > LEAST_ACCEPTED),
             collapsed=float(of_runs[COLLAPSED]) if collapses else 0.0,
         )
 
