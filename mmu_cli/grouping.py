@@ -37,6 +37,6 @@ def rows_by_label(labels: Ints, count: int = 0) -> list[Ints]:
 
 
 def in_chunks(rows: int, numbers: int, most: int) -> list[slice]:
-    """So many rows, each of so many numbers, in chunks of at `most` so many numbers or one row."""
+    """Slices of `rows` rows of `numbers` each. A slice holds `most` numbers at most, or one row."""
     size = max(most // numbers, 1)
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]

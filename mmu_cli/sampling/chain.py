@@ -24,16 +24,19 @@ EXACT, SCREEN, COLLAPSED = range(3)  # the models of a chain; see `Target`
 
 
 class Schedule(NamedTuple):
-    """A sweep's moves: a run on each model. The exact one judges each other run as a whole."""
+    """A sweep's moves, in one stage for each model.
+
+    The exact density accepts or refuses each cheaper model's stage as a whole (delayed acceptance).
+    """
 
     block: Ints  # (move,)
     kind: Ints
     chance: Floats  # that the move is made
-    starts: Ints  # (model + 1,): where each run's moves begin
-    shares: Floats  # (model,): the chance that its run is made
+    starts: Ints  # (model + 1,): where each stage's moves begin
+    shares: Floats  # (model,): the chance that its stage is made
     steps: Floats  # (block,)
     integrated: Ints  # the entries that the collapsed model integrates out
-    modes: int = 1  # that it has
+    modes: int = 1  # of the collapsed model
     launches: Floats = np.zeros((0, 0))  # (launch, latent), if the sweep is to `_jump`
 
 
@@ -76,7 +79,7 @@ def sweep(
 ) -> Floats:
     """Advance x by `thin` sweeps for each row of `draws`.
 
-    Returns how often each block's steps, and then each model's runs, were tried and taken.
+    Returns how often each block's steps, and then each stage, were tried and taken.
     """
     blocks = len(schedule.steps)
     tally = np.zeros((blocks + len(models), 2))
@@ -92,24 +95,24 @@ def sweep(
             density = log_density(exact, x, x)
             for _ in range(JUMPS if len(schedule.launches) else 0):
                 density = _jump(exact, proposals, schedule.launches, x, density, rng, room, ahead)
-        for run in range(len(models)):
-            if rng.random() >= schedule.shares[run]:
+        for stage in range(len(models)):
+            if rng.random() >= schedule.shares[stage]:
                 continue
-            model = models[run]
+            model = models[stage]
             _copy(x, ahead)
             before = start = log_density(model, x, x)
-            if run == COLLAPSED:
+            if stage == COLLAPSED:
                 conditional(model, normals.roots, normals.log_weights)
                 before += standardise(normals, x, rng)
-            after = _move(model, proposals, schedule, run, ahead, start, rng, room, tally)
-            if run == COLLAPSED:
+            after = _move(model, proposals, schedule, stage, ahead, start, rng, room, tally)
+            if stage == COLLAPSED:
                 log_density(model, ahead, ahead)
                 conditional(model, normals.roots, normals.log_weights)
                 after += restore(normals, ahead, rng)
             proposed = log_density(exact, ahead, x)
-            tally[blocks + run, 0] += 1
-            if run == EXACT or math.log(rng.random()) < proposed - after - (density - before):
-                tally[blocks + run, 1] += 1
+            tally[blocks + stage, 0] += 1
+            if stage == EXACT or math.log(rng.random()) < proposed - after - (density - before):
+                tally[blocks + stage, 1] += 1
                 _copy(ahead, x)
                 density = proposed
         _copy(x, draws[iteration // thin])
@@ -121,15 +124,15 @@ def _move(
     model: Any,
     proposals: Proposals,
     schedule: Schedule,
-    run: int,
+    stage: int,
     x: Floats,
     density: float,
     rng: np.random.Generator,
     room: Any,
     tally: Floats,
 ) -> float:
-    """Make a run's moves, forwards or backwards with equal chance so that the run is reversible."""
-    (new, scratch), first, last = room, schedule.starts[run], schedule.starts[run + 1]
+    """Make a stage's moves, forwards or backwards with equal chance so that it is reversible."""
+    (new, scratch), first, last = room, schedule.starts[stage], schedule.starts[stage + 1]
     for move in range(first, last, 1) if rng.random() < 0.5 else range(last - 1, first - 1, -1):
         if rng.random() >= schedule.chance[move]:
             continue

@@ -18,4 +18,4 @@ class Checkpoint:
     laplace: Annotated[Floats, "entry", "other_entry"]
     screened: bool
     modes: Annotated[Floats, "mode", "entry"] | None = None  # the optimum of each
-    collapsed: float = 0.0  # how often a run on the collapsed model is accepted, if any is made
+    collapsed: float = 0.0  # how often the collapsed model's stage is accepted, if it is made

@@ -1,7 +1,7 @@
-"""Carry the entries that a collapsed model integrates out across a run of moves on that model.
+"""Carry the entries that a collapsed model integrates out across that model's stage of a sweep.
 
 Given the other entries, they have a mixture of normals q, with one normal for each mode. Before the
-run they are turned into standard scores, and after it back again, under the q that then holds.
+stage they are turned into standard scores, and after it back again, under the q that then holds.
 """
 
 import math
@@ -14,7 +14,7 @@ from mmu_cli.compiled.decorators import inner, lean
 from mmu_cli.compiled.linalg import back_substitute, dot
 from mmu_cli.sampling.proposals import choose, normalise
 
-FRESH = 0.7  # the share of runs that draw the scores afresh. The rest take a short step
+FRESH = 0.7  # the share of stages that draw the scores afresh. The rest take a short step
 
 
 class Normals(NamedTuple):

@@ -34,8 +34,9 @@ BESIDE_COSTLY = Moves(1, 1), Moves(0.5, 1, 1, 1), Moves(0.4, 0.4, 0.3)
 OF_COSTLY = Moves(crank_nicolson=3, single_site=1)
 # On the collapsed model: of all the nuisances together, and of a block of them for each entry.
 COLLAPSED_MOVES = Moves(2.5, 1.5), Moves(0.15, 0.3, 0.08)
-# How often the collapsed run is accepted, and the share of sweeps that then make the other moves.
-PLAIN_SHARE = (0.3, 0.8), (1.0, 0.2)
+# The share of sweeps that make the ordinary moves falls from 1 to 0.2, as the rate at which the
+# collapsed stage is accepted rises from 0.3 to 0.8.
+ACCEPTED, ORDINARY_SHARE = (0.3, 0.8), (1.0, 0.2)
 AFTER_SCREEN = 0.5  # exact moves, which keep a chain going where the screen misleads
 MOST_TOGETHER = 30  # entries. A proposal for more is seldom taken, so blocks then move only apart
 MOST_REPEATS = 8  # of the cheap moves, for each turn of the costly ones
@@ -62,13 +63,15 @@ class Plan:
     cheap: int
     repeats: int
     integrated: Ints
+    integrates_all: bool  # of the parameters
 
     def schedule(
         self, steps: Floats, screened: bool, collapsed: float, exploring: bool
     ) -> Schedule:
-        """A sweep, given how often the `collapsed` run is accepted: the more, the fewer others.
+        """One sweep's moves. `collapsed` is the rate at which that stage is accepted, or 0.
 
-        While exploring, more uniform draws look for modes that the searches missed.
+        While exploring, more uniform draws look for modes that the searches missed. Only the
+        ordinary moves can find those, or change a parameter that is not integrated out.
         """
         moves = _listed([block.moves for block in self.blocks])
         cheap = [move for move in moves if move[0] < self.cheap]
@@ -76,11 +79,12 @@ class Plan:
         cheap += [move for move in cheap if move[1] == UNIFORM] * (7 * exploring // self.repeats)
         cheap *= self.repeats
         exact = [(0, CRANK_NICOLSON, AFTER_SCREEN)] if screened else cheap + costly
-        runs = exact, cheap * screened, _listed([block.collapsed for block in self.blocks])
-        plain = np.interp(collapsed, *PLAIN_SHARE)
-        block, kind, chance = map(np.array, zip(*chain(*runs), strict=True))
-        shares = np.array([plain, plain * screened, collapsed > 0])
-        starts = np.cumsum([0, *map(len, runs)])
+        stages = exact, cheap * screened, _listed([block.collapsed for block in self.blocks])
+        is_needed = exploring or not self.integrates_all
+        ordinary = 1.0 if is_needed else np.interp(collapsed, ACCEPTED, ORDINARY_SHARE)
+        block, kind, chance = map(np.array, zip(*chain(*stages), strict=True))
+        shares = np.array([ordinary, ordinary * screened, collapsed > 0])
+        starts = np.cumsum([0, *map(len, stages)])
         return Schedule(block, kind, chance, starts, shares, steps, self.integrated)
 
     def proposals(self, mixtures: list[Mixture], box: Floats, knots: Floats) -> Proposals:
@@ -156,7 +160,8 @@ def plan_for(target: Target) -> Plan:
         blocks.append(Block(len(scopes), NOTHING, entries, OF_COSTLY))
         scopes.append(np.sort(entries))
     repeats = int(np.clip(target.cost / 4, 1, MOST_REPEATS))
-    return Plan(tuple(scopes), tuple(blocks), count, repeats, target.integrated)
+    integrates_all = len(target.integrated) == len(parameters)
+    return Plan(tuple(scopes), tuple(blocks), count, repeats, target.integrated, integrates_all)
 
 
 def _listed(moves: list[Moves]) -> list[tuple[int, int, float]]:

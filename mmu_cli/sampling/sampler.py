@@ -40,8 +40,8 @@ LUCK = 2  # the factor by which they may yet speed up
 SLOW_LATENTS = 8  # iterations for each effective sample of them, from which chains jump too
 LAUNCHES, MOST_JUMPED = 200, 150  # with more latents than this, a jump is seldom taken
 FIRST_COLLAPSED = 2  # the first round with a collapsed model, which needs typical points
-UNTRIED = 0.6  # how often its runs are then expected to be accepted
-LEAST_ACCEPTED = 0.25  # the share of a cheap model's runs that makes it worth its cost
+UNTRIED = 0.6  # how often its stage is then expected to be accepted
+LEAST_ACCEPTED = 0.25  # the rate at which a cheap model's stage must pass, to be worth its cost
 SLICE = 200  # iterations between two looks at whether the user has interrupted
 
 
@@ -128,7 +128,9 @@ class Chains:
 
     def advance(self, state: Checkpoint, count: int, keep: int) -> Checkpoint:
         """Draw `count` more from each chain, and keep that many of its latest earlier draws."""
-        if state.rounds == FIRST_COLLAPSED and self.target.new_collapsed:
+        if not self.target.new_collapsed:
+            state = replace(state, collapsed=0.0)  # the chains may have warmed up on another target
+        elif state.rounds == FIRST_COLLAPSED:
             state = replace(state, collapsed=UNTRIED)
         exploring = state.rounds < len(WARM_UP)
         schedule = self.plan.schedule(state.steps, state.screened, state.collapsed, exploring)
@@ -139,16 +141,17 @@ class Chains:
             shares = stream(self.seed, "idle", entry, state.rounds).random(draws.shape[:2])
             draws[..., entry] = quantiles(self.target.priors[entry], shares.clip(1e-9, 1 - 1e-9))
         longest = LONGEST_COSTLY_STEP if self.target.costly else LONGEST_STEP
-        of_steps, of_runs = np.split((tally[:, 1] + 0.5) / (tally[:, 0] + 1), [len(state.steps)])
-        collapses = state.collapsed and of_runs[COLLAPSED] > LEAST_ACCEPTED
+        of_steps, of_stages = np.split((tally[:, 1] + 0.5) / (tally[:, 0] + 1), [len(state.steps)])
+        collapses = state.collapsed and of_stages[COLLAPSED] > LEAST_ACCEPTED
         return replace(
             state,
             rounds=state.rounds + 1,
             iterations=state.iterations + count * state.thin,
             draws=np.concatenate([state.draws[:, state.draws.shape[1] - keep :], draws], axis=1),
             steps=np.minimum(list(map(_retuned, state.steps, of_steps)), longest),
-            screened=state.screened and bool(state.rounds < 2 or of_runs[SCREEN] > LEAST_ACCEPTED),
-            collapsed=float(of_runs[COLLAPSED]) if collapses else 0.0,
+            screened=state.screened
+            and bool(state.rounds < 2 or of_stages[SCREEN] > LEAST_ACCEPTED),
+            collapsed=float(of_stages[COLLAPSED]) if collapses else 0.0,
         )
 
     def _draw(self, state: Checkpoint, schedule: Schedule, count: int) -> tuple[Floats, Floats]:
@@ -201,7 +204,7 @@ class Chains:
         return np.zeros((0, 0))
 
     def _models(self, state: Checkpoint, shares: Floats) -> list[tuple[Any, ...]]:
-        """Each thread's three. The exact one stands in for any whose run has no share."""
+        """Each thread's three. The exact one stands in for any whose stage has no share."""
         typical = np.concatenate(state.draws[:, :: -max(state.draws.shape[1] // 4, 1)])
         target = self.target
         makers: list[Callable[[], Any] | None] = [None, None]

@@ -1,8 +1,9 @@
 """How often the way of computing each kind of result has changed since release 1.0.
 
-Raise a number when a change would give other results from the same spec, or store them in another
-form. What an earlier version stored is then *outdated*, with everything that was made from it: it
-still exports, it says which version made it, and `mmu run` makes it again. Saved runs are reused.
+Raise a number when a change would give other results from the same spec, beyond Monte Carlo error,
+or store them in another form. What an earlier version stored is then *outdated*, with everything
+that was made from it: it still exports, it says which version made it, and `mmu run` makes it
+again. Saved runs are reused.
 """
 
 from mmu_cli import __version__

@@ -14,9 +14,9 @@ from scipy import integrate, stats
 from mmu_cli.compiled.decorators import implements
 from mmu_cli.sampling import chain, collapse, priors
 from mmu_cli.sampling.modes import Start
-from mmu_cli.sampling.plan import Plan
+from mmu_cli.sampling.plan import Plan, plan_for
 from mmu_cli.sampling.proposals import SINGLE_SITE
-from mmu_cli.sampling.sampler import Goal, sample
+from mmu_cli.sampling.sampler import WARM_UP, Chains, Goal, sample
 from mmu_cli.sampling.target import Target
 
 PRIOR, RIDGE, BANANA, MODES, FUNNEL, COLLAPSED_FUNNEL = range(6)
@@ -175,7 +175,28 @@ def test_a_collapsed_model_crosses_a_funnel_in_fewer_iterations():
     chosen = CASES["collapsed"][0]
     plain = replace(chosen, new_collapsed=None)
     quick, slow = (sample(each, Goal(ess=2000), 1)[1].iterations for each in (chosen, plain))
-    assert quick < slow / 2
+    assert quick < 0.75 * slow
+
+
+def test_chains_that_warmed_up_on_a_collapsed_model_go_on_without_one():
+    chosen = CASES["collapsed"][0]
+    chains = Chains(chosen, seed=0, jobs=1)
+    state = chains.start()
+    for count in WARM_UP:
+        state = chains.advance(state, count, keep=0)
+    assert state.collapsed > 0.5
+    plain = Chains(replace(chosen, new_collapsed=None), seed=0, jobs=1)
+    handed_over = plain.advance(state, 200, keep=0)
+    assert np.diff(handed_over.draws[..., 0]).astype(bool).mean() > 0.5
+
+
+def test_a_parameter_that_is_not_integrated_out_moves_in_every_sweep():
+    def ordinary_share(integrated, exploring):
+        plan = plan_for(replace(CASES["collapsed"][0], integrated=integrated))
+        return plan.schedule(np.ones(4), False, 0.9, exploring).shares[chain.EXACT]
+
+    assert ordinary_share(OUTER, exploring=False) < 1
+    assert ordinary_share(OUTER[:1], exploring=False) == ordinary_share(OUTER, exploring=True) == 1
 
 
 @pytest.mark.parametrize("name", ["screened", "collapsed"])

@@ -36,6 +36,7 @@ from mmu_cli.sampling.target import Latents, Target
 OVERHEAD = 30_000  # the flops that any evaluation is worth, whatever its size
 MOVES_IN_A_SWEEP = 4  # roughly, of those that change θ
 SCREEN_FROM = 30  # the ratio of a sweep's work on the emulator to that of one cheap move
+MOST_INTEGRATED = 60  # entries of θ. Each one adds a triangular solve to every collapsed move
 MOST_OF_KERNEL = 10  # entries in a block
 PRIOR_DRAWS = 1000  # kept for the report's figures
 
@@ -189,6 +190,7 @@ def target_of(calibration: Calibration) -> Target:
     idle = np.setdiff1d(hyperparameters, [*chain(*nuisances, *costly)])
     priors = layout.sampled_priors(idle)
     densities = Densities(priors, calibration.parameters, blocks, calibration.latents)
+    collapses = 0 < len(densities.continuous) <= MOST_INTEGRATED and not costly
     return Target(
         priors,
         densities.exact,
@@ -200,7 +202,7 @@ def target_of(calibration: Calibration) -> Target:
         cost=runs / (emulator + rows) if costly else emulator / rows / MOVES_IN_A_SWEEP,
         guess=np.array(layout.guesses),
         new_screen=densities.frozen if worth_screening else None,
-        new_collapsed=densities.collapsed if len(densities.continuous) and not costly else None,
+        new_collapsed=densities.collapsed if collapses else None,
         integrated=densities.continuous,
         latents=_blunders_of(calibration),
         idle=tuple(idle.tolist()),

@@ -70,7 +70,7 @@ def _moved(rows: slice, by: int) -> slice:
 
 
 def _sharing_weights(sites: Sites, count: int) -> list[slice]:
-    """The sites for which weights are drawn at once: so many that they take one chunk's room."""
+    """Slices of sites whose weights are drawn together. Those weights fill about one chunk."""
     curves = len(distinct(np.column_stack([sites.x, sites.output, sites.experiment]))[0])
     chunks = max(len(sites) // max(curves, 1) // WEIGHTS_OF_A_CURVE, 1)
     return in_chunks(len(sites), count, min(chunks * DRAWS_IN_A_CHUNK, count * SITES_IN_A_SPAN))

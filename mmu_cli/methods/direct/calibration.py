@@ -105,6 +105,7 @@ def _warmed_up(
             break
     if state is None:
         return calibration, replace(exact, sweep=partial(_sweep, exact, simulator, 1)), None
+    cheap = replace(cheap, new_collapsed=None)  # as the screened moves will be made
     state = Chains(cheap, int(rng.integers(2**63)), jobs=1).advance(state, TUNING, keep=0)
     ess = diagnose(state.draws[..., : len(exact.priors)])[1]
     efficiency = np.quantile(ess, 0.1) / state.draws[..., 0].size  # the least is too noisy
