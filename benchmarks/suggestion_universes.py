@@ -83,6 +83,42 @@ def discharge(charge, full, slope, step, where, sharpness, knee):
     return plateau - knee * charge / (1.15 - charge)
 
 
+def fall(time, gravity, drag):
+    return np.log(np.cosh(time * np.sqrt(gravity * drag))) / drag
+
+
+def rabi(time, detuning, coupling):
+    """The sign of `detuning` cannot be told."""
+    frequency = np.hypot(coupling, detuning)
+    return (coupling / frequency * np.sin(frequency * time / 2)) ** 2
+
+
+def plume(distance, offset, strength, spread, stack):
+    width = spread * distance**0.8
+    return strength / width**2 * np.exp(-(offset**2 + stack**2) / (2 * width**2))
+
+
+def galaxy(radius, disc, disc_size, halo, core):
+    of_disc = disc * radius**2 / (radius**2 + disc_size**2) ** 1.5
+    return np.sqrt(1e4 * of_disc + halo**2 * (1 - core / radius * np.arctan(radius / core)))
+
+
+def creep(time, stress, elastic, primary, settling, steady, exponent):
+    transient = primary * stress * (1 - np.exp(-time / settling))
+    return elastic * stress + transient + steady * stress**exponent * time
+
+
+def fuel_cell(current, open_circuit, tafel, exchange, resistance, starving, limit):
+    activation = tafel * np.arcsinh(current / (2 * exchange))
+    return open_circuit - activation - resistance * current + starving * np.log(1 - current / limit)
+
+
+def tyre(slip, load, grip, fade, stiffness, stiffening, shape, curvature, offset, pull):
+    scaled = stiffness * (1 + stiffening * (load - 4)) * (slip + offset)
+    bent = scaled - curvature * (scaled - np.arctan(scaled))
+    return load * ((grip - fade * (load - 4)) * np.sin(shape * np.arctan(bent)) + pull)
+
+
 DEVELOPMENT = {
     "ringing": Universe(
         ringing,
@@ -161,9 +197,6 @@ DEVELOPMENT = {
         4.0,
         (0.9, 0.9),
     ),
-}
-
-HELD_OUT = {
     "growth": Universe(
         growth,
         {"time": (0, 10)},
@@ -207,6 +240,92 @@ HELD_OUT = {
         lambda y, charge: 0.015 * charge**2,
         0.005,
         (0.9,),
+    ),
+}
+
+HELD_OUT = {
+    "fall": Universe(
+        fall,
+        {"time": (0.2, 4)},
+        {"gravity": (6, 14, 9.8), "drag": (0.01, 0.3, 0.07)},
+        lambda y, time: -0.01 * y * np.exp(-time / 2),
+        0.3,
+        (0.9,),
+    ),
+    "rabi": Universe(
+        rabi,
+        {"time": (0, 2)},
+        {"detuning": (-2.5, 2.5, 1.5), "coupling": (1, 3, 2.2)},
+        None,
+        0.015,
+        (0.9,),
+    ),
+    "plume": Universe(
+        plume,
+        {"distance": (1, 4), "offset": (0, 0.5)},
+        {"strength": (0.5, 2, 1.2), "spread": (0.2, 0.5, 0.3), "stack": (0.2, 0.6, 0.45)},
+        lambda y, distance, offset: -0.01 * y * distance,
+        0.04,
+        (0.1, 0.1),
+    ),
+    "galaxy": Universe(
+        galaxy,
+        {"radius": (1, 25)},
+        {
+            "disc": (5, 40, 22),
+            "disc_size": (2, 6, 3.1),
+            "halo": (100, 250, 160),
+            "core": (2, 12, 7),
+        },
+        lambda y, radius: 2 * np.sin(radius / 6),
+        2.0,
+        (0.1,),
+    ),
+    "creep": Universe(
+        creep,
+        {"time": (0, 10), "stress": (0.5, 1.5)},
+        {
+            "elastic": (0.5, 1.5, 0.8),
+            "primary": (0.2, 1.5, 0.9),
+            "settling": (0.7, 4, 1.5),
+            "steady": (0.02, 0.15, 0.06),
+            "exponent": (2, 6, 4.4),
+        },
+        lambda y, time, stress: 0.0005 * stress * time**2,
+        0.03,
+        (0.9, 0.9),
+    ),
+    "fuel cell": Universe(
+        fuel_cell,
+        {"current": (0.02, 1.4)},
+        {
+            "open_circuit": (1.0, 1.2, 1.08),
+            "tafel": (0.02, 0.06, 0.035),
+            "exchange": (0.001, 0.02, 0.006),
+            "resistance": (0.05, 0.3, 0.13),
+            "starving": (0.02, 0.12, 0.07),
+            "limit": (1.5, 2.2, 1.65),
+        },
+        lambda y, current: -0.008 * current**2,
+        0.004,
+        (0.9,),
+    ),
+    "tyre": Universe(
+        tyre,
+        {"slip": (0.01, 0.25), "load": (2, 6)},
+        {
+            "grip": (0.7, 1.3, 1.05),
+            "fade": (0, 0.08, 0.03),
+            "stiffness": (6, 16, 11),
+            "stiffening": (-0.12, 0, -0.07),
+            "shape": (1.2, 1.8, 1.4),
+            "curvature": (-1.5, 0.5, -0.3),
+            "offset": (-0.008, 0.008, 0.003),
+            "pull": (-0.04, 0.04, -0.01),
+        },
+        lambda y, slip, load: -0.1 * slip * y,
+        0.04,
+        (0.1, 0.9),
     ),
 }
 UNIVERSES = DEVELOPMENT | HELD_OUT
