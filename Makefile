@@ -57,6 +57,7 @@ false-alarms: .venv/.installed  ## Count the self-checks' warnings on sound and 
 suggestions: .venv/.installed  ## Try adaptive designs and suggested experiments; TRIALS=5 for a quick look
 	$(BIN)/python benchmarks/suggestions.py runs $(if $(TRIALS),--trials $(TRIALS))
 	$(BIN)/python benchmarks/suggestions.py experiments $(if $(TRIALS),--trials $(TRIALS))
+	$(BIN)/python benchmarks/suggestions.py questions $(if $(TRIALS),--trials $(TRIALS))
 	$(BIN)/python benchmarks/suggestions.py speed
 
 foretelling: .venv/.installed  ## Compare real problems' verdicts with the truth; UNIVERSES names some

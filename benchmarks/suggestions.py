@@ -1,6 +1,6 @@
 """Measure the figures of docs/next-steps.md, in paired trials.
 
-python benchmarks/suggestions.py runs|experiments|speed [--trials 20] [--jobs 1] [UNIVERSE ...]
+python benchmarks/suggestions.py runs|experiments|questions|speed [--trials 20] [UNIVERSE ...]
 """
 
 import argparse
@@ -11,8 +11,8 @@ from itertools import starmap
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import gmean
-from suggestion_universes import UNIVERSES
+from scipy.stats import qmc
+from suggestion_universes import HELD_OUT, UNIVERSES
 
 from mmu_cli import NotConverged, ResultWarning, Study
 from mmu_cli.compiled.threads import single_threaded_blas
@@ -26,6 +26,8 @@ from mmu_cli.scoring.trials import TrialResults
 from mmu_cli.spec.loading import load_spec
 from mmu_cli.store import hdf5
 from mmu_cli.workflow.experiments import make_experiments
+from mmu_cli.workflow.questions.answering import method_answers
+from mmu_cli.workflow.questions.queries import queries_of
 from mmu_cli.workflow.rounds import next_round
 from mmu_cli.workflow.simulation import make_runs
 from mmu_cli.workflow.suggestions import Adviser
@@ -95,14 +97,18 @@ def runs(options):
 
 
 class Laboratory:
-    """Measures one universe, and calibrates to any of its measurements over one emulator."""
+    """Measures one universe, and calibrates to any of its measurements over one emulator.
+
+    It aims at test points in one corner of the inputs' ranges.
+    """
 
     def __init__(self, universe, seed):
         self.universe, self.rng = universe, np.random.default_rng(seed)
         self.names = sorted(universe.inputs)
-        corner = dict(zip(universe.inputs, universe.local, strict=True))
+        local = dict(zip(universe.inputs, universe.local, strict=True))
+        self.corner = np.array([local[name] for name in self.names])
         around = self.rng.uniform(-LOCAL_REACH, LOCAL_REACH, (LOCAL_POINTS, len(self.names)))
-        self.test = self.scaled([corner[name] for name in self.names] + around)
+        self.test = self.scaled(self.corner + around)
         spec = self.spec(self.measured(self.spread(ADDED)))
         self.runs = make_runs(spec, None, 1)
         self.emulator = steps.fit(spec.methods[0], spec.space, self.runs, self.rng, Runtime())
@@ -125,19 +131,28 @@ class Laboratory:
         test = dict(zip(self.names, self.test.T, strict=True))
         experiments = {"train": {"table": train}, "test": {"table": test}}
         design = {"lhs": 3 * RUNS_A_COLUMN * columns_of(self.universe)}
-        return load_spec(spec_of(self.universe, design, experiments, manufactured=False))
+        spec = spec_of(self.universe, design, experiments, manufactured=False)
+        return load_spec(spec | {"questions": self.questions()})
+
+    def questions(self):
+        return {}
+
+    def forecast(self, adviser):
+        """Draws (draw, target), their weights, and the targets' true values."""
+        given, calibrator = adviser.given, built_in(adviser.method)
+        found = calibrator.predict(given, adviser.posterior, given.test, self.rng, Runtime())
+        return found.of("reality"), found.weight, self.reality(given.test.x)
 
     def calibrated(self, measured):
-        """The adviser, and reality's CRPS, coverage and sd at the test points."""
+        """The adviser, and the CRPS, coverage and sd of the targets."""
         spec = self.spec(measured)
         [method], evidence = spec.methods, make_experiments(spec)[0]
         simulations = (lambda: self.runs), (lambda: self.emulator)
         given = Given(spec.space, evidence.observations, evidence.test, *simulations)
         posterior = built_in(method).calibrate(given, self.rng, Runtime())
-        prediction = built_in(method).predict(given, posterior, given.test, self.rng, Runtime())
-        draws, truth = prediction.of("reality"), self.reality(given.test.x)[None]
-        scores = score_sites(draws, prediction.weight, truth).metrics()
         adviser = Adviser(spec, method, given, posterior, Runtime(), self.rng)
+        draws, weight, truth = self.forecast(adviser)
+        scores = score_sites(draws, weight, truth[None]).metrics()
         return adviser, (scores[CRPS], scores[COVERAGE], draws.std(axis=0).mean())
 
     def trial(self):
@@ -152,15 +167,40 @@ class Laboratory:
         return crps, filled, covered, found.narrowing[-1], 1 - after / before
 
 
-def experiments(options):
+class QuestionLaboratory(Laboratory):
+    """It aims at a question instead: reality's mean, as the inputs vary over that corner."""
+
+    def questions(self):
+        ends = self.scaled(self.corner + np.array([[-LOCAL_REACH], [LOCAL_REACH]])).T.tolist()
+        over = [{"distribution": "uniform", "range": each} for each in ends]
+        return {"service": {"value": "y", "over": dict(zip(self.names, over, strict=True))}}
+
+    def forecast(self, adviser):
+        spec, given = adviser.spec, adviser.given
+        queries = queries_of(spec, given.observations, self.runs)
+        [found] = method_answers(
+            spec, adviser.method, given, adviser.posterior, queries, Runtime(), trial=0
+        )
+        around = LOCAL_REACH * (2 * qmc.Sobol(len(self.names), rng=0).random(4096) - 1)
+        truth = self.reality(self.scaled(self.corner + around)).mean(keepdims=True)
+        return found.draws[:, None], found.weight[:, None], truth
+
+
+def experiments(options, kind=Laboratory):
     print("| universe | CRPS / that of space-filling | reality covered | promised | real |")
-    found = []
+    ratios, others = [], []
     for name in options.universes:
-        laboratory = Laboratory(UNIVERSES[name], options.seed)
-        crps, filled, *rest = np.mean([laboratory.trial() for _ in range(options.trials)], axis=0)
-        found.append([crps / filled, *rest])
-        print(row(name, *found[-1]), flush=True)
-    print(row("all", gmean(found)[0], *np.mean(found, axis=0)[1:]))
+        laboratory = kind(UNIVERSES[name], options.seed)
+        crps, filled, *rest = np.transpose([laboratory.trial() for _ in range(options.trials)])
+        ratios.append(log_ratio(crps, filled))
+        others.append(np.mean(rest, axis=1))
+        print(row(name, with_error(*ratios[-1]), *others[-1]), flush=True)
+    overall = np.mean(ratios, axis=0) / [1, len(ratios)]
+    print(row("all", with_error(*overall), *np.mean(others, axis=0)))
+
+
+def questions(options):
+    experiments(options, QuestionLaboratory)
 
 
 def speed(options):
@@ -190,10 +230,10 @@ def row(*cells):
 
 
 def main():
-    benchmarks = {each.__name__: each for each in (runs, experiments, speed)}
+    benchmarks = {each.__name__: each for each in (runs, experiments, questions, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=benchmarks)
-    parser.add_argument("universes", nargs="*", default=list(UNIVERSES))
+    parser.add_argument("universes", nargs="*", default=list(HELD_OUT))
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--seed", type=int, default=0)
