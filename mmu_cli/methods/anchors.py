@@ -1,33 +1,30 @@
-"""The values of θ at which an emulator must be right: the best fits in each mode, and a few others.
+"""The values of θ at which to run the simulator: the centre of each mode, and then others.
 
-The posterior is wide while the emulator is unsure, and will shrink towards the draws whose emulated
-means fit best. But a mode with fewer runs is less likely for that alone, and would never catch up.
-So modes are sought among draws from the prior too, and have runs of their own until ruled out.
+The posterior is wide while the emulator is unsure, and its centre is the θ that is expected to lie
+nearest to the truth. The emulator's best fit is a worse guess, since it leans on what the emulator
+does not know. A mode with fewer runs is less likely for that alone, and would never catch up. So
+modes are sought among draws from the prior too, and take turns until they are ruled out.
 """
 
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.constants import golden_ratio
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.problem.quantiles import quantile
 from mmu_cli.problem.space import Space
 from mmu_cli.sampling.constraints import allowed
 
-PRIOR_DRAWS = 512
-BEST_FITTING, FEWEST_FITTING = 0.1, 3  # the share of a mode's draws that its anchors come from
-MOST_MODES, ANCHORS_A_MODE = 3, 8
-BARRIER = 2.0  # halfway between two modes, the misfit is more than so many times that at either
-# Modes are compared fairly only if they have as many runs. So a mode's weight is the best mode's
-# runs over its own, to this power and within these limits.
-CATCH_UP, LEAST_WEIGHT, MOST_WEIGHT = 2, 0.5, 4.0
-# Some anchors explore: so many are any draws of the posterior, and half as many are of the prior.
-EXPLORERS, EXPLORERS_WEIGHT = 8, 0.08
-# The best fits move as runs come in. So once a batch is this share of the runs before it, and two
-# runs, the explorers count so many times more.
-TRUSTED_SHARE, LATE_EXPLORING = 0.2, 15.0
-RULED_OUT = 2.0  # a θ that misses by z sds counts exp(-(z / RULED_OUT)² / 2) times
+PRIOR_DRAWS, MOST_PEAKS = 512, 6
+# Halfway between two modes, the misfit is more than so many times that at either. A centre fits
+# less well than a peak, and so needs less.
+PEAKS_BARRIER, CENTRES_BARRIER = 2.0, 1.3
+RULED_OUT = 4.0  # a misfit that is this much above the least, when the emulator's doubt is allowed
+# A centre moves a little with every run. So it is put back on a θ that has too few runs, if that is
+# within so many of the posterior's sds.
+REACH = 0.5
+BEST_OF = 8  # every other anchor that is a draw is the best fit of so many
+NUDGE = 0.05  # of the way to another draw, since a chain repeats itself
 
 
 class Misfit(Protocol):
@@ -36,73 +33,103 @@ class Misfit(Protocol):
 
 
 class Anchors(NamedTuple):
-    """The weights sum to 1. The best-fitting `mode` is 0, and anchors that explore have -1."""
+    """Each is (anchor, group, parameter), in the order in which they should have runs."""
 
-    theta: Floats  # (anchor, group, parameter)
-    weight: Floats
-    mode: Ints
-
-    def served_by(self, made: int, picked: int) -> Flags:
-        """The anchors that a run is for, after so many that are made and so many of its batch.
-
-        Modes and explorers take turns, by their weights. On the best mode's, all anchors count.
-        """
-        weight = self.weight
-        if picked >= max(2, TRUSTED_SHARE * made):
-            weight = weight * np.where(self.mode < 0, LATE_EXPLORING, 1.0)
-        turn = (made + picked) * golden_ratio % 1 * weight.sum()
-        anchor = np.searchsorted(np.cumsum(weight[:-1]), turn)
-        if self.mode[anchor] < 0:
-            return np.arange(len(weight)) == anchor
-        return (self.mode == self.mode[anchor]) | (self.mode[anchor] == 0)
+    centres: Floats  # of the modes that are not ruled out
+    draws: Floats  # of the posterior
+    explorers: Floats  # draws of the prior, with those that are ruled out last
 
 
 def find_anchors(
-    space: Space, draws: Floats, run: Floats, misfit: Misfit, rng: np.random.Generator
+    space: Space, draws: Floats, run: Floats, enough: int, misfit: Misfit, rng: np.random.Generator
 ) -> Anchors:
     """From equally weighted `draws` of the posterior (draw, group, parameter), and the θ that have
-    been `run` (run, parameter)."""
+    been `run` (run, parameter). So many runs at one θ are `enough` to move on from it."""
     prior = _prior_draws(space, rng)
     theta = np.concatenate([draws, prior])
-    fit = misfit(theta, allow_for_emulator=False)
-    peaks = _peaks(space, theta, fit, misfit)
-    nearest, of_runs = (_nearest(each, theta[peaks], theta) for each in (draws, run[:, None]))
-    sets = []
-    for mode, peak in enumerate(peaks):
-        own = np.flatnonzero(nearest == mode)
-        best = own[np.argsort(fit[own])[: max(FEWEST_FITTING, int(BEST_FITTING * len(own)))]]
-        sets.append(theta[rng.permutation(np.union1d(best, [peak]))[:ANCHORS_A_MODE]])
-    sets.append(np.concatenate([draws[:EXPLORERS], prior[: EXPLORERS // 2]]))
-    theta, counts = np.concatenate(sets), np.array([len(each) for each in sets])
-    squares = misfit(theta, allow_for_emulator=True)
-    runs = 1 + np.bincount(of_runs, minlength=len(peaks))
-    of_modes = np.clip((runs[0] / runs) ** CATCH_UP, LEAST_WEIGHT, MOST_WEIGHT)
-    weight = np.repeat([*of_modes, EXPLORERS_WEIGHT] / counts, counts)
-    weight *= np.exp(-(squares - squares.min()) / RULED_OUT**2 / 2)
-    return Anchors(theta, weight / weight.sum(), np.repeat([*range(len(peaks)), -1], counts))
+    fit, scale = misfit(theta, allow_for_emulator=False), theta.std(axis=0)
+    peaks = _parted(space, theta[_peaks(space, theta, fit, misfit)], draws, scale, misfit)
+    centres, mode = _centres(space, peaks, draws, scale)
+    spread = (draws - centres[mode]).std(axis=0)
+    squares = misfit(np.concatenate([peaks, prior]), allow_for_emulator=True)
+    of_peaks, of_prior = np.split(squares, [len(peaks)])
+    most = of_peaks.min() + RULED_OUT
+    runs = np.bincount(_nearest(run[:, None], centres, scale), minlength=len(centres))
+    turns = [each for each in np.argsort(runs, kind="stable") if of_peaks[each] < most]
+    return Anchors(
+        np.array([_unfinished(centres[each], run, enough, spread) for each in turns]),
+        _good_and_any(space, draws, fit[: len(draws)], rng),
+        prior[np.argsort(of_prior >= most, kind="stable")],
+    )
 
 
-def towards(space: Space, theta: Floats, other: Floats, share: Floats | float) -> Floats:
+def _peaks(space: Space, theta: Floats, fit: Floats, misfit: Misfit) -> list[int]:
+    """Which θ fits best in each mode."""
+    peaks: list[int] = []
+    left = np.argsort(fit, kind="stable")
+    while len(left) and len(peaks) < MOST_PEAKS:
+        peaks.append(left[0])
+        bar = PEAKS_BARRIER * fit[left]
+        left = left[_are_apart(space, theta[left], theta[left[0]], bar, misfit)]
+    return peaks
+
+
+def _parted(space: Space, peaks: Floats, draws: Floats, scale: Floats, misfit: Misfit) -> Floats:
+    """The peaks whose centres are apart too. The ends of one curved ridge are not two modes."""
+    centres = _centres(space, peaks, draws, scale)[0]
+    fit, kept = misfit(centres, allow_for_emulator=False), [0]
+    for at in range(1, len(peaks)):
+        bar = CENTRES_BARRIER * fit[kept].clip(fit[at])
+        if _are_apart(space, centres[kept], centres[at], bar, misfit).all():
+            kept.append(at)
+    return peaks[kept]
+
+
+def _are_apart(space: Space, theta: Floats, other: Floats, bar: Floats, misfit: Misfit) -> Flags:
+    """Whether each θ has another level than the other, or a misfit above `bar` on the way to it."""
+    between = misfit(_towards(space, theta, other, 0.5), allow_for_emulator=False)
+    return ((theta != other) & _has_levels(space)).any(axis=(1, 2)) | (between > bar + 1)
+
+
+def _centres(space: Space, peaks: Floats, draws: Floats, scale: Floats) -> tuple[Floats, Ints]:
+    """The middle of the draws that are nearest to each peak, and each draw's mode."""
+    mode = _nearest(draws, peaks, scale)
+    middles = [np.mean([peak, *draws[mode == at]], axis=0) for at, peak in enumerate(peaks)]
+    return _if_allowed(space, np.where(_has_levels(space), peaks, middles), peaks), mode
+
+
+def _unfinished(centre: Floats, run: Floats, enough: int, spread: Floats) -> Floats:
+    """For each group, a θ near the centre whose set is too small, or else the centre."""
+    _, first, counts = np.unique(np.nan_to_num(run), axis=0, return_index=True, return_counts=True)
+    theta = np.where(np.isnan(run[first, None]), centre, run[first, None])
+    apart = np.sqrt(np.mean(((theta - centre) / (spread + 1e-100)) ** 2, axis=2))
+    is_begun = (counts > 1) | (first == len(run) - 1)  # by the latest run, if by one
+    apart[~is_begun | (counts >= enough)] = np.inf
+    nearest = theta[apart.argmin(axis=0), np.arange(len(centre))]
+    return np.where(apart.min(axis=0)[:, None] < REACH, nearest, centre)
+
+
+def _good_and_any(space: Space, draws: Floats, fit: Floats, rng: np.random.Generator) -> Floats:
+    """Draws that fit well, towards which the posterior will shrink, in turn with any."""
+    rivals = rng.integers(len(draws), size=(len(draws), BEST_OF))
+    chosen = rivals[np.arange(len(draws)), fit[rivals].argmin(axis=1)]
+    chosen[1::2] = rivals[1::2, 0]
+    return _if_allowed(space, _towards(space, draws[chosen], draws, NUDGE), draws[chosen])
+
+
+def _if_allowed(space: Space, theta: Floats, otherwise: Floats) -> Floats:
+    meets = allowed(space, np.concatenate(theta)).reshape(*theta.shape[:2], 1)
+    return np.where(meets, theta, otherwise)
+
+
+def _towards(space: Space, theta: Floats, other: Floats, share: float) -> Floats:
     """That share of the way from one θ to the other. A parameter that has levels stays."""
     return np.where(_has_levels(space), theta, theta + share * (other - theta))
 
 
-def _peaks(space: Space, theta: Floats, fit: Floats, misfit: Misfit) -> list[int]:
-    """Which θ fits best in each mode. Another level of a parameter is another mode."""
-    peaks: list[int] = []
-    left = np.argsort(fit, kind="stable")
-    while len(left) and len(peaks) < MOST_MODES:
-        peaks.append(left[0])
-        best, others = theta[left[0]], theta[left]
-        between = misfit(towards(space, others, best, 0.5), allow_for_emulator=False)
-        differs = ((others != best) & _has_levels(space)).any(axis=(1, 2))
-        left = left[differs | (between > BARRIER * fit[left] + 1)]
-    return peaks
-
-
-def _nearest(theta: Floats, peaks: Floats, every: Floats) -> Ints:
-    """Each θ's nearest peak, in the sds of `every` θ. A parameter that is NaN does not count."""
-    apart = (theta[:, None] - peaks) / (every.std(axis=0) + 1e-150)
+def _nearest(theta: Floats, peaks: Floats, scale: Floats) -> Ints:
+    """Each θ's nearest peak. A parameter that is NaN does not count."""
+    apart = (theta[:, None] - peaks) / (scale + 1e-100)
     return np.nansum(apart**2, axis=(2, 3)).argmin(axis=1)
 
 

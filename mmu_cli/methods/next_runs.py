@@ -1,40 +1,45 @@
 """The simulator runs that would most cut the emulator's share of a calibration's uncertainty.
 
-The emulator matters at the settings that are measured or asked about, and at a few values of θ that
-the measurements allow, the `anchors`. But the measurements make up for some of its error: all that
-looks like a change of θ, and much of the rest where they are dense. So at each anchor its errors
-are first conditioned on the measurements, as on noisy runs. A run at c then removes
-cov(r, c)² / var(c) from the variance at a setting r, whatever the run gives. Runs are picked in
-turn, each to leave the least mean sd at one mode's anchors, given those before it.
+Runs come in sets, each at one θ, its anchor. They then differ only in their inputs, so a few show
+the simulator's whole response there, and the measurements need only correct it. Runs that are
+scattered over the posterior, even slightly, must each be corrected for a θ of its own.
+
+The emulator matters at the settings that are measured or asked about. But the measurements make up
+for some of its error: all that looks like a change of θ, and much of the rest where they are dense.
+So its errors at an anchor are first conditioned on the measurements, as on noisy runs. A run at c
+then removes cov(r, c)² / var(c) from the variance at a setting r, whatever the run gives. The
+runs of a set are picked in turn, each to leave the least mean sd, given those before it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
-from mmu_cli.methods.anchors import Anchors, find_anchors, towards
+from mmu_cli.methods.anchors import Anchors, find_anchors
 from mmu_cli.methods.emulator import Emulator, Part, group_of, to_unit
 from mmu_cli.problem.data import Round
 from mmu_cli.problem.quantiles import quantile
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.space import Space
-from mmu_cli.sampling.constraints import allowed
 from mmu_cli.surface import Surface
 
-CANDIDATES = 768  # their covariance with the settings is the main cost
+# The runs in a set, for each input and one more. Fewer leave its response unknown, and more would
+# gain less than a move to a better θ.
+FEWEST_IN_A_SET, MOST_IN_A_SET = 2, 4
+EXPLORING = 20  # one run in so many is at a draw of the prior, where another mode may lie
+KNOWN = 0.1  # a centre has no more runs once the emulator's sd there is this share of reality's
+ANYWHERE = 48  # candidates whose inputs are not those of a setting that matters
 MOST_SURFACES = 12  # of many outputs and components, those with the largest shares decide
 JUDGED_DRAWS, JUDGED_SETTINGS = 512, 12  # of θ, and of the measurements that each is compared with
+SHARE_DRAWS = 16  # over which the emulator's share is averaged
 # What a change of θ can do to the output is its spread over so many draws. That variance is widened
 # by this, since it stands for what was known before the measurements.
 SPREAD_DRAWS, SPREAD_WIDENING = 48, 2.0
 LEAST_VARIANCE = 0.05  # as a share of the noise's: no run is spent on leaving much less than this
-ANYWHERE = 0.3  # the share of candidates whose inputs are not those of a setting that matters
-BETWEEN, DRAWN = 0.4, 0.25  # and those whose θ is between two anchors, or any draw of the posterior
-# An explorer's candidates stay close to it, and move only so that they differ from each other.
-FARTHEST, FARTHEST_EXPLORING = 0.5, 0.05  # of the way to the other anchor
 JITTER = 1e-10  # a variance that is only rounding, in a surface's standardised units
 STEP = 1e-4  # of a latent weight, for the output's slope
 
@@ -73,30 +78,34 @@ def next_runs(
     `worth` gives each candidate (candidate, variable) the chance that it is of use: 0 if it must
     not be run.
     """
-    theta = posterior.parameter_draws(space)
+    theta, run = posterior.parameter_draws(space), emulator.design[:, len(space.inputs) :]
     draws = theta[rng.choice(len(theta), JUDGED_DRAWS, p=posterior.weight.ravel())]
     judged = rng.permutation(focus.measured)[:JUDGED_SETTINGS]
     misfit = partial(_misfits, space, emulator, focus, judged)
-    anchors = find_anchors(space, draws, emulator.design[:, len(space.inputs) :], misfit, rng)
-    home = rng.integers(len(anchors.theta), size=CANDIDATES)
-    candidates = _as_run(space, emulator, _candidates(space, focus, anchors, home, draws, rng))
-    needs = [need for part in emulator.parts for need in _needs(space, part, focus, anchors, draws)]
+    anchors = find_anchors(space, draws, run, _set_size(space, FEWEST_IN_A_SET), misfit, rng)
+    needs = [need for part in emulator.parts for need in _needs(space, part, focus, draws, anchors)]
     share = sum(need.share for need in needs) / len(space.outputs)
     needs = sorted(needs, key=lambda need: -need.share)[:MOST_SURFACES]
-    gains = [_Gains(space, need, candidates) for need in needs]
-    usable = worth(candidates)
-    picked: list[int] = []
-    while len(picked) < count and usable.any():
-        served = anchors.served_by(len(emulator.design), len(picked))
-        gain = sum(each.of_candidates(served) for each in gains)
-        near = usable * served[home]
-        best = int(np.argmax((near if near.any() else usable) * (gain + JITTER**2)))
-        picked.append(best)
-        if all(each.noise[best] == 0 for each in gains):
-            usable[same_points(candidates, candidates[[best]])] = 0
-        for each in gains:
-            each.condition_on(best)
-    return Round(candidates[picked], float(share))
+    picked = np.zeros((0, len(space.variables)))
+
+    def runs_at(anchor: Floats, least_sd: float = 0.0) -> Iterator[Floats]:
+        """Each the best given those before it; or none, if the emulator's sd there is too small."""
+        candidates = _as_run(space, emulator, _candidates(space, focus, anchor, rng))
+        if not (usable := worth(candidates)).any():
+            return
+        gains = [_Gains(space, need, anchor, candidates) for need in needs]
+        if sum(each.first_sd for each in gains) < least_sd:
+            return
+        may_repeat = sum(each.noise for each in gains) > 0
+        while (usable := usable * (may_repeat | ~same_points(candidates, picked))).any():
+            best = np.argmax(usable * (sum(each.of_candidates() for each in gains) + JITTER**2))
+            yield candidates[best]
+            for each in gains:
+                each.condition_on(int(best))
+
+    for point in islice(_in_order(space, anchors, len(run), runs_at), count):
+        picked = np.vstack([picked, point])
+    return Round(picked, float(share))
 
 
 def same_points(points: Floats, others: Floats) -> Flags:
@@ -104,6 +113,31 @@ def same_points(points: Floats, others: Floats) -> Flags:
     both = np.nan_to_num(np.vstack([points, others]))
     label = np.unique(both, axis=0, return_inverse=True)[1]
     return np.isin(label[: len(points)], label[len(points) :])
+
+
+def _set_size(space: Space, for_each: int) -> int:
+    return for_each * (len(space.inputs) + 1)
+
+
+def _in_order(
+    space: Space, anchors: Anchors, made: int, runs_at: Callable[..., Iterator[Floats]]
+) -> Iterator[Floats]:
+    """A set of runs at each anchor, after so many that are made, and now and then an explorer.
+
+    The first two modes take turns run by run, since the one that is known better gains mass.
+    """
+    size = _set_size(space, MOST_IN_A_SET)
+    centres = [islice(runs_at(each, KNOWN), size) for each in anchors.centres]
+    in_turn = (islice(each, 1) for each in centres[:2] * size)
+    others = (islice(runs_at(each), size) for each in chain(anchors.draws, anchors.explorers))
+    usual = chain.from_iterable(chain(in_turn, centres[2:], others))
+    exploring = chain.from_iterable(islice(runs_at(each), 1) for each in anchors.explorers)
+    while True:
+        made += 1
+        turn = exploring if made % EXPLORING == 0 else usual
+        if (point := next(chain(turn, usual), None)) is None:
+            return
+        yield point
 
 
 def _misfits(
@@ -133,48 +167,25 @@ def _misfits(
     return np.hstack(squares).mean(axis=1) if squares else np.zeros(len(theta))
 
 
-def _candidates(
-    space: Space,
-    focus: Focus,
-    anchors: Anchors,
-    home: Ints,
-    draws: Floats,
-    rng: np.random.Generator,
-) -> Floats:
-    """Points (candidate, variable) within the ranges, most at a setting that matters.
-
-    Each has the θ of its `home` anchor, or one on the way to another anchor of that mode. Some
-    of the best mode's have any draw of the posterior.
-    """
-    x = rng.choice(focus.settings, CANDIDATES)
-    anywhere = rng.random(CANDIDATES) < ANYWHERE
+def _candidates(space: Space, focus: Focus, anchor: Floats, rng: np.random.Generator) -> Floats:
+    """Points (candidate, variable) at an anchor: the settings that matter, and some others."""
+    x = np.vstack([focus.settings, np.zeros((ANYWHERE, len(space.inputs)))])
     for column, variable in enumerate(space.inputs):
-        x[anywhere, column] = quantile(variable, rng.random(anywhere.sum()))
+        x[-ANYWHERE:, column] = quantile(variable, rng.random(ANYWHERE))
         x[:, column] = x[:, column].clip(variable.low, variable.high)
-    mode = anchors.mode[home]
-    other = np.array([rng.choice(np.flatnonzero(anchors.mode == at)) for at in mode])
-    group, kind = group_of(space, x), rng.random(CANDIDATES)
-    theta = anchors.theta[home, group]
-    share = rng.random(CANDIDATES) * np.where(mode < 0, FARTHEST_EXPLORING, FARTHEST)
-    between = towards(space, theta, anchors.theta[other, group], share[:, None])
-    repeats = np.ones(CANDIDATES, dtype=bool)
-    repeats[np.unique(np.hstack([x, theta]), axis=0, return_index=True)[1]] = False
-    moves = (repeats | (kind < BETWEEN)) & allowed(space, between)
-    theta[moves] = between[moves]
-    drawn = (kind > 1 - DRAWN) & (mode == 0)
-    theta[drawn] = draws[rng.choice(len(draws), drawn.sum()), group[drawn]]
-    return np.hstack([x, theta])
+    return np.hstack([x, anchor[group_of(space, x)]])
 
 
 def _as_run(space: Space, emulator: Emulator, points: Floats) -> Floats:
-    """The points as `Runs` holds them, with NaN for what their simulator does not take."""
+    """The distinct points as `Runs` holds them, with NaN for what their simulator does not take."""
     taken = np.zeros(points.shape, dtype=bool)
     for part in emulator.parts:
         own = _serves(space, part, points)
         taken[np.ix_(own, part.columns)] = True
         if part.group is not None:
             taken[own, space.group] = True
-    return np.where(taken, points, np.nan)
+    points = np.where(taken, points, np.nan)
+    return points[np.unique(np.nan_to_num(points), axis=0, return_index=True)[1]]
 
 
 def _serves(space: Space, part: Part, points: Floats) -> Flags:
@@ -208,20 +219,20 @@ def _moments(part: Part, points: Floats, grid: Floats) -> tuple[Floats, Floats, 
 
 @dataclass(frozen=True)
 class _Need:
-    """One surface at the anchors, in its latent units. The arrays are (anchor, setting) but two."""
+    """One surface at the settings that matter, in its latent units."""
 
     part: Part
     surface: Surface
-    points: Floats  # (anchor, setting, column)
+    settings: Floats  # (setting, input)
     spread: Floats  # (setting, setting): the covariance that θ's doubt gives
-    precision: Floats  # of what is measured there, or 0
-    floor: Floats  # a variance, to which its own is added
-    weight: Floats  # of the sd that is left
+    precision: Floats  # (setting,) of what is measured there, or 0
+    floor: Floats  # (setting,): a variance, to which its own is added
+    weight: Floats  # (setting,) of the sd that is left
     share: float  # the emulator's, of reality's variance
 
 
 def _needs(
-    space: Space, part: Part, focus: Focus, anchors: Anchors, draws: Floats
+    space: Space, part: Part, focus: Focus, draws: Floats, anchors: Anchors
 ) -> Iterator[_Need]:
     grid, variance = focus.grids[part.output], focus.variance[part.output]
     own = _serves(space, part, focus.settings) & np.isfinite(variance).any(axis=1)
@@ -229,70 +240,58 @@ def _needs(
         return
     points, drawn = (
         _crossed(space, part, each, focus.settings[own])
-        for each in (anchors.theta, draws[:SPREAD_DRAWS])
+        for each in (anchors.draws[:SHARE_DRAWS], draws[:SPREAD_DRAWS])
     )
     _, squared_slopes, variances = _moments(part, points, grid)
     total = variance[own] + (squared_slopes * variances[..., None]).sum(axis=0)
-    noise, weight = focus.noise[part.output][own], np.outer(anchors.weight, focus.weight[own])
+    noise, weight = focus.noise[part.output][own], focus.weight[own]
     is_measured = np.flatnonzero(own) < focus.measured
     readings = focus.readings[part.output] / focus.measured * is_measured  # at each setting
     usual_sd = np.sqrt(variance[np.isfinite(variance)]).mean()  # so that outputs count alike
     for surface, squares, latent in zip(part.surfaces, squared_slopes, variances, strict=True):
         means = surface.mean(np.concatenate(drawn)).reshape(len(drawn), -1)
         means -= means.mean(axis=0)
-        size = squares.mean(axis=2) + 1e-300
+        size = squares.mean(axis=(0, 2)) + 1e-300
         yield _Need(
             part,
             surface,
-            points,
+            focus.settings[own],
             SPREAD_WIDENING * means.T @ means / len(means),
-            np.minimum(readings * (squares / noise).mean(axis=2), 1 / JITTER),
+            np.minimum(readings * (squares / noise).mean(axis=(0, 2)), 1 / JITTER),
             LEAST_VARIANCE * np.minimum(noise.mean(axis=1), size / JITTER) / size + JITTER,
             weight * np.sqrt(size) / usual_sd,
-            float(np.sum(weight * latent * (squares / total).mean(axis=2))),
+            float(weight @ (latent * (squares / total).mean(axis=2)).mean(axis=0)),
         )
 
 
 class _Gains:
-    """What each candidate would take off one surface's weighted sd, as runs are picked."""
+    """What each candidate would take off one surface's weighted sd at an anchor.
 
-    def __init__(self, space: Space, need: _Need, candidates: Floats) -> None:
-        self._need, self._own = need, _serves(space, need.part, candidates)
-        self._points, surface = np.nan_to_num(_seen_by(space, need.part, candidates)), need.surface
-        self.noise = surface.noise(self._points) * self._own
-        # Covariances given the picks: (anchor, setting, setting) and (anchor, setting, candidate)
-        self._among = np.array([surface.covariance(it, it) for it in need.points]) + need.spread
-        cross = surface.covariance(np.concatenate(need.points), self._points) * self._own
-        self._cross = cross.reshape(*need.weight.shape, -1)
-        self._variance = surface.predict(self._points)[1]
-        self._explained = np.zeros((0, len(candidates)))  # by each run that is picked
+    `first_sd` is that sd before the measurements or any candidate are conditioned on.
+    """
 
-    def of_candidates(self, served: Flags) -> Floats:
-        """At some of the anchors."""
-        return np.sum([self._at(anchor) for anchor in served.nonzero()[0].tolist()], axis=0)
+    def __init__(self, space: Space, need: _Need, anchor: Floats, candidates: Floats) -> None:
+        own, self._need = _serves(space, need.part, candidates), need
+        points = np.nan_to_num(_seen_by(space, need.part, candidates))
+        self.noise, self._settings = need.surface.noise(points) * own, len(need.settings)
+        every = np.vstack([*_crossed(space, need.part, anchor[None], need.settings), points])
+        felt: Floats = np.concatenate([np.ones(self._settings), own])
+        self._covariance = felt[:, None] * need.surface.covariance(every, every) * felt
+        self.first_sd = need.weight @ np.sqrt(self._covariance.diagonal()[: self._settings].clip(0))
+        self._covariance[: self._settings, : self._settings] += need.spread
+        for setting in np.flatnonzero(need.precision).tolist():
+            self._observe(setting, 1 / need.precision[setting])
+
+    def of_candidates(self) -> Floats:
+        before, of_runs = np.split(self._covariance.diagonal().clip(0)[:, None], [self._settings])
+        cross = self._covariance[: self._settings, self._settings :]
+        after = np.maximum(before - cross**2 / (of_runs.T + self.noise + JITTER), 0)
+        floor = self._need.floor[:, None]
+        return self._need.weight @ (np.sqrt(before + floor) - np.sqrt(after + floor))
 
     def condition_on(self, run: int) -> None:
-        if not self._own[run]:
-            return
-        sd = np.sqrt(self._variance[run] + self.noise[run] + JITTER)
-        before = self._need.surface.covariance(self._points, self._points[[run]])[:, 0] * self._own
-        explained = (before - self._explained[:, run] @ self._explained) / sd
-        at_settings = self._cross[..., [run]] / sd
-        self._among -= at_settings * at_settings.mT
-        self._cross -= at_settings * explained
-        self._variance = np.maximum(self._variance - explained**2, 0)
-        self._explained = np.vstack([self._explained, explained])
+        self._observe(self._settings + run, self.noise[run])
 
-    def _at(self, anchor: int) -> Floats:
-        """At one anchor, where the measurements are conditioned on too."""
-        need, among, cross = self._need, self._among[anchor], self._cross[anchor]
-        measured = np.flatnonzero(need.precision[anchor])
-        root = np.sqrt(need.precision[anchor, measured, None])
-        sizes, axes = np.linalg.eigh(root * among[np.ix_(measured, measured)] * root.T)
-        whiten = (root * axes / np.sqrt(1 + np.maximum(sizes, 0))).T
-        of_settings, of_runs = whiten @ among[measured], whiten @ cross[measured]
-        before = np.maximum(among.diagonal() - (of_settings**2).sum(axis=0), 0)[:, None]
-        of_a_run = np.maximum(self._variance - (of_runs**2).sum(axis=0), 0) + self.noise + JITTER
-        after = np.maximum(before - (cross - of_settings.T @ of_runs) ** 2 / of_a_run, 0)
-        floor = need.floor[anchor, :, None]
-        return need.weight[anchor] @ (np.sqrt(before + floor) - np.sqrt(after + floor))
+    def _observe(self, at: int, noise: float) -> None:
+        row = self._covariance[at]
+        self._covariance -= np.outer(row, row / (max(row[at], 0) + noise + JITTER))

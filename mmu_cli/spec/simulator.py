@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from mmu_cli.problem.options import Options
-from mmu_cli.problem.space import Variable
+from mmu_cli.problem.space import Space, Variable
 from mmu_cli.spec.models import ModelOptions
 from mmu_cli.spec.points import Headings, Points, TableSource
 
@@ -21,7 +21,8 @@ class AdaptiveDesign(Options):
     adaptive: int = Field(ge=3, le=MOST_ADAPTIVE)
     """The most runs in all. Raising it only adds rounds."""
     batch: int | None = Field(None, ge=1, le=500)
-    """The points in each round after the first. By default a fifth of those before it, or 2."""
+    """The points in each round after the first. By default a fifth of those before it, and at
+    least 3 (n + 1) for n inputs."""
 
     @property
     def is_random(self) -> bool:
@@ -33,18 +34,22 @@ class AdaptiveDesign(Options):
 
     def known_ahead(self, variables: Sequence[Variable]) -> Points:
         """The first round, which depends on no result."""
-        return Points(lhs=self.round_sizes(variables, 1)[0])
+        return Points(lhs=_first_round(variables))
 
-    def round_sizes(self, variables: Sequence[Variable], replicates: int) -> list[int]:
+    def round_sizes(self, space: Space, replicates: int) -> list[int]:
         """The points of each round. No size depends on `adaptive`, which may cut the last short.
 
-        The first round is the fewest that an emulator can be fitted to, with every level twice.
+        By default a later round has enough to show how the outputs vary with the inputs at one θ.
         """
-        columns = len(variables)
-        sizes = [max(columns + 5, *(2 * len(each.levels) for each in variables))]
+        sizes = [_first_round(space.simulated())]
         while sum(sizes) * replicates < self.adaptive:
-            sizes.append(self.batch or max(2, sum(sizes) // 5))
+            sizes.append(self.batch or max(3 * (len(space.inputs) + 1), sum(sizes) // 5))
         return sizes
+
+
+def _first_round(variables: Sequence[Variable]) -> int:
+    """The fewest points that an emulator can be fitted to, with every level twice."""
+    return max(len(variables) + 5, *(2 * len(each.levels) for each in variables))
 
 
 def _design_form(design: object) -> str:

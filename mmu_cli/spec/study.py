@@ -82,7 +82,7 @@ class Spec(Options):
     def round_sizes(self) -> list[int]:
         """The points in each round of an adaptive design; none if the design is not adaptive."""
         design, replicates = self.simulator.adaptive, self.simulator.replicates
-        return design.round_sizes(self.space.simulated(), replicates) if design else []
+        return design.round_sizes(self.space, replicates) if design else []
 
     @cached_property
     def space(self) -> Space:

@@ -59,12 +59,13 @@ class Adviser:
         They are fewer than `count` only if no more are left that have not been made or tried.
         """
         made = self.given.runs()
+        failed = made.points[:0] if made.failed is None else made.failed
+        best = chance_of_success(made.points[:: 1 + len(made.x) // 100], made.points, failed).max()
 
         def worth(points: Floats) -> Floats:
-            failed = made.points[:0] if made.failed is None else made.failed
             chance = chance_of_success(points, made.points, failed)
             chance[same_points(points, failed if made.stochastic else _tried(made))] = 0
-            return np.where(chance < UNLIKELY * chance.max(), 0, chance)
+            return np.where(chance < UNLIKELY * best, 0, chance)
 
         emulator, focus = self.given.emulator(), self._focus()
         return next_runs(self.spec.space, emulator, self.posterior, focus, count, worth, self.rng)

@@ -65,7 +65,7 @@ def test_both_modes_get_runs_and_neither_is_lost_and_the_report_shows_the_rounds
     mmu("run", "spec.yaml", "--jobs", 1).ok()
     table = mmu("export", "spec.yaml", "simulations").ok().out
     a = np.loadtxt(table.splitlines()[1:], delimiter=",")[8:, 1]
-    assert min((abs(a - 0.8) < 0.2).sum(), (abs(a + 0.8) < 0.2).sum()) >= 4
+    assert min((a > 0.5).sum(), (a < -0.5).sum()) >= len(a) / 4
     rows = mmu("export", "spec.yaml", "posterior").ok().rows
     assert 0.15 < np.mean([float(row["a"]) > 0 for row in rows]) < 0.85
     page = Path("runs/modes/report.html").read_text()
@@ -82,6 +82,14 @@ def test_a_smaller_design_then_shards_and_more_jobs_give_the_same_runs_once_each
     assert (calls(), mmu("export", "spec.yaml", "simulations").ok().out) == (20, whole[1])
     changed = mmu("status", "spec.yaml", "--set", "experiments.noise.sd=0.1").ok().out
     assert "the experiments changed" in changed
+
+
+def test_a_round_is_a_set_of_runs_at_one_value_of_the_parameters(mmu):
+    Path("models.py").write_text(MODELS.replace("a**2 * x", "(a + a**3) * x"))
+    design = ("--set", "simulator.design={adaptive: 14}")
+    mmu("run-simulator", "spec.yaml", *design, "--jobs", 1).ok()
+    rows = mmu("export", "spec.yaml", "simulations", *design).ok().rows[8:]
+    assert [len({row[name] for row in rows}) for name in "xab"] == [6, 1, 1]
 
 
 def test_failures_count_against_the_whole_design_and_are_then_avoided(mmu, monkeypatch):

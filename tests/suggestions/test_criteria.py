@@ -33,32 +33,30 @@ class Prior:
 
 @pytest.mark.parametrize("noise", [0.0, 0.3])
 def test_a_run_s_gain_is_the_sd_that_it_removes_given_the_measurements(noise):
-    rng = np.random.default_rng(0)
-    points, candidates, weight = rng.random((2, 5, 2)), rng.random((6, 2)), rng.random((2, 5))
-    spread, precision = np.cov(rng.normal(size=(5, 9))), np.array([[30.0, 8, 2, 0, 0]] * 2)
+    rng, anchor = np.random.default_rng(0), np.array([[0.4]])
+    settings, candidates, weight = rng.random((5, 1)), rng.random((6, 2)), rng.random(5)
+    spread, precision = np.cov(rng.normal(size=(5, 9))), np.array([30.0, 8, 2, 0, 0])
 
-    def left_by(runs, anchor):
-        every = np.vstack([points[anchor], candidates[runs]])
+    def left_by(runs):
+        every = np.vstack([np.hstack([settings, anchor.repeat(5, axis=0)]), candidates[runs]])
         joint, seen = kernel(every, every), [0, 1, 2, *range(5, len(every))]
         joint[:5, :5] += spread
-        errors = np.diag([*1 / precision[anchor, :3], *[noise] * len(runs)])
+        errors = np.diag([*1 / precision[:3], *[noise] * len(runs)])
         joint -= joint[:, seen] @ np.linalg.solve(joint[np.ix_(seen, seen)] + errors, joint[seen])
-        return weight[anchor] @ np.sqrt(np.diag(joint)[:5] + 0.01)
+        return weight @ np.sqrt(np.diag(joint)[:5] + 0.01)
 
-    part, floor = Part(0, None, np.arange(2), None, (), None), np.full((2, 5), 0.01)
-    need = _Need(part, Prior(noise), points, spread, precision, floor, weight, 1.0)
-    gains = _Gains(unit_space(1, 1), need, candidates)
+    part, floor = Part(0, None, np.arange(2), None, (), None), np.full(5, 0.01)
+    need = _Need(part, Prior(noise), settings, spread, precision, floor, weight, 1.0)
+    gains = _Gains(unit_space(1, 1), need, anchor, candidates)
     gains.condition_on(0)
     gains.condition_on(1)
-    for anchor, served in enumerate(np.eye(2, dtype=bool)):
-        expected = [left_by([0, 1], anchor) - left_by([0, 1, each], anchor) for each in range(2, 6)]
-        assert gains.of_candidates(served)[2:] == pytest.approx(expected, rel=1e-6)
+    expected = [left_by([0, 1]) - left_by([0, 1, each]) for each in range(2, 6)]
+    assert gains.of_candidates()[2:] == pytest.approx(expected, rel=1e-6)
 
 
-@pytest.mark.parametrize(("misses_by", "least", "most"), [(0, 0.6, 0.9), (8, 0, 0.01)])
-def test_a_mode_that_the_posterior_has_lost_gets_runs_unless_it_is_ruled_out(
-    misses_by, least, most
-):
+def anchors_after(run, misses_by=8):
+    """The posterior is about 0.2. Another mode, at 0.8, misses the measurements by so many sds."""
+
     def misfit(theta, allow_for_emulator):
         a = theta[:, 0, 0]
         squares = np.minimum((a - 0.2) ** 2, (a - 0.8) ** 2 + 1e-4) / 0.02**2
@@ -66,10 +64,31 @@ def test_a_mode_that_the_posterior_has_lost_gets_runs_unless_it_is_ruled_out(
 
     rng = np.random.default_rng(0)
     draws = rng.normal(0.2, 0.02, (200, 1, 1))
-    anchors = find_anchors(unit_space(1, 1), draws, draws[:10, 0], misfit, rng)
-    served = [anchors.theta[anchors.served_by(run, 0)] for run in range(100)]
-    assert least <= np.mean([np.allclose(each, 0.8, atol=0.03) for each in served]) <= most
-    assert np.allclose(anchors.theta[anchors.mode == 0], 0.2, atol=0.01)
+    return find_anchors(unit_space(1, 1), draws, np.array(run)[:, None], 4, misfit, rng)
+
+
+@pytest.mark.parametrize(
+    ("run", "misses_by", "centres"),
+    [([0.3, 0.1], 0, [0.8, 0.2]), ([0.3, 0.7, 0.9], 0, [0.2, 0.8]), ([0.3, 0.1], 8, [0.2])],
+)
+def test_a_mode_that_the_posterior_has_lost_has_its_turn_unless_it_is_ruled_out(
+    run, misses_by, centres
+):
+    assert anchors_after(run, misses_by).centres.ravel() == pytest.approx(centres, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("run", "goes_on"),
+    [
+        ([0.5, 0.206], True),
+        ([0.206, 0.206, 0.5], True),
+        ([0.206, 0.5], False),
+        ([0.206] * 4, False),
+        ([0.24, 0.24], False),
+    ],
+)
+def test_a_small_set_near_the_centre_is_finished_before_another_is_begun(run, goes_on):
+    assert (anchors_after(run).centres.item() in run) == goes_on
 
 
 def test_the_promised_narrowing_is_that_of_a_normal_posterior():

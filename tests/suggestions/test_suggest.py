@@ -133,3 +133,22 @@ def test_a_large_batch_for_one_measured_curve_has_no_repeats(tmp_path):
     new = study.suggest("runs", 150)
     assert len(new.drop_duplicates()) == 150
     assert new.iloc[0].to_dict() == pytest.approx({"a": 0.7, "b": 1.4}, abs=0.1)
+
+
+def test_no_run_is_repeated_where_the_only_parameter_has_levels(tmp_path):
+    def bowl(x, side):
+        return np.sin(9 * x) * (1 + 0.01 * (side == "left"))
+
+    spec = {
+        "inputs": {"x": {"range": [0, 1]}},
+        "parameters": {"side": {"levels": ["left", "right"]}},
+        "outputs": ["y"],
+        "reality": {"python": lambda x: bowl(x, "left")},
+        "experiments": {"train": {"grid": 4}, "test": {"grid": 5}, "noise": {"sd": 0.05}},
+        "simulator": {"python": bowl, "design": {"lhs": 8}},
+        "methods": [{"preset": "gp", "ess": 50}],
+    }
+    study = Study(spec, tmp_path / "levels", jobs=1)
+    for stage in study.generate_experiments, study.run_simulator, study.fit, study.calibrate:
+        stage()
+    assert len(study.suggest("runs", 60).drop_duplicates()) == 60
