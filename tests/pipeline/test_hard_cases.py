@@ -90,8 +90,11 @@ def test_every_preset_holds_the_truth_and_adds_the_noise(mmu, name):
             assert measured_sd > 0.8 * np.hypot(sd, SD), method
         elif method != "gpmsa":  # it ignores a stated sd
             assert measured_sd == pytest.approx(np.hypot(sd, SD), rel=0.2), method
-        if (name, method) != ("linear", "bmars-filter"):  # exact splines give no sample any weight
-            assert sd < 0.2, method
+    for row in mmu("export", "spec.yaml", "predictions").ok().rows:
+        is_weighted = (name, row["method"]) != ("linear", "bmars-filter")  # exact splines are not
+        if is_weighted and (row["output"], row["quantity"]) == ("y", "reality"):
+            width = (float(row["q95"]) - float(row["q05"])) / CASES[name].get("scale", 1)
+            assert width / 3.29 < 0.2, row["method"]  # an sd that one far draw does not move
 
 
 def test_six_runs_leave_every_preset_less_sure_than_sixty(mmu):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from mmu_cli.methods import steps
+from mmu_cli.methods import fitting
 from mmu_cli.problem.warnings import warn
 
 FILTER = ("--method", "filter", "--quiet")
@@ -13,7 +13,7 @@ FILTER = ("--method", "filter", "--quiet")
 @pytest.fixture
 def doubted(mmu, finished, monkeypatch):
     """The result of fitting the filter's emulator again, with two doubts."""
-    fit = steps.fit
+    fit = fitting.fit
 
     def doubtful_fit(*arguments):
         for _ in range(2):
@@ -22,7 +22,7 @@ def doubted(mmu, finished, monkeypatch):
         return fit(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(steps, "fit", doubtful_fit)
+        patch.setattr(fitting, "fit", doubtful_fit)
         return mmu("fit-bmars", "spec.yaml", "--force", *FILTER).ok()
 
 

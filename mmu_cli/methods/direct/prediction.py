@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from mmu_cli.arrays import Floats
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.bayes.calibration import set_up
 from mmu_cli.methods.bayes.record import BayesPosterior, Shifts
 from mmu_cli.methods.calibrators import Given
@@ -64,7 +64,7 @@ def affordable(posterior: BayesPosterior, draws: int, sites: Sites) -> BayesPost
     total = posterior.weight.size
     if count >= min(draws, total):
         return posterior
-    kept, found = np.arange(count) * total // count, posterior.blunders
+    kept, found = _representative(posterior, count), posterior.blunders
     if found is not None:
         own = np.isin(found.draw, kept)
         found = Shifts(
@@ -72,6 +72,16 @@ def affordable(posterior: BayesPosterior, draws: int, sites: Sites) -> BayesPost
         )
     values = posterior.values.reshape(total, -1)[None, kept]
     return replace(posterior, values=values, weight=np.full((1, count), 1 / count), blunders=found)
+
+
+def _representative(posterior: BayesPosterior, count: int) -> Ints:
+    """Which draws are at even quantiles of θ's first principal component, in the chains' order."""
+    is_theta = [each.parameter is not None for each in posterior.unknowns]
+    theta = np.concatenate(posterior.values)[:, is_theta]
+    scores = (theta - theta.mean(axis=0)) / theta.std(axis=0).clip(1e-100)
+    along = np.linalg.svd(scores, full_matrices=False)[0][:, :1].sum(axis=1)
+    middles = (2 * np.arange(count) + 1) * len(theta) // (2 * count)
+    return np.sort(np.argsort(along, kind="stable")[middles])
 
 
 def simulate_draws(
