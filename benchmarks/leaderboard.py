@@ -216,7 +216,7 @@ def page(collection: Board, held_out: Board, real: Board) -> str:
     return f"""# Leaderboard
 
 ```console
-make leaderboard TRIALS=24 ONLY="held_out real" METHODS=gp REAL=folder-of-specs
+make leaderboard TRIALS=40 ONLY="held_out real" METHODS=gp REAL=folder-of-specs
 ```
 
 That command scores `gp`, keeps the columns that earlier commands scored, and writes this page.
