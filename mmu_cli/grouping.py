@@ -40,3 +40,8 @@ def in_chunks(rows: int, numbers: int, most: int) -> list[slice]:
     """Slices of `rows` rows of `numbers` each. A slice holds `most` numbers at most, or one row."""
     size = max(most // numbers, 1)
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def evenly_spaced(rows: int, count: int) -> Ints:
+    """The positions of `count` of `rows` rows: the middle one of each of `count` equal parts."""
+    return (2 * np.arange(count) + 1) * rows // (2 * count)

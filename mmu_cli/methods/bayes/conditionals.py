@@ -16,6 +16,7 @@ from scipy.special import ndtri
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs.neighbourhoods import neighbourhoods
+from mmu_cli.grouping import evenly_spaced
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows
 from mmu_cli.methods.bayes.calibration import Calibration
 from mmu_cli.methods.bayes.fields import Moments, pivoted_factor
@@ -76,7 +77,7 @@ class Conditionals:
 
     def spread(self, count: int) -> "Conditionals":
         """So many of the draws, from all over the posterior."""
-        kept = (2 * np.arange(count) + 1) * len(self.values) // (2 * count)
+        kept = evenly_spaced(len(self.values), count)
         return replace(
             self, values=self.values[kept], blunders=self.blunders[kept], units=self.units[:, kept]
         )

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.grouping import evenly_spaced
 from mmu_cli.methods.bayes.calibration import set_up
 from mmu_cli.methods.bayes.record import BayesPosterior, Shifts
 from mmu_cli.methods.calibrators import Given
@@ -80,8 +81,7 @@ def _representative(posterior: BayesPosterior, count: int) -> Ints:
     theta = np.concatenate(posterior.values)[:, is_theta]
     scores = (theta - theta.mean(axis=0)) / theta.std(axis=0).clip(1e-100)
     along = np.linalg.svd(scores, full_matrices=False)[0][:, :1].sum(axis=1)
-    middles = (2 * np.arange(count) + 1) * len(theta) // (2 * count)
-    return np.sort(np.argsort(along, kind="stable")[middles])
+    return np.sort(np.argsort(along, kind="stable")[evenly_spaced(len(theta), count)])
 
 
 def simulate_draws(
