@@ -82,6 +82,65 @@ def weibull_kill(dose, hours):
     return np.exp(-((dose * hours**0.9 / 9) ** 1.5))
 
 
+def shockley_diode(current, knee, slope):
+    return knee + slope * np.log(current)
+
+
+def resistive_diode(current):
+    """With a series resistance, and a junction that warms."""
+    return 0.58 + 0.047 * np.log(current) + 0.0011 * current - 6e-6 * current**2
+
+
+def marko_siggia_chain(extension, persistence, length):
+    share = extension / length
+    return 4.11 / persistence * (0.25 / (1 - share) ** 2 - 0.25 + share)
+
+
+def worm_like_chain(extension):
+    """With Petrosyan's correction, which is within 1% of the exact law."""
+    return marko_siggia_chain(extension, 50, 16.4) - 4.11 / 50 * 0.8 * (extension / 16.4) ** 2.15
+
+
+def kohlrausch_salt(concentration, limit, slope):
+    return limit - slope * np.sqrt(concentration / 1000)
+
+
+def sized_ion_salt(concentration):
+    """Robinson and Stokes's law, in which the ions have a size."""
+    root = np.sqrt(concentration / 1000)
+    return 126.4 - 89 * root / (1 + 1.3 * root)
+
+
+def newton_cooling(minutes, start, rate, room):
+    return room + (start - room) * np.exp(-rate * minutes)
+
+
+def convective_cooling(minutes, start):
+    """By natural convection, whose coefficient goes as the fourth root of the excess."""
+    return 21 + ((start - 21) ** -0.25 + 0.0035 * minutes) ** -4
+
+
+def steady_braking(speed, grade, delay, grip):
+    return delay * speed + speed**2 / (19.62 * (grip + grade))
+
+
+def fading_braking(speed, grade):
+    """The tyres grip less at speed, and the air helps."""
+    speeds = np.linspace(0, speed, 400)
+    slowing = 9.81 * (0.8 * np.exp(-speeds / 160) + grade) + 3e-4 * speeds**2
+    return 0.4 * speed + speed * np.mean(speeds / slowing, axis=0)
+
+
+def grey_filament(temperature, radiation, conduction):
+    return radiation * (temperature / 1000) ** 4 + conduction * (temperature - 300) / 1000
+
+
+def tungsten_filament(temperature):
+    """Its emissivity rises with temperature, and levels off."""
+    emissivity = 0.4 * np.tanh(temperature / 2600)
+    return 2.8 * emissivity * (temperature / 1000) ** 4 + 0.9 * (temperature - 300) / 1000
+
+
 MINUTES = np.linspace(0, 10, 21)
 
 
