@@ -1,29 +1,8 @@
-"""Universes for benchmarks/suggestions.py: costly-looking codes with two to eight parameters.
-
-Each gives its simulator, its parameters' ranges and true values, its inputs' ranges, the error that
-reality adds to the simulator, and the sd of a measurement. `local` is a corner of the inputs' unit
-cube, around which the experiments' benchmark asks for predictions.
-
-`DEVELOPMENT` guided the design of the suggestions. `HELD_OUT` did not: tune nothing on it.
-"""
-
-from collections.abc import Callable
-from typing import NamedTuple
+"""The universes that guided the design of the suggestions."""
 
 import numpy as np
 
-
-class Universe(NamedTuple):
-    simulator: Callable
-    inputs: dict[str, tuple[float, float]]
-    parameters: dict[str, tuple[float, float, float]]
-    error: Callable | None
-    sd: float
-    local: tuple[float, ...]
-
-    def reality(self, **inputs):
-        true = self.simulator(**inputs, **{name: it[2] for name, it in self.parameters.items()})
-        return true + (self.error(true, **inputs) if self.error else 0)
+from suggestion_universes.universe import Universe
 
 
 def ringing(t, damping, frequency):
@@ -241,9 +220,6 @@ DEVELOPMENT = {
         0.005,
         (0.9,),
     ),
-}
-
-HELD_OUT = {
     "fall": Universe(
         fall,
         {"time": (0.2, 4)},
@@ -328,4 +304,3 @@ HELD_OUT = {
         (0.1, 0.9),
     ),
 }
-UNIVERSES = DEVELOPMENT | HELD_OUT
