@@ -8,7 +8,7 @@ measurements from -1 to 1, and d the distance past them:
     smooth        GPs times 1, η - min, max - η and ∂η/∂θ      with a discrepancy
     trend         ∂η/∂θ · t                                    likewise, given a continuous input
     onset         ∂η/∂θ · t²                                   likewise
-    beyond        (∂η/∂θ, η - η at the edge), rising with d    likewise; 0 at every measurement
+    beyond        (η - η at the edge, ∂η/∂θ), rising with d    likewise; 0 at every measurement
     extra noise   the stated sd                                single readings with a stated sd
     scatter       an sd that is linear in η                    replicates, or no stated sd
     scatter       a constant sd                                curves
@@ -53,12 +53,12 @@ DISCREPANCY_BEND = normal(0.0, 1.5, -MOST_BEND, MOST_BEND)
 INHERITED_BEND = 0.5  # the share of the emulator's bend about which the discrepancy's is drawn
 DEGREES = [slice(0, 2), slice(2, 4), slice(4, None)]  # bands of the polynomials along a curve
 DISCREPANCY_DECAY = log_normal(0.2, 1.3)  # each band's size, as a share of that of the one before
-# The sizes of the trend, the onset and what lies beyond are shares of the parameters' prior widths.
-TREND_SD = log_normal(0.018, 1.4)
-ONSET_SD = log_normal(0.004, 1.5)
-# No measurement bears on this one. It is nearly 0 more often than not, and now and then large,
-# which widens a 90% interval at little cost to the middle of a prediction.
-BEYOND_SD = gamma(0.2, 0.2 / 0.05)
+# The sizes of the trend and the onset are shares of the parameters' prior widths.
+TREND_SD = log_normal(0.028, 1.4)
+ONSET_SD = log_normal(0.0005, 2.5)
+# A share of the simulator's change past the measurements, none of which bears on it. It is nearly 0
+# more often than not, and above a tenth about one time in five.
+BEYOND_SD = gamma(0.1, 0.1, high=1.5)
 SCATTER_SD = log_normal(0.01, 2.5)
 SCATTER_RATIO = log_normal(1.0, 2.0)
 SPECIMEN_SD = log_normal(0.01, 2.5)  # a share of the prior's width

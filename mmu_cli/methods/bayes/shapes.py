@@ -22,7 +22,7 @@ CURVE_DEGREE = 7  # of the polynomials along a curve
 CURVE_DECAY = 1.5  # degree k has the size (1 + k) ** -CURVE_DECAY, as in a fairly smooth function
 LEAST_SPAN = 0.4  # of a range: measurements closer together than this do not make trends steeper
 HALF_SET_IN = 0.4  # how far past the measurements, in their spans, an unseen effect is half there
-CHANGE_WEIGHT = 2.0  # past the data: an error in the simulator's change, against a drift of θ
+DRIFT_WEIGHT = 0.08  # past the data: of a drift of θ, against an error in the simulator's change
 TILT_WEIGHT = 20.0  # of a plain linear trend against a drift, for a simulator that explains nothing
 MOST_DRIFT = 5.0  # the effect of a prior's whole width, in sds of the measured response
 UNMEASURED_MISFIT = 0.25  # of an output that nobody measured: that of a rather poor simulator
@@ -135,17 +135,17 @@ class Shapes:
     def beyond(self, measured: "Shapes") -> Floats:
         """An effect that has left no trace in the measurements, and sets in where they end.
 
-        The parameters start to drift, and the simulator's change since the edge is wrong by a
-        share. Both set in gently, and then grow as the response does.
+        The simulator's change since the edge is wrong by a share. The parameters also drift a
+        little, which tells where the response has levelled off. Both set in gently.
         """
         low, high = measured.coordinates.min(axis=0), measured.coordinates.max(axis=0)
         past = self.coordinates - self.coordinates.clip(low, high)
         spans = np.linalg.norm(past / np.maximum(high - low, LEAST_SPAN), axis=1)
         change, outside = np.zeros(self.rise.shape), spans > 0
         edge = replace(self, sites=self._clipped_to(measured.sites).take(outside))
-        change[outside] = CHANGE_WEIGHT * (self.rise[outside] - edge.rise)
+        change[outside] = self.rise[outside] - edge.rise
         set_in = spans**2 / (spans**2 + HALF_SET_IN**2)
-        return np.hstack([self._drift(measured), change]) * set_in[:, None]
+        return np.hstack([change, DRIFT_WEIGHT * self._drift(measured)]) * set_in[:, None]
 
     def _clipped_to(self, measured: Sites) -> Sites:
         """The nearest sites within the measurements' ranges, at the same levels."""
