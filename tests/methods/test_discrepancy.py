@@ -96,9 +96,9 @@ def test_the_discrepancy_is_the_sum_that_the_manual_gives():
     trend = gram(slopes(x)) * along + (20 * unexplained * scale) ** 2 * (1 + along)
     onset = gram(slopes(x)) * np.outer(position, position) ** 2
     spans = (x - 0.6).clip(0) / 0.5
-    unseen = spans**2 / (spans**2 + 0.4**2)
-    change = 2 * (eta(x) - eta(x.clip(0.1, 0.6)))
-    beyond = np.outer(unseen, unseen) * (gram(slopes(x)) + np.outer(change, change))
+    unseen = spans / (spans + 0.4)
+    change = eta(x) - eta(x.clip(0.1, 0.6))
+    beyond = np.outer(unseen, unseen) * (np.outer(change, change) + gram(0.08 * slopes(x)))
 
     found = covariances(measuring(X, eta(X) + miss), x)[DISCREPANCY]
     expected = smooth + 0.05**2 * trend + 0.02**2 * onset + 0.3**2 * beyond

@@ -144,7 +144,7 @@ class Shapes:
         change, outside = np.zeros(self.rise.shape), spans > 0
         edge = replace(self, sites=self._clipped_to(measured.sites).take(outside))
         change[outside] = self.rise[outside] - edge.rise
-        set_in = spans**2 / (spans**2 + HALF_SET_IN**2)
+        set_in = spans / (spans + HALF_SET_IN)
         return np.hstack([change, DRIFT_WEIGHT * self._drift(measured)]) * set_in[:, None]
 
     def _clipped_to(self, measured: Sites) -> Sites:
