@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.records import by_address
 
 MOST_INDICATORS = 3  # in one function
 LEAST_NOISE = 1e-11  # of the values' variance: an exact fit must not be left to rounding error
@@ -29,6 +30,7 @@ class Priors:
     coefficient_precision: tuple[float, float] = (0.5, 0.5)  # τ, times the number of runs
 
 
+@by_address
 class Model(NamedTuple):
     """What compiled code needs of the data and the priors."""
 

@@ -15,10 +15,12 @@ from mmu_cli.bmars.proposals import Usage, uniform_choice
 from mmu_cli.bmars.span import Candidate, Span
 from mmu_cli.compiled.decorators import compiled_in_place, inlined
 from mmu_cli.compiled.linalg import dot
+from mmu_cli.compiled.records import by_address
 
 Generator = np.random.Generator
 
 
+@by_address
 class Workspace(NamedTuple):
     span: Span
     usage: Usage

@@ -12,10 +12,12 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.factors import COLUMN, DEGREE, FIELDS, INDICATOR, PLACE, SIGN, UNUSED, order_of
 from mmu_cli.bmars.model import Model
 from mmu_cli.compiled.decorators import inlined
+from mmu_cli.compiled.records import by_address
 
 BASE_WEIGHT = 5.0
 
 
+@by_address
 class Usage(NamedTuple):
     """`BASE_WEIGHT` plus the number of present functions with each shape, and using each column."""
 

@@ -5,7 +5,7 @@ the surface missed the runs that were held out. The error in the gaps of a grid 
 A function's factors in the inputs are evaluated once.
 """
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.ensemble import gap_variance
 from mmu_cli.bmars.factors import evaluate
 from mmu_cli.bmars.separation import Separated, separate
-from mmu_cli.compiled.decorators import implements, lean
+from mmu_cli.compiled.decorators import lean
+from mmu_cli.compiled.generics import implements
 from mmu_cli.compiled.linalg import dot
 from mmu_cli.compiled.moments import Query, moments
+from mmu_cli.compiled.records import by_address
 from mmu_cli.gp.warp import warp
 from mmu_cli.problem.streams import stream
 
@@ -26,6 +28,7 @@ DRAWS = 40  # splines whose spread gives the covariance
 GAP_POINTS = 8
 
 
+@by_address
 class SplineSource(NamedTuple):
     """`functions` are those of θ alone. A term is one of them in one of the drawn splines."""
 
@@ -84,7 +87,7 @@ def _typical_gap(splines: "Splines", separated: Separated, settings: Floats) -> 
 
 @implements(moments, SplineSource)
 def _moments(
-    sources: Any,
+    source: SplineSource,
     x: Floats,
     current: Floats,
     values: Floats,
@@ -92,7 +95,6 @@ def _moments(
     covariance: Floats,
     fully: bool,
 ) -> float:
-    source = sources[0]
     _evaluate_at_theta(source, values)
     for s in range(len(mean)):
         mean[s] = dot(source.loadings[s], source.at_theta[source.group[s]])

@@ -14,10 +14,12 @@ from mmu_cli.bmars.factors import FIELDS, UNUSED, evaluate
 from mmu_cli.bmars.model import Model
 from mmu_cli.compiled.decorators import inlined
 from mmu_cli.compiled.linalg import dot, forward_substitute, four_dots
+from mmu_cli.compiled.records import by_address
 
 LEAST_NOVELTY = 1e-8  # the share of a new function that must lie outside the span of the others
 
 
+@by_address
 class Span(NamedTuple):
     """A function stays in its slot while others come and go; `slots` lists them.
 
@@ -33,6 +35,7 @@ class Span(NamedTuple):
     projection: Floats  # w = L⁻¹Bᵀc, of the candidate
 
 
+@by_address
 class Candidate(NamedTuple):
     """A proposed function, and its values c at the runs."""
 

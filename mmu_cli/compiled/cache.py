@@ -62,6 +62,7 @@ class MachineCode(caching.NullCache):
 
     def __init__(self, function: Callable[..., object]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
+        self._file = Path(function.__code__.co_filename)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled function, or None if its file is missing or damaged."""
@@ -95,8 +96,9 @@ class MachineCode(caching.NullCache):
             )
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        key = repr((tuple(map(str, signature)), codegen.magic_tuple(), numba.config.BOUNDSCHECK))
-        return cache_folder() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.bin"
+        key = repr((signature, codegen.magic_tuple(), numba.config.BOUNDSCHECK))
+        digest = hashlib.sha256(key.encode() + self._file.read_bytes())  # it may be a plugin's
+        return cache_folder() / f"{self._name}-{digest.hexdigest()[:16]}.bin"
 
 
 def _checksum(payload: bytes) -> bytes:

@@ -64,21 +64,5 @@ def lean(function: Function, **options: bool) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """As `lean`, and pasted into its callers, so that a record's fields are not copied to it."""
+    """As `lean`, and pasted into its callers."""
     return lean(function, forceinline=True)
-
-
-def implements(generic: Callable[..., object], record: type) -> Callable[[Function], Function]:
-    """Make compiled calls of `generic` run this function if their first argument is a `record`.
-
-    Unlike a function passed as an argument, this leaves the caller cacheable. It is `lean`.
-    """
-
-    def register(function: Function) -> Function:
-        @numba.extending.overload(generic, jit_options=LINKED, strict=False)
-        def choose(first: object, *rest: object) -> Function | None:
-            return function if getattr(first, "instance_class", None) is record else None
-
-        return function
-
-    return register

@@ -33,6 +33,15 @@ def bind_routines(code: bytes) -> None:
 class _LinkedOnly(codegen.JITCodeLibrary):
     """Code that is linked with its callees', but is neither optimised nor loaded."""
 
+    def _optimize_functions(self, module: Any) -> None:
+        """Only tidy what numba wrote, so that there is less to link."""
+        module.data_layout = self._codegen._data_layout
+        passes = binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.run(module, self._codegen._pass_builder())
+
     def _optimize_final_module(self) -> None:
         pass
 

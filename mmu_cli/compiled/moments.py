@@ -4,15 +4,18 @@ import itertools
 import warnings
 import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numba
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.decorators import implements, inner
+from mmu_cli.compiled.decorators import inner
+from mmu_cli.compiled.generics import Implementer, generic, implements
+from mmu_cli.compiled.records import by_address
 
 
+@by_address
 class Query(NamedTuple):
     """The settings at which a surface is needed, in its own columns, and where their θ is."""
 
@@ -35,6 +38,7 @@ class Query(NamedTuple):
         return np.where(entries >= 0, values[entries], self.settings)
 
 
+@by_address
 class Sampled(NamedTuple):
     """Which entries of the sampled vector belong to a surface.
 
@@ -58,8 +62,9 @@ class Sampled(NamedTuple):
 FIXED = Sampled(np.zeros(0, np.int64), 0, np.zeros(0, np.int64), np.zeros(0))
 
 
+@generic("f8(f8[::1], f8[::1], f8[::1], f8[::1], f8[:, ::1], boolean)")
 def moments(
-    sources: Any,
+    source: Implementer,
     x: Floats,
     current: Floats,
     values: Floats,
@@ -69,13 +74,14 @@ def moments(
 ) -> float:
     """Fill the mean at a query's settings and, if `fully`, the whole covariance.
 
-    `sources` holds the one record that `Surface.source(query, sampled)` gave. θ is in `values`; x
+    `source` holds the record that `Surface.source(query, sampled)` gave. θ is in `values`; x
     and `current` serve a memo. Returns the runs' log-likelihood if it depends on what is sampled,
-    and else 0. Each kind of source `implements` this, and only compiled code can call it.
+    and else 0. Each kind of source `implements` this.
     """
     raise NotImplementedError
 
 
+@by_address
 class PythonSource(NamedTuple):
     """A source whose moments Python works out, in these arrays, when it is called by its key."""
 
@@ -123,7 +129,7 @@ def _call_python(key: int, fully: bool) -> None:
 
 @implements(moments, PythonSource)
 def _moments(
-    sources: Any,
+    source: PythonSource,
     x: Floats,
     current: Floats,
     values: Floats,
@@ -131,7 +137,6 @@ def _moments(
     covariance: Floats,
     fully: bool,
 ) -> float:
-    source = sources[0]
     for entry in range(len(source.values)):
         source.values[entry] = values[entry]
     _call_python(source.key[0], fully)

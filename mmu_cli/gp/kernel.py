@@ -12,6 +12,7 @@ import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.compiled.decorators import compiled_in_place, inlined, lean
+from mmu_cli.compiled.records import by_address
 from mmu_cli.gp.warp import warp
 
 # With d the distance between two points' features, a feature's correlation is:
@@ -29,6 +30,7 @@ FARTHEST = 200.0  # smaller numbers than exp(-200) are slow to multiply
 EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 
 
+@by_address
 class Kernel(NamedTuple):
     """Each array has one row a feature. The papers' β is `rate ** exponents`."""
 

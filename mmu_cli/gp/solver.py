@@ -13,10 +13,12 @@ import numpy as np
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.compiled import linalg
 from mmu_cli.compiled.decorators import compiled_in_place, lean
+from mmu_cli.compiled.records import by_address
 from mmu_cli.gp.crossing import Crossing
 from mmu_cli.gp.kernel import Kernel, check_points, correlate, correlate_among, place
 
 
+@by_address
 class Solver(NamedTuple):
     """A design, its outputs and room for their factorisation. A row is a row of some factor."""
 

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
-from mmu_cli.compiled.decorators import compiled_in_place, implements, lean
+from mmu_cli.compiled.decorators import compiled_in_place, lean
+from mmu_cli.compiled.generics import implements
 from mmu_cli.compiled.linalg import dot, subtract_gram
 from mmu_cli.compiled.moments import Query, Sampled, moments
-from mmu_cli.compiled.records import Records
+from mmu_cli.compiled.records import Records, by_address
 from mmu_cli.gp.kernel import RIDGE, check_points, correlate_among, place, set_rates
 from mmu_cli.gp.solver import (
     Solver,
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 SAMPLED_SHARE = 0.95  # of the boundary's variance, which a calibration samples as one shift
 
 
+@by_address
 class Features(NamedTuple):
     """Some of a kernel's features, at each setting or at each group, and their correlations."""
 
@@ -44,6 +46,7 @@ class Features(NamedTuple):
     with_runs: Floats  # (slot, point, row)
 
 
+@by_address
 class ProcessSource(NamedTuple):
     """One process. A slot holds what depends on the hyperparameters, if those are sampled."""
 
@@ -68,6 +71,7 @@ class ProcessSource(NamedTuple):
     explained: Floats
 
 
+@by_address
 class BoundaryArrays(NamedTuple):
     """A `Boundary` for compiled code, with room to work."""
 
@@ -85,6 +89,7 @@ NO_BOUNDARY = BoundaryArrays(
 )
 
 
+@by_address
 class GpSource(NamedTuple):
     """The members of each mixture lie between two `bounds`, the one with a covariance first."""
 
@@ -170,7 +175,7 @@ def _process_source(
 
 @implements(moments, GpSource)
 def _moments(
-    sources: Any,
+    source: GpSource,
     x: Floats,
     current: Floats,
     values: Floats,
@@ -178,8 +183,7 @@ def _moments(
     covariance: Floats,
     fully: bool,
 ) -> float:
-    source, total = sources[0], 0.0
-    entries = source.query.entries
+    entries, total = source.query.entries, 0.0
     for group in range(len(entries)):
         for column in range(entries.shape[1]):
             if entries[group, column] >= 0:

@@ -8,29 +8,29 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats
-from mmu_cli.compiled.decorators import inner
+from mmu_cli.compiled.decorators import lean
 
 STRAIGHT = 1e-9  # a smaller bend than this is none
 MOST_GROWTH = 3.0  # past the runs' range a link grows by at most exp(this), so that it stays finite
 
 
-@inner
+@lean
 def bend(unit: Any, amount: float) -> Any:
     """A shifted logarithm. It stretches the low end, or the high end if `amount` is negative."""
     return unit if abs(amount) < STRAIGHT else np.log1p(np.expm1(amount) * unit) / amount
 
 
-@inner
+@lean
 def unbend(bent: Any, amount: float) -> Any:
     return bent if abs(amount) < STRAIGHT else np.expm1(amount * bent) / np.expm1(amount)
 
 
-@inner
+@lean
 def unbend_slope(bent: Any, amount: float) -> Any:
     return np.exp(amount * bent) * (1.0 if abs(amount) < STRAIGHT else amount / np.expm1(amount))
 
 
-@inner
+@lean
 def warp(unit: float, first: float, second: float) -> float:
     """A shifted Box–Cox map, of power `second / first`.
 
@@ -68,19 +68,19 @@ def to_latent(link: Link, values: Floats) -> Floats:
     return bend((values - link.low) / link.width, link.amount) - link.centre
 
 
-@inner
+@lean
 def from_latent(link: Link, latent: Any) -> Any:
     """The outputs at latent values."""
     return link.low + link.width * unbend(_bent(link, latent), link.amount)
 
 
-@inner
+@lean
 def slope_of(link: Link, latent: Any) -> Any:
     """The derivative of `from_latent`."""
     return link.width * unbend_slope(_bent(link, latent), link.amount)
 
 
-@inner
+@lean
 def _bent(link: Link, latent: Any) -> Any:
     if abs(link.amount) < STRAIGHT:
         return latent + link.centre

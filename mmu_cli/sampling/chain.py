@@ -1,18 +1,21 @@
 """The inner loop: Metropolis–Hastings sweeps over any compiled density."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.decorators import inlined, lean
-from mmu_cli.sampling.collapse import conditional, new_normals, restore, standardise
+from mmu_cli.compiled.decorators import compiled_in_place, inlined, lean
+from mmu_cli.compiled.generics import Implementer, generic
+from mmu_cli.compiled.records import by_address
+from mmu_cli.sampling.collapse import Normals, conditional, new_normals, restore, standardise
 from mmu_cli.sampling.proposals import (
     INDEPENDENT,
     SINGLE_SITE,
     UNIFORM,
     Proposals,
+    Scratch,
     draw_uniformly,
     guided,
     new_scratch,
@@ -23,6 +26,7 @@ JUMPS = 2  # in a sweep that has any
 EXACT, SCREEN, COLLAPSED = range(3)  # the models of a chain; see `Target`
 
 
+@by_address
 class Schedule(NamedTuple):
     """A sweep's moves, in one stage for each model.
 
@@ -40,16 +44,19 @@ class Schedule(NamedTuple):
     launches: Floats = np.zeros((0, 0))  # (launch, latent), if the sweep is to `_jump`
 
 
-def log_density(model: Any, x: Floats, current: Floats) -> float:
+@generic("f8(f8[::1], f8[::1])")
+def log_density(model: Implementer, x: Floats, current: Floats) -> float:
     """The density at x. A model that keeps results (see `memo`) should keep those of `current`.
 
-    A model is a NamedTuple, for which a function `implements` this one. Its module compiles
-    `evaluate` and `sweep`.
+    A model holds a record, for which a function `implements` this one.
     """
     raise NotImplementedError
 
 
-def resample_latents(model: Any, x: Floats, wanted: Floats, rng: np.random.Generator) -> float:
+@generic("f8(f8[::1], f8[::1], npy_rng)")
+def resample_latents(
+    model: Implementer, x: Floats, wanted: Floats, rng: np.random.Generator
+) -> float:
     """A Gibbs scan of the entries that follow those with priors.
 
     The density was last taken at a point with the same latents as x. Unless `wanted` is empty, the
@@ -60,16 +67,21 @@ def resample_latents(model: Any, x: Floats, wanted: Floats, rng: np.random.Gener
     raise NotImplementedError
 
 
-def evaluate(model: Any, points: Floats) -> Floats:
+def evaluate(model: Implementer, points: Floats) -> Floats:
     """The density at each row. It is quickest when the rows differ little from the first."""
     densities = np.empty(len(points))
-    for row in range(len(points)):
-        densities[row] = log_density(model, points[row], points[0])
+    _evaluate(model, np.ascontiguousarray(points, dtype=float), densities)
     return densities
 
 
+@compiled_in_place
+def _evaluate(model: Implementer, points: Floats, densities: Floats) -> None:
+    for row in range(len(points)):
+        densities[row] = log_density(model, points[row], points[0])
+
+
 def sweep(
-    models: Any,
+    models: tuple[Implementer, ...],
     proposals: Proposals,
     schedule: Schedule,
     x: Floats,
@@ -81,20 +93,35 @@ def sweep(
 
     Returns how often each block's steps, and then each stage, were tried and taken.
     """
-    blocks = len(schedule.steps)
-    tally = np.zeros((blocks + len(models), 2))
-    room = (np.empty(len(x)), new_scratch(proposals))
-    ahead, normals = np.empty(len(x)), new_normals(schedule.integrated, schedule.modes)
     if draws.shape[1] != len(x) or proposals.box.shape[1] > len(x):
         raise ValueError("the draws or the proposals do not fit the vector")
-    exact = models[EXACT]
+    tally = np.zeros((len(schedule.steps) + len(models), 2))
+    room = new_scratch(proposals, len(x)), new_normals(schedule.integrated, schedule.modes)
+    _sweep(models, proposals, schedule, x, thin, rng, draws, tally, *room)
+    return tally
+
+
+@compiled_in_place
+def _sweep(
+    models: tuple[Implementer, ...],
+    proposals: Proposals,
+    schedule: Schedule,
+    x: Floats,
+    thin: int,
+    rng: np.random.Generator,
+    draws: Floats,
+    tally: Floats,
+    scratch: Scratch,
+    normals: Normals,
+) -> None:
+    exact, ahead, blocks = models[EXACT], scratch.ahead, len(schedule.steps)
     density = log_density(exact, x, x)
     for iteration in range(len(draws) * thin):
         if len(x) > proposals.box.shape[1] and density > -math.inf:
             resample_latents(exact, x, x[:0], rng)
             density = log_density(exact, x, x)
             for _ in range(JUMPS if len(schedule.launches) else 0):
-                density = _jump(exact, proposals, schedule.launches, x, density, rng, room, ahead)
+                density = _jump(exact, proposals, schedule.launches, x, density, rng, scratch)
         for stage in range(len(models)):
             if rng.random() >= schedule.shares[stage]:
                 continue
@@ -104,7 +131,7 @@ def sweep(
             if stage == COLLAPSED:
                 conditional(model, normals.roots, normals.log_weights)
                 before += standardise(normals, x, rng)
-            after = _move(model, proposals, schedule, stage, ahead, start, rng, room, tally)
+            after = _move(model, proposals, schedule, stage, ahead, start, rng, scratch, tally)
             if stage == COLLAPSED:
                 log_density(model, ahead, ahead)
                 conditional(model, normals.roots, normals.log_weights)
@@ -116,23 +143,22 @@ def sweep(
                 _copy(ahead, x)
                 density = proposed
         _copy(x, draws[iteration // thin])
-    return tally
 
 
 @inlined
 def _move(
-    model: Any,
+    model: Implementer,
     proposals: Proposals,
     schedule: Schedule,
     stage: int,
     x: Floats,
     density: float,
     rng: np.random.Generator,
-    room: Any,
+    scratch: Scratch,
     tally: Floats,
 ) -> float:
     """Make a stage's moves, forwards or backwards with equal chance so that it is reversible."""
-    (new, scratch), first, last = room, schedule.starts[stage], schedule.starts[stage + 1]
+    new, first, last = scratch.new, schedule.starts[stage], schedule.starts[stage + 1]
     for move in range(first, last, 1) if rng.random() < 0.5 else range(last - 1, first - 1, -1):
         if rng.random() >= schedule.chance[move]:
             continue
@@ -161,21 +187,21 @@ def _move(
 
 @inlined
 def _jump(
-    model: Any,
+    model: Implementer,
     proposals: Proposals,
     launches: Floats,
     x: Floats,
     density: float,
     rng: np.random.Generator,
-    room: Any,
-    back: Floats,
+    scratch: Scratch,
 ) -> float:
     """Propose the first block and the latents together, which crosses between the latents' modes.
 
     The new latents come of one scan from a launch, and the reverse move of one from the same launch
     (as in Jain and Neal, 2004).
     """
-    (new, scratch), launch = room, launches[int(rng.random() * len(launches))]
+    new, back = scratch.new, scratch.ahead
+    launch = launches[int(rng.random() * len(launches))]
     _copy(x, back)
     _copy(launch, back[len(x) - len(launch) :])
     _copy(back, new)

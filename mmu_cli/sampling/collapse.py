@@ -5,18 +5,21 @@ stage they are turned into standard scores, and after it back again, under the q
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.decorators import inner, lean
+from mmu_cli.compiled.decorators import lean
+from mmu_cli.compiled.generics import Implementer, generic
 from mmu_cli.compiled.linalg import back_substitute, dot
+from mmu_cli.compiled.records import by_address
 from mmu_cli.sampling.proposals import choose, normalise
 
 FRESH = 0.7  # the share of stages that draw the scores afresh. The rest take a short step
 
 
+@by_address
 class Normals(NamedTuple):
     """q, and room to work. With LLᵀ a normal's precision and m its mean, its root is L and Lᵀm."""
 
@@ -28,7 +31,8 @@ class Normals(NamedTuple):
     carried: Floats  # (entry,)
 
 
-def conditional(model: Any, roots: Floats, log_weights: Floats) -> None:
+@generic("none(f8[:, :, ::1], f8[::1])")
+def conditional(model: Implementer, roots: Floats, log_weights: Floats) -> None:
     """Fill in a collapsed model's q, at the point where its density was last taken.
 
     Every model `implements` this, if only by doing nothing.
@@ -36,8 +40,8 @@ def conditional(model: Any, roots: Floats, log_weights: Floats) -> None:
     raise NotImplementedError
 
 
-@inner
 def new_normals(entries: Ints, modes: int) -> Normals:
+    """Room for so many modes."""
     size = len(entries)
     roots, scores = np.empty((modes, size + 1, size)), np.empty((modes, size))
     return Normals(entries, roots, np.empty(modes), np.empty(modes), scores, np.empty(size))

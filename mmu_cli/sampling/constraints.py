@@ -3,7 +3,7 @@
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats
-from mmu_cli.compiled.decorators import inner
+from mmu_cli.compiled.decorators import inner, lean
 from mmu_cli.problem.expressions import Expression, constraint
 from mmu_cli.problem.space import Space
 
@@ -59,7 +59,7 @@ def satisfies(program: Floats, theta: Floats) -> bool:
     return met
 
 
-@inner
+@lean
 def _of_one(code: float, value: float) -> float:
     if code == ABS:
         return abs(value)
@@ -68,7 +68,7 @@ def _of_one(code: float, value: float) -> float:
     return np.log(value) if code == LOG else np.exp(value)
 
 
-@inner
+@lean
 def _of_two(code: float, left: float, right: float) -> float:
     if code == ADD:
         return left + right

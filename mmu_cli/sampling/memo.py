@@ -12,8 +12,10 @@ import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.decorators import lean
+from mmu_cli.compiled.records import by_address
 
 
+@by_address
 class Memo(NamedTuple):
     entries: Ints
     keys: Floats  # (slot, 1 + entry); the first number is 1 once the slot is filled

@@ -6,13 +6,15 @@ that holds nearly all the mass.
 
 from collections.abc import Callable
 from itertools import combinations_with_replacement
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.generics import Implementer
 from mmu_cli.errors import BadInput
 from mmu_cli.problem.streams import stream
+from mmu_cli.sampling.chain import evaluate
 from mmu_cli.sampling.priors import (
     CORRELATION,
     GAMMA,
@@ -88,7 +90,7 @@ class Start(NamedTuple):
         return found
 
 
-def first_start(target: Target, model: Any, box: Box, seed: int) -> Start:
+def first_start(target: Target, model: Implementer, box: Box, seed: int) -> Start:
     """With no latents or, if their mode holds more mass, with those that the model guesses."""
     plain = start_given(np.zeros(target.latents.size), target, model, box, seed)
     if not target.latents.guess:
@@ -100,28 +102,28 @@ def first_start(target: Target, model: Any, box: Box, seed: int) -> Start:
     def log_mass(start: Start) -> float:
         x, moving = start.points[:1], np.flatnonzero(start.laplace.diagonal())
         volume = np.linalg.slogdet(start.laplace[np.ix_(moving, moving)])[1] / 2
-        return float(target.evaluate(model, x)[0] + target.latents.log_mass(x[0]) + volume)
+        return float(evaluate(model, x)[0] + target.latents.log_mass(x[0]) + volume)
 
     rival = start_given(guess, target, model, box, seed)
     return rival if log_mass(rival) > log_mass(plain) + CLEAR else plain
 
 
 def _plausible_values(
-    target: Target, model: Any, box: Box, start: Start, rng: np.random.Generator
+    target: Target, model: Implementer, box: Box, start: Start, rng: np.random.Generator
 ) -> Floats:
     """(draw, entry): parameters from twice the spread about the best point, and others' priors."""
     moved, points = target.parameters, np.tile(start.points[0], (GUESSING_DRAWS, 1))
     root = np.linalg.cholesky(start.laplace[np.ix_(moved, moved)])
     points[:, moved] += 2 * rng.standard_normal((len(points), len(moved))) @ root.T
     points[:, moved] = points[:, moved].clip(box.lower[moved], box.upper[moved])
-    points = points[np.isfinite(target.evaluate(model, points)), : len(target.priors)]
+    points = points[np.isfinite(evaluate(model, points)), : len(target.priors)]
     values = values_of(table_of(target.priors), points)
     for entry in np.setdiff1d(np.arange(len(target.priors)), moved):
         values[:, entry] = draw_values(target.priors[entry], rng.random(len(values)))
     return values
 
 
-def start_given(latents: Floats, target: Target, model: Any, box: Box, seed: int) -> Start:
+def start_given(latents: Floats, target: Target, model: Implementer, box: Box, seed: int) -> Start:
     """The optima of the target's density, of which `model` is a copy, with these latents held."""
 
     def whole(points: Floats) -> Floats:
@@ -129,8 +131,8 @@ def start_given(latents: Floats, target: Target, model: Any, box: Box, seed: int
         vectors[:, : points.shape[1]], vectors[:, points.shape[1] :] = points, latents
         return vectors
 
-    def density_of(own: Any) -> Density:
-        return lambda points: target.evaluate(own, whole(points))
+    def density_of(own: Implementer) -> Density:
+        return lambda points: evaluate(own, whole(points))
 
     exact = rough = density_of(model)
     if target.new_screen and target.guess is not None:

@@ -20,14 +20,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.decorators import compiled_in_place, inner, lean
+from mmu_cli.compiled.decorators import compiled_in_place, lean
 from mmu_cli.compiled.linalg import dot
+from mmu_cli.compiled.records import by_address
 
 CRANK_NICOLSON, INDEPENDENT, SINGLE_SITE, UNIFORM = range(4)
 SCORES = np.array([-3.3, -2.2, -1.5, -0.75, 0.0, 0.75, 1.5, 2.2, 3.3])
 STEP_RANGE = 60.0  # the longest single-site step over the shortest
 
 
+@by_address
 class Proposals(NamedTuple):
     """Each array has one row a block. A block moves the last `moved` of its `size` entries."""
 
@@ -45,17 +47,21 @@ class Proposals(NamedTuple):
     freedom: Floats  # (block,): of the components' t
 
 
+@by_address
 class Scratch(NamedTuple):
+    """Room to work."""
+
+    new: Floats  # a proposed vector
+    ahead: Floats  # the vector within a stage, or on the way back from a jump
     scores: Floats
     centred: Floats
     white: Floats  # (component, entry)
     shares: Floats  # (component,)
 
 
-@inner
-def new_scratch(proposals: Proposals) -> Scratch:
+def new_scratch(proposals: Proposals, entries: int) -> Scratch:
     _, count, size = proposals.mean.shape
-    return Scratch(np.empty(size), np.empty(size), np.empty((count, size)), np.empty(count))
+    return Scratch(*map(np.empty, (entries, entries, size, size, (count, size), count)))
 
 
 @lean

@@ -9,14 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
 from mmu_cli.arrays import Floats
+from mmu_cli.compiled.generics import Implementer
 from mmu_cli.problem.results import Convergence
 from mmu_cli.problem.streams import stream
-from mmu_cli.sampling.chain import COLLAPSED, SCREEN, Schedule
+from mmu_cli.sampling.chain import COLLAPSED, SCREEN, Schedule, evaluate, sweep
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.sampling.diagnostics import MOST_RHAT, diagnose
 from mmu_cli.sampling.mixture import around, fit_knots, fit_mixture
@@ -114,7 +114,7 @@ class Chains:
             state = self.advance(state, count, keep=0)
         last, before = state.draws[:, -1].copy(), state.draws[:, -1].copy()
         before[:, size:] = start.points[0, size:]
-        heights, plain = (target.evaluate(model, each) for each in (last, before))
+        heights, plain = (evaluate(model, each) for each in (last, before))
         if (heights - plain).max() < DECISIVE:
             return state
         latents = last[heights.argmax(), size:]
@@ -123,7 +123,7 @@ class Chains:
     def _from(self, start: Start) -> Checkpoint:
         points = start.spread_over(CHAINS, self.target.parameters)
         steps, screened = np.full(len(self.plan.blocks), 0.5), self.target.new_screen is not None
-        modes = start.modes(partial(self.target.evaluate, self.models[0]), self.target.parameters)
+        modes = start.modes(partial(evaluate, self.models[0]), self.target.parameters)
         return Checkpoint(0, 0, 1, points[:, None], steps, start.laplace, screened, modes)
 
     def advance(self, state: Checkpoint, count: int, keep: int) -> Checkpoint:
@@ -165,7 +165,7 @@ class Chains:
         def run(rows: slice, thread: int) -> None:
             for chain in range(thread, CHAINS, threads):
                 own = points[chain], state.thin, rngs[chain], draws[chain, rows]
-                tallies[chain] += self.target.sweep(models[thread], proposals, schedule, *own)
+                tallies[chain] += sweep(models[thread], proposals, schedule, *own)
 
         stride = max(SLICE // state.thin, 1)
         with ThreadPoolExecutor(threads) as pool:
@@ -203,11 +203,11 @@ class Chains:
                 return rng.choice(flat, LAUNCHES, p=fullness / fullness.sum())
         return np.zeros((0, 0))
 
-    def _models(self, state: Checkpoint, shares: Floats) -> list[tuple[Any, ...]]:
+    def _models(self, state: Checkpoint, shares: Floats) -> list[tuple[Implementer, ...]]:
         """Each thread's three. The exact one stands in for any whose stage has no share."""
         typical = np.concatenate(state.draws[:, :: -max(state.draws.shape[1] // 4, 1)])
         target = self.target
-        makers: list[Callable[[], Any] | None] = [None, None]
+        makers: list[Callable[[], Implementer] | None] = [None, None]
         if target.new_screen and shares[SCREEN]:
             makers[0] = target.new_screen(typical)
         if target.new_collapsed and shares[COLLAPSED] and state.modes is not None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.generics import Implementer
 from mmu_cli.sampling.priors import Prior
 
 
@@ -29,7 +30,7 @@ class Target:
     `parameters` may have ridges and several modes. Each block of `nuisances` is cheap to change.
     Each block of `costly` entries is about `cost` times dearer, and nearly independent of the rest.
 
-    `new_model` makes a model for one chain; `evaluate` and `sweep` are `chain`'s, compiled for it.
+    `new_model` makes a model for one chain, which implements `chain`'s generic functions.
     `new_screen`, given typical points, makes a cheap model of nearly the same density.
     `new_collapsed`, given those and a point in each mode, makes one whose density is about the
     nuisances' marginal one, and in which the `integrated` parameters have a `conditional`.
@@ -38,16 +39,14 @@ class Target:
     """
 
     priors: tuple[Prior, ...]
-    new_model: Callable[[], Any]
-    evaluate: Callable[[Any, Floats], Floats]
-    sweep: Callable[..., Floats]
+    new_model: Callable[[], Implementer]
     parameters: Ints
     nuisances: tuple[Ints, ...] = ()
     costly: tuple[Ints, ...] = ()
     cost: float = 1.0
     guess: Floats | None = None  # a likely point, NaN where nothing is known
-    new_screen: Callable[[Floats], Callable[[], Any]] | None = None
-    new_collapsed: Callable[[Floats, Floats], Callable[[], Any]] | None = None
+    new_screen: Callable[[Floats], Callable[[], Implementer]] | None = None
+    new_collapsed: Callable[[Floats, Floats], Callable[[], Implementer]] | None = None
     integrated: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     latents: Latents = field(default_factory=Latents)
     idle: tuple[int, ...] = ()

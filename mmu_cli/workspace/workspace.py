@@ -72,7 +72,7 @@ class Workspace:
             self.progress(f"{method.name}: {activity}", share)
 
         if presets_among([method]) and machine_code.is_empty():
-            self.say("compiling the samplers, which takes up to a minute the first time")
+            self.say("compiling the samplers, which takes about half a minute the first time")
         progress("starting", 0.0)
         return Runtime(self.jobs, progress)
 

@@ -17,8 +17,8 @@ from problems import (
     unit_space,
 )
 
+from mmu_cli.compiled.generics import Implementer
 from mmu_cli.compiled.moments import FIXED, Query, moments
-from mmu_cli.compiled.records import Records
 
 X = np.linspace(0.1, 0.9, 5)
 
@@ -41,7 +41,7 @@ def test_the_moments_are_those_of_the_draws_at_each_groups_parameters():
     query = Query(np.pad(X[:, None], [(0, 0), (0, 2)]), group, np.array([[-1, 0, 2], [-1, 1, 2]]))
     mean, covariance = np.empty(len(X)), np.empty((len(X), len(X)))
     fill = numba.njit(lambda source, x, *out: moments(source, x, x, x, out[0], out[1], True))
-    fill(Records([splines.source(query, FIXED)]), values, mean, covariance)
+    fill(Implementer(splines.source(query, FIXED)), values, mean, covariance)
     draws = splines.ensemble.at(np.column_stack([X, values[group], np.full(len(X), 0.5)]))
     noise = splines.ensemble.noise_variance.mean() * np.eye(len(X))
     assert splines.inflation > 5

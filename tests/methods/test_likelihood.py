@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
 
+import numba
 import numpy as np
 import oracles
 import pytest
@@ -12,12 +13,13 @@ from scipy import stats
 from scipy.linalg import block_diag
 
 from mmu_cli.methods import steps
-from mmu_cli.methods.bayes import density, linearised
+from mmu_cli.methods.bayes import linearised
 from mmu_cli.methods.bayes.calibration import set_up, shifts_in, target_of
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Output, Space, Variable
+from mmu_cli.sampling.chain import evaluate
 from mmu_cli.sampling.priors import log_densities, quantiles, table_of, values_of
 from mmu_cli.sampling.sampler import Chains
 
@@ -156,7 +158,7 @@ def test_density_as_one_entry_after_another_changes(problem, preset):
     target = target_of(calibration)
     values = values_of(table_of(target.priors), points)
     lists = np.array([some_blunders(calibration, row % 3) for row in range(len(points))])
-    found = target.evaluate(target.new_model(), np.hstack([points, lists]))
+    found = evaluate(target.new_model(), np.hstack([points, lists]))
     shifts = shifts_of(calibration, np.hstack([points, lists]))
     expected = np.array(
         [
@@ -288,10 +290,12 @@ def test_a_posterior_of_another_model_is_refused():
 
 
 def test_all_of_these_share_one_compiled_density():
+    kinds = set()
     for problem in (replicated, curves, grouped):
         for preset in ("gp", "gpmsa", "sepia"):
             calibration = calibration_of(problem, preset)
             target = target_of(calibration)
             point = np.append(prior_points(calibration, 1), some_blunders(calibration, 0))
-            assert np.isfinite(target.evaluate(target.new_model(), point[None])).all()
-    assert sum("GpSource" in str(each) for each in density.evaluate.signatures) == 1
+            assert np.isfinite(evaluate(target.new_model(), point[None])).all()
+            kinds.add(numba.typeof(target.new_model().record))
+    assert len(kinds) == 1

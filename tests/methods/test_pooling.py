@@ -20,6 +20,7 @@ from mmu_cli.methods.bayes import pooling, reduction
 from mmu_cli.methods.bayes.calibration import set_up, target_of
 from mmu_cli.methods.bayes.left_out import left_out
 from mmu_cli.problem.space import Output
+from mmu_cli.sampling.chain import evaluate
 from mmu_cli.sampling.sampler import Chains
 
 
@@ -96,7 +97,5 @@ def test_trimming_long_curves_hardly_changes_the_likelihood(monkeypatch):
     monkeypatch.setattr(reduction, "FEW_ROWS", np.inf)
     exact = set_up(task)
     assert len(trimmed.blocks[0].values) < len(exact.blocks[0].values)
-    found = [
-        each.evaluate(each.new_model(), draws.copy()) for each in map(target_of, (trimmed, exact))
-    ]
+    found = [evaluate(each.new_model(), draws.copy()) for each in map(target_of, (trimmed, exact))]
     assert np.std(found[0]) > 1 and np.std(found[0] - found[1]) < 0.1

@@ -16,6 +16,7 @@ from mmu_cli.methods.bayes.calibration import set_up, target_of
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.space import Output, Space, Variable
+from mmu_cli.sampling.chain import evaluate
 from mmu_cli.sampling.priors import encode, log_densities, table_of
 
 DATA = Path(__file__).parent / "sepia_noisy"
@@ -62,7 +63,7 @@ def log_likelihood(task, point, values_at=values_at):
     priors, target = calibration.layout.priors, target_of(calibration)
     x = np.array(list(map(encode, priors, values_at(calibration.layout, point))))
     prior = sum(log_densities(row, x[[i]])[0] for i, row in enumerate(table_of(priors)))
-    return target.evaluate(target.new_model(), x[None])[0] - prior
+    return evaluate(target.new_model(), x[None])[0] - prior
 
 
 @pytest.mark.parametrize("case", EXPECTED["points"])

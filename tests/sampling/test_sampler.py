@@ -4,14 +4,14 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
 from problems import break_the_sampler
 from scipy import integrate, stats
 
-from mmu_cli.compiled.decorators import implements
+from mmu_cli.compiled.generics import Implementer, implements
+from mmu_cli.compiled.records import by_address
 from mmu_cli.sampling import chain, collapse, priors
 from mmu_cli.sampling.modes import Start
 from mmu_cli.sampling.plan import Plan, plan_for
@@ -22,6 +22,7 @@ from mmu_cli.sampling.target import Target
 PRIOR, RIDGE, BANANA, MODES, FUNNEL, COLLAPSED_FUNNEL = range(6)
 
 
+@by_address
 class Toy(NamedTuple):
     shape: int
     softness: float
@@ -62,18 +63,15 @@ def roughly_the_funnel(toy, roots, log_weights):
         root[2, 1] += k
 
 
-EVALUATE, SWEEP = (numba.njit(nogil=True)(each) for each in (chain.evaluate, chain.sweep))
-
-
 def target(shape, *each, **keys):
     def new_model(softness=1.0, shape=shape):
-        return Toy(shape, softness, priors.table_of(each), np.zeros(len(each)))
+        return Implementer(Toy(shape, softness, priors.table_of(each), np.zeros(len(each))))
 
     if keys.pop("screened", False):
         keys["new_screen"] = lambda typical: lambda: new_model(1.5)
     if "integrated" in keys:
         keys["new_collapsed"] = lambda typical, modes: lambda: new_model(shape=COLLAPSED_FUNNEL)
-    return Target(each, new_model, EVALUATE, SWEEP, **{"parameters": np.arange(len(each))} | keys)
+    return Target(each, new_model, **{"parameters": np.arange(len(each))} | keys)
 
 
 def worst_error(chosen, expectations, seed=1):

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.generics import Implementer
 from mmu_cli.compiled.moments import Query, Sampled
 from mmu_cli.compiled.records import Records
 from mmu_cli.errors import BadInput
@@ -171,7 +172,7 @@ def new_component(surface: Surface, sampled: Sampled, query: Query) -> Component
     """A surface at a query's settings, with room for its moments there."""
     size, entries = len(query.settings), [*query.entries[query.entries >= 0], *sampled.entries]
     mean, covariance = np.zeros((2, size)), np.zeros((2, size, size))
-    source = Records([surface.source(query, sampled)])
+    source = Implementer(surface.source(query, sampled))
     return Component(source, new_memo(entries), mean, covariance, np.zeros(2))
 
 

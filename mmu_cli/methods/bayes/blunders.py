@@ -18,6 +18,7 @@ from scipy.special import gammaln
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled import linalg
 from mmu_cli.compiled.decorators import lean
+from mmu_cli.compiled.records import by_address
 
 # From a heavy tail to a slipped decimal point. The first class is the clean one.
 SIZES = np.array([0.0, 4.0, 16.0, 64.0, 256.0, 1e3, 1e4, 1e5])
@@ -30,6 +31,7 @@ MEASUREMENT, SHIFT, SIZE = range(3)  # a blunder's numbers in the list. A size o
 WIDTH = 3
 
 
+@by_address
 class Columns(NamedTuple):
     """A sparse matrix with a column for each measurement, in SciPy's sorted CSC form."""
 
@@ -38,6 +40,7 @@ class Columns(NamedTuple):
     weights: Floats
 
 
+@by_address
 class Blunders(NamedTuple):
     """How a shift of each of a block's measurements reaches its rows and its pure error.
 

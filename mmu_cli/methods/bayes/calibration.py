@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.methods.bayes import blunders, density, modular
+from mmu_cli.methods.bayes import blunders, modular
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows, assemble, reduce_output
 from mmu_cli.methods.bayes.best_fit import best_fit
 from mmu_cli.methods.bayes.density import Parameters
@@ -194,8 +194,6 @@ def target_of(calibration: Calibration) -> Target:
     return Target(
         priors,
         densities.exact,
-        density.evaluate,
-        density.sweep,
         parameters,
         nuisances,
         costly,

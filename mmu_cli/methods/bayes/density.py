@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.compiled.decorators import compiled, implements, inlined, inner, lean
+from mmu_cli.compiled.decorators import inlined, inner, lean
+from mmu_cli.compiled.generics import implements
+from mmu_cli.compiled.records import by_address
 from mmu_cli.methods.bayes.blunders import is_due, resample
 from mmu_cli.methods.bayes.likelihood import compute, log_likelihood
 from mmu_cli.methods.bayes.linearised import Linearised, inform, log_integral, set_normals
@@ -18,6 +20,7 @@ from mmu_cli.sampling.priors import LOWER, PARTS, UPPER, decode_entry
 EVERY_BLOCK = -1
 
 
+@by_address
 class Parameters(NamedTuple):
     """Where θ is in the sampled vector, how its groups are linked, and what constrains it."""
 
@@ -27,6 +30,7 @@ class Parameters(NamedTuple):
     ends: Floats  # (2, parameter): what 0 and 1 stand for in the user's units
 
 
+@by_address
 class Density(NamedTuple):
     """One chain's copy of the posterior, with its own room to work."""
 
@@ -45,8 +49,7 @@ class Density(NamedTuple):
 
 
 @implements(chain.log_density, Density)
-def _log_density(densities: Any, x: Floats, current: Floats) -> float:
-    density = densities[0]
+def _log_density(density: Density, x: Floats, current: Floats) -> float:
     if len(x) != len(density.seen):
         return math.nan
     values, parameters = density.values, density.parameters
@@ -73,15 +76,15 @@ def _log_density(densities: Any, x: Floats, current: Floats) -> float:
 
 
 @implements(collapse.conditional, Density)
-def _conditional(densities: Any, roots: Floats, log_weights: Floats) -> None:
-    set_normals(densities[0].linearised, roots, log_weights)
+def _conditional(density: Density, roots: Floats, log_weights: Floats) -> None:
+    set_normals(density.linearised, roots, log_weights)
 
 
 @implements(chain.resample_latents, Density)
 def _resample_blunders(
-    densities: Any, x: Floats, wanted: Floats, rng: np.random.Generator
+    density: Density, x: Floats, wanted: Floats, rng: np.random.Generator
 ) -> float:
-    density, weight = densities[0], 0.0
+    weight = 0.0
     _follow(density, x)
     for b in range(len(density.log_likelihoods)):
         block = density.blocks[b]
@@ -134,6 +137,3 @@ def _meets_constraints(parameters: Parameters, values: Floats) -> bool:
         if not satisfies(parameters.constraints, theta):
             return False
     return True
-
-
-evaluate, sweep = compiled(chain.evaluate), compiled(chain.sweep)

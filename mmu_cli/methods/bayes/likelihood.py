@@ -28,8 +28,10 @@ from typing import Any, NamedTuple
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.compiled import linalg
-from mmu_cli.compiled.decorators import inlined, inner, lean
+from mmu_cli.compiled.decorators import inlined, lean
+from mmu_cli.compiled.generics import Implementer
 from mmu_cli.compiled.moments import moments
+from mmu_cli.compiled.records import by_address
 from mmu_cli.gp.kernel import MATERN_3_2, Kernel, correlate_among, place, set_rates
 from mmu_cli.methods.bayes.blunders import Blunders, discount
 from mmu_cli.sampling.memo import Memo, forget, look_up
@@ -38,16 +40,18 @@ ONE = -1  # the entry after the sampled ones, whose value is always 1
 JITTER = 1e-14  # the share added to K's diagonal, which keeps rounding from making it indefinite
 
 
+@by_address
 class Component(NamedTuple):
     """One surface of an output's emulator. A scalar has one, and a curve one for each vector."""
 
-    source: Any  # `Records` of one, for `moments`
+    source: Implementer  # of `moments`
     memo: Memo
     mean: Floats  # (slot, setting)
     covariance: Floats  # (slot, setting, setting)
     runs_log_likelihood: Floats  # (slot,)
 
 
+@by_address
 class DiscrepancyKernel(NamedTuple):
     """The correlation of the smooth terms between settings, and the entries that change it."""
 
@@ -58,6 +62,7 @@ class DiscrepancyKernel(NamedTuple):
     family: int  # ONE unless the family of the continuous features is sampled
 
 
+@by_address
 class Terms(NamedTuple):
     """An output's `Term`s at its rows: the smooth ones, other shared ones, and each row's own.
 
@@ -85,6 +90,7 @@ class Terms(NamedTuple):
     pair_correlation: Floats  # (slot, pair)
 
 
+@by_address
 class Output(NamedTuple):
     """One output's rows, which begin at the row `start` of its block."""
 
@@ -96,6 +102,7 @@ class Output(NamedTuple):
     terms: Terms
 
 
+@by_address
 class Block(NamedTuple):
     """Outputs whose errors are correlated, and most often just one. Blocks are independent."""
 
@@ -280,7 +287,7 @@ def _sum_shared_terms(terms: Terms, x: Floats, current: Floats, values: Floats, 
             total[pair] *= correlation[pair]
 
 
-@inner
+@lean
 def variance_of(entries: Any, power: float, values: Any) -> Any:
     """A term's variance. From Python, `values` may be (entry, draw), to give one for each draw."""
     product = 1.0

@@ -20,12 +20,14 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled import linalg
 from mmu_cli.compiled.decorators import lean
+from mmu_cli.compiled.records import by_address
 from mmu_cli.methods.bayes.likelihood import Block, whiten
 from mmu_cli.sampling.proposals import normalise
 
 CORNER = 1e300  # makes [[A, b], [bᵀ, CORNER]] positive, so that its factor's last row is L⁻¹b
 
 
+@by_address
 class Linearised(NamedTuple):
     """An "information" matrix is [[A, b], [bᵀ, c]]. c is the misfit, less that of the first mode.
 

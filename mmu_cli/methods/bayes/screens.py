@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.compiled.generics import Implementer
 from mmu_cli.compiled.records import Records
 from mmu_cli.methods.bayes import blunders
 from mmu_cli.methods.bayes.assembly import BlockRows, Components
@@ -36,7 +37,7 @@ class Densities:
         entries = np.unique(self.parameters.entries)
         return entries[[self.priors[each].kind != LEVEL for each in entries]]
 
-    def exact(self) -> Records:
+    def exact(self) -> Implementer:
         """The posterior itself."""
         surfaces = (
             surface
@@ -46,12 +47,12 @@ class Densities:
         )
         return self._density(self._new_components(), not all(each.is_exact for each in surfaces))
 
-    def frozen(self, typical: Floats) -> Callable[[], Records]:
+    def frozen(self, typical: Floats) -> Callable[[], Implementer]:
         """Densities whose emulator covariances are held at their average over these vectors."""
         values = values_of(self._table, typical)
         held = [_mean_covariance(each, values) for each in _flat(self._new_components())]
 
-        def new_density() -> Records:
+        def new_density() -> Implementer:
             components = self._new_components()
             for component, covariance in zip(_flat(components), held, strict=True):
                 component.covariance[:] = covariance
@@ -59,7 +60,7 @@ class Densities:
 
         return new_density
 
-    def collapsed(self, typical: Floats, modes: Floats) -> Callable[[], Records]:
+    def collapsed(self, typical: Floats, modes: Floats) -> Callable[[], Implementer]:
         """Frozen ones whose emulator is also linear in θ within each mode, with θ integrated out.
 
         See `linearised.py`.
@@ -109,7 +110,7 @@ class Densities:
 
     def _density(
         self, components: list[Components], follows_theta: bool, linear: Linearised = NOT_LINEARISED
-    ) -> Records:
+    ) -> Implementer:
         pairs, size = zip(self.blocks, components, strict=True), len(self.priors)
         felt_by = np.full(size + self.latents, EVERY_BLOCK)
         for b, block in enumerate(self.blocks):
@@ -127,7 +128,7 @@ class Densities:
             log_priors=np.zeros(size),
             log_likelihoods=np.full(len(self.blocks), np.nan),
         )
-        return Records([density])
+        return Implementer(density)
 
 
 def _centres(typical: Floats, modes: Floats, entries: Ints, sd: Floats) -> Floats:

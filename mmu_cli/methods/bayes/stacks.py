@@ -32,13 +32,13 @@ def emulator_moments(component: Component, values: Floats, fully: bool) -> tuple
     size = component.mean.shape[1]
     mean, covariance = np.empty((len(values), size)), np.empty((len(values) * fully, size, size))
     forget(component.memo)  # its slots may hold a mean without the covariance
-    _fill_moments(Records([component]), np.ascontiguousarray(values), mean, covariance)
+    _fill_moments(component, np.ascontiguousarray(values), mean, covariance)
     return mean, covariance
 
 
 @compiled_in_place
-def _fill_moments(components: Any, values: Floats, mean: Floats, covariance: Floats) -> None:
-    component, fully = components[0], len(covariance) > 0
+def _fill_moments(component: Component, values: Floats, mean: Floats, covariance: Floats) -> None:
+    fully = len(covariance) > 0
     for d in range(len(values)):
         slot = refresh(component, values[d], values[d], values[d], fully)
         for s in range(mean.shape[1]):

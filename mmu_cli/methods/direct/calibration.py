@@ -40,7 +40,7 @@ from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.steps import check_task
 from mmu_cli.methods.task import Task
 from mmu_cli.sampling import priors
-from mmu_cli.sampling.chain import SCREEN, Schedule
+from mmu_cli.sampling.chain import SCREEN, Schedule, evaluate
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.sampling.diagnostics import diagnose
 from mmu_cli.sampling.sampler import WARM_UP, Chains
@@ -126,7 +126,7 @@ def _start_where_it_runs(exact: Target, chains: Floats) -> None:
     model = exact.new_model()
     for at, chain in enumerate(chains):
         draws = np.concatenate(np.roll(chains, -at, axis=0)[:, ::-1])
-        runs = (each for each in draws if np.isfinite(exact.evaluate(model, each[None])[0]))
+        runs = (each for each in draws if np.isfinite(evaluate(model, each[None])[0]))
         if (start := next(runs, None)) is None:
             raise ModelFailed("the simulator fails wherever the measurements put the parameters")
         chain[-1] = start
@@ -169,7 +169,7 @@ def _test_points(
     beyond = draws.copy()
     beyond[:, entries] += REACH * (one - other)[:, entries]
     beyond = beyond[: count // 2]
-    return draws, beyond[np.isfinite(cheap.evaluate(cheap.new_model(), beyond))]
+    return draws, beyond[np.isfinite(evaluate(cheap.new_model(), beyond))]
 
 
 def _theta_in(calibration: Calibration, vectors: Floats) -> Floats:
@@ -182,8 +182,8 @@ def _error(exact: Target, cheap: Target, draws: Floats, beyond: Floats) -> float
     """The surrogate's error at its own draws. A surrogate that is too narrow would pass that test,
     and then keep the chains from the rest of the posterior, so it is also tried `beyond` them."""
     points = np.vstack([draws, beyond])
-    heights = exact.evaluate(exact.new_model(), points)
-    ratios = heights - cheap.evaluate(cheap.new_model(), points)
+    heights = evaluate(exact.new_model(), points)
+    ratios = heights - evaluate(cheap.new_model(), points)
     own = np.flatnonzero(np.isfinite(heights[: len(draws)]))
     if not len(own):
         return math.inf

@@ -16,9 +16,10 @@ from scipy.spatial.distance import cdist
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled import linalg
-from mmu_cli.compiled.decorators import implements, lean
+from mmu_cli.compiled.decorators import lean
+from mmu_cli.compiled.generics import Implementer, implements
 from mmu_cli.compiled.moments import Query, Sampled, moments, python_source
-from mmu_cli.compiled.records import Records
+from mmu_cli.compiled.records import Records, by_address
 from mmu_cli.methods.direct.simulator import SimulatorSurface
 from mmu_cli.sampling import priors
 from mmu_cli.sampling.priors import Prior
@@ -27,6 +28,7 @@ LENGTHS = (0.1, 0.5, 2.0)  # of the basis functions, in prior widths; leaving ou
 LEAST_NUGGET = 1e-12  # below this the solve is lost in rounding
 
 
+@by_address
 class Interpolant(NamedTuple):
     """f(θ) = constant + Σ_i coefficient_i · √(length² + distance² from centre i)."""
 
@@ -65,6 +67,7 @@ def interpolate(of: Sequence[Prior], theta: Floats, values: Floats, allowed: Flo
     return Interpolant(kinds, shifts, widths, centres, length, coefficients.T.copy())
 
 
+@by_address
 class Table(NamedTuple):
     """All of one output's weights at one query, which the sources of its components share."""
 
@@ -73,7 +76,7 @@ class Table(NamedTuple):
     theta: Floats  # (group, parameter), at which the weights were last worked out
     weights: Floats  # (setting × component,)
     is_exact: int
-    simulator: Any  # `Records` of the `PythonSource` that fills in the exact weights
+    simulator: Implementer  # the `PythonSource` that fills in the exact weights
     interpolant: Interpolant  # that gives the surrogate's instead
 
     # Room to work:
@@ -81,6 +84,7 @@ class Table(NamedTuple):
     basis: Floats  # (centre + 1,), which ends in 1
 
 
+@by_address
 class TableSource(NamedTuple):
     table: Any  # `Records` of one `Table`
     component: int
@@ -113,7 +117,7 @@ class Tables:
                 np.full(entries.shape, np.nan),
                 weights,
                 int(self._is_exact),
-                Records([simulator]),
+                Implementer(simulator),
                 self._interpolant,
                 np.empty(entries.shape[1]),
                 np.ones(len(self._interpolant.centres) + 1),
@@ -134,7 +138,7 @@ class TabledSurface(SimulatorSurface):
 
 @implements(moments, TableSource)
 def _moments(
-    sources: Any,
+    source: TableSource,
     x: Floats,
     current: Floats,
     values: Floats,
@@ -142,7 +146,7 @@ def _moments(
     covariance: Floats,
     fully: bool,
 ) -> float:
-    table = sources[0].table[0]
+    table = source.table[0]
     moved = False
     for group in range(len(table.entries)):
         if _moves(table.entries[group], values, table.theta[group]):
@@ -153,7 +157,7 @@ def _moments(
         moments(table.simulator, x, current, values, mean, covariance, False)
     components = len(table.weights) // len(mean)
     for s in range(len(mean)):
-        mean[s] = table.weights[s * components + sources[0].component]
+        mean[s] = table.weights[s * components + source.component]
         for t in range(len(mean) if fully else 0):
             covariance[s, t] = 0.0
     return 0.0
