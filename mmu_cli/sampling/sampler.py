@@ -16,7 +16,7 @@ from mmu_cli.arrays import Floats
 from mmu_cli.compiled.generics import Implementer
 from mmu_cli.problem.results import Convergence
 from mmu_cli.problem.streams import stream
-from mmu_cli.sampling.chain import COLLAPSED, SCREEN, Schedule, evaluate, sweep
+from mmu_cli.sampling.chain import COLLAPSED, SCREEN, Schedule, evaluate
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.sampling.diagnostics import MOST_RHAT, diagnose
 from mmu_cli.sampling.mixture import around, fit_knots, fit_mixture
@@ -165,7 +165,7 @@ class Chains:
         def run(rows: slice, thread: int) -> None:
             for chain in range(thread, CHAINS, threads):
                 own = points[chain], state.thin, rngs[chain], draws[chain, rows]
-                tallies[chain] += sweep(models[thread], proposals, schedule, *own)
+                tallies[chain] += self.target.sweep(models[thread], proposals, schedule, *own)
 
         stride = max(SLICE // state.thin, 1)
         with ThreadPoolExecutor(threads) as pool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.generics import Implementer
+from mmu_cli.sampling import chain
 from mmu_cli.sampling.priors import Prior
 
 
@@ -36,6 +37,7 @@ class Target:
     nuisances' marginal one, and in which the `integrated` parameters have a `conditional`.
     `idle` entries are those that the density feels only through their priors.
     The vector may end in `latents`, which the model moves itself.
+    `sweep` advances one chain.
     """
 
     priors: tuple[Prior, ...]
@@ -50,3 +52,4 @@ class Target:
     integrated: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     latents: Latents = field(default_factory=Latents)
     idle: tuple[int, ...] = ()
+    sweep: Callable[..., Floats] = chain.sweep

@@ -40,7 +40,7 @@ from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.steps import check_task
 from mmu_cli.methods.task import Task
 from mmu_cli.sampling import priors
-from mmu_cli.sampling.chain import SCREEN, Schedule, evaluate
+from mmu_cli.sampling.chain import SCREEN, Schedule, evaluate, sweep
 from mmu_cli.sampling.checkpoint import Checkpoint
 from mmu_cli.sampling.diagnostics import diagnose
 from mmu_cli.sampling.sampler import WARM_UP, Chains
@@ -104,7 +104,7 @@ def _warmed_up(
         if error < FAITHFUL:
             break
     if state is None:
-        return calibration, replace(exact, sweep=partial(_sweep, exact, simulator, 1)), None
+        return calibration, replace(exact, sweep=partial(_sweep, simulator, 1)), None
     cheap = replace(cheap, new_collapsed=None)  # as the screened moves will be made
     state = Chains(cheap, int(rng.integers(2**63)), jobs=1).advance(state, TUNING, keep=0)
     ess = diagnose(state.draws[..., : len(exact.priors)])[1]
@@ -112,7 +112,7 @@ def _warmed_up(
     repeats = min(math.ceil(WANTED_EFFICIENCY / efficiency), MOST_REPEATS)
     target = replace(
         exact,
-        sweep=partial(_sweep, exact, simulator, repeats),
+        sweep=partial(_sweep, simulator, repeats),
         new_screen=lambda typical: cheap.new_model,
     )
     _start_where_it_runs(exact, state.draws)
@@ -133,7 +133,6 @@ def _start_where_it_runs(exact: Target, chains: Floats) -> None:
 
 
 def _sweep(
-    exact: Target,
     simulator: DirectSimulator,
     repeats: int,
     models: Any,
@@ -155,7 +154,7 @@ def _sweep(
             starts=np.array([0, 0, len(moves), len(moves)]),
             launches=schedule.launches[:0],
         )
-    return exact.sweep(models, proposals, schedule, *rest)
+    return sweep(models, proposals, schedule, *rest)
 
 
 def _test_points(
