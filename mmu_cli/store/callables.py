@@ -9,7 +9,11 @@ import functools
 import hashlib
 import sys
 import sysconfig
+from array import array
+from collections import deque
 from collections.abc import Iterator, Mapping
+from datetime import date, timedelta
+from decimal import Decimal
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -17,6 +21,20 @@ from typing import Any
 import numpy as np
 
 LIBRARY_FOLDERS = ("stdlib", "purelib", "platlib")
+# Values of these types have no attributes to go by, and their `repr` says all that they hold.
+KNOWN_BY_REPR = (
+    Path,
+    bytes,
+    bytearray,
+    array,
+    complex,
+    Decimal,
+    range,
+    slice,
+    date,
+    timedelta,
+    np.generic,
+)
 
 
 def described(value: Any, within: tuple[int, ...] = ()) -> object:
@@ -29,14 +47,14 @@ def described(value: Any, within: tuple[int, ...] = ()) -> object:
         return [value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
-    if isinstance(value, Path | bytes | complex | range | np.generic):
+    if isinstance(value, KNOWN_BY_REPR):
         return repr(value)
     return [described(part, (*within, id(value))) for part in _parts(value)]
 
 
 def _parts(value: Any) -> Iterator[object]:
     """What a value is made of, as far as that can change a result."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | deque):
         yield from value
     elif isinstance(value, Mapping):
         yield from value.items()

@@ -143,3 +143,10 @@ def test_arguments_that_the_command_line_cannot_give_are_checked(mmu):
     assert not study.run_dir.exists()
     with pytest.raises(BadInput, match="a function cannot be a setting"):
         Study(small_spec(), settings={"simulator.python": small_spec})
+
+
+@pytest.mark.parametrize("value", ["date(2020, 1, {})", "Decimal({})", "deque([{}])", "slice({})"])
+def test_a_notebook_s_function_changes_with_a_value_that_has_no_attributes(value):
+    imports = "from datetime import *\nfrom decimal import *\nfrom collections import *"
+    cells = (f"{imports}\nvalue = {value.format(n)}\nmodel = lambda: value" for n in (1, 2))
+    assert len(set(map(notebook_hash, cells))) == 2
