@@ -7,7 +7,7 @@ import numpy as np
 from mmu_cli.problem.space import Space
 from mmu_cli.report.content import Card, Table, Tone
 from mmu_cli.report.study_data import StudyData
-from mmu_cli.report.wording import amount, listed, number, percent, with_interval
+from mmu_cli.report.wording import amount, as_typed, listed, number, percent, with_interval
 from mmu_cli.scoring.answers import SOURCES, Answer
 
 MOST_NAMED_SETTINGS = 4  # in a headline
@@ -18,6 +18,7 @@ REQUIREMENT: tuple[tuple[float, str, Tone], ...] = (  # by the least probability
     (0.05, "probably not met", "bad"),
     (0.0, "not met", "bad"),
 )
+IN_DOUBT = 0.5  # the most probability that is granted to a limit too small to resolve
 REMEDIES = {
     "parameters": "More measurements would narrow it, and more simulator runs would not.",
     "emulator": "More simulator runs would narrow it.",
@@ -34,7 +35,7 @@ def headline(space: Space, answers: Sequence[Answer]) -> str:
     if not answers:
         return ""
     required = [each for each in answers if each.limit is not None]
-    lead = min(required, key=lambda each: each.within_limit or 0.0, default=answers[0])
+    lead = min(required, key=_probability_met, default=answers[0])
     rows = [each for each in answers if each.question == lead.question]
     subject, (value, interval) = _subject(lead), estimate(lead)
     if not required and len(rows) == 1:
@@ -91,6 +92,8 @@ def estimate(answer: Answer) -> tuple[str, str]:
     )
     if answer.q05 < answer.resolution:
         return mean, high if answer.q95 < answer.resolution else f"0 to {high}"
+    if answer.q95 > 1 - answer.resolution:
+        return mean, low if answer.q05 > 1 - answer.resolution else f"{low} to 100%"
     return mean, f"{low} to {high}"
 
 
@@ -109,13 +112,24 @@ def _chance(chance: float, resolution: float = 0.0) -> str:
     """As a percentage, with two figures of the chance or of its complement."""
     if chance < resolution:
         return f"below {_chance(resolution)}"
-    figures = 2 if chance < 0.99 else 4
-    return f"{np.format_float_positional(float(f'{100 * chance:.{figures}g}'), trim='-')}%"
+    if chance > 1 - resolution:
+        return f"above {_chance(1 - resolution)}"
+    nearer_end = 1 - chance if chance >= 0.99 else chance
+    rounded = float(f"{nearer_end:.2g}")
+    return _percentage(1 - rounded if chance >= 0.99 else rounded)
+
+
+def _percentage(share: float) -> str:
+    return f"{np.format_float_positional(100 * share, 10, fractional=False, trim='-')}%"
 
 
 def limit_of(answer: Answer) -> str:
     """The requirement's limit, in the answer's own terms, or nothing."""
-    return "" if answer.limit is None else _written(answer, answer.limit)
+    if answer.limit is None:
+        return ""
+    if answer.is_chance:
+        return _percentage(answer.limit)
+    return amount(as_typed(answer.limit), answer.unit)
 
 
 def _written(answer: Answer, value: float) -> str:
@@ -124,14 +138,23 @@ def _written(answer: Answer, value: float) -> str:
 
 def requirement(answer: Answer) -> tuple[str, Tone]:
     """Whether the answer is within its limit, in a word or three."""
-    probability = answer.within_limit or 0.0
+    probability = _probability_met(answer)
     return next((word, tone) for least, word, tone in REQUIREMENT if probability >= least)
 
 
-def _probability(share: float | None) -> str:
-    """No finite number of draws shows that something is certain."""
-    if share is None:
+def _probability_met(answer: Answer) -> float:
+    """A chance below its resolution may still pass a limit that is smaller yet."""
+    probability = answer.within_limit or 0.0
+    is_too_small = answer.is_chance and (answer.limit or 0.0) < answer.resolution
+    return min(probability, IN_DOUBT) if is_too_small else probability
+
+
+def _probability(answer: Answer) -> str:
+    """That it is within its limit. No finite number of draws shows that something is certain."""
+    if (share := answer.within_limit) is None:
         return ""
+    if share > _probability_met(answer):
+        return "not known"
     whole = np.floor(100 * share + 1e-9)  # rounded down, as the words for a requirement are
     return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{whole:.0f}%"
 
@@ -140,7 +163,7 @@ def setting(space: Space, answer: Answer, names: Sequence[str] | None = None) ->
     """The inputs that the question holds fixed, or only those named, with their units."""
     units = {each.name: each.unit for each in (*space.inputs, *(it.axis for it in space.outputs))}
     return ", ".join(
-        amount(f"{name} = {value if isinstance(value, str) else number(value, 4)}", units[name])
+        amount(f"{name} = {value if isinstance(value, str) else as_typed(value)}", units[name])
         for name, value in answer.at.items()
         if names is None or name in names
     )
@@ -150,7 +173,7 @@ def _conditions(space: Space, answer: Answer) -> list[str]:
     """A phrase for each input that varies in service, and each index that is reduced along."""
     units = {each.index: each.index_unit for each in space.outputs}
     return [f"{name} varies in service ({words})" for name, words in answer.over.items()] + [
-        amount(f"{name} runs from {number(low, 4)} to {number(high, 4)}", units[name])
+        amount(f"{name} runs from {as_typed(low)} to {as_typed(high)}", units[name])
         for name, (low, high) in answer.along.items()
     ]
 
@@ -166,7 +189,7 @@ def cards(space: Space, answers: Sequence[Answer]) -> Iterator[Card]:
         tags: list[tuple[str, Tone]] = [(doubt, "open") for doubt in _doubts(answer)]
         if answer.limit is not None:
             word, tone = requirement(answer)
-            within = _probability(answer.within_limit)
+            within = _probability(answer)
             details.append(f"Probability that it is {limit_of(answer)} or less: {within}")
             tags.insert(0, (f"requirement {word}", tone))
         yield Card(title, value, details, tags)
@@ -192,7 +215,7 @@ def answer_table(data: StudyData) -> Table:
     rows = [
         [
             *(each.question, setting(data.space, each), method.name, *estimate(each)),
-            *(limit_of(each), _probability(each.within_limit)),
+            *(limit_of(each), _probability(each)),
             "" if np.isnan(each.truth) else _written(each, each.truth),
             ", ".join(_doubts(each)),
         ]

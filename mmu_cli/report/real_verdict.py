@@ -7,6 +7,7 @@ import numpy as np
 from mmu_cli.report.content import Table
 from mmu_cli.report.wording import (
     amount,
+    as_typed,
     counted,
     joined,
     listed,
@@ -183,7 +184,7 @@ def _finding(combination: Combination, log: TrialLog, family: int) -> Finding:
 
 
 def _stretch(edge: EdgeTest) -> str:
-    start = amount(number(edge.start, 4), edge.axis.unit)
+    start = amount(as_typed(edge.start), edge.axis.unit)
     return f"{edge.axis.name} = {start} and {'above' if edge.upwards else 'below'}"
 
 

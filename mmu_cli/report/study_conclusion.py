@@ -15,6 +15,7 @@ from mmu_cli.report.study_data import MethodResults, StudyData
 from mmu_cli.report.study_tables import left_out_table, prediction_table, score_table
 from mmu_cli.report.wording import (
     amount,
+    as_typed,
     counted,
     joined,
     listed,
@@ -168,7 +169,7 @@ def _only_prediction(data: StudyData, method: MethodResults) -> str:
     if len(sites) > 1 or not data.evidence.held_out or np.isnan(band).any():
         return ""
     output, (mean, interval) = space.outputs[sites.output[0]], with_interval(*band[:, 0])
-    index = amount(f"{output.index} = {number(sites.index[0], 4)}", output.index_unit)
+    index = amount(f"{output.index} = {as_typed(sites.index[0])}", output.index_unit)
     where = ", ".join(filter(None, [setting_of(space, sites.x[0]), index if output.index else ""]))
     found = (
         f"{output.name} is predicted to be {amount(mean, output.unit)} (90% interval {interval})"

@@ -12,6 +12,7 @@ from mmu_cli.problem.space import Space, Variable
 from mmu_cli.report.content import Table
 from mmu_cli.report.study_data import MethodResults, StudyData, band_of
 from mmu_cli.report.wording import (
+    as_typed,
     joined,
     listed,
     number,
@@ -92,7 +93,7 @@ def blunder_table(data: StudyData) -> Table:
     rows = [
         [
             *(method.name, data.evidence.place(row), *sites(row)),
-            *(number(measured.value[row], 5), *with_interval(*left_out.band[:, row])),
+            *(as_typed(measured.value[row]), *with_interval(*left_out.band[:, row])),
         ]
         for method in data.methods
         if (left_out := method.left_out)
@@ -149,10 +150,9 @@ def _site_columns(space: Space, sites: Sites) -> tuple[list[str], Callable[[int]
     index = [axes.pop() if len(axes) == 1 else "index"] if axes else []
 
     def cells(row: int) -> list[str]:
-        setting = [
-            *map(value_of, inputs, sites.x[row]),
-            *[number(sites.index[row], 4)] * len(index),
-        ]
+        setting = list(map(value_of, inputs, sites.x[row]))
+        if index:
+            setting.append(as_typed(sites.index[row]))
         return [with_unit(space.outputs[sites.output[row]]), *setting]
 
     return ["output", *map(with_unit, inputs), *index], cells
@@ -232,7 +232,7 @@ def _estimate(variable: Variable, draws: Floats, weight: Floats) -> tuple[str, s
 
 
 def _range(variable: Variable) -> str:
-    return "–" if variable.levels else f"{number(variable.low, 4)} to {number(variable.high, 4)}"
+    return "–" if variable.levels else f"{as_typed(variable.low)} to {as_typed(variable.high)}"
 
 
 def cross_validation_tables(

@@ -7,6 +7,7 @@ from mmu_cli.arrays import Floats
 from mmu_cli.problem.space import Output, Space, Variable
 
 MOST_LISTED = 6  # names in a sentence
+TYPED_FIGURES = 8  # a number with no more than these was typed, and not computed
 
 
 def number(value: float, figures: int = 3) -> str:
@@ -15,6 +16,14 @@ def number(value: float, figures: int = 3) -> str:
         return "–"
     rounded = float(f"{value:.{figures}g}")
     return f"{rounded:,.0f}" if 10**figures <= abs(rounded) < 1e6 else f"{rounded:.{figures}g}"
+
+
+def as_typed(value: float) -> str:
+    """A setting or a limit: in full if a person could have typed it, and else to four figures."""
+    is_typed = math.isclose(float(f"{value:.{TYPED_FIGURES}g}"), value, rel_tol=1e-14)
+    if not is_typed:
+        return number(value, 4)
+    return f"{value:,.{TYPED_FIGURES}g}" if abs(value) >= 1e4 else f"{value:.{TYPED_FIGURES}g}"
 
 
 def amount(text: str, unit: str) -> str:
@@ -81,7 +90,7 @@ def with_unit(named: Variable | Output) -> str:
 
 def value_of(variable: Variable, value: float) -> str:
     """A number, or the name of the level at that position."""
-    return variable.levels[int(value)] if variable.levels else number(value, 4)
+    return variable.levels[int(value)] if variable.levels else as_typed(value)
 
 
 def setting_of(space: Space, x: Floats, columns: Iterable[int] | None = None) -> str:

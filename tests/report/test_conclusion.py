@@ -96,3 +96,24 @@ def test_an_interval_is_written_finely_enough_to_show_its_width(mean, decades):
     _, interval = with_interval(mean, mean - half, mean + half)
     low, high = (float(each.replace(",", "")) for each in interval.split(" to "))
     assert high - low == pytest.approx(2 * half, rel=0.11)
+
+
+def test_a_limit_below_the_resolution_is_never_called_met():
+    space, strict = study().space, answer(1e-9, limit=1e-6, resolved=False)
+    assert "is in doubt" in headline(space, [answer(question="other", limit=0.9), strict])
+    assert next(cards(space, [strict])).details[-1].endswith("not known")
+    assert "is not met" in headline(space, [answer(0.05, limit=1e-6, resolved=False)])
+
+
+def test_limits_and_settings_are_quoted_as_they_were_typed():
+    chances = {10_001.0: 1e-4, 1273.15: 0.2, 1 / 3: 0.2}
+    rows = [answer(chance, limit=0.00135, at={"x0": x}) for x, chance in chances.items()]
+    assert headline(study().space, rows) == (
+        "The chance that y0 > 3 must not pass 0.135%. That is met at x0 = 10,001 m, and not met "
+        "at x0 = 1273.15 m and 0.3333 m."
+    )
+
+
+def test_a_chance_near_1_is_not_rounded_to_a_certainty():
+    assert estimate(answer(0.999_996, spread=0)) == ("above 99.99%", "above 99.99%")
+    assert estimate(answer(0.999_96, spread=0, resolution=1e-5))[0] == "99.996%"
