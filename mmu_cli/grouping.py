@@ -45,3 +45,8 @@ def in_chunks(rows: int, numbers: int, most: int) -> list[slice]:
 def evenly_spaced(rows: int, count: int) -> Ints:
     """The positions of `count` of `rows` rows: the middle one of each of `count` equal parts."""
     return (2 * np.arange(count) + 1) * rows // (2 * count)
+
+
+def end_to_end(rows: int, most: int) -> Ints:
+    """The positions of up to `most` of `rows` rows, evenly spaced from the first to the last."""
+    return np.linspace(0, rows - 1, min(rows, most)).round().astype(np.int64)

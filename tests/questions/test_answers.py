@@ -168,11 +168,12 @@ def test_a_chance_too_small_to_resolve_says_so(ask):
     assert [each.resolved for each in found] == [False, False, True]
 
 
-def test_a_narrow_peak_of_a_long_curve_is_kept(ask):
+@pytest.mark.parametrize(("points", "width"), [(1001, 0.004), (10_001, 0.0001)])
+def test_a_narrow_peak_of_a_long_curve_is_kept(ask, points, width):
     def peak(t):
-        return np.exp(-(((t - 0.503) / 0.004) ** 2))
+        return np.exp(-(((t - 0.503) / width) ** 2))
 
-    grid, predict = np.linspace(0, 1, 1001), predictor(lambda sites: peak(time_of(sites)))
+    grid, predict = np.linspace(0, 1, points), predictor(lambda sites: peak(time_of(sites)))
     question = {"chance": "max(T) > 0.99", "at": ORIGIN}
     assert ask(predict, question, grid, peak(grid)[None])[0].mean == 1
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from mmu_cli.arrays import Floats
+from mmu_cli.grouping import end_to_end
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.filter.record import FilterPosterior, SplineDiscrepancy
 from mmu_cli.problem.results import Posterior
@@ -158,7 +159,7 @@ def _weights_by_setting(
     name: str, colour: str, space: Space, posterior: FilterPosterior, truth: Floats
 ) -> Plot:
     count, pair = len(posterior.settings), _most_narrowed(posterior)
-    shown = np.unique(np.linspace(0, count - 1, MOST_SETTINGS).round().astype(int))
+    shown = end_to_end(count, MOST_SETTINGS)
     key = {}
     if not posterior.physical.all():
         key["unphysical"] = marks.entry(UNPHYSICAL)

@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.grouping import end_to_end
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.report.content import Plot
@@ -141,8 +142,7 @@ def _curves(data: StudyData, output: int, at_test: bool) -> list[Slice]:
     rows = np.flatnonzero(sites.output == output)
     firsts = rows[np.unique(sites.experiment[rows], return_index=True)[1]]
     settings = np.unique(sites.x[firsts], axis=0)
-    count = min(len(settings), MOST_TEST_CURVES if at_test else MOST_SLICES)
-    chosen = np.linspace(0, len(settings) - 1, count).round().astype(int)
+    chosen = end_to_end(len(settings), MOST_TEST_CURVES if at_test else MOST_SLICES)
     axis = data.space.outputs[output].axis
     return [Slice(output, None, axis, setting, at_test) for setting in settings[chosen]]
 

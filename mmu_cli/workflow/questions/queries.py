@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs import sets
 from mmu_cli.errors import BadInput
-from mmu_cli.grouping import distinct, rows_by_label
+from mmu_cli.grouping import distinct, end_to_end, rows_by_label
 from mmu_cli.problem.data import Observations, Response, Runs, Sites
 from mmu_cli.problem.expressions import Expression
 from mmu_cli.problem.space import Space
@@ -26,6 +26,8 @@ from mmu_cli.workflow.tables.sites import is_simulated, stated_sites
 
 
 class Budget(NamedTuple):
+    """The `sites` that a query may predict, and the `least` and `most` settings that it has."""
+
     sites: int
     least: int
     most: int
@@ -42,7 +44,7 @@ MOST_SITES = 32_768  # of one query, whatever its least
 SPARE_GROUPS = 16  # beside a value's new group, to show how much of its uncertainty is the group's
 FARTHEST = 4.75  # sds from the mean of an input that varies: a share of 1e-6 lies beyond each end
 TAIL_SPREAD = 8  # added to the variance of the settings, over all inputs: it reaches 1e-4 best
-THINNED_GRIDS = (128, 256, 512, 1024)  # the lengths that a long curve is tried at
+FEWEST_POINTS, MOST_POINTS = 128, 1024  # that a long curve is thinned to
 THINNING_ERROR = 0.002  # how far a thinned curve may stray, as a share of the runs' range
 
 
@@ -172,15 +174,21 @@ def _shared(grids: Sequence[Floats]) -> Floats:
 
 
 def _thinned(response: Response) -> Floats:
-    """As few points of the grid as still follow every run."""
+    """Few enough points of the grid to be cheap, which still follow every run.
+
+    They start evenly spaced. Each gap in which a run strays then gets its worst point, over and
+    over, so a peak is kept however narrow it is.
+    """
     grid, curves = response.grid, response.values[~np.isnan(response.values).any(axis=1)]
-    for count in THINNED_GRIDS:
-        kept = np.unique(np.linspace(0, len(grid) - 1, count).round().astype(int))
-        strays = max(
-            np.abs(np.interp(grid, grid[kept], each[kept]) - each).max() for each in curves
-        )
-        if strays <= THINNING_ERROR * np.ptp(curves):
+    kept, allowed = end_to_end(len(grid), FEWEST_POINTS), THINNING_ERROR * np.ptp(curves)
+    while len(kept) < MOST_POINTS:
+        thinned = np.array([np.interp(grid, grid[kept], each[kept]) for each in curves])
+        errors = np.abs(thinned - curves).max(axis=0)
+        worst_first = np.argsort(-errors)[: np.count_nonzero(errors > allowed)]
+        if not len(worst_first):
             break
+        firsts = np.unique(np.searchsorted(kept, worst_first), return_index=True)[1]
+        kept = np.union1d(kept, worst_first[np.sort(firsts)][: MOST_POINTS - len(kept)])
     return grid[kept]
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.grouping import distinct
+from mmu_cli.grouping import distinct, end_to_end
 from mmu_cli.methods.measurement_errors import absolute_sd, correlated
 from mmu_cli.problem.data import Observations, Sites, concatenated
 from mmu_cli.problem.space import Variable
@@ -68,13 +68,13 @@ class MeasuredOutput:
         """The measurements that realities are conditioned on."""
         seen = self.observations
         order = np.lexsort([seen.index, seen.experiment, *seen.x.T[::-1]])
-        return seen.take(order[_evenly(len(order), MOST_ROWS)])
+        return seen.take(order[end_to_end(len(order), MOST_ROWS)])
 
     @cached_property
     def domain(self) -> Sites:
         """The distinct sites of the `rows`, in order, and then some that are wanted."""
         rows = self.rows.sites.take(self._distinct_rows[0])
-        return concatenated([rows, self.wanted.take(_evenly(len(self.wanted), MOST_WANTED))])
+        return concatenated([rows, self.wanted.take(end_to_end(len(self.wanted), MOST_WANTED))])
 
     @property
     def row_sites(self) -> Ints:
@@ -247,7 +247,3 @@ class MeasuredOutput:
             float(np.sqrt(np.mean(each**2))) for each in self._simulated_and_slopes(self.domain)
         )
         return simulated or 1.0, slopes or 1.0
-
-
-def _evenly(count: int, most: int) -> Ints:
-    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)

@@ -6,6 +6,7 @@ import numpy as np
 
 from mmu_cli.arrays import Floats
 from mmu_cli.errors import BadInput
+from mmu_cli.grouping import end_to_end
 from mmu_cli.problem.data import Response
 from mmu_cli.problem.warnings import warn
 
@@ -108,5 +109,5 @@ def _grid_that_keeps_detail(curves: list[tuple[Floats, Floats]], low: float, hig
 
     while count < most and any(map(loses_detail, curves, inside)):
         count = min(2 * count, most)
-        common = pooled[np.linspace(0, len(pooled) - 1, count).round().astype(int)]
+        common = pooled[end_to_end(len(pooled), count)]
     return common
