@@ -49,7 +49,7 @@ def sbatch(script: Path, options: Sequence[str], cluster: str) -> tuple[str, str
 
     The options are in the script too, but there the SBATCH_ variables would override them.
     """
-    chosen = [f"--clusters={cluster}"] * bool(cluster)
+    chosen = _option("clusters", cluster)
     answer = _call("sbatch", "", "--parsable", *options, *chosen, str(script))
     number, _, named = answer.strip().rpartition("\n")[2].partition(";")
     return number, named
@@ -58,7 +58,7 @@ def sbatch(script: Path, options: Sequence[str], cluster: str) -> tuple[str, str
 def queued(cluster: str, user: str) -> list[QueuedTask]:
     """The user's tasks that have not ended. Jobs are not asked for by number, as squeue refuses
     one that it has forgotten."""
-    whose = [f"--user={user}"] * bool(user)
+    whose = _option("user", user)
     listing = _call("squeue", cluster, "--all", "--noheader", "--array", *whose, "-o%F|%K|%T|%r|%o")
     rows = (line.split("|", 4) for line in listing.splitlines())
     return [
@@ -73,11 +73,15 @@ def cancel(cluster: str, numbers: Collection[str]) -> None:
     _call("scancel", cluster, *numbers)
 
 
+def _option(name: str, value: str) -> list[str]:
+    return [f"--{name}={value}"] if value else []
+
+
 def _call(program: str, cluster: str, *words: str) -> str:
     if not shutil.which(program):
         raise BadInput(f"{program} is not on PATH; run this on a Slurm cluster's login node")
     done = subprocess.run(
-        [program, *[f"--clusters={cluster}"] * bool(cluster), *words],
+        [program, *_option("clusters", cluster), *words],
         env={key: it for key, it in os.environ.items() if not IGNORED_VARIABLES.fullmatch(key)},
         capture_output=True,
         text=True,

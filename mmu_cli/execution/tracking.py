@@ -62,7 +62,7 @@ class Version:
         self._unseen = set(filter(Path.is_file, listed))  # that compiled code may be reading
         self._unsaved: dict[Path, object] = {}
         self._searched: set[Path] = set()
-        self._restless: set[Path] = set()
+        self._always_rewritten: set[Path] = set()
         self.sources = code.settings | {
             "python": fingerprint(code.python) if callable(code.python) else code.python,
             "files": [(name, self._files[path].digest) for name, path in declared],
@@ -94,11 +94,11 @@ class Version:
                     raise self._changed(path)
                 self._files[path] = _Content(stamp, known.digest)
                 rewritten.add(path)
-        return rewritten - self._restless
+        return rewritten - self._always_rewritten
 
     def expect_rewrites(self, paths: set[Path]) -> None:
         """These files are rewritten by every run, as by `make`, and only their content counts."""
-        self._restless |= paths
+        self._always_rewritten |= paths
 
     @contextmanager
     def watching(self) -> Iterator[None]:

@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.errors import BadInput
 from mmu_cli.methods.basis import Basis
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.results import Check
@@ -151,6 +152,13 @@ class Emulator:
     parts: tuple[Part, ...]
     design: Annotated[Floats, "run", "variable"]
     linear_parts: tuple[Part, ...] = ()
+
+    def parts_serving(self, space: Space, sites: Sites) -> list[tuple[Part, Ints]]:
+        """Each part that serves some of the sites, with their positions. None may be left over."""
+        served = [(part, np.flatnonzero(part.serves(space, sites))) for part in self.parts]
+        if sum(len(rows) for _, rows in served) < len(sites):
+            raise BadInput("a point is in a group whose simulator does not give that output")
+        return [(part, rows) for part, rows in served if len(rows)]
 
     @property
     def as_linear(self) -> tuple[Part, ...]:

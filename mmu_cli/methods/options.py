@@ -85,6 +85,10 @@ class Method(Options):
     draws: int = Field(1000, ge=20, le=100_000)
     """Draws of each prediction."""
 
+    def with_draws(self, count: int) -> Self:
+        """The same method, asked for `count` draws of each prediction."""
+        return self.model_copy(update={"draws": count})
+
     def bare_preset(self) -> "Method":
         """The same preset with nothing overridden."""
         return Method.model_validate(with_defaults({"name": self.name, "preset": self.preset}))

@@ -101,6 +101,11 @@ class Sites:
     def __len__(self) -> int:
         return len(self.output)
 
+    @property
+    def sd_before_measuring(self) -> Floats:
+        """`sd`, but NaN where noise is relative, since there it gives the measured value away."""
+        return np.where(np.isnan(self.relative_sd), self.sd, np.nan)
+
     def take(self, rows: Ints | Flags | slice) -> Self:
         """Some of the sites."""
         return replace(self, **{each.name: getattr(self, each.name)[rows] for each in fields(self)})

@@ -16,8 +16,9 @@ from mmu_cli.problem.warnings import StudyWarning
 from mmu_cli.report.content import Conclusion
 from mmu_cli.scoring.answers import Answer
 from mmu_cli.scoring.assessment import Assessment, CrossValidation
+from mmu_cli.scoring.extrapolation import unmeasured
 from mmu_cli.scoring.metrics import COVERAGE, Z90
-from mmu_cli.scoring.residuals import score_left_out, unmeasured
+from mmu_cli.scoring.residuals import score_left_out
 from mmu_cli.scoring.scorecard import Scorecard
 from mmu_cli.scoring.summaries import Summary, moments, quantiles
 

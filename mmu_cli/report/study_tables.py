@@ -120,10 +120,8 @@ def prediction_table(data: StudyData) -> Table:
     rows = [
         [
             *(name, *sites(site), *with_interval(*reality[:, site])),
-            *(
-                with_interval(*measurement[:, site])[1],
-                "beyond the measurements" if beyond[site] else "",
-            ),
+            with_interval(*measurement[:, site])[1],
+            "beyond the measurements" if beyond[site] else "",
         ]
         for site in shown
         for name, reality, measurement in bands

@@ -96,7 +96,8 @@ def _findings(judgements: list[Judgement]) -> str:
     groups: dict[str, list[str]] = {}
     for method, found in words.items():
         worst = next(each.value for each in Finding if each.value in found)
-        groups.setdefault(worst + " in part of the sweep" * (len(found) > 1), []).append(method)
+        word = worst if len(found) == 1 else f"{worst} in part of the sweep"
+        groups.setdefault(word, []).append(method)
     clauses = [
         f"{listed(methods)} {'is' if len(methods) == 1 else 'are'} {word}"
         for word, methods in groups.items()
@@ -139,7 +140,8 @@ def _about_parameters(combination: Combination, method: str) -> Iterator[Judgeme
         scores = named_parameters(space, log.parameters)
         held = sorted((float(np.nanmean(scores[name][:, COVERAGE])), name) for name in found)
         named = [f"{percent(share)} of the time for {name}" for share, name in held[:MOST_NAMED]]
-        named += [f"at least as often for {len(held) - MOST_NAMED} more"] * (len(held) > MOST_NAMED)
+        if len(held) > MOST_NAMED:
+            named.append(f"at least as often for {len(held) - MOST_NAMED} more")
         words = f"Its 90% intervals held the true value {listed(named)}."
         finding, about = overall(list(found.values())).finding, THE_PARAMETERS
         yield Judgement(method, finding.value, TONES[finding], words, combination.label, about)
@@ -150,7 +152,8 @@ def _evidence(space: Space, log: TrialLog, cells: list[tuple[int, int]], verdict
     extreme = max if verdict.finding is Finding.TOO_CAUTIOUS else min
     at = extreme(cells, key=lambda at: float(np.nanmean(coverages(log, at))))
     what = "the truth" if SCORED[at[0]] == "reality" else "fresh measurements"
-    what += f" of {space.outputs[at[1]].name}" * (len(space.outputs) > 1)
+    if len(space.outputs) > 1:
+        what += f" of {space.outputs[at[1]].name}"
     finished = counted(len(log.trial) - len(log.failures), "trial")
     share = percent(float(np.nanmean(coverages(log, at))))
     held = f"Over {finished}, its 90% intervals held {what} {share} of the time."

@@ -33,7 +33,7 @@ class Narrowing:
 
     def if_observed(self, values: Floats) -> float:
         """The share of the first width that would be gone, with these values (draw, any) too."""
-        new = self._news(values)
+        new = self._new_directions(values)
         left = (self._left**2).sum(axis=0) - ((new.T @ self._left) ** 2).sum(axis=0)
         # A regression on k columns explains k / draws of anything, by chance.
         spare = max(self._draws - 1 - self._known.shape[1] - new.shape[1], 1)
@@ -41,22 +41,21 @@ class Narrowing:
         return max(1 - float(self._importance @ sd) / self._width, 0.0) if self._width else 0.0
 
     def observe(self, values: Floats) -> None:
-        new = self._news(values)
+        new = self._new_directions(values)
         self._left -= new @ (new.T @ self._left)
         self._known = np.hstack([self._known, new])
 
     def _centred(self, values: Floats) -> Floats:
         return np.sqrt(self._weight)[:, None] * (values - self._weight @ values)
 
-    def _news(self, values: Floats) -> Floats:
+    def _new_directions(self, values: Floats) -> Floats:
         """An orthonormal basis of what the values add to those already observed."""
         centred = self._centred(values)
         centred /= np.linalg.norm(centred, axis=0).clip(min=1e-150)
         centred -= self._known @ (self._known.T @ centred)
         variances, vectors = np.linalg.eigh(centred.T @ centred)
-        return centred @ (
-            vectors[:, variances > ROUNDING] / np.sqrt(variances[variances > ROUNDING])
-        )
+        kept = variances > ROUNDING
+        return centred @ (vectors[:, kept] / np.sqrt(variances[kept]))
 
 
 def best_in_turn(

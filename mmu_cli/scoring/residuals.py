@@ -1,12 +1,12 @@
-"""What the measurements say of a calibration when no truth is known, and where they say nothing."""
+"""What the measurements say of a calibration when no truth is known."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr
 
-from mmu_cli.arrays import Flags, Floats
-from mmu_cli.problem.data import Observations, Sites
+from mmu_cli.arrays import Floats
+from mmu_cli.problem.data import Observations
 from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.results import LeftOut
 from mmu_cli.problem.space import Space
@@ -15,28 +15,6 @@ from mmu_cli.scoring.metrics import COVERAGE, CRPS, METRICS, RMSE, WIDTH, Z90, S
 from mmu_cli.scoring.scorecard import Scorecard, scorecard_of
 
 MOST_NAMED = 5  # blunders in a warning
-
-
-def unmeasured(space: Space, observations: Sites, sites: Sites) -> Flags:
-    """Whether each site is beyond the measurements of its output.
-
-    It is if an input, or a curve's index, is outside the range that was measured, or if an input
-    is at a level that was not.
-    """
-    beyond = np.ones(len(sites), dtype=bool)
-    has_levels = [bool(each.levels) for each in space.inputs] + [False]
-    for output in np.intersect1d(observations.output, sites.output):
-        known, rows = observations.output == output, sites.output == output
-        measured = [*observations.x[known].T, observations.index[known]]
-        asked = [*sites.x[rows].T, sites.index[rows]]
-        past = [
-            ~np.isin(new, old) & ~np.isnan(new)
-            if is_level
-            else (new < old.min()) | (new > old.max())
-            for old, new, is_level in zip(measured, asked, has_levels, strict=True)
-        ]
-        beyond[rows] = np.any(past, axis=0)
-    return beyond
 
 
 def score_normal(space: Space, observations: Observations, mean: Floats, sd: Floats) -> Scorecard:
@@ -76,9 +54,10 @@ def warn_of_blunders(space: Space, evidence: Evidence, left_out: LeftOut) -> Non
     if len(rows) == 1:
         warn("blunder", f"{named[0]}. It was discounted as a blunder; check it against its source")
         return
-    rest = [f"`mmu export SPEC residuals` has the other {len(rows) - MOST_NAMED}"]
+    if len(rows) > MOST_NAMED:
+        named.append(f"`mmu export SPEC residuals` has the other {len(rows) - MOST_NAMED}")
     warn(
         "blunder",
         f"{len(rows)} measurements were discounted as blunders; check them against their source: "
-        + "; ".join(named + rest * (len(rows) > MOST_NAMED)),
+        + "; ".join(named),
     )

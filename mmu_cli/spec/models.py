@@ -197,6 +197,15 @@ class OwnMethod(Code):
     def settings(self) -> dict[str, object]:
         return super().settings | {"options": self.options}
 
+    @property
+    def draws(self) -> int:
+        """The draws of a prediction that the spec asks for: none, as the code decides."""
+        return 0
+
+    def with_draws(self, count: int) -> Self:
+        """The method as it is, since it cannot be asked for a number of draws."""
+        return self
+
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
         self._require_one_of("python", "command")

@@ -30,10 +30,8 @@ class Measured:
     def difference(self, other: "Measured") -> str:
         """What keeps another study's from being the same, if anything does."""
         for part in "inputs", "outputs":
-            if (
-                len({tuple(it.name for it in getattr(each.space, part)) for each in (self, other)})
-                > 1
-            ):
+            names = [[it.name for it in getattr(each.space, part)] for each in (self, other)]
+            if names[0] != names[1]:
                 return part
         for part in "x", "output", "index", "experiment", "value":
             mine, theirs = (getattr(each.observations, part) for each in (self, other))
@@ -77,12 +75,9 @@ def ranking(
     columns = {name: np.array([getattr(it, name) for it in rows]) for name in RivalRow._fields}
     cells = [
         [
-            *(row.output, row.study, row.method, percent(row.coverage90)),
-            *(
-                number(row.rmse),
-                number(row.crps),
-                with_error(row.crps_minus_best, row.standard_error),
-            ),
+            *(row.output, row.study, row.method),
+            *(percent(row.coverage90), number(row.rmse), number(row.crps)),
+            with_error(row.crps_minus_best, row.standard_error),
         ]
         for row in rows
     ]
@@ -95,7 +90,7 @@ def ranking(
 def _finding(rows: list[RivalRow]) -> str:
     """Of one output's rows, the best first."""
     one_method = len({row.method for row in rows}) == 1
-    best, *rest = (row.study + f" with {row.method}" * (not one_method) for row in rows)
+    best, *rest = (row.study if one_method else f"{row.study} with {row.method}" for row in rows)
     tied = [name for name, row in zip(rest, rows[1:], strict=True) if not row.worse]
     if tied:
         return (

@@ -17,7 +17,7 @@ from mmu_cli.spec.faults import suggestion
 from mmu_cli.store.csv_writing import cells
 from mmu_cli.store.run_directory import Artifact
 from mmu_cli.workflow import result_tables
-from mmu_cli.workflow.predictions import Predictions, check_draws, draws_of
+from mmu_cli.workflow.predictions import Predictions, check_draws
 from mmu_cli.workflow.tables.columns import Columns, experiments_rows, simulations_rows
 from mmu_cli.workflow.tables.points import written_order
 from mmu_cli.workspace.results import predictor
@@ -89,7 +89,7 @@ def _draws(workspace: Workspace) -> Iterator[Columns]:
     for method, (name, found) in zip(workspace.methods, stored, strict=True):
         order, test = written_order(workspace.spec, found.sites), found.test
         if not found.has_draws:
-            check_draws(draws_of(method), len(order))
+            check_draws(method.draws, len(order))
             current = replace(workspace, reads_outdated=False)
             with single_threaded_blas():
                 test = predictor(current, method).joint(found.sites)

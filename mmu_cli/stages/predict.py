@@ -11,15 +11,11 @@ from mmu_cli.problem.experiments import Evidence
 from mmu_cli.problem.results import Posterior
 from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.answers import Answers
-from mmu_cli.scoring.residuals import unmeasured, warn_of_blunders
+from mmu_cli.scoring.extrapolation import outside_runs, unmeasured
+from mmu_cli.scoring.residuals import warn_of_blunders
 from mmu_cli.scoring.summaries import with_count
 from mmu_cli.spec.method_entries import AnyMethod
-from mmu_cli.workflow.predictions import (
-    check_draws,
-    further_quantiles,
-    outside_runs,
-    study_predictions,
-)
+from mmu_cli.workflow.predictions import check_draws, further_quantiles, study_predictions
 from mmu_cli.workflow.result_tables import draw_rows, prediction_rows
 from mmu_cli.workflow.tables.columns import Columns, apart_from
 from mmu_cli.workflow.tables.sites import sites_from_table
@@ -79,11 +75,8 @@ def predict_at(
 
     It has a column for each of `quantiles`. With `draws`, it is a table of so many joint draws.
     """
-    spec, artifacts, further = (
-        workspace.spec,
-        workspace.artifacts,
-        further_quantiles(quantiles, draws),
-    )
+    spec, artifacts = workspace.spec, workspace.artifacts
+    further = further_quantiles(quantiles, draws)
     for method in workspace.methods:
         workspace.directory.require(artifacts.posterior(method))
     observations = workspace.read(artifacts.experiments, Evidence).observations
@@ -91,12 +84,11 @@ def predict_at(
     check_draws(draws, len(sites))
     outside = outside_runs(spec.space, workspace.read(artifacts.simulations, Runs), sites)
     if outside.any():
+        marked = "" if draws else "; the column `outside` marks them"
         warn(
             "extrapolation",
             f"{outside.sum():,} of {len(sites):,} values are outside the range of the simulator's "
-            "runs, where predictions are extrapolated"
-            + "; the column `outside` marks them"
-            * (draws is None),
+            f"runs, where predictions are extrapolated{marked}",
             stored=False,
         )
     marks = {"outside": outside, "unmeasured": unmeasured(spec.space, observations, sites)}

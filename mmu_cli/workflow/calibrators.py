@@ -118,6 +118,11 @@ def with_emulators(methods: Iterable[AnyMethod]) -> list[Method]:
     return [method for method in presets_among(methods) if built_in(method).has_emulator]
 
 
+def emulated_method(method: AnyMethod) -> Method | None:
+    """The method if an emulator is fitted for it, and else None."""
+    return next(iter(with_emulators([method])), None)
+
+
 def calibrate_and_predict(
     spec: Spec, method: AnyMethod, given: Given, purpose: tuple[str, int]
 ) -> tuple[Posterior, Prediction]:

@@ -26,7 +26,7 @@ from mmu_cli.scoring.scorecard import score
 from mmu_cli.scoring.summaries import summarise
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.study import Spec
-from mmu_cli.workflow.calibrators import FAILURES, calibrate_and_predict, with_emulators
+from mmu_cli.workflow.calibrators import FAILURES, calibrate_and_predict, emulated_method
 
 RUN_FOLDS = 5  # refits of an emulator, each without this share of the runs
 
@@ -42,11 +42,8 @@ def cross_validation(
     predictions, converged = zip(*_folds(spec, method, given, fold_of, runtime), strict=True)
     prediction, measured = combine_folds(predictions, fold_of), observations.value[None]
     card = score(spec.space, observations, prediction, (measured * np.nan, measured))
-    refits = tuple(
-        refit
-        for emulated in with_emulators([method])
-        for refit in _refits(spec, emulated, given.runs(), runtime)
-    )
+    emulated = emulated_method(method)
+    refits = tuple(_refits(spec, emulated, given.runs(), runtime)) if emulated else ()
     crps = np.full(len(observations), np.nan)
     if "measurement" in prediction.quantities:
         crps = score_sites(prediction.of("measurement"), prediction.weight, measured).sums[:, CRPS]

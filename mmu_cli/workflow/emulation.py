@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.errors import BadInput
 from mmu_cli.methods.emulator import Emulator, Part, to_unit
 from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.results import Prediction
@@ -77,12 +76,7 @@ def _by_part(
 ) -> Iterator[tuple[Part, Ints, Floats]]:
     """Each part that serves some of the sites, with those and their points on the unit scale."""
     unit = to_unit(space.variables, np.hstack([sites.x, theta]))
-    served = [np.flatnonzero(part.serves(space, sites)) for part in emulator.parts]
-    if sum(map(len, served)) < len(sites):
-        raise BadInput("a point is in a group whose simulator does not give that output")
-    for part, rows in zip(emulator.parts, served, strict=True):
-        if len(rows):
-            yield part, rows, unit[rows]
+    return ((part, rows, unit[rows]) for part, rows in emulator.parts_serving(space, sites))
 
 
 def _parameters(spec: Spec, theta: Floats) -> Columns:

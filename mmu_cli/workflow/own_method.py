@@ -87,9 +87,9 @@ def _with_new_groups(space: Space, sites: Sites) -> Space:
 
 
 def _test_table(spec: Spec, rows: SideBySide) -> Columns:
-    """Where noise is relative, a held-out measurement's sd would give away its value."""
+    """The settings to predict at, with the noise that is stated there."""
     sites = rows.sites
-    sds = rows.spread(np.where(np.isnan(sites.relative_sd), sites.sd, np.nan))
+    sds = rows.spread(sites.sd_before_measuring)
     shares = rows.spread(sites.relative_sd)
     stated = {f"{name}_sd": sd for name, sd in sds.items()}
     stated |= {f"{name}_relative_sd": share for name, share in shares.items()}

@@ -7,13 +7,11 @@ from numbers import Integral
 
 import numpy as np
 
-from mmu_cli.arrays import Flags
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.calibrators import Given, Marginals
 from mmu_cli.methods.runtime import Runtime
-from mmu_cli.problem.data import Runs, Sites, concatenated
+from mmu_cli.problem.data import Sites, concatenated
 from mmu_cli.problem.results import Posterior, Prediction
-from mmu_cli.problem.space import Space
 from mmu_cli.problem.streams import stream
 from mmu_cli.scoring.summaries import (
     STATISTICS,
@@ -22,7 +20,7 @@ from mmu_cli.scoring.summaries import (
     summarise,
     summary_and_quantiles,
 )
-from mmu_cli.spec.method_entries import AnyMethod, presets_among
+from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.calibrators import calibrator_of
 from mmu_cli.workflow.profiles import profile_sites
@@ -50,7 +48,7 @@ class Predictor:
     runtime: Runtime
 
     def with_draws(self, count: int) -> "Predictor":
-        return replace(self, method=with_draws(self.method, count))
+        return replace(self, method=self.method.with_draws(count))
 
     def joint(self, sites: Sites) -> Prediction:
         """Draws that are joint across the sites."""
@@ -109,7 +107,7 @@ def study_predictions(predictor: Predictor) -> Predictions:
     """What `predictions.h5` holds."""
     spec, method, test = predictor.spec, predictor.method, predictor.given.test
     check_stored_draws(method, test)
-    draws, measured = draws_of(method), predictor.given.observations
+    draws, measured = method.draws, predictor.given.observations
     if not calibrator_of(spec, method).predicts_anywhere:
         return Predictions(test, predictor.joint(test))
     profiles = tuple(_profiles(predictor))
@@ -152,7 +150,7 @@ def joined_sites(parts: Sequence[Sites]) -> Sites:
 
 def check_stored_draws(method: AnyMethod, test: Sites) -> None:
     """Refuse more draws at the test sites than a study may make."""
-    if (draws := draws_of(method)) * len(test) > MOST_TEST_DRAWS:
+    if (draws := method.draws) * len(test) > MOST_TEST_DRAWS:
         raise BadInput(
             f"{method.name}: {draws:,} draws at {len(test):,} test sites are past the limit of "
             f"{MOST_TEST_DRAWS:,} in all; lower its `draws`, or use `mmu predict --at`"
@@ -177,42 +175,6 @@ def check_draws(count: int | None, sites: int = 1) -> None:
         )
 
 
-def past_the_grid(runs: Runs, sites: Sites) -> Flags:
-    """Whether a site's index is past either end of the runs' curves."""
-    first, last = np.array([each.grid[[0, -1]] for each in runs.responses])[sites.output].T
-    return (sites.index < first) | (sites.index > last)
-
-
-def outside_runs(space: Space, runs: Runs, sites: Sites, slack: float = 0) -> Flags:
-    """Whether a site is past the runs of its output in some input or index, or at a level unrun.
-
-    An input may pass them by `slack`, as a share of their span.
-    """
-    outside = past_the_grid(runs, sites)
-    for output, response in enumerate(runs.responses):
-        x = runs.x[~np.isnan(response.values).all(axis=1)]
-        beyond = np.zeros(len(sites), dtype=bool)
-        for variable, run, asked in zip(space.inputs, x.T, sites.x.T, strict=True):
-            if np.isnan(run).all():
-                continue
-            low, high = np.nanmin(run), np.nanmax(run)
-            past = np.maximum(low - asked, asked - high) > slack * (high - low)
-            beyond |= ~np.isin(asked, run) if variable.levels else past
-        outside |= beyond & (sites.output == output)
-    return outside
-
-
-def with_draws(method: AnyMethod, count: int) -> AnyMethod:
-    """The method, asked for so many draws of a prediction. A user's own cannot be."""
-    asked = (each.model_copy(update={"draws": count}) for each in presets_among([method]))
-    return next(asked, method)
-
-
-def draws_of(method: AnyMethod) -> int:
-    """The draws that the spec asks of a method. A user's own decides for itself, and has 0."""
-    return sum(each.draws for each in presets_among([method]))
-
-
 def _profiles(predictor: Predictor) -> Iterator[Profile]:
     spec, measured = predictor.spec, predictor.given.observations
     lines = [profile_sites(column, spec, measured) for column in range(len(spec.inputs))]
@@ -220,7 +182,7 @@ def _profiles(predictor: Predictor) -> Iterator[Profile]:
         return
     joined = joined_sites(lines)
     draws = min(max(PROFILE_DRAWS_IN_ALL // len(joined), TRAINING_DRAWS), PROFILE_DRAWS)
-    fewer = predictor.with_draws(min(draws, draws_of(predictor.method)))
+    fewer = predictor.with_draws(min(draws, predictor.method.draws))
     summary = _joined([summarise(each) for _, each in fewer.marginals(joined)])
     ends = np.cumsum([0, *map(len, lines)])
     for column, sites in enumerate(lines):

@@ -23,7 +23,6 @@ from mmu_cli.scoring.summaries import moments
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.calibrators import calibrator_of
-from mmu_cli.workflow.predictions import with_draws
 from mmu_cli.workflow.questions.answering import joined_sites
 from mmu_cli.workflow.questions.draws import answer_draws
 from mmu_cli.workflow.questions.queries import Query, queries_of
@@ -98,7 +97,7 @@ class Adviser:
         )
 
     def _predict(self, sites: Sites, draws: int) -> Prediction:
-        calibrator = calibrator_of(self.spec, with_draws(self.method, draws))
+        calibrator = calibrator_of(self.spec, self.method.with_draws(draws))
         runtime = replace(self.runtime, for_questions=True)
         return calibrator.predict(self.given, self.posterior, sites, self.rng, runtime)
 

@@ -56,9 +56,8 @@ class WrittenUniverse:
 
         spec, varied = self.case.spec, self.trial if self.case.spec.trials.vary else None
         asked = [(each.question, each.at, each.grids, each.new_groups) for each in queries]
-        if (
-            key := fingerprint(self.case.experiments_key, asked, spec.space, varied)
-        ) not in self.known:
+        key = fingerprint(self.case.experiments_key, asked, spec.space, varied)
+        if key not in self.known:
             self.known[key] = true_answers(spec, queries, varied)
         return self.known[key]
 

@@ -65,9 +65,8 @@ def _simulated(spec: Spec, sites: Sites, theta: Floats) -> Floats:
 def _emulated(space: Space, emulator: Emulator, sites: Sites, theta: Floats) -> Floats:
     values = np.full(len(sites), np.nan)
     unit = to_unit(space.variables, np.hstack([sites.x, theta]))
-    for part in emulator.parts:
-        rows = np.flatnonzero(part.serves(space, sites))
-        for row, curve in zip(rows, part.predict(unit[rows])[0] if len(rows) else (), strict=True):
+    for part, rows in emulator.parts_serving(space, sites):
+        for row, curve in zip(rows, part.predict(unit[rows])[0], strict=True):
             values[row] = _at_index(part.basis.grid, curve, sites.index[row])
     return values
 

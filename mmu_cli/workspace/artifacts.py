@@ -11,7 +11,7 @@ from mmu_cli.spec.study import Spec
 from mmu_cli.store.files import safe_name
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.run_directory import Artifact
-from mmu_cli.workflow.calibrators import calibrator_of, with_emulators
+from mmu_cli.workflow.calibrators import calibrator_of, emulated_method, with_emulators
 from mmu_cli.workspace import sources
 from mmu_cli.workspace.revisions import revision
 
@@ -85,8 +85,9 @@ class Artifacts:
     def posterior(self, method: AnyMethod) -> Artifact:
         """A method's `posterior.h5`. One that predicts as it calibrates needs the test points."""
         parts = sources.of_posterior(self.spec, method)
-        runs = [*map(self.emulator, with_emulators([method]))] or [self.simulations]
-        artifact = self._of_method(method, "posterior", "calibrate", parts, self.experiments, *runs)
+        emulated = emulated_method(method)
+        runs = self.emulator(emulated) if emulated else self.simulations
+        artifact = self._of_method(method, "posterior", "calibrate", parts, self.experiments, runs)
         predicts_later = calibrator_of(self.spec, method).predicts_anywhere
         return replace(artifact, only=TRAINING_ONLY) if predicts_later else artifact
 

@@ -15,7 +15,7 @@ from mmu_cli.report.study_data import LeftOutScores, MethodResults, Predicted, S
 from mmu_cli.scoring.assessment import Assessment, CrossValidation
 from mmu_cli.scoring.summaries import summarise
 from mmu_cli.spec.method_entries import AnyMethod
-from mmu_cli.workflow.calibrators import with_emulators
+from mmu_cli.workflow.calibrators import emulated_method
 from mmu_cli.workflow.predictions import Predictions
 from mmu_cli.workspace.results import adviser, read_answers, read_emulator, read_posterior
 from mmu_cli.workspace.saved_rounds import all_rounds
@@ -99,7 +99,7 @@ def _with_emulator(
 ) -> MethodResults:
     """With the calibrator's own kind of posterior, too."""
     results = replace(results, posterior=read_posterior(workspace, method))
-    for emulated in with_emulators([method]):
-        indices = workspace.read_if_current(workspace.artifacts.sensitivity(emulated), Sensitivity)
-        return replace(results, emulator=read_emulator(workspace, emulated), sensitivity=indices)
-    return results
+    if not (emulated := emulated_method(method)):
+        return results
+    indices = workspace.read_if_current(workspace.artifacts.sensitivity(emulated), Sensitivity)
+    return replace(results, emulator=read_emulator(workspace, emulated), sensitivity=indices)

@@ -118,7 +118,7 @@ def make_missing(
         with Journal(each.folder) as journal:
             _make(workspace, each, list(filter(chosen, each.missing)), journal, keep_folders)
             new = [(run, failure) for run, failure in each.failed if run.key not in earlier]
-            listed = f"\nThe details are in {journal.log}." * bool(new)
+            listed = f"\nThe details are in {journal.log}." if new else ""
             if new and not (allow_failures and each.batch.tolerates(len(each.failures))):
                 complaints.append(each.batch.complaint(each.failed) + listed)
             elif each.failures:
@@ -216,10 +216,11 @@ def _make(
             else:
                 into.results[run.key] = outcome
             workspace.progress(activity, count / len(runs))
-    for run, failure in [] if into.missing else batch.unsound(into.results):
-        journal.add(run, failure)
-        into.failures[run.key] = failure
-        del into.results[run.key]
+    if not into.missing:  # a run is judged beside all the others
+        for run, failure in batch.unsound(into.results):
+            journal.add(run, failure)
+            into.failures[run.key] = failure
+            del into.results[run.key]
     if runs and workspace.spec.version_of(batch.simulator).is_outdated():
         warn(
             "edited-model",

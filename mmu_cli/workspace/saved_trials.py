@@ -28,7 +28,7 @@ from mmu_cli.store.files import is_foreign
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.hdf5 import Record
 from mmu_cli.store.run_directory import Artifact
-from mmu_cli.workflow.calibrators import with_emulators
+from mmu_cli.workflow.calibrators import emulated_method, with_emulators
 from mmu_cli.workflow.experiments import make_experiments
 from mmu_cli.workflow.limits import check_plan
 from mmu_cli.workflow.simulation import design_is_random, make_runs
@@ -137,7 +137,7 @@ class SavedSimulations:
         check_plan(case.spec, [case.method])
         if shares_runs(case.spec):
             self.runs(case)
-            if with_emulators([case.method]):
+            if emulated_method(case.method):
                 self.emulator(case)
         if case.source:
             self.evidence(case)

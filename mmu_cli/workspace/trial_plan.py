@@ -10,7 +10,7 @@ from mmu_cli.spec.method_entries import AnyMethod, default_method, presets_among
 from mmu_cli.spec.study import Spec
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.store.run_directory import Artifact
-from mmu_cli.workflow.calibrators import Case, with_emulators
+from mmu_cli.workflow.calibrators import Case, emulated_method
 from mmu_cli.workspace import sources
 from mmu_cli.workspace.revisions import version_of_trials
 from mmu_cli.workspace.workspace import Workspace
@@ -127,7 +127,7 @@ def _case(spec: Spec, method: AnyMethod, source: Case | None = None) -> Case:
     experiments = fingerprint(sources.of_experiments(spec), spec.trials.vary, *drawn)
     guides = [experiments] if spec.simulator.adaptive else []
     runs, emulator = fingerprint(sources.of_simulations(spec), *guides), ""
-    for emulated in with_emulators([method]):
+    if emulated := emulated_method(method):
         emulator = fingerprint(runs, sources.of_emulator(spec, emulated))
     told = sources.of_method(spec, method) | sources.of_questions(spec)
     key = fingerprint(experiments, runs, emulator, told)

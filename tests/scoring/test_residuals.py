@@ -13,8 +13,9 @@ from specs import write_spec
 
 from mmu_cli.problem.results import Prediction
 from mmu_cli.problem.space import Output, Space, Variable
+from mmu_cli.scoring.extrapolation import unmeasured
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, WIDTH
-from mmu_cli.scoring.residuals import score_normal, unmeasured
+from mmu_cli.scoring.residuals import score_normal
 from mmu_cli.scoring.scorecard import score
 
 

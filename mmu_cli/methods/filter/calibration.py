@@ -11,7 +11,7 @@ from mmu_cli.methods.emulator import to_unit
 from mmu_cli.methods.filter.discrepancy import fit_discrepancies
 from mmu_cli.methods.filter.prediction import with_replicate_sd
 from mmu_cli.methods.filter.record import Example, FilterPosterior
-from mmu_cli.methods.filter.responses import by_part, emulator_draws, emulator_mean
+from mmu_cli.methods.filter.responses import emulator_draws, emulator_mean
 from mmu_cli.methods.filter.weights import bins_for, histogram_density, merged, normalised
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
@@ -60,9 +60,8 @@ def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> FilterP
     weight = normalised(merged(log_weight, options), physical, options)
     if weight is None:
         weight = physical / physical.sum()
-        warn(
-            "no-weight", NO_WEIGHT.format(together=" all at once" * (options.combine == "product"))
-        )
+        together = " all at once" if options.combine == "product" else ""
+        warn("no-weight", NO_WEIGHT.format(together=together))
     if (effective := 1 / np.sum(weight**2)) < FEW_SAMPLES:
         warn("few-samples", FEW_COUNT.format(count=effective))
     _warn_of_missing_spreads(task, theta[weight > 0][:BATCH])
@@ -100,7 +99,7 @@ def _weigh_settings(task: Task, theta: Floats, runtime: Runtime) -> tuple[Floats
 def _densities(task: Task, measured: Observations, theta: Floats) -> Floats:
     """(measurement, sample) at one setting. Outputs are standardised, so units do not count."""
     density = np.zeros((len(measured), len(theta)))
-    for part, rows in by_part(task, measured):
+    for part, rows in task.emulator.parts_serving(task.space, measured):
         basis = part.basis.at(measured.index[rows])
         targets = (measured.value[rows] - basis.mean) / basis.scale
         for start in range(0, len(theta), BATCH):
@@ -140,7 +139,7 @@ def _example(task: Task, theta: Floats) -> Example:
     first, theta = task.observations.take(slice(1)), theta[: 4 * BATCH]
     density = _densities(task, first, theta)[0]
     ranked = np.argsort(density)[-max(2, int(np.count_nonzero(density))) :]
-    [(part, _)] = by_part(task, first)
+    [(part, _)] = task.emulator.parts_serving(task.space, first)
     latent = emulator_draws(part, task.space, first.x[0], theta[ranked[[len(ranked) // 4, -1]]])
     draws = part.basis.at(first.index).expand(latent)[:, :, 0].T
     bins = bins_for(task.method.filter, len(latent))

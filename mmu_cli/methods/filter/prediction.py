@@ -14,6 +14,7 @@ from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.results import QUANTITIES, Prediction
+from mmu_cli.scoring.summaries import resampled
 
 
 def predict(
@@ -40,23 +41,18 @@ def _select(task: Task, posterior: FilterPosterior, count: int) -> tuple[Ints, I
     """The samples to use, which of them each draw takes, and what to divide its weight by.
 
     If there are draws enough, every sample that matters has some, and keeps its exact weight.
-    Otherwise they are resampled systematically.
+    Otherwise they are resampled systematically, which needs no generator: their order is random.
     """
     everyone = np.arange(posterior.weight.size)
     local = weights_at(task, posterior, posterior.settings, everyone).mean(axis=1)
     matters = (local + posterior.weight[0]) / 2
     weighted = np.flatnonzero(matters)
     if len(weighted) > count:
-        samples, sample = np.unique(_systematic(matters, count), return_inverse=True)
+        samples, sample = np.unique(resampled(matters, count), return_inverse=True)
         return samples, sample, matters[samples][sample]
-    extra = _systematic(matters[weighted], count - len(weighted))
+    extra = resampled(matters[weighted], count - len(weighted))
     sample = np.append(np.arange(len(weighted)), extra)
     return weighted, sample, np.bincount(sample)[sample].astype(float)
-
-
-def _systematic(weight: Floats, count: int) -> Ints:
-    """The samples are already in random order, so evenly spaced picks need no more randomness."""
-    return np.searchsorted(np.cumsum(weight), (np.arange(count) + 0.5) / max(count, 1))
 
 
 def draw_errors(

@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from mmu_cli.arrays import Floats, Ints
+from mmu_cli.arrays import Floats
 from mmu_cli.bmars.ensemble import Ensemble
 from mmu_cli.bmars.separation import separate
 from mmu_cli.bmars.splines import Splines
@@ -17,18 +17,10 @@ from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Space
 
 
-def by_part(task: Task, sites: Sites) -> list[tuple[Part, Ints]]:
-    """Each part of the emulator, with the sites that it serves."""
-    served = [(part, part.serves(task.space, sites)) for part in task.emulator.parts]
-    if sum(flags.sum() for _, flags in served) < len(sites):
-        raise BadInput("a point is in a group whose simulator does not give that output")
-    return [(part, np.flatnonzero(flags)) for part, flags in served if flags.any()]
-
-
 def emulator_mean(task: Task, sites: Sites, theta: Floats) -> Floats:
     """The average of the emulator's draws: (sample, site)."""
     mean = np.empty((len(theta), len(sites)))
-    for part, rows in by_part(task, sites):
+    for part, rows in task.emulator.parts_serving(task.space, sites):
         settings, setting = np.unique(sites.x[rows], axis=0, return_inverse=True)
         x, parameters = _seen_by(part, task.space, settings, theta)
         basis = part.basis.at(sites.index[rows])

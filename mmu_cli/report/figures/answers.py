@@ -26,10 +26,8 @@ from mmu_cli.scoring.summaries import quantiles
 
 MOST_QUESTIONS, MOST_ROWS = 6, 24
 SOURCE_COLOURS = dict(zip(SOURCES, ("#88ccee", "#ddcc77", "#e59aa6", "#7fc7bb"), strict=True))
-LINEAR_RATIO, DEEPEST = (
-    30,
-    300,
-)  # of a chance's axis: its ends if linear, and the limit to its floor
+LINEAR_RATIO = 30  # chances that differ by more than this factor get a logarithmic axis
+DEEPEST = 300  # which reaches no further than this factor below the limit
 LEAST_LABELLED = 0.08  # a smaller share has no room for its number
 
 Answered = Sequence[tuple[MethodResults, list[Answer]]]  # each method's rows of one question

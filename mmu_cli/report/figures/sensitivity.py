@@ -19,8 +19,10 @@ LEAST_INTERACTION = 0.001
 
 def sensitivity_plots(method: MethodResults, data: StudyData) -> Iterator[Plot]:
     """The indices and the main effects of the first few outputs, if the method has them."""
+    if not method.sensitivity:
+        return
     name, colour, space = method.name, method.colour, data.space
-    for influence in method.sensitivity.influences[:MOST_OUTPUTS] if method.sensitivity else ():
+    for influence in method.sensitivity.influences[:MOST_OUTPUTS]:
         subject = space.part_name(influence.output, influence.group)
         yield _indices(f"{name}: sensitivity of {subject}", colour, space, influence)
         yield _effects(f"{name}: main effects on {subject}", colour, space, influence)

@@ -48,7 +48,9 @@ def reality_of(spec: Spec, model: Model, trial: int | None) -> Reality:
 def _varied_constants(spec: Spec, trial: int | None) -> list[Constants]:
     """What `trials.vary` draws for each group; with no groups, one entry."""
     varied: list[Constants] = [{} for _ in _groups(spec)]
-    for name, each in spec.trials.vary.items() if trial is not None else ():
+    if trial is None:
+        return varied
+    for name, each in spec.trials.vary.items():
         for group, constants in zip(_groups(spec), varied, strict=True):
             rng = stream(spec.seed, "vary", name, group if each.per_group else "", str(trial))
             constants[name] = quantiles(each, rng.random(1))[0]

@@ -15,12 +15,12 @@ from mmu_cli.problem.results import Posterior, Prediction, Scatter
 from mmu_cli.problem.streams import stream
 from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.answers import SOURCES, Answer, variance_shares
-from mmu_cli.scoring.residuals import unmeasured
+from mmu_cli.scoring.extrapolation import outside_runs, unmeasured
 from mmu_cli.scoring.summaries import moments, quantiles
 from mmu_cli.spec.method_entries import AnyMethod
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.calibrators import calibrator_of
-from mmu_cli.workflow.predictions import draws_of, joined_sites, outside_runs, with_draws
+from mmu_cli.workflow.predictions import joined_sites
 from mmu_cli.workflow.questions.draws import answer_draws, inferred_scatter
 from mmu_cli.workflow.questions.queries import Query
 from mmu_cli.workflow.tables.points import of_trial
@@ -46,8 +46,8 @@ def method_answers(
 
     def predict(sites: Sites) -> Prediction:
         most = DRAWS_AT_ONCE // len(sites) if trial is None else 0
-        draws = min(draws_of(method), max(most, FEWEST_DRAWS))
-        calibrator = calibrator_of(spec, with_draws(method, draws))
+        draws = min(method.draws, max(most, FEWEST_DRAWS))
+        calibrator = calibrator_of(spec, method.with_draws(draws))
         rng = stream(spec.seed, *of_trial(trial, "predict"))
         return calibrator.predict(given, posterior, sites, rng, silent)
 
@@ -68,7 +68,7 @@ def answer_all(
     with_shares: bool = True,
 ) -> Iterator[Answer]:
     """The answer to each query. `predict` must draw jointly across the sites of one call."""
-    count = min(MEASURED_SITES, len(observations)) * with_shares
+    count = min(MEASURED_SITES, len(observations)) if with_shares else 0
     measured = observations.sites.take(np.arange(count) * len(observations) // max(count, 1))
     seed = rng.integers(2**63)
     for batch in _batches(queries):
@@ -89,7 +89,8 @@ def _batches(queries: Sequence[Query]) -> Iterator[list[Query]]:
             batch, size = [], 0
         batch.append(query)
         size += len(query.sites)
-    yield from [batch] if batch else []
+    if batch:
+        yield batch
 
 
 def answer(

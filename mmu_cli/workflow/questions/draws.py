@@ -90,9 +90,8 @@ def inferred_scatter(
     root = _covariance_root(theirs - stated)
     root /= np.linalg.norm(root, axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
     loadings = (sd.T[..., None] * root).reshape(len(query.sites), -1)
-    identity = np.broadcast_to(
-        np.eye(root.shape[1]), (len(prediction.weight), *[root.shape[1]] * 2)
-    )
+    draws, factors = len(prediction.weight), root.shape[1]
+    identity = np.broadcast_to(np.eye(factors), (draws, factors, factors))
     return Scatter(loadings, identity, np.zeros(prediction.weight.shape))
 
 

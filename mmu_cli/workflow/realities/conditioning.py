@@ -19,9 +19,10 @@ from mmu_cli.workflow.realities.families import Family
 from mmu_cli.workflow.realities.measurements import Candidates, MeasuredOutput
 
 ROUNDS, CANDIDATES, KEPT = 6, 128, 32  # the last round has twice the candidates
-EFFECTIVE_SHARE = (
-    0.15  # of the candidates: weights are flattened to this before a proposal is fitted
-)
+# Before a proposal is fitted, the weights are tempered, by this power at a time, until their
+# effective sample size is this share of the candidates.
+TEMPERING, EFFECTIVE_SHARE = 0.7, 0.15
+DRAWS, DRAWS_A_PARAMETER = 24, 4  # the fewest over which the simulator is linearised
 WIDER, NARROWEST = 1.2, 0.02  # a proposal's sd beside the weighted candidates', and its least
 BY_CHANCE = 2.5  # standard errors: a proposal that is this near to the prior is the prior
 WAVES = 64, 256  # Fourier features while weighing: twice the distinct sites, within these bounds
@@ -68,14 +69,14 @@ def condition(
     """The posterior of one family's hyperparameters, given every output's measurements."""
     parameters = outputs[0].parameters
     entries = parameters.loadings.shape[2]
-    repeats = 1 + (4 * len(parameters.space.parameters) + 24) // KEPT
+    repeats = 1 + (DRAWS + DRAWS_A_PARAMETER * len(parameters.space.parameters)) // KEPT
     theta = parameters.some_calibrated(repeats * KEPT, rng)
     proposals = [np.tile([[0.0], [1.0]], each.score_count(family)) for each in outputs]
     information = np.zeros((len(outputs), KEPT, entries + 1, entries + 1))
     kept, evidence, seed = list(proposals), np.zeros(len(outputs)), int(rng.integers(2**62))
     for round_ in range(ROUNDS):
         linearised = [_linearised(each, theta) for each in outputs]
-        count = CANDIDATES * (1 + (round_ == ROUNDS - 1))
+        count = 2 * CANDIDATES if round_ == ROUNDS - 1 else CANDIDATES
         for at, (output, line) in enumerate(zip(outputs, linearised, strict=True)):
             normals = rng.standard_normal((count, proposals[at].shape[1]))
             scores = proposals[at][0] + proposals[at][1] * normals
@@ -148,7 +149,7 @@ def _next_proposal(scores: Floats, log_weight: Floats) -> Floats:
     """The means and sds (2, score) of independent normals that fit the weighted candidates."""
     weight = softmax(log_weight)
     while (effective := 1 / (weight @ weight)) < EFFECTIVE_SHARE * len(weight):
-        log_weight = 0.7 * np.maximum(log_weight - log_weight.max(), -1e12)
+        log_weight = TEMPERING * np.maximum(log_weight - log_weight.max(), -1e12)
         weight = softmax(log_weight)
     mean = weight @ scores
     sd = np.sqrt(weight @ (scores - mean) ** 2)

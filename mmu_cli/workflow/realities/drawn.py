@@ -78,7 +78,7 @@ class DrawnReality:
         own_sd, loadings = np.zeros((1, len(sites))), np.zeros((len(sites), starts[-1]))
         for each, rows in self._by_output(sites):
             found = each.measured.scatter(each.candidate, each.measured.places(sites.take(rows)))
-            factors = slice(*starts[each.measured.output :][:2])
+            factors = slice(starts[each.measured.output], starts[each.measured.output + 1])
             own_sd[:, rows], loadings[rows, factors] = found.own_sd, found.shared[0]
         return Scatter(loadings, np.eye(starts[-1])[None], own_sd)
 
@@ -103,16 +103,11 @@ def _parameters(
     ]
     each_output = list(zip(outputs, conditioned.linearised, covariances, strict=True))
     information = np.sum([line.information(own) for _, line, own in each_output], axis=0)
-    entries, like = (
-        draw_entries(information, PROPOSALS, rng),
-        parameters.some_calibrated(PROPOSALS, rng),
-    )
+    entries = draw_entries(information, PROPOSALS, rng)
+    like = parameters.some_calibrated(PROPOSALS, rng)
     theta = parameters.values(parameters.scores(entries), like)
-    meets = (
-        allowed(parameters.space, theta.reshape(-1, theta.shape[2]))
-        .reshape(PROPOSALS, -1)
-        .all(axis=1)
-    )
+    in_each_group = allowed(parameters.space, np.concatenate(theta))
+    meets = in_each_group.reshape(PROPOSALS, -1).all(axis=1)
     if not meets.any():
         return parameters.with_new_groups(like[0], rng)
     theta, entries = theta[meets], entries[meets]
@@ -155,9 +150,8 @@ class Blunders:
         for output in np.unique(self.output):
             rows = np.flatnonzero((sites.output == output) & (rng.random(len(sites)) < self.share))
             sizes = rng.choice(self.size[self.output == output], len(rows))
-            shifts[rows] = (
-                sizes * rng.choice([-1, 1], len(rows)) * 2 ** rng.uniform(-1, 1, len(rows))
-            )
+            signs = rng.choice([-1, 1], len(rows))
+            shifts[rows] = sizes * signs * 2 ** rng.uniform(-1, 1, len(rows))
         return shifts
 
 
@@ -179,7 +173,7 @@ class DrawnUniverse:
     def experiments(self) -> tuple[Evidence, Truth]:
         """Fresh measurements at the real ones' sites, and the truth at the test sites."""
         real, test = self.evidence.observations, self.evidence.test
-        sites = replace(real.sites, sd=np.where(np.isnan(real.relative_sd), real.sd, np.nan))
+        sites = replace(real.sites, sd=real.sd_before_measuring)
         exact, exact_test = self.reality.at(sites), self.reality.at(test)
         values = self._measured(sites, exact[None], real.correlation, "train")[0]
         values += self.blunders.shifts(sites, self._stream("blunders"))

@@ -25,9 +25,8 @@ CURVATURE = 0.3  # of a trend or a drift, beside its slope
 # An onset is about a quarter of the measured span inside the edge, and one time in five past it.
 ONSET_MEAN, ONSET_SD, ONSET_TOE = -0.25, 0.3, 0.08
 ONSET_POWERS = 1.0, 3.0
-ONSET_WITHIN = (
-    0.05  # the weight of an edge that nothing is wanted past, beside the distance past it
-)
+# An edge is picked for the onset by the distance that is predicted past it, plus this.
+ONSET_WITHIN = 0.05
 # No real error is of one pure kind, so each has a lesser smooth part: this share of its size.
 BACKGROUND = 0.1, 1.2
 FAINTEST = 0.25  # an error that hardly shows at any site is not scaled up by more than 1 / this
@@ -154,7 +153,13 @@ FAMILIES = (
     Family("drift", "comes of a parameter that drifts with an input", _drift),
     Family("onset", "sets in near or past the edge of the measurements", _onset),
     Family("local", "is confined to a narrow stretch", _local),
-    Family("blunders", "is smooth, with twice the blunders seen", _smooth, False, True),
+    Family(
+        "blunders",
+        "is smooth, with twice the blunders seen",
+        _smooth,
+        needs_coordinate=False,
+        has_more_blunders=True,
+    ),
 )
 
 

@@ -102,19 +102,17 @@ class MeasuredOutput:
         return self.simulator.mean(sites, self._around_best_fit[:1])[0]
 
     def places(self, sites: Sites) -> Places:
-        space = self.simulator.space
-        ends = self._extent
-        measured = self.coordinates(self.observations)
+        space, (low, high) = self.simulator.space, self._extent
+        measured = (self.coordinates(self.observations) - low) / (high - low)
         simulated, slopes = self._simulated_and_slopes(sites)
         columns = [at for at, each in enumerate(space.inputs) if each.levels]
         return Places(
-            (self.coordinates(sites) - ends[0]) / np.ptp(ends, axis=0),
+            (self.coordinates(sites) - low) / (high - low),
             sites.x[:, columns].astype(np.int64),
             simulated / self._sizes[0],
             slopes / self._sizes[1],
             [len(space.inputs[at].levels) + NEW_GROUPS * (at == space.group) for at in columns],
-            (np.array([measured.min(axis=0), measured.max(axis=0)]) - ends[0])
-            / np.ptp(ends, axis=0),
+            np.array([measured.min(axis=0), measured.max(axis=0)]),
         )
 
     @cached_property
@@ -145,11 +143,8 @@ class MeasuredOutput:
         )
         shared = np.zeros((len(size), len(shapes), 0))
         if self.shared_factors:
-            shared = (
-                self._scatter_size(choices)
-                * choices.log_normal(*RELEVANCE, shapes.shape[1])
-                * shapes
-            )
+            shared_size = self._scatter_size(choices)
+            shared = shared_size * choices.log_normal(*RELEVANCE, shapes.shape[1]) * shapes
         return Scatters((size * growth)[..., 0], shared)
 
     @cached_property
@@ -157,7 +152,7 @@ class MeasuredOutput:
         """The ways in which whole curves differ: by an offset, a factor, and each parameter."""
         rows = self.rows
         are_replicated = len(rows) > len(np.unique(rows.experiment)) > len(distinct(rows.x)[0])
-        return are_replicated * (2 + len(self.simulator.space.parameters))
+        return 2 + len(self.simulator.space.parameters) if are_replicated else 0
 
     def row_features(self, candidates: Candidates) -> Floats:
         """The model error's features at the `rows`."""

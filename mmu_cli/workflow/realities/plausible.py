@@ -81,16 +81,10 @@ def plausible_realities(
     resembles = p_values >= LEAST_P_VALUE
     evidence -= evidence[resembles].max() if resembles.any() else evidence.max()
     kept = resembles & (evidence >= LEAST_EVIDENCE)
+    columns = (each.tolist() for each in (evidence, p_values, resembles, kept))
     fits = tuple(
         FamilyFit(FAMILIES.index(family), family.name, family.words, *figures)
-        for family, *figures in zip(
-            tried,
-            evidence.tolist(),
-            p_values.tolist(),
-            resembles.tolist(),
-            kept.tolist(),
-            strict=True,
-        )
+        for family, *figures in zip(tried, *columns, strict=True)
     )
     overlays = tuple(_overlay(each, realities) for each in outputs[:MOST_OVERLAYS])
     families = [each for each, is_kept in zip(found, kept, strict=True) if is_kept]
@@ -145,10 +139,8 @@ def _measured_outputs(
     wrong &= np.isin(seen.output, seen.output[~wrong])
     share = wrong.sum() / max(np.isin(seen.output, seen.output[wrong]).sum(), 1)
     blunders = Blunders(seen.output[wrong], np.abs(seen.value - checked.mean)[wrong], share)
-    simulator, parameters = (
-        StandIn(given.space, calibrator.stand_in(given, posterior, wanted, runtime)),
-        Parameters.of(given.space, posterior),
-    )
+    simulator = StandIn(given.space, calibrator.stand_in(given, posterior, wanted, runtime))
+    parameters = Parameters.of(given.space, posterior)
     outputs = [
         MeasuredOutput(
             simulator,
@@ -168,7 +160,9 @@ def _scatter_factor(output: MeasuredOutput, swept: Observations) -> float:
         np.median(absolute_sd(each, each)[each.output == output.output])
         for each in (output.observations, swept)
     )
-    return float(after / before if after and before else not after)
+    if not after:
+        return 1.0
+    return float(after / before) if before else 0.0
 
 
 def _overlay(output: MeasuredOutput, realities: Sequence[Sequence[DrawnReality]]) -> Overlay:

@@ -53,8 +53,10 @@ def short_curves(curves: Sequence[Curve | None], wanted: Floats, index: str) -> 
     """
     runs = np.flatnonzero([each is not None for each in curves])
     grids = [np.sort(each[0]) for each in curves if each is not None]
+    if not grids:
+        return {}
     short = {}
-    for sign, verb in [(-1, "starts"), (1, "stops")] if grids else ():
+    for sign, verb in (-1, "starts"), (1, "stops"):
         ends, reach = np.array([_end_and_reach(sign * grid[::sign]) for grid in grids]).T
         targets = sign * wanted
         reached = targets[targets <= np.quantile(reach, 1 - REACHED_BY, method="higher")]

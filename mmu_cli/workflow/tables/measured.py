@@ -114,7 +114,6 @@ def _training_sites(observations: Observations) -> tuple[Sites, Floats]:
         )
     measured = np.full((replicate.max() + 1, len(firsts)), np.nan)
     measured[replicate, site] = observations.value
-    sd = np.where(np.isnan(observations.relative_sd), observations.sd, np.nan)
-    sites = replace(observations.sites, experiment=setting, sd=sd)
+    sites = replace(observations.sites, experiment=setting, sd=observations.sd_before_measuring)
     order = np.lexsort([observations.output[firsts], setting[firsts]])
     return sites.take(firsts[order]), measured[:, order]

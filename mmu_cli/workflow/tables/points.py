@@ -174,9 +174,9 @@ def training_points(spec: Spec, trial: int | None) -> tuple[PointSet, list[Named
     """The points of `experiments.train`, and the tables that they were read from."""
     resolver = _resolver(spec, TRAIN, trial)
     points = resolver.resolve(spec.experiments.train, spec.space.inputs)
-    for output in spec.space.outputs if spec.reality is None else ():
-        if output.name not in points:
-            resolver.tables[0].require([output.name])
+    missing = [each.name for each in spec.space.outputs if each.name not in points]
+    if missing and spec.reality is None:
+        resolver.tables[0].require(missing)
     return points, resolver.tables
 
 
@@ -245,10 +245,13 @@ def check_units(spec: Spec, *others: NamedTable) -> None:
         *((part, space.simulated(part.takes)) for part in parts),
     ]
     entries = [(each, variables) for each, variables in entries if each.table]
+    if len(entries) + len(others) < 2:
+        return
     tables = list(others)
-    for each, variables in entries if len(entries) + len(others) > 1 else ():
+    for each, variables in entries:
         with collected(), suppress(BadInput):
-            tables.append(open_table(each.table, each.columns, space, spec.folder, variables, True))
+            top = open_table(each.table, each.columns, space, spec.folder, variables, top_only=True)
+            tables.append(top)
     for name in space.column_names:
         stated = [(each.table.name, unit) for each in tables if (unit := each.unit(name))]
         for (one, unit), (other, other_unit) in pairwise(stated):

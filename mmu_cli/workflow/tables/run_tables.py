@@ -24,6 +24,7 @@ from mmu_cli.workflow.tables.named_table import NamedTable, open_table
 from mmu_cli.workflow.tables.points import check_units, split_points, wanted_indices
 
 Curves = list[Curve | None]  # one for each run
+FILL_VALUE = "is a usual fill value, far from the other runs' values"
 
 
 def runs_from_table(spec: Spec, simulator: Simulator) -> Runs:
@@ -95,9 +96,11 @@ def unsound_runs(
 
     A result holds each output's number or curve, and each curve's index values, by name.
     """
+    if not results:
+        return {}
     reasons: dict[int, str] = {}
     wanted = needed_indices(spec)
-    for output in outputs if results else ():
+    for output in outputs:
         if output.index:
             curves = [(each[output.index], each[output.name]) for each in results]
             short = short_curves(curves, wanted[output.name], output.index)
@@ -107,10 +110,7 @@ def unsound_runs(
         run = np.repeat(np.arange(len(by_run)), list(map(len, by_run)))
         for bad, problem in (
             (checks.is_far_past_bounds(output, values), checks.past_bounds(output)),
-            (
-                checks.is_fill_value(values),
-                "is a usual fill value, far from the other runs' values",
-            ),
+            (checks.is_fill_value(values), FILL_VALUE),
         ):
             for at, value in zip(run[bad].tolist(), values[bad], strict=True):
                 reasons[at] = f"{output.name} = {value:g} {problem}"
