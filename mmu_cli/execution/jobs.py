@@ -41,7 +41,7 @@ class Job:
     user: str = ""
 
     def is_in(self, task: slurm.QueuedTask) -> bool:
-        """Without a number, a job is known by its script."""
+        """Whether a task in the queue is this job's: by its number or, with none, its script."""
         return task.number == self.number if self.number else f"/{self.name}.sh" in task.script
 
 
@@ -56,10 +56,12 @@ class JobTask:
 
     @property
     def index(self) -> int | None:
+        """Its index in Slurm's array, or None if the job is no array."""
         return self.shard - self.job.offset if self.job.shards else None
 
     @property
     def log(self) -> str:
+        """The name of the file that Slurm writes its output to."""
         return f"{self.job.name}.{self.index}.log" if self.index else f"{self.job.name}.log"
 
 

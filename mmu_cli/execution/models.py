@@ -174,9 +174,11 @@ class _SpecModel(ABC):
         """The outcome of each of the block's runs. It is called in a worker."""
 
     def block_size(self, runs: int) -> int:
+        """How many of so many runs go to a worker at once."""
         return 1
 
     def preview(self, run: Run) -> list[str]:
+        """Lines that show how a run would be made, if there is anything to show."""
         return []
 
     def close(self) -> None:
@@ -211,6 +213,7 @@ class _SpecModel(ABC):
                     yield run, outcome, len(block.runs) == 1 or not together
 
     def lost(self, block: _Block, lost: Lost) -> Failure:
+        """The failure of a block's runs when its worker crashed or was killed."""
         return Failure(lost.reason, interrupted=lost.interrupted)
 
 
@@ -220,6 +223,7 @@ class FunctionModel(_SpecModel):
     _optional: tuple[bool, bool] | None = None
 
     def block_size(self, runs: int) -> int:
+        """One, if each run is saved or timed. Larger blocks are quicker."""
         if self.options.vectorised:
             return LARGEST_BLOCK
         if self.folder or self.options.timeout:
@@ -228,6 +232,7 @@ class FunctionModel(_SpecModel):
         return min(LARGEST_BLOCK, math.ceil(runs / blocks) or 1)
 
     def call(self, block: _Block) -> list[Result | Failure]:
+        """Call the function for each of the block's runs or, if vectorised, once for all."""
         with loaded(self.setup.spec, self.options) as function:
             if self.options.vectorised:
                 return self._call_on_arrays(function, block.runs)
@@ -273,6 +278,7 @@ class BuiltInModel(FunctionModel):
     """A model that comes with `mmu`. It needs no worker, and fails only on a bad spec."""
 
     def run(self, runs: Sequence[Run]) -> Generator[Ended]:
+        """Each run with its result, made in this process. Raises `BadInput` if one fails."""
         function = built_in(str(self.options.model))
         for run in runs:
             try:
@@ -288,11 +294,15 @@ class ProgramModel(_SpecModel):
     """A user's program. Each try has a new folder, which stays if it fails or is to be kept."""
 
     def run(self, runs: Sequence[Run]) -> Generator[Ended]:
+        """Each run with its outcome. With no folder of the caller's, a scratch one is used."""
         self.folder = self.folder or self.cleanup.enter_context(scratch_folder())
         return super().run(runs)
 
     def call(self, block: _Block) -> list[Result | Failure]:
-        """A run is made again if one of its files was edited, and put back, while it ran."""
+        """Run the program for the block's one run.
+
+        The run is made again if one of its files was edited, and put back, while it ran.
+        """
         version, folder = self.setup.spec.version_of(self.options), self._folder_of(block)
         version.check()
         outcome = self._execute(block.runs[0], folder)
@@ -307,9 +317,11 @@ class ProgramModel(_SpecModel):
         return [outcome]
 
     def lost(self, block: _Block, lost: Lost) -> Failure:
+        """The failure, with the folder in which the program was at work."""
         return replace(super().lost(block, lost), folder=self._folder_of(block))
 
     def preview(self, run: Run) -> list[str]:
+        """The run's command line, and the text of each file that is written for it."""
         program = self._program(run, Path(self.folder or "").absolute() / "RUN")
         files = (f"\n--- {name}\n{text.rstrip()}" for name, text in program.files.items())
         return [f"\nIn a new folder RUN: {shlex.join(program.words)}", *files]

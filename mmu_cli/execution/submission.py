@@ -42,6 +42,7 @@ class Submission:
 
     @property
     def folder(self) -> Path:
+        """Where the jobs' scripts, records and logs are kept."""
         return self.run_dir.absolute() / jobs.FOLDER
 
     def lines(self, steps: Sequence[Step]) -> Iterator[str]:

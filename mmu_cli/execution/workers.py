@@ -60,7 +60,10 @@ def isolated(work: Callable[[], Outcome], timeout: float | None) -> Outcome | Lo
 
 
 def can_work_here(jobs: int, timeout: float | None) -> bool:
-    """A trial's worker calls users' code itself, and so imports it once for all its trials."""
+    """Whether this process is a worker, and can do work that needs no other and no timeout.
+
+    So a trial's worker calls users' code itself, and imports it once for all its trials.
+    """
     return multiprocessing.current_process().name == __name__ and jobs == 1 and timeout is None
 
 
@@ -101,6 +104,7 @@ class Pool(Generic[Item, Outcome]):
             _stop(abandoned)
 
     def close(self) -> None:
+        """End every worker, and all that it started."""
         workers, self._idle, self._busy = [*self._idle, *self._busy], [], {}
         _stop(workers)
 

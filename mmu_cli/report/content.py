@@ -68,6 +68,7 @@ class Judgement:
 
     @property
     def title(self) -> str:
+        """The method, and what the judgement is about if that is not its predictions."""
         return f"{self.method}, about {self.about}" if self.about else self.method
 
 

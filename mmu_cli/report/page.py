@@ -91,7 +91,7 @@ def write_page(
 
 
 def method_colour(provenance: Provenance, method: str) -> str:
-    """A method that only a sweep brings in comes after the spec's own."""
+    """A method's colour, by its place in the spec. One that only a sweep has comes last."""
     return colour_of([*provenance.methods, method].index(method))
 
 

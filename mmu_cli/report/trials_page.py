@@ -52,7 +52,7 @@ def write_trials_report(
     provenance: Provenance,
     jobs: int = 1,
 ) -> None:
-    """Write the page at `path`, and its figures beside it."""
+    """Write the page at `path`, and its figures beside it, drawing in up to `jobs` processes."""
     conclusion, colour = trials_conclusion(results), partial(method_colour, provenance)
     sections = [
         warning_section(warnings, provenance.methods),

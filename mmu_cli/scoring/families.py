@@ -50,6 +50,7 @@ class Resemblance:
 
     @property
     def kept(self) -> list[FamilyFit]:
+        """The families that trials draw realities from."""
         return [each for each in self.families if each.kept]
 
 

@@ -25,7 +25,10 @@ class Forecast:
 
     @classmethod
     def of(cls, draws: Floats, weight: Floats) -> "Forecast":
-        """From draws and weights (draw, site). One with no weight becomes a copy of the largest."""
+        """The forecast of draws and weights (draw, site).
+
+        A draw with no weight becomes a copy of the largest, so that it moves no quantile.
+        """
         if not weight.strides[0] or (weight == weight[0]).all():
             ordered, count = draws.T.copy(), len(draws)
             ordered.sort()

@@ -18,7 +18,7 @@ ROUNDING = 1e-12  # a share of a variance
 
 
 class Narrowing:
-    """Targets (draw, target), as more and more is observed.
+    """How much the intervals of some targets (draw, target) narrow, as more is observed.
 
     `weight` is that of each draw. The width of the targets is the sum of their sds, each times its
     `importance`.
@@ -32,7 +32,7 @@ class Narrowing:
         self._width = importance @ np.linalg.norm(self._left, axis=0)
 
     def if_observed(self, values: Floats) -> float:
-        """The share of the first width that would be gone, with these values (draw, any) too."""
+        """The share of the first width that would be gone, were `values` (draw, any) known too."""
         new = self._new_directions(values)
         left = (self._left**2).sum(axis=0) - ((new.T @ self._left) ** 2).sum(axis=0)
         # A regression on k columns explains k / draws of anything, by chance.
@@ -41,6 +41,7 @@ class Narrowing:
         return max(1 - float(self._importance @ sd) / self._width, 0.0) if self._width else 0.0
 
     def observe(self, values: Floats) -> None:
+        """Count `values` (draw, any) as known from now on."""
         new = self._new_directions(values)
         self._left -= new @ (new.T @ self._left)
         self._known = np.hstack([self._known, new])
@@ -91,6 +92,9 @@ def readings(reality: Floats, errors: Sequence[Floats]) -> list[Floats]:
 
 
 def principal_directions(values: Floats, most: int, least_variance: float) -> Floats:
-    """Of centred values (draw, column): (column, direction). There is always one."""
+    """The leading principal axes (column, direction) of centred values (draw, column).
+
+    They are those with more than `least_variance`: at least one, and up to `most`.
+    """
     variances, vectors = np.linalg.eigh(values.T @ values / len(values))
     return vectors[:, -int(np.clip((variances > least_variance).sum(), 1, most)) :]

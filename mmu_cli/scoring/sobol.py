@@ -28,7 +28,10 @@ class Indices:
 
 
 def sobol_indices(function: Draws, variables: int, base: int, rng: np.random.Generator) -> Indices:
-    """`function` is called once, at 2 · base · (variables + 1) points. `base` is a power of 2."""
+    """The main, total and pair indices of each draw of a function of so many `variables`.
+
+    `function` is called once, at 2 · base · (variables + 1) points. `base` is a power of 2.
+    """
     first, second = np.hsplit(_spread(2 * variables, base, rng), 2)
     swapped = np.eye(variables + 1, variables, k=-1, dtype=bool)[:, None]
     points = np.stack([np.where(swapped, second, first), np.where(swapped, first, second)])
@@ -48,7 +51,11 @@ def _shares(values: Floats) -> Floats:
 
 
 def main_effects(function: Draws, grids: Floats, base: int, rng: np.random.Generator) -> Floats:
-    """The mean over the others at each of (variable, step): (draw, variable, step, component)."""
+    """The function with one variable held at each step of its grid, averaged over the others.
+
+    `grids` is (variable, step), and the mean is over `base` points. Returns (draw, variable, step,
+    component).
+    """
     variables = len(grids)
     held = np.eye(variables, dtype=bool)[:, None, None]
     points = np.where(held, grids[:, :, None, None], _spread(variables, base, rng))

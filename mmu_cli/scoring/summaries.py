@@ -28,6 +28,7 @@ class Summary:
     q95: Annotated[Floats, "quantity", "site"]
 
     def take(self, sites: Ints) -> "Summary":
+        """The summary at some of the sites."""
         return Summary(self.quantities, *(getattr(self, name)[:, sites] for name in STATISTICS))
 
 
@@ -39,7 +40,7 @@ def summarise(prediction: Prediction) -> Summary:
 def summary_and_quantiles(
     prediction: Prediction, probabilities: Sequence[float] | Floats
 ) -> tuple[Summary, Floats]:
-    """Also these percentiles (quantity, probability, site), for the price of one sort."""
+    """A prediction's summary, and its quantiles (quantity, probability, site), by one sort."""
     count, draws, sites = prediction.draws.shape
     shares = [0.05, 0.5, 0.95, *probabilities]
     found = np.empty((count, 2 + len(shares), sites))
@@ -81,7 +82,7 @@ def named_quantiles(probabilities: str | Iterable[float]) -> dict[str, float]:
 
 
 def resampled(weight: Floats, count: int) -> Ints:
-    """The positions of so many equally weighted draws, evenly through weighted ones."""
+    """The positions of `count` equally weighted draws among weighted ones: a systematic sample."""
     return np.searchsorted(np.cumsum(weight), (np.arange(count) + 0.5) / count * weight.sum())
 
 

@@ -71,10 +71,12 @@ class TrialLog(NamedMetrics):
 
     @property
     def failed(self) -> Flags:
+        """Which trials have no scores."""
         return np.isin(self.trial, list(self.failures))
 
     @property
     def nothing_varies(self) -> bool:
+        """Whether every finished trial had the same data, so that they are all one study."""
         data = self.data[~self.failed]
         return len(data) > 1 and bool((data == data[0]).all())
 
@@ -91,10 +93,12 @@ class Combination:
 
     @property
     def by_method(self) -> dict[str, TrialLog]:
+        """Each method's trials, by its name."""
         return dict(zip(self.methods, self.logs, strict=True))
 
     @property
     def label(self) -> str:
+        """The swept keys and their values, for a reader."""
         return ", ".join(f"{key} = {value}" for key, value in self.values.items())
 
     @property
@@ -109,6 +113,7 @@ class Combination:
 
     @property
     def failures(self) -> list[str]:
+        """A line on each trial that failed."""
         return [
             f"{method}{self.at}, trial {trial}: {why}"
             for method, log in self.by_method.items()
@@ -250,7 +255,7 @@ def widening(scores: Floats) -> float:
 
 
 def pooled_widening(log: TrialLog) -> float:
-    """The widening that every output, quantity and so every verdict of a method needs."""
+    """The greatest `widening` that any output and quantity of a method needs."""
     cells = np.argwhere(log.count.sum(axis=0))
     return max((widening(log.predictions[:, *at]) for at in cells), default=np.nan)
 

@@ -10,14 +10,14 @@ from mmu_cli.workspace.workspace import Workspace
 
 
 def cross_validate(workspace: Workspace) -> dict[str, CrossValidation]:
-    """Each method's results, by its name."""
+    """Cross-validate each method that is due. Returns all their results, by name."""
     for method in workspace.due(workspace.artifacts.cross_validation):
         _cross_validate(workspace, method)
     return dict(workspace.read_each(workspace.artifacts.cross_validation, CrossValidation))
 
 
 def require_converged_folds(results: Mapping[str, CrossValidation]) -> None:
-    """Raise what sets the exit code, once the results are written and shown."""
+    """Raise `NotConverged` if any fold's chains did not. Call it once results are shown."""
     if names := [name for name, each in results.items() if not each.converged]:
         raise NotConverged(
             f"{', '.join(names)} did not converge with some experiments left out. Those are "

@@ -6,7 +6,10 @@ from mmu_cli.workspace.workspace import Workspace
 
 
 def generate_experiments(workspace: Workspace) -> None:
-    """`experiments.h5` is removed first and written last, so it never meets another truth."""
+    """Store the measurements and the truth, if they are due.
+
+    `experiments.h5` is removed first and written last, so it never meets another truth.
+    """
     experiments, truth = workspace.artifacts.experiments, workspace.artifacts.truth
     for artifact in experiments, truth:
         refuse_foreign(workspace.directory.path(artifact))

@@ -25,6 +25,7 @@ from mmu_cli.workspace.workspace import Workspace
 
 
 def predict(workspace: Workspace) -> None:
+    """Store each method's predictions, and its answers to any questions, if they are due."""
     for method in workspace.due(workspace.artifacts.predictions):
         store_predictions(workspace, method)
     if workspace.spec.questions:

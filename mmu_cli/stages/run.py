@@ -11,12 +11,14 @@ from mmu_cli.workspace.workspace import Workspace
 
 
 def run_to_predictions(workspace: Workspace, retry_failed: bool = False) -> None:
+    """Run each stage that is due, up to the predictions and the answers."""
     run_to_emulators(workspace, retry_failed)
     calibrate(workspace)
     predict(workspace)
 
 
 def run_to_emulators(workspace: Workspace, retry_failed: bool = False) -> None:
+    """Run each stage that is due, up to the emulators. A hopeless plan is refused first."""
     generate_experiments(workspace)
     if not workspace.is_current(workspace.artifacts.simulations):
         evidence = workspace.read(workspace.artifacts.experiments, Evidence)

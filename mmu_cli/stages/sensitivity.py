@@ -12,7 +12,7 @@ from mmu_cli.workspace.workspace import Workspace
 
 
 def sensitivity(workspace: Workspace) -> dict[str, Sensitivity]:
-    """Each method's results, by its name."""
+    """Find the Sobol indices of each emulator that is due. Returns all, by method."""
     artifact, methods = workspace.artifacts.sensitivity, workspace.emulated_methods
     if not methods:
         workspace.say("nothing to do: no method has an emulator of ours")

@@ -61,6 +61,7 @@ def trials(workspace: Workspace) -> TrialResults:
 
 
 def run_shard(workspace: Workspace, shard: Shard) -> None:
+    """Run and save one share of the trials. Raises `ModelFailed` if any fails."""
     plan = plan_of(workspace)
     if failures := _run(SavedSimulations(workspace), plan, shard.of(range(plan.count))):
         raise ModelFailed(_failed(failures))
@@ -78,7 +79,11 @@ def missing_trials(workspace: Workspace) -> list[int]:
 
 
 def require_success(results: TrialResults, require_pass: bool) -> None:
-    """Raise what sets the exit code, once the results are written and shown."""
+    """Raise the error that sets the exit code, once the results are written and shown.
+
+    In order of precedence: `Overconfident`, only with `require_pass`; `ModelFailed`, if a trial
+    failed; and `NotConverged`.
+    """
     cases = [
         (name + each.at, each.space, log)
         for each in results.combinations

@@ -69,6 +69,7 @@ def read_csv(
 
 
 def check_limit(name: str, amount: int, limit: int, what: str) -> None:
+    """Refuse the file `name` if it has more than `limit` of `what`, such as lines."""
     if amount > limit:
         raise BadInput(
             f"{name} has more than the limit of {limit:,} {what}. "

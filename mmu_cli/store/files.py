@@ -37,6 +37,7 @@ def is_foreign(path: Path) -> bool:
 
 
 def refuse_foreign(path: Path) -> None:
+    """Raise `BadInput` if something that `mmu` did not write is at the path."""
     if is_foreign(path):
         raise BadInput(
             f"{path} was not written by mmu, so it is neither used nor overwritten; "

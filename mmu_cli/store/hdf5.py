@@ -31,7 +31,10 @@ class Damaged(NotReady):
 def write(
     path: Path, record: object, attributes: Mapping[str, str], view: View | None = None
 ) -> None:
-    """`view` is the same content labelled for other programs. The record then moves to a group."""
+    """Write a record and its `attributes` to a file, whole or not at all.
+
+    `view` is the same content, labelled for other programs. The record then moves to a group.
+    """
     image = io.BytesIO()
     with h5py.File(image, "w") as file:
         file.attrs["creator"] = np.bytes_(SIGNATURE)  # of fixed length, so kept at the file's head
@@ -46,11 +49,12 @@ def write(
 
 
 def read(path: Path, kind: type[Record]) -> Record:
+    """The record of class `kind` in a file. Raises `Damaged` if it cannot be read."""
     return read_with_attributes(path, kind)[0]
 
 
 def read_with_attributes(path: Path, kind: type[Record]) -> tuple[Record, dict[str, Any]]:
-    """Both come from one opening, so they agree even if the file is being replaced."""
+    """A file's record and attributes, which agree even if the file is being replaced."""
     with _opened(path) as file:
         return cast(Record, read_record(_record_group(file), kind)), _header(file)
 

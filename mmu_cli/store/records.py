@@ -37,9 +37,10 @@ def write_record(group: h5py.Group, record: Any, above: Lengths | None = None) -
 
 
 def read_record(group: h5py.Group, kind: Any) -> Any:
-    """`kind` is a record's class, a base class whose fields alone are wanted, or a union.
+    """The record that `write_record` stored in a group.
 
-    A field that the file lacks is None if it may be, and else has its default.
+    `kind` is its class, a base class whose fields alone are wanted, or a union. A field that the
+    file lacks is None if it may be, and else has its default.
     """
     chosen = _class_of(group.attrs["record_type"], kind)
     values = {}

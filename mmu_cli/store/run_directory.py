@@ -55,9 +55,11 @@ class RunDirectory:
     _seen: dict[tuple[object, ...], dict[str, Any]] = field(default_factory=dict)
 
     def path(self, artifact: Artifact) -> Path:
+        """The artifact's file."""
         return self.folder / artifact.name
 
     def state(self, artifact: Artifact) -> State:
+        """How the artifact stands, by its own sources and by those of all that it needs."""
         if not self.path(artifact).exists():
             return State("missing")
         try:
@@ -107,12 +109,14 @@ class RunDirectory:
         raise NotReady(f"{self.describe(artifact, state)}; run `mmu {artifact.command}`")
 
     def describe(self, artifact: Artifact, state: State) -> str:
+        """An artifact's state as a sentence that names its file."""
         if state.word in ("damaged", "unusable"):
             return state.reason
         reason = f" ({state.reason})" if state.reason else ""
         return f"{self.path(artifact)} is {state.word}{reason}"
 
     def read(self, artifact: Artifact, kind: type[hdf5.Record]) -> hdf5.Record:
+        """The artifact's record, of class `kind`. Raises `NotReady` unless it is readable."""
         self.require(artifact)
         expected = self._attributes(artifact)["sources"]
         try:
@@ -131,6 +135,7 @@ class RunDirectory:
         view: hdf5.View | None = None,
         warnings: Iterable[StudyWarning] = (),
     ) -> None:
+        """Store a record with its sources, its `warnings` and any `extra` attributes."""
         sources = self.sources(artifact)
         contents = {name: fingerprint(value) for name, value in hashed_fields(record).items()}
         attributes = {

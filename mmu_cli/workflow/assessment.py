@@ -19,7 +19,10 @@ def knows_test(truth: Truth) -> bool:
 def study_scores(
     space: Space, evidence: Evidence, truth: Truth, posterior: Posterior, predictions: Predictions
 ) -> Scorecard:
-    """At the test sites or, if nothing is known there, at the training measurements."""
+    """A method's scorecard: its parameters and its predictions, against the `truth`.
+
+    Predictions are scored at the test sites or, if nothing is known there, at the measurements.
+    """
     parameters = parameter_scores(space, posterior, truth.parameters)
     if knows_test(truth):
         targets = truth.test[None], truth.measured

@@ -44,17 +44,21 @@ class OwnCalibrator:
 
     @property
     def settings(self) -> dict[str, object]:
+        """What its results depend on: the version of the user's code, with its options."""
         return {"method": self.spec.version_of(self.method).sources}
 
     @property
     def defaults(self) -> dict[str, object]:
+        """None, since a user's method has no preset."""
         return {}
 
     def calibrate(self, given: Given, rng: np.random.Generator, runtime: Runtime) -> OwnPosterior:
+        """Call the method, and keep its prediction at the test sites with its posterior."""
         posterior, prediction = self._call(given, given.test, rng, runtime)
         return OwnPosterior(**vars(posterior), prediction=prediction)
 
     def checked(self, given: Given, posterior: OwnPosterior, runtime: Runtime) -> OwnPosterior:
+        """The posterior as it is: a user's method cannot be asked to check itself."""
         return posterior
 
     def predict(
@@ -65,7 +69,7 @@ class OwnCalibrator:
         rng: np.random.Generator,
         runtime: Runtime,
     ) -> Prediction:
-        """At other sites than the test's, it is called again with its calibration's seed."""
+        """Its draws at the sites. Any but the test sites cost another call of the method."""
         if sites is given.test and posterior.prediction:
             return posterior.prediction
         return self._call(given, sites, stream(self.spec.seed, "calibrate"), runtime)[1]
@@ -78,6 +82,7 @@ class OwnCalibrator:
         rng: np.random.Generator,
         runtime: Runtime,
     ) -> Marginals:
+        """The draws of `predict`, as one chunk."""
         yield slice(len(sites)), self.predict(given, posterior, sites, rng, runtime)
 
     def _call(

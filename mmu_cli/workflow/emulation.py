@@ -43,7 +43,11 @@ def summary_rows(
     theta: Floats,
     further: Mapping[str, float],
 ) -> Iterator[Columns]:
-    """The mean, the sd and quantiles at each site, with any `further` ones by their columns."""
+    """Chunks of the table of `emulate`: the mean, the sd and quantiles at each site.
+
+    `theta` is (site, parameter), and `further` maps the heading of each added column to its
+    probability.
+    """
     quantiles = QUANTILES | dict(further)
     for start in range(0, len(sites), ROWS_IN_A_CHUNK):
         chunk = slice(start, start + ROWS_IN_A_CHUNK)
@@ -63,7 +67,7 @@ def joint_draw_rows(
     count: int,
     rng: np.random.Generator,
 ) -> Iterator[Columns]:
-    """So many draws, each of one function over all the sites."""
+    """Chunks of a table of `count` draws, each of one function over all the sites."""
     draws = np.empty((count, len(sites)))
     for part, rows, unit in _by_part(spec.space, emulator, sites, theta):
         draws[:, rows] = part.draws(unit, sites.index[rows], count, rng)

@@ -42,7 +42,11 @@ def run_own_method(
     sites: Sites,
     rng: np.random.Generator,
 ) -> tuple[Posterior, Prediction]:
-    """What it returns is read in the worker, where the types of the user's own libraries exist."""
+    """Call a user's method on the runs and measurements, for its draws at the sites.
+
+    Raises `ModelFailed` if it fails. What it returns is read in the worker, where the types of the
+    user's own libraries exist.
+    """
     space = _with_new_groups(spec.space, sites)
     rows = SideBySide.of(space, sites)
     tables = {
@@ -131,7 +135,10 @@ def _output(output: Output) -> dict[str, Any]:
 def read_draws(
     returned: object, space: Space, sites: Sites, rows: Ints
 ) -> tuple[Posterior, Prediction]:
-    """`rows` holds each site's row in the table of test points that the method was given."""
+    """The posterior and the prediction in what a user's method `returned`, or `BadResult`.
+
+    `rows` holds each site's row in the table of test points that the method was given.
+    """
     if not isinstance(returned, Mapping):
         raise BadResult(f"gave {reprlib.repr(returned)}, not a mapping with the key 'reality'")
     _known(returned, KEYS, "")

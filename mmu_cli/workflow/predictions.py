@@ -48,6 +48,7 @@ class Predictor:
     runtime: Runtime
 
     def with_draws(self, count: int) -> "Predictor":
+        """The same predictor, which makes `count` draws of each prediction."""
         return replace(self, method=self.method.with_draws(count))
 
     def joint(self, sites: Sites) -> Prediction:
@@ -96,15 +97,17 @@ class Predictions:
 
     @property
     def has_draws(self) -> bool:
+        """Whether `test` holds draws, and not quantiles in their place."""
         return self.summary is None
 
     @cached_property
     def test_summary(self) -> Summary:
+        """The mean, sd and quantiles of the draws at the test sites."""
         return self.summary or summarise(self.test)
 
 
 def study_predictions(predictor: Predictor) -> Predictions:
-    """What `predictions.h5` holds."""
+    """What `predictions.h5` holds: draws at the test and training sites, and figures' bands."""
     spec, method, test = predictor.spec, predictor.method, predictor.given.test
     check_stored_draws(method, test)
     draws, measured = method.draws, predictor.given.observations
@@ -158,7 +161,7 @@ def check_stored_draws(method: AnyMethod, test: Sites) -> None:
 
 
 def further_quantiles(quantiles: str | Iterable[float], draws: int | None) -> dict[str, float]:
-    """Those of `--quantiles`, by their columns. They cannot go with `--draws`."""
+    """The probabilities of `--quantiles`, by their columns. They cannot go with `--draws`."""
     if (further := named_quantiles(quantiles)) and draws is not None:
         raise BadInput("give --draws or --quantiles; a table of draws has no quantiles")
     return further

@@ -109,7 +109,7 @@ def summary_rows(
 def prediction_rows(
     spec: Spec, method: str, sites: Sites, prediction: Prediction, further: Mapping[str, float]
 ) -> Columns:
-    """The rows of its summary, with any `further` quantiles, by their columns."""
+    """The `summary_rows` of a prediction. `further` maps added columns to their probabilities."""
     summary, found = summary_and_quantiles(prediction, list(further.values()))
     columns = dict(zip(further, found.swapaxes(0, 1), strict=True))
     return summary_rows(spec, method, sites, summary, columns)
@@ -165,7 +165,11 @@ def at_sites(
     after: Columns,
     parameters: Mapping[str, NDArray[Any]] = {},
 ) -> Columns:
-    """The method, `before`, the sites' inputs and any `parameters`, the output and `after`."""
+    """A table with a row for each site, which names the method, the site and its output.
+
+    The columns `before` stand before the site's inputs and any `parameters`, and those `after`
+    follow the output.
+    """
     before = {"method": np.full(len(sites), method)} | before
     after = {"output": output_names(spec.space, sites)} | after
     return before | apart_from(before | after, site_columns(spec, sites) | dict(parameters)) | after

@@ -39,6 +39,7 @@ class Batch:
 
     @property
     def title(self) -> str:
+        """How a message names its simulator."""
         return "the simulator" if self.group is None else f"the simulator of {self.group}"
 
     def complaint(self, failures: Sequence[tuple[Run, Failure]]) -> str:
@@ -68,7 +69,7 @@ class Batch:
             return collect(model, self.runs)
 
     def record(self, results: Mapping[str, Result]) -> Runs:
-        """Those of the runs that have a result."""
+        """The runs that have a result, as a record which lists the rest as failed."""
         rows = [row for row, run in enumerate(self.runs) if run.key in results]
         found = [results[self.runs[row].key] for row in rows]
         space = self.setup.spec.space

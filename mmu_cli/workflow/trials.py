@@ -48,10 +48,11 @@ class WrittenUniverse:
     family = -1
 
     def experiments(self) -> tuple[Evidence, Truth]:
+        """This trial's measurements of the reality, and the truth."""
         return make_experiments(self.case.spec, self.trial)
 
     def true_answers(self, queries: Sequence["Query"]) -> Floats:
-        """They are the same in every trial, unless a constant of reality is varied."""
+        """Each query's true answer: the same in every trial, unless a constant is varied."""
         from mmu_cli.workflow.questions.truth import true_answers
 
         spec, varied = self.case.spec, self.trial if self.case.spec.trials.vary else None
@@ -65,12 +66,14 @@ class WrittenUniverse:
 class Simulations(Protocol):
     """Where one trial gets its reality, runs and emulators, which others may share."""
 
-    def universe(self, case: Case) -> Universe: ...
+    def universe(self, case: Case) -> Universe:
+        """The reality that the case is tried on."""
 
     def runs(self, case: Case, evidence: Evidence) -> Runs:
         """The case's runs. The trial's experiments guide an adaptive design."""
 
-    def emulator(self, case: Case) -> "Emulator": ...
+    def emulator(self, case: Case) -> "Emulator":
+        """The emulator of the case's method, fitted to its runs."""
 
 
 def run_trials(

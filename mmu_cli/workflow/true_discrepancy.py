@@ -20,7 +20,10 @@ from mmu_cli.workflow.simulation import simulate
 def true_discrepancy(
     spec: Spec, evidence: Evidence, truth: Truth, methods: Sequence[MethodResults]
 ) -> TrueDiscrepancy | None:
-    """A user's simulator may be costly, so it is not run: the best emulator stands in for it."""
+    """The true discrepancy at the measured and the test sites, or None if it is not known.
+
+    A user's simulator may be costly, so it is not run: the methods' best emulator stands in.
+    """
     if np.isnan(truth.parameters).any() or np.isnan(truth.train).all():
         return None
     emulators = {each.name: each.emulator for each in methods if each.emulator}

@@ -65,14 +65,17 @@ class Artifacts:
 
     @cached_property
     def experiments(self) -> Artifact:
+        """`experiments.h5`: the measurements, and the sites to predict."""
         return _artifact("experiments", "generate-experiments", sources.of_experiments(self.spec))
 
     @cached_property
     def truth(self) -> Artifact:
+        """`truth.h5`, which is made with the experiments."""
         return replace(self.experiments, name="truth.h5")
 
     @cached_property
     def simulations(self) -> Artifact:
+        """`simulations.h5`: the simulator's runs."""
         return _artifact("simulations", "run-simulator", sources.of_simulations(self.spec))
 
     @_once
@@ -136,6 +139,7 @@ class Artifacts:
 
     @cached_property
     def assessment(self) -> Artifact:
+        """`assessment.h5`: the chosen methods' scores."""
         parts = sources.of_assessment(self.spec, self.methods)
         results = *map(self.predictions, self.methods), *self.all_answers
         return _artifact("assessment", "assess", parts, self.experiments, *results)

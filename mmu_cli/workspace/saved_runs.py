@@ -43,6 +43,7 @@ class SavedBatch:
 
     @property
     def failed(self) -> list[tuple[Run, Failure]]:
+        """Each run that has failed, with its failure."""
         return [
             (run, self.failures[run.key]) for run in self.batch.runs if run.key in self.failures
         ]
@@ -109,7 +110,11 @@ def make_missing(
     keep_folders: bool = True,
     allow_failures: bool = True,
 ) -> None:
-    """Make and save the chosen runs. Every simulator has its turn before a failure is raised."""
+    """Make and save those of the batches' missing runs that are `chosen`.
+
+    Raises `ModelFailed`, once every simulator has had its turn, if more fail than the spec allows;
+    without `allow_failures`, if any does. Without `keep_folders`, no program's folder is kept.
+    """
     if not workspace.force:
         _mention_other_versions(workspace, batches)
     complaints = []

@@ -57,6 +57,7 @@ class TrialFolder:
 
     @property
     def path(self) -> Path:
+        """The folder itself."""
         return self.workspace.folder / "trials" / self.key
 
     def files(self) -> list[Path]:

@@ -30,6 +30,7 @@ class Variant:
 
     @property
     def sources(self) -> object:
+        """What its trials are made from, for the hash of `trials.h5`."""
         methods = [case.method for case in self.cases]
         drawn = [each.experiments_key for each in self.cases[:1] if each.source]
         return (
@@ -62,6 +63,7 @@ class TrialPlan:
 
     @property
     def artifact(self) -> Artifact:
+        """`trials.h5`, and what it is made from."""
         parts = {
             "trials.count": self.counts if len(self.counts) > 1 else self.count,
             "trials.sweep": [variant.values for variant in self.variants],

@@ -48,10 +48,12 @@ class Workspace:
 
     @cached_property
     def artifacts(self) -> Artifacts:
+        """The study's artifacts, for the chosen methods."""
         return Artifacts(self.spec, self.methods)
 
     @cached_property
     def directory(self) -> RunDirectory:
+        """The run directory, which knows the state of each artifact."""
         return RunDirectory(self.folder, ("done", "outdated") if self.reads_outdated else ("done",))
 
     @property

@@ -35,7 +35,10 @@ SAMPLE_CURVES = 300  # from which the basis of a prediction is found
 def as_emulator(
     given: Given, posterior: BayesPosterior, sites: Sites, runtime: Runtime
 ) -> Iterator[tuple[Given, DirectSimulator]]:
-    """`given`, with the simulator as its emulator at the measurements and these sites."""
+    """Start the simulator, and give a copy of `given` that has it for an emulator.
+
+    That serves at the measurements and the `sites`. The simulator is given too, to count its calls.
+    """
     with runtime.simulator() as simulate:
         simulator = DirectSimulator(given, simulate, sites)
         is_linked = any(each.link != "identical" for each in given.space.parameters)

@@ -38,11 +38,15 @@ class Explored:
 
     @property
     def theta(self) -> Floats:
+        """All of them, the likely first."""
         return np.vstack([self.likely, self.others])
 
 
 def search(simulator: DirectSimulator, rng: np.random.Generator) -> Explored:
-    """Explore θ. Linked groups are given the same value, which is enough for a start."""
+    """Simulate draws of θ from the prior, and descend from the best to local optima.
+
+    Linked groups are given the same value, which is enough for a start.
+    """
     misfit = _Misfit(simulator, [each for each in simulator.outputs if len(each.measured)])
     count = DRAWS + DRAWS_A_PARAMETER * len(simulator.space.parameters)
     shares = rng.uniform(QUANTILES[0], QUANTILES[-1], (100 * count, len(misfit.tables)))

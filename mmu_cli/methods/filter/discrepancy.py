@@ -18,7 +18,7 @@ from mmu_cli.problem.data import Sites
 def fit_discrepancies(
     task: Task, posterior: FilterPosterior, rng: np.random.Generator, runtime: Runtime
 ) -> tuple[SplineDiscrepancy, ...]:
-    """One for each output that was measured."""
+    """A BMARS fit to the residuals of each output that was measured."""
     measured, theta = task.observations, posterior.values[0]
     settings, setting = np.unique(measured.x, axis=0, return_inverse=True)
     weight = weights_at(task, posterior, settings, np.arange(len(theta)))[:, setting]
@@ -36,7 +36,7 @@ def fit_discrepancies(
 def draw_discrepancy(
     task: Task, posterior: FilterPosterior, sites: Sites, count: int, rng: np.random.Generator
 ) -> Floats:
-    """(draw, site). It is independent of the emulator, so their spreads add in quadrature."""
+    """`count` draws (draw, site) of the discrepancy, independent of the emulator's."""
     draws = np.zeros((count, len(sites)))
     for fit in posterior.discrepancies:
         rows = np.flatnonzero(sites.output == fit.residuals.output[0])

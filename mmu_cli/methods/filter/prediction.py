@@ -58,7 +58,7 @@ def _select(task: Task, posterior: FilterPosterior, count: int) -> tuple[Ints, I
 def draw_errors(
     sites: Sites, measured: Observations, reality: Floats, rng: np.random.Generator
 ) -> Floats:
-    """(draw, site). Outputs are drawn apart, as errors are correlated only along one curve."""
+    """Draws (draw, site) of new measurements' errors. Those of two outputs are independent."""
     measured, errors = with_replicate_sd(measured), np.empty_like(reality)
     for output in np.unique(sites.output):
         rows = sites.output == output

@@ -18,7 +18,7 @@ from mmu_cli.problem.space import Space
 
 
 def emulator_mean(task: Task, sites: Sites, theta: Floats) -> Floats:
-    """The average of the emulator's draws: (sample, site)."""
+    """The emulator's mean (sample, site), for samples `theta` (sample, parameter)."""
     mean = np.empty((len(theta), len(sites)))
     for part, rows in task.emulator.parts_serving(task.space, sites):
         settings, setting = np.unique(sites.x[rows], axis=0, return_inverse=True)
@@ -40,7 +40,7 @@ def emulator_draws(part: Part, space: Space, x: Floats, theta: Floats) -> Floats
 
 
 def simulated(task: Task, sites: Sites, theta: Floats, runtime: Runtime) -> Floats:
-    """The simulator itself: (sample, site)."""
+    """The simulator's own outputs (sample, site), for samples `theta` (sample, parameter)."""
     if runtime.simulate is None:
         raise BadInput(f"{task.method.name}: filter.through: simulator needs a model to run")
     settings, setting = np.unique(sites.x, axis=0, return_inverse=True)

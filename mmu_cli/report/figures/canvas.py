@@ -209,7 +209,7 @@ def name_axis(axis: Axis, variable: Variable) -> None:
 
 
 def name_ticks(axis: Axis, names: Sequence[str]) -> None:
-    """Each name gets its share of the axis's length, or beside an upright axis, the margin."""
+    """Label an axis's ticks at 0, 1, 2… with names, each cut to the room that it has."""
     step = math.ceil(len(names) / 10)
     ends = -0.5, len(names) - 0.5
     if axis is axis.axes.xaxis:
@@ -226,7 +226,7 @@ def name_ticks(axis: Axis, names: Sequence[str]) -> None:
 
 
 def room_for(names: Iterable[str]) -> float:
-    """The `left` of panels whose rows have these names."""
+    """The margin in inches, for `left` of `panels`, that rows with these names need."""
     return max(LEFT, 0.2 + min(max(map(len, names)), ROW_LETTERS) / (TICK_LETTERS - 1))
 
 
@@ -246,7 +246,7 @@ def set_ticks(axis: Axis, places: Sequence[float], labels: Sequence[str]) -> Non
 
 
 def name_panel(axes: Axes, title: str) -> None:
-    """A title that is too long for its panel is set smaller, on two lines."""
+    """Give a panel its title: smaller and on two lines, if it is too long."""
     width = _in_inches(axes).width + RIGHT
     if len(title) <= width * TITLE_LETTERS:
         axes.set_title(title)
@@ -264,7 +264,7 @@ def _fitted(text: str, room: int) -> str:
 
 
 def space_by_prior(axis: Axis, variable: Variable) -> None:
-    """A log-uniform parameter would crowd into one end of a linear axis."""
+    """Make the axis logarithmic for a log-uniform parameter that spans a decade or more."""
     if variable.is_logarithmic and variable.high >= 10 * variable.low:
         use_logarithms(axis, variable.high / variable.low)
 

@@ -62,12 +62,15 @@ INTERVAL_KEY = {
 
 
 def method_key(methods: Iterable[tuple[str, str]]) -> dict[str, Artist]:
-    """From names and colours. The space keeps a name apart from the key's other entries."""
+    """A key's entries for methods, from their names and colours.
+
+    A blank before each name keeps it apart from the key's other entries.
+    """
     return {f" {short(name, 24)}": entry({"color": colour}) for name, colour in methods}
 
 
 def weighted_dots(axes: Axes, x: Floats, y: Floats, weight: Floats, colour: str) -> None:
-    """The heavier are darker, and lie on top. Those with no weight are left out."""
+    """Draw weighted points, the heavier darker and on top. Those of no weight are left out."""
     order = np.argsort(weight)[np.count_nonzero(weight == 0) :]
     shades = LinearSegmentedColormap.from_list("", ["#f3f4f6", colour, "black"])
     shading = {"c": weight[order], "cmap": shades, "vmin": 0, "vmax": 1.3 * weight.max()}
@@ -80,7 +83,7 @@ def thinned(count: int, most: int = MOST_MARKS) -> slice:
 
 
 def dots(axes: Axes, x: Floats, y: Floats, style: Style) -> None:
-    """`y` may hold several values for each x: (replicate, x)."""
+    """Draw points, thinned if they are many. `y` may hold several for each x: (replicate, x)."""
     x, y = (each.ravel() for each in np.broadcast_arrays(x, y))
     known = np.flatnonzero(~np.isnan(x + y))
     if len(known):

@@ -95,7 +95,7 @@ def measured_curve_plots(data: StudyData) -> Iterator[Plot]:
 
 
 def simulator_plots(data: StudyData) -> Iterator[Plot]:
-    """With no discrepancy, the calibrated simulator is the prediction, and is already drawn."""
+    """The calibrated simulator alone, for each method that adds a discrepancy to it."""
     caption = (
         "The simulator at the calibrated parameters, with no discrepancy added. Where it leaves "
         "the measurements, the discrepancy has to make up the gap."

@@ -42,6 +42,7 @@ class Comparison:
 
     @property
     def at_blunders(self) -> Flags:
+        """Which sites are blunders."""
         return np.broadcast_to(self.blunders, len(self.sites))
 
 
@@ -54,7 +55,7 @@ def left_out_plots(data: StudyData) -> Iterator[Plot]:
 
 
 def error_plots(data: StudyData) -> Iterator[Plot]:
-    """Against whatever is known at the test points. With nothing known or left out, the fit."""
+    """Errors against what is known at the test points or, with no other check, of the fit."""
     truth, test, measured = data.truth, data.evidence.test, data.evidence.observations
     if not np.isnan(truth.test).all():
         bands = [(each, each.test.band("reality")) for each in data.methods]
@@ -73,7 +74,7 @@ def error_plots(data: StudyData) -> Iterator[Plot]:
 
 
 def discrepancy_error_plots(data: StudyData) -> Iterator[Plot]:
-    """Along a single input the bands show this already."""
+    """Errors of the estimated discrepancy. With a single input, its bands show them already."""
     if data.true_discrepancy and len(data.space.inputs) != 1:
         methods = [each for each in data.methods if each.has_discrepancy]
         bands = [(each, each.test.band("discrepancy")) for each in methods]

@@ -66,7 +66,11 @@ class Instruments:
 def jointly(
     errors: Floats, sites: Sites, correlation: Floats | None, output_correlation: Floats | None
 ) -> Floats:
-    """Correlate independent errors (draw, site), by either correlation that `Observations` has."""
+    """Give independent standard errors (draw, site) a correlation, and return them.
+
+    It is the `correlation` of every pair of sites or else, between the outputs of one experiment,
+    the `output_correlation`. With neither they stay as they are.
+    """
     if correlation is not None:
         return errors @ np.linalg.cholesky(correlation).T
     if output_correlation is None:

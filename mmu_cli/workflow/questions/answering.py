@@ -42,7 +42,10 @@ def method_answers(
     runtime: Runtime,
     trial: int | None = None,
 ) -> list[Answer]:
-    """A method's answer to each query, from its posterior. Those of a trial have no shares."""
+    """A method's answer to each query, from its posterior.
+
+    In a `trial`, it takes fewer draws, and the variance is not split among its sources.
+    """
 
     def predict(sites: Sites) -> Prediction:
         most = DRAWS_AT_ONCE // len(sites) if trial is None else 0
@@ -148,7 +151,7 @@ def answer(
 
 
 def warn_of_doubts(queries: Sequence[Query], answers: Sequence[Answer], runs: Runs) -> None:
-    """Of chances that are not resolved, and of questions that lie past the runs."""
+    """Warn of chances that are not resolved, and of questions that lie past the runs."""
     for query, found in zip(queries, answers, strict=True):
         limit = min(found.limit, 1 - found.limit) if found.limit else PROMISED
         if not found.resolved and found.resolution > limit:

@@ -60,9 +60,10 @@ def answer_draws(
 def inferred_scatter(
     query: Query, prediction: Prediction, observations: Observations, rng: np.random.Generator
 ) -> Scatter | None:
-    """For a method that does not give it: how far its measurements' errors pass the stated ones.
+    """The scatter between specimens at a query's sites, for a method that does not give it.
 
-    One draw cannot show its own scatter, so this is the same in all of them.
+    It is how far the method's `measurement` less its `reality` varies beyond the stated errors, and
+    is the same in every draw. None if the method has no draws of measurements.
     """
     if "measurement" not in prediction.quantities:
         warn(

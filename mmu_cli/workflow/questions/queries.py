@@ -273,9 +273,10 @@ def settings_of(
 def spread_over(
     distributions: Mapping[str, Distribution], count: int, into_tails: bool
 ) -> tuple[dict[str, list[Scalar]], Floats]:
-    """So many values of each distribution, evenly spread, and their weights, which sum to 1.
+    """`count` values of each distribution, evenly spread, and their weights, which sum to 1.
 
-    `into_tails` spreads their normal scores wider, and the weights undo that: importance sampling.
+    `into_tails` spreads them wider than the distribution does, and the weights undo that:
+    importance sampling.
     """
     if not (names := sorted(distributions)):
         return {}, np.full(count, 1 / count)

@@ -30,22 +30,23 @@ WAVES = 64, 256  # Fourier features while weighing: twice the distinct sites, wi
 
 @dataclass(frozen=True)
 class Linearised:
-    """One output's measured rows: `residual` ≈ `slopes` @ entries + errors.
+    """One output's measured rows: `residual` ≈ `jacobian` @ factors + errors.
 
     `emulator` is the covariance of the emulator's error, and `curvature` that of the line's.
     """
 
     residual: Floats  # (row,)
-    slopes: Floats  # (row, entry)
+    jacobian: Floats  # (row, factor)
     emulator: Floats  # (row, row)
     curvature: Floats
 
     def information(self, covariance: Floats) -> Floats:
-        """What the rows say of the entries, given other errors' covariances (..., row, row).
+        """What the rows say of the parameters' factors, given the other errors' covariance.
 
-        It is (..., entry + 1, entry + 1): the precision, bordered by its product with the mean.
+        `covariance` is (..., row, row). The result is (..., factor + 1, factor + 1): the
+        likelihood's precision, bordered by its product with the mean.
         """
-        both = np.column_stack([self.slopes, self.residual])
+        both = np.column_stack([self.jacobian, self.residual])
         return both.T @ np.linalg.solve(covariance + self.emulator + self.curvature, both)
 
 
@@ -68,11 +69,11 @@ def condition(
 ) -> Conditioned:
     """The posterior of one family's hyperparameters, given every output's measurements."""
     parameters = outputs[0].parameters
-    entries = parameters.loadings.shape[2]
+    factors = parameters.loadings.shape[2]
     repeats = 1 + (DRAWS + DRAWS_A_PARAMETER * len(parameters.space.parameters)) // KEPT
     theta = parameters.some_calibrated(repeats * KEPT, rng)
     proposals = [np.tile([[0.0], [1.0]], each.score_count(family)) for each in outputs]
-    information = np.zeros((len(outputs), KEPT, entries + 1, entries + 1))
+    information = np.zeros((len(outputs), KEPT, factors + 1, factors + 1))
     kept, evidence, seed = list(proposals), np.zeros(len(outputs)), int(rng.integers(2**62))
     for round_ in range(ROUNDS):
         linearised = [_linearised(each, theta) for each in outputs]
@@ -90,20 +91,20 @@ def condition(
             chosen = rng.choice(count, KEPT, p=softmax(log_weight))
             kept[at], information[at] = scores[chosen], line.information(covariance[chosen])
             proposals[at] = _next_proposal(scores, log_weight)
-        drawn = [draw_entries(each, repeats, rng) for each in information.sum(axis=0)]
+        drawn = [draw_factors(each, repeats, rng) for each in information.sum(axis=0)]
         like = parameters.some_calibrated(len(theta), rng)
         theta = parameters.values(parameters.scores(np.vstack(drawn)), like)
     return Conditioned(family, kept, linearised, float(evidence.sum()))
 
 
-def draw_entries(information: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Draws (draw, entry) of the parameters' entries, from their prior and this information."""
+def draw_factors(information: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Draws (draw, factor) of the parameters' factors, from their prior and this information."""
     mean, root = _posterior(information)
     return mean + rng.standard_normal((count, len(mean))) @ root.T
 
 
 def log_density(residuals: Floats, covariance: Floats) -> Floats:
-    """Of a normal with mean 0, at residuals (draw, row), less its constant."""
+    """The log density of a normal with mean 0 at residuals (draw, row), less its constant."""
     root, failed = lapack.dpotrf(covariance, lower=True, clean=False)
     if failed:
         return np.full(len(residuals), -1e300)
@@ -112,7 +113,7 @@ def log_density(residuals: Floats, covariance: Floats) -> Floats:
 
 
 def _posterior(information: Floats) -> tuple[Floats, Floats]:
-    """The entries' mean, and a root of their covariance."""
+    """The factors' mean, and a root of their covariance."""
     precisions, vectors = np.linalg.eigh(information[:-1, :-1])
     root = vectors / np.sqrt(1 + precisions.clip(min=0))
     return root @ (root.T @ information[:-1, -1]), root
@@ -121,9 +122,9 @@ def _posterior(information: Floats) -> tuple[Floats, Floats]:
 def _log_evidence(line: Linearised, covariances: Floats, others: Floats) -> Floats:
     """Of each candidate, with the parameters integrated out given the other outputs."""
     mean, root = _posterior(others)
-    reach = line.slopes @ root
+    reach = line.jacobian @ root
     common = reach @ reach.T + line.emulator + line.curvature
-    residual = (line.residual - line.slopes @ mean)[None]
+    residual = (line.residual - line.jacobian @ mean)[None]
     return np.concatenate([log_density(residual, each + common) for each in covariances])
 
 
@@ -131,7 +132,7 @@ def _linearised(output: MeasuredOutput, theta: Floats) -> Linearised:
     """By regression on each group's own normal scores, over draws (draw, group, parameter)."""
     simulator, parameters, rows = output.simulator, output.parameters, output.rows
     values, scores = simulator.mean(rows, theta), parameters.scores_of(theta)
-    residual, slopes = np.empty(len(rows)), np.empty((len(rows), parameters.loadings.shape[2]))
+    residual, jacobian = np.empty(len(rows)), np.empty((len(rows), parameters.loadings.shape[2]))
     left, group = values - values.mean(axis=0), group_of(simulator.space, rows.x)
     for number in np.unique(group):
         own, centre = group == number, scores[:, number].mean(axis=0)
@@ -139,10 +140,10 @@ def _linearised(output: MeasuredOutput, theta: Floats) -> Linearised:
         gradient = np.linalg.lstsq(centred, left[:, own], rcond=1e-9)[0]
         left[:, own] -= centred @ gradient
         residual[own] = rows.value[own] - values[:, own].mean(axis=0) + centre @ gradient
-        slopes[own] = gradient.T @ parameters.loadings[number]
+        jacobian[own] = gradient.T @ parameters.loadings[number]
     middle = theta[((scores - scores.mean(axis=0)) ** 2).sum(axis=(1, 2)).argmin()]
     features = simulator.error_features(rows, middle, simulator.errors(rows, middle))
-    return Linearised(residual, slopes, features @ features.T, left.T @ left / len(left))
+    return Linearised(residual, jacobian, features @ features.T, left.T @ left / len(left))
 
 
 def _next_proposal(scores: Floats, log_weight: Floats) -> Floats:

@@ -17,7 +17,7 @@ from mmu_cli.sampling.constraints import allowed
 from mmu_cli.workflow.manufacture.noise import jointly
 from mmu_cli.workflow.questions.draws import answer_draws
 from mmu_cli.workflow.questions.queries import Query
-from mmu_cli.workflow.realities.conditioning import Conditioned, draw_entries, log_density
+from mmu_cli.workflow.realities.conditioning import Conditioned, draw_factors, log_density
 from mmu_cli.workflow.realities.measurements import Candidates, MeasuredOutput
 from mmu_cli.workflow.realities.simulator import EmulatorError
 from mmu_cli.workflow.tables.sites import with_values
@@ -50,7 +50,10 @@ class DrawnReality:
     def of(
         cls, outputs: Sequence[MeasuredOutput], conditioned: Conditioned, rng: np.random.Generator
     ) -> Self:
-        """Hyperparameters are drawn first, then the parameters, and then both functions."""
+        """Draw a reality of one family, given the measurements of all the `outputs`.
+
+        Hyperparameters are drawn first, then the parameters, and then each output's two errors.
+        """
         at = rng.integers(len(conditioned.scores[0]))
         candidates = [
             Candidates(conditioned.family, scores[[at]], int(rng.integers(2**62)), WAVES)
@@ -66,7 +69,7 @@ class DrawnReality:
         for each, rows in self._by_output(sites):
             measured, own = each.measured, sites.take(rows)
             simulator = measured.simulator
-            error = measured.error_features(each.candidate, measured.places(own))[0]
+            error = measured.error_features(each.candidate, measured.scaled(own))[0]
             value = simulator.drawn(own, self.theta, each.emulator_errors, each.emulator_weights)
             output = simulator.space.outputs[measured.output]
             values[rows] = np.clip(value + error @ each.error_weights, output.low, output.high)
@@ -77,7 +80,7 @@ class DrawnReality:
         starts = np.cumsum([0, *(each.measured.shared_factors for each in self.outputs)])
         own_sd, loadings = np.zeros((1, len(sites))), np.zeros((len(sites), starts[-1]))
         for each, rows in self._by_output(sites):
-            found = each.measured.scatter(each.candidate, each.measured.places(sites.take(rows)))
+            found = each.measured.scatter(each.candidate, each.measured.scaled(sites.take(rows)))
             factors = slice(starts[each.measured.output], starts[each.measured.output + 1])
             own_sd[:, rows], loadings[rows, factors] = found.own_sd, found.shared[0]
         return Scatter(loadings, np.eye(starts[-1])[None], own_sd)
@@ -103,18 +106,18 @@ def _parameters(
     ]
     each_output = list(zip(outputs, conditioned.linearised, covariances, strict=True))
     information = np.sum([line.information(own) for _, line, own in each_output], axis=0)
-    entries = draw_entries(information, PROPOSALS, rng)
+    factors = draw_factors(information, PROPOSALS, rng)
     like = parameters.some_calibrated(PROPOSALS, rng)
-    theta = parameters.values(parameters.scores(entries), like)
+    theta = parameters.values(parameters.scores(factors), like)
     in_each_group = allowed(parameters.space, np.concatenate(theta))
     meets = in_each_group.reshape(PROPOSALS, -1).all(axis=1)
     if not meets.any():
         return parameters.with_new_groups(like[0], rng)
-    theta, entries = theta[meets], entries[meets]
+    theta, factors = theta[meets], factors[meets]
     log_weight = np.zeros(len(theta))
     for output, line, own in each_output:
         exact = output.rows.value - output.simulator.mean(output.rows, theta)
-        linear = line.residual - entries @ line.slopes.T
+        linear = line.residual - factors @ line.jacobian.T
         log_weight += log_density(exact, own + line.emulator)
         log_weight -= log_density(linear, own + line.emulator + line.curvature)
     return parameters.with_new_groups(theta[rng.choice(len(theta), p=softmax(log_weight))], rng)
@@ -145,7 +148,10 @@ class Blunders:
     share: float  # of the measurements of those outputs
 
     def shifts(self, sites: Sites, rng: np.random.Generator) -> Floats:
-        """As often, at any site of the same output, and from half to twice as far either way."""
+        """What blunders add to fresh measurements at the sites: 0 for most.
+
+        They are as frequent as the real ones of that output, and from half to twice as large.
+        """
         shifts = np.zeros(len(sites))
         for output in np.unique(self.output):
             rows = np.flatnonzero((sites.output == output) & (rng.random(len(sites)) < self.share))

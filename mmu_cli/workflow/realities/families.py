@@ -33,7 +33,7 @@ FAINTEST = 0.25  # an error that hardly shows at any site is not scaled up by mo
 
 
 @dataclass(frozen=True)
-class Places:
+class ScaledSites:
     """One output's sites, as the families see them.
 
     `coordinates` are the inputs that have ranges, and a curve's index, scaled so that the measured
@@ -72,6 +72,7 @@ class Choices:
         return self.scores[:, None, self.used - count : self.used]
 
     def log_normal(self, median: float, spread: float, count: int = 1) -> Floats:
+        """The next `count` hyperparameters, log-normal with the log's sd `spread`."""
         return median * np.exp(spread * self.normal(count))
 
     def one_of(self, weights: Floats) -> Ints:
@@ -86,49 +87,52 @@ class Family:
 
     name: str
     words: str
-    shape: Callable[[Places, Choices], Floats]
+    shape: Callable[[ScaledSites, Choices], Floats]
     needs_coordinate: bool = True
     has_more_blunders: bool = False
 
-    def features(self, places: Places, domain: Places, choose: Callable[[], Choices]) -> Floats:
-        """At `places`, scaled so that the error has a root mean square of 1 over the `domain`.
+    def features(
+        self, scaled: ScaledSites, domain: ScaledSites, choose: Callable[[], Choices]
+    ) -> Floats:
+        """The error's features (candidate, site, feature) at the `scaled` sites.
 
-        `choose` gives the same choices afresh each time.
+        The error has a root mean square of 1 over the `domain`. `choose` gives the same choices
+        afresh each time.
         """
-        shape = self.shape if places.coordinates.size or not self.needs_coordinate else _smooth
-        own = shape(places, choices := choose())
-        on_domain = own if places is domain else shape(domain, choose())
+        shape = self.shape if scaled.coordinates.size or not self.needs_coordinate else _smooth
+        own = shape(scaled, choices := choose())
+        on_domain = own if scaled is domain else shape(domain, choose())
         size = np.sqrt((on_domain**2).sum(axis=2, keepdims=True).mean(axis=1, keepdims=True))
         share = np.minimum(choices.log_normal(*BACKGROUND), 1)
-        background = share * _process(places, choices, SMOOTH_LENGTH, choices.waves // 2)
+        background = share * _process(scaled, choices, SMOOTH_LENGTH, choices.waves // 2)
         return _joined(own / np.maximum(size, FAINTEST), background)
 
 
-def _smooth(at: Places, choices: Choices) -> Floats:
+def _smooth(at: ScaledSites, choices: Choices) -> Floats:
     return _process(at, choices, SMOOTH_LENGTH, choices.waves)
 
 
-def _rough(at: Places, choices: Choices) -> Floats:
+def _rough(at: ScaledSites, choices: Choices) -> Floats:
     return _process(at, choices, ROUGH_LENGTH, choices.waves, rough=True)
 
 
-def _proportional(at: Places, choices: Choices) -> Floats:
+def _proportional(at: ScaledSites, choices: Choices) -> Floats:
     return at.simulated[:, None] * _process(at, choices, SLOW_LENGTH, choices.waves // 2)
 
 
-def _trend(at: Places, choices: Choices) -> Floats:
+def _trend(at: ScaledSites, choices: Choices) -> Floats:
     slopes = _lines(at, choices)
     return _joined(np.ones_like(slopes[..., :1]), slopes)
 
 
-def _drift(at: Places, choices: Choices) -> Floats:
+def _drift(at: ScaledSites, choices: Choices) -> Floats:
     """To first order, a parameter that changes along a coordinate adds its slope times that."""
     slopes = at.sensitivity * choices.log_normal(*RELEVANCE, at.sensitivity.shape[1])
     lines = _lines(at, choices)
     return (slopes[..., None] * lines[..., None, :]).reshape(*lines.shape[:2], -1)
 
 
-def _onset(at: Places, choices: Choices) -> Floats:
+def _onset(at: ScaledSites, choices: Choices) -> Floats:
     """It sets in towards one edge of the measurements, most often one that is predicted past."""
     low, high = at.measured
     edge = choices.one_of(ONSET_WITHIN + np.append(low, 1 - high))
@@ -139,7 +143,7 @@ def _onset(at: Places, choices: Choices) -> Floats:
     return _plain_or_relative(at, (ONSET_TOE * np.logaddexp(0, distance / ONSET_TOE)) ** power)
 
 
-def _local(at: Places, choices: Choices) -> Floats:
+def _local(at: ScaledSites, choices: Choices) -> Floats:
     along = at.coordinates.T[choices.one_of(np.ones(at.coordinates.shape[1])), :, None]
     distance = (along - ndtr(choices.normal())) / choices.log_normal(*BUMP_WIDTH)
     return _plain_or_relative(at, np.exp(-(distance**2) / 2))
@@ -164,7 +168,7 @@ FAMILIES = (
 
 
 def _process(
-    at: Places, choices: Choices, length: float, count: int, rough: bool = False
+    at: ScaledSites, choices: Choices, length: float, count: int, rough: bool = False
 ) -> Floats:
     """A Gaussian process of variance 1, as random Fourier features (Rahimi and Recht, 2007).
 
@@ -186,14 +190,14 @@ def _process(
     return np.sqrt(2 / count) * np.cos(phase.astype(np.float32))
 
 
-def _lines(at: Places, choices: Choices) -> Floats:
+def _lines(at: ScaledSites, choices: Choices) -> Floats:
     """A slope and a slight curvature along each coordinate."""
     centred = 2 * at.coordinates - 1
     relevance = choices.log_normal(*RELEVANCE, centred.shape[1])
     return _joined(relevance * centred, relevance * CURVATURE * centred**2)
 
 
-def _plain_or_relative(at: Places, shape: Floats) -> Floats:
+def _plain_or_relative(at: ScaledSites, shape: Floats) -> Floats:
     return _joined(shape, shape * at.simulated[:, None])
 
 

@@ -15,8 +15,8 @@ from mmu_cli.grouping import distinct, end_to_end
 from mmu_cli.methods.measurement_errors import absolute_sd, correlated
 from mmu_cli.problem.data import Observations, Sites, concatenated
 from mmu_cli.problem.space import Variable
-from mmu_cli.workflow.realities.families import RELEVANCE, Choices, Family, Places
-from mmu_cli.workflow.realities.simulator import NEW_GROUPS, Parameters, StandIn
+from mmu_cli.workflow.realities.families import RELEVANCE, Choices, Family, ScaledSites
+from mmu_cli.workflow.realities.simulator import NEW_GROUPS, EmulatedSimulator, Parameters
 
 MOST_ROWS, MOST_WANTED = 160, 60  # of one output: more are thinned evenly, as the cost is cubic
 MOST_SCORES = 2000  # more than any candidate has hyperparameters
@@ -33,7 +33,7 @@ SD_IS_RIGHT, SCATTER_GROWTH = 0.67, 2.0
 FAINT_OUTPUT = 0.05  # scatter that grows with the output keeps this share where that is 0
 
 
-class Scatters(NamedTuple):
+class SpecimenScatter(NamedTuple):
     """Between specimens: what is each site's own, and what a whole curve shares."""
 
     own_sd: Floats  # (candidate, site)
@@ -50,6 +50,7 @@ class Candidates:
     waves: int
 
     def choices(self, skipped: int = 0) -> Choices:
+        """What hands out the hyperparameters, from the one after the first `skipped`."""
         return Choices(self.scores[:, skipped:], self.seed, self.waves)
 
 
@@ -57,7 +58,7 @@ class Candidates:
 class MeasuredOutput:
     """`observations` are those of one output, and `wanted` its sites that will be predicted."""
 
-    simulator: StandIn
+    simulator: EmulatedSimulator
     parameters: Parameters
     output: int
     observations: Observations
@@ -101,12 +102,13 @@ class MeasuredOutput:
         """The simulator at the middle of the calibrated parameters."""
         return self.simulator.mean(sites, self._around_best_fit[:1])[0]
 
-    def places(self, sites: Sites) -> Places:
+    def scaled(self, sites: Sites) -> ScaledSites:
+        """The sites on the scales that the families use."""
         space, (low, high) = self.simulator.space, self._extent
         measured = (self.coordinates(self.observations) - low) / (high - low)
         simulated, slopes = self._simulated_and_slopes(sites)
         columns = [at for at, each in enumerate(space.inputs) if each.levels]
-        return Places(
+        return ScaledSites(
             (self.coordinates(sites) - low) / (high - low),
             sites.x[:, columns].astype(np.int64),
             simulated / self._sizes[0],
@@ -116,36 +118,40 @@ class MeasuredOutput:
         )
 
     @cached_property
-    def domain_places(self) -> Places:
-        return self.places(self.domain)
+    def scaled_domain(self) -> ScaledSites:
+        """The `domain` on those scales."""
+        return self.scaled(self.domain)
 
     def score_count(self, family: Family) -> int:
         """How many hyperparameters a candidate of the family has."""
         choices = Choices(np.zeros((1, MOST_SCORES)), 0, 2)
-        family.features(self.domain_places, self.domain_places, lambda: choices)
+        family.features(self.scaled_domain, self.scaled_domain, lambda: choices)
         return self._own_scores + choices.used
 
-    def error_features(self, candidates: Candidates, places: Places) -> Floats:
+    def error_features(self, candidates: Candidates, scaled: ScaledSites) -> Floats:
         """The model error's features (candidate, site, feature), in the user's units."""
         size = np.minimum(candidates.choices().log_normal(*ERROR_SIZE), LARGEST_ERROR)
         features = candidates.family.features(
-            places, self.domain_places, lambda: candidates.choices(self._own_scores)
+            scaled, self.scaled_domain, lambda: candidates.choices(self._own_scores)
         )
         return self._spread * size * features
 
-    def scatter(self, candidates: Candidates, places: Places) -> Scatters:
-        """It may grow with the output. Whole curves differ only where replicates can show it."""
+    def scatter(self, candidates: Candidates, scaled: ScaledSites) -> SpecimenScatter:
+        """How specimens differ at the sites, under each candidate.
+
+        The scatter may grow with the output. Whole curves differ only if replicates can show it.
+        """
         choices = candidates.choices(1)
         size, score = self._scatter_size(choices), choices.normal()
-        growth = np.hypot(FAINT_OUTPUT, places.simulated[:, None]) ** score.clip(0, 1)
+        growth = np.hypot(FAINT_OUTPUT, scaled.simulated[:, None]) ** score.clip(0, 1)
         shapes = np.column_stack(
-            [np.ones(len(places.simulated)), places.simulated, places.sensitivity]
+            [np.ones(len(scaled.simulated)), scaled.simulated, scaled.sensitivity]
         )
         shared = np.zeros((len(size), len(shapes), 0))
         if self.shared_factors:
             shared_size = self._scatter_size(choices)
             shared = shared_size * choices.log_normal(*RELEVANCE, shapes.shape[1]) * shapes
-        return Scatters((size * growth)[..., 0], shared)
+        return SpecimenScatter((size * growth)[..., 0], shared)
 
     @cached_property
     def shared_factors(self) -> int:
@@ -156,18 +162,18 @@ class MeasuredOutput:
 
     def row_features(self, candidates: Candidates) -> Floats:
         """The model error's features at the `rows`."""
-        return self.error_features(candidates, self.domain_places)[:, self.row_sites]
+        return self.error_features(candidates, self.scaled_domain)[:, self.row_sites]
 
     def error_covariance(self, candidates: Candidates) -> Floats:
-        """Of the model error at the `rows`: (candidate, row, row)."""
+        """The model error's covariance at the `rows`: (candidate, row, row)."""
         firsts, site = self._distinct_rows
-        features = self.error_features(candidates, self.domain_places)[:, : len(firsts)]
+        features = self.error_features(candidates, self.scaled_domain)[:, : len(firsts)]
         return (features @ features.mT)[:, site[:, None], site]
 
     def noise_covariance(self, candidates: Candidates) -> Floats:
-        """Of the scatter and the stated error at the `rows`: (candidate, row, row)."""
+        """The covariance of the scatter and the stated error: (candidate, row, row)."""
         own_sd, shared = (
-            each[:, self.row_sites] for each in self.scatter(candidates, self.domain_places)
+            each[:, self.row_sites] for each in self.scatter(candidates, self.scaled_domain)
         )
         covariance = np.tile(self._stated_covariance, (len(own_sd), 1, 1))
         if shared.size:

@@ -22,7 +22,7 @@ from mmu_cli.workflow.realities.conditioning import Conditioned, condition
 from mmu_cli.workflow.realities.drawn import Blunders, DrawnReality, DrawnUniverse
 from mmu_cli.workflow.realities.families import FAMILIES
 from mmu_cli.workflow.realities.measurements import MeasuredOutput
-from mmu_cli.workflow.realities.simulator import Parameters, StandIn
+from mmu_cli.workflow.realities.simulator import EmulatedSimulator, Parameters
 
 LEAST_EVIDENCE = -5.0  # log Bayes factor against the best family: 150 to 1, Kass and Raftery's bar
 LEAST_P_VALUE = 0.001  # of the real residuals, in the median of the realities checked
@@ -104,11 +104,11 @@ def wanted_sites(spec: Spec, given: Given) -> Sites:
 
 
 def residual_p_value(reality: DrawnReality) -> float:
-    """How often a trial's residuals from a reality are as large, or as patterned, as the real.
+    """The p-value of the real measurements' residuals from a reality, by size and by pattern.
 
-    Whitened by its noise, a trial's are independent standard normals, and so are the real ones if
-    the reality's family is right (Johnson, 2007). A pattern is a lean to one side, or a likeness
-    between neighbours along a coordinate. The least of the p-values is corrected for their number.
+    If the reality's family is right, the residuals whitened by its noise are independent standard
+    normals (Johnson, 2007). They are tested for their size, for a mean other than 0, and for
+    autocorrelation along each coordinate. The least p-value is multiplied by their number.
     """
     p_values = []
     for each in reality.outputs:
@@ -117,12 +117,14 @@ def residual_p_value(reality: DrawnReality) -> float:
         residuals = solve_triangular(root, rows.value - reality.at(rows), lower=True)
         p_values.append(chdtrc(len(rows), residuals @ residuals))
         if len(rows) > 1:
-            lean = abs(residuals.mean()) / (residuals.std(ddof=1) or 1.0) * np.sqrt(len(rows))
-            p_values.append(2 * stdtr(len(rows) - 1, -lean))
+            t_statistic = (
+                abs(residuals.mean()) / (residuals.std(ddof=1) or 1.0) * np.sqrt(len(rows))
+            )
+            p_values.append(2 * stdtr(len(rows) - 1, -t_statistic))
         for along in [np.arange(len(rows)), *output.coordinates(rows).T]:
             ordered = residuals[np.argsort(along, kind="stable")]
-            likeness = ordered[1:] @ ordered[:-1] / (ordered @ ordered or 1.0)
-            p_values.append(ndtr(-likeness * np.sqrt(len(rows))))
+            autocorrelation = ordered[1:] @ ordered[:-1] / (ordered @ ordered or 1.0)
+            p_values.append(ndtr(-autocorrelation * np.sqrt(len(rows))))
     return min(len(p_values) * min(p_values), 1.0)
 
 
@@ -139,7 +141,8 @@ def _measured_outputs(
     wrong &= np.isin(seen.output, seen.output[~wrong])
     share = wrong.sum() / max(np.isin(seen.output, seen.output[wrong]).sum(), 1)
     blunders = Blunders(seen.output[wrong], np.abs(seen.value - checked.mean)[wrong], share)
-    simulator = StandIn(given.space, calibrator.stand_in(given, posterior, wanted, runtime))
+    emulator = calibrator.stand_in(given, posterior, wanted, runtime)
+    simulator = EmulatedSimulator(given.space, emulator)
     parameters = Parameters.of(given.space, posterior)
     outputs = [
         MeasuredOutput(

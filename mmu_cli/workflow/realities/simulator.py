@@ -25,11 +25,12 @@ NEGLIGIBLE = 1e-8  # of an emulator's largest variance: below this lies only rou
 
 @dataclass(frozen=True)
 class Parameters:
-    """Every group's parameters, as a function of independent standard normal `entries`.
+    """Every group's parameters, as a function of independent standard normal factors.
 
     A parameter's normal score is a part that all groups share plus a part of the group's own, with
-    the sd `own`: 0 if the groups are identical, 1 if independent. The score maps to the prior's
-    quantile. Levels are not varied so, but taken from `calibrated`, the draws of a posterior.
+    the sd `group_sd`: 0 if the groups are identical, 1 if independent. The score maps to the
+    prior's quantile. Levels are not varied so, but taken from `calibrated`, the draws of a
+    posterior.
     """
 
     space: Space
@@ -37,11 +38,15 @@ class Parameters:
 
     @classmethod
     def of(cls, space: Space, posterior: Posterior) -> Self:
+        """The parameters of a space, with the draws of a posterior to start from."""
         return cls(space, posterior.parameter_draws(space))
 
     @cached_property
-    def own(self) -> Floats:
-        """A hierarchical parameter's groups differ by as much as the posterior has them do."""
+    def group_sd(self) -> Floats:
+        """The sd of a group's own part of each parameter's normal score.
+
+        A hierarchical parameter's groups differ by as much as they do in the posterior.
+        """
         links = [each.link for each in self.space.parameters]
         between = np.sqrt(self.scores_of(self.calibrated).var(axis=1).mean(axis=0)).clip(0.01, 0.99)
         return np.select(
@@ -50,15 +55,15 @@ class Parameters:
 
     @cached_property
     def loadings(self) -> Floats:
-        """The scores (group, parameter) that each entry adds: (group, parameter, entry)."""
+        """The scores (group, parameter) that each factor adds: (group, parameter, factor)."""
         groups, count = self.calibrated.shape[1:]
-        shared = np.tile(np.diag(np.sqrt(1 - self.own**2)), (groups, 1))
-        both = np.hstack([shared, np.kron(np.eye(groups), np.diag(self.own))])
+        shared = np.tile(np.diag(np.sqrt(1 - self.group_sd**2)), (groups, 1))
+        both = np.hstack([shared, np.kron(np.eye(groups), np.diag(self.group_sd))])
         return both[:, both.any(axis=0)].reshape(groups, count, -1)
 
-    def scores(self, entries: Floats) -> Floats:
-        """From entries (draw, entry) to normal scores (draw, group, parameter)."""
-        return np.einsum("gpe,de->dgp", self.loadings, entries)
+    def scores(self, factors: Floats) -> Floats:
+        """From factors (draw, factor) to normal scores (draw, group, parameter)."""
+        return np.einsum("gpf,df->dgp", self.loadings, factors)
 
     def scores_of(self, theta: Floats) -> Floats:
         """The normal scores of parameters (..., parameter). Those with levels have 0."""
@@ -77,14 +82,15 @@ class Parameters:
         return np.where([bool(each.levels) for each in self.space.parameters], like, values)
 
     def some_calibrated(self, count: int, rng: np.random.Generator) -> Floats:
+        """`count` of the posterior's draws, picked at random: (draw, group, parameter)."""
         return self.calibrated[rng.integers(len(self.calibrated), size=count)]
 
     def with_new_groups(self, theta: Floats, rng: np.random.Generator) -> Floats:
         """Parameters (group, parameter), followed by those of groups that no level names."""
         if not self.space.groups:
             return theta
-        centre = self.scores_of(theta).mean(axis=0) * (self.own < 1)
-        scores = centre + self.own * rng.standard_normal((NEW_GROUPS, len(self.own)))
+        centre = self.scores_of(theta).mean(axis=0) * (self.group_sd < 1)
+        scores = centre + self.group_sd * rng.standard_normal((NEW_GROUPS, len(self.group_sd)))
         return np.vstack([theta, self.values(scores, rng.choice(theta, NEW_GROUPS))])
 
     @cached_property
@@ -106,7 +112,7 @@ class EmulatorError:
 
 
 @dataclass(frozen=True)
-class StandIn:
+class EmulatedSimulator:
     """An emulator, asked for its outputs at sites. Parameters are (group, parameter)."""
 
     space: Space

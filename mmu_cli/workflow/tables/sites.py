@@ -80,7 +80,10 @@ def _with_row_sds(spec: Spec, sites: Sites, points: PointSet, rows: Ints) -> Sit
 def sites_in_rows(
     spec: Spec, points: PointSet, chosen: list[tuple[Ints, Floats]]
 ) -> tuple[Sites, Ints]:
-    """Sites from each output's rows and their indices, by experiment; and the row of each site."""
+    """The sites in some rows of `points`, in order of experiment, and the row of each.
+
+    `chosen` holds each output's rows, and its index values there.
+    """
     rows, index = map(np.concatenate, zip(*chosen, strict=True))
     output = np.repeat(np.arange(len(chosen)), [len(each) for each, _ in chosen])
     experiment = experiment_numbers(spec.space, points)[rows]
