@@ -43,8 +43,10 @@ def of_simulations(spec: Spec) -> Sources:
         if part.stochastic is not None or part.replicates > 1:
             sources[label] = [sources[label], part.stochastic, part.replicates]
         if part.table:
-            sources |= {file: spec.folder / file for file in files_of(part.table)}
-            sources |= {} if isinstance(part.table, str) else {f"{label}'s table": part.table}
+            files = files_of(part.table)
+            sources |= {file: spec.folder / file for file in files}
+            if not (isinstance(part.table, str) and part.table in files):  # one whole file
+                sources[f"{label}'s table"] = part.table
         elif part.design:
             sources[f"{label}'s model"] = of_model(spec, part)
             sources[f"{label}'s design"] = [part.design, part.allow_failures]
@@ -91,6 +93,9 @@ def of_emulator(spec: Spec, method: Method) -> Sources:
     calibrator = built_in(method)
     settings = _settings_of(calibrator).items()
     read = {key: value for key, value in settings if key in calibrator.emulator_keys}
+    in_logs = [each.name for each in spec.space.parameters if each.prior.kind.startswith("log-")]
+    if in_logs and not calibrator.as_published:
+        read["a prior in the logarithm"] = in_logs
     return _variables(spec) | {"seed": spec.seed} | read
 
 
@@ -141,7 +146,7 @@ def of_trials(spec: Spec, method: AnyMethod) -> str:
     experiments = fingerprint(of_experiments(spec), spec.trials.vary)
     runs, emulator = fingerprint(_of_format_1(of_simulations(spec))), ""
     for emulated in with_emulators([method]):
-        emulator = fingerprint(runs, of_emulator(spec, emulated))
+        emulator = fingerprint(runs, _of_format_1(of_emulator(spec, emulated)))
     told = of_method(spec, method)
     if calibrator_of(spec, method).name not in HAD_LATER_SOURCES:
         told = _of_format_1(told)

@@ -5,8 +5,9 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
-from specs import write_spec
+from specs import small_spec, write_spec
 
 from mmu_cli.spec.document import parse
 
@@ -178,3 +179,22 @@ def test_no_method_needs_the_truth(mmu, finished):
     (finished / "truth.h5").unlink()
     for stage in ("fit-bmars", "calibrate", "predict"):
         assert "wrote" in mmu(stage, "spec.yaml", "--method", "filter", "--force").ok().err
+
+
+@pytest.mark.parametrize(
+    ("setting", "stale"),
+    [
+        ("simulator.table=runs.npz:new", "simulations.h5"),
+        ("parameters.D.prior=log-uniform", "gp/emulator.h5"),
+        ("parameters.D.prior={distribution: log-normal, mean: -1, sd: 1}", "gp/emulator.h5"),
+    ],
+)
+def test_what_a_table_of_runs_and_its_emulator_are_made_from(mmu, setting, stale):
+    unit = np.random.default_rng(0).random((3, 12))
+    columns = [1 + 7 * unit[0], 0.004 + 0.012 * unit[1], 0.133 + 0.4 * unit[2], unit.sum(axis=0)]
+    runs = np.rec.fromarrays(columns, names="width,sigma_a,D,reflected")
+    np.savez("runs.npz", old=runs, new=runs[1:])
+    write_spec(small_spec(simulator={"table": "runs.npz:old"}))
+    mmu("run-simulator", "spec.yaml").ok()
+    mmu("fit-gp", "spec.yaml").ok()
+    assert re.search(rf"{stale} +stale", mmu("status", "spec.yaml", "--set", setting).out)
