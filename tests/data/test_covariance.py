@@ -167,3 +167,11 @@ def test_a_universe_draws_such_errors(spec_of, keys, expected):
         first = [0, 1, 1000, 1001]
         assert_allclose(covariance_of(seen.take(first)), expected)
         assert seen.correlation[0, 2] == 0
+
+
+def test_a_matrix_of_the_outputs_is_not_given_to_the_first_experiment_alone(observed):
+    table, matrix = "x,y,z\n1,0,1\n2,2,3\n", text(COVARIANCE[:2, :2], ["y", "z"])
+    with pytest.raises(BadInput, match="rows for only 1 of the 2 measurements of y"):
+        observed(table, {"covariance": "c"}, "yz", c=matrix)
+    seen = observed(table, {"covariance": ["c", "c"]}, "yz", c=matrix)
+    assert_allclose(covariance_of(seen), np.kron(np.eye(2), COVARIANCE[:2, :2]))

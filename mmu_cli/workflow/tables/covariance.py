@@ -127,7 +127,7 @@ def _assigned(
     space: Space, blocks: list[Block], sites: Sites, free: Ints
 ) -> Iterator[tuple[Block, Ints]]:
     """Each block with the sites of its rows. Blocks take the `free` sites in turn."""
-    total = len(free)
+    total, every = len(free), free
     for block in sorted(blocks, key=lambda each: each.names is None):
         rows = free[: len(block.covariance)]
         if block.names:
@@ -149,6 +149,14 @@ def _assigned(
             f"noise.covariance has {given:,} rows in {', '.join(each.title for each in blocks)}, "
             f"and there are {total:,} measurements. A missing value has no row"
         )
+    for position, output in enumerate(space.outputs):
+        count, left = (np.count_nonzero(sites.output[each] == position) for each in (every, free))
+        if 0 < left < count:
+            raise BadInput(
+                f"noise.covariance has rows for only {count - left:,} of the {count:,} "
+                f"measurements of {output.name}. If a matrix holds for each experiment, list its "
+                "file once for each, or give sds and `error_correlation`"
+            )
 
 
 def _rows_named(space: Space, title: str, names: Floats, sites: Sites, free: Ints) -> Ints:
