@@ -55,16 +55,20 @@ class Expected:
     labels: Collection[str] = ()
 
     def among(self, heading: str) -> str | None:
-        """Which name a heading is, as it stands, less its unit, or less a curve's index value."""
+        """Which name a heading is, as it stands, less its unit, or less a curve's index value.
+
+        Letter case counts only between names that differ in nothing else, such as `T` and `t`.
+        """
         if NUMBER.fullmatch(heading):
             return heading if heading in self.names else None
         bare = name_and_unit(heading)[0]
         spellings = (heading, bare, re.sub(r"[\s_@:=-]*[\d.]+$", "", bare))
-        return next(filter(None, map(self._by_spelling.get, map(folded, spellings))), None)
+        keys = (key for each in spellings for key in (each, folded(each)))
+        return next(filter(None, map(self._by_spelling.get, keys)), None)
 
     @cached_property
     def _by_spelling(self) -> dict[str, str]:
-        return {folded(name): name for name in self.names}
+        return {spelled(name): name for spelled in (folded, str) for name in self.names}
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,8 +218,9 @@ class Table:
         return tuple(column.heading for column in self.columns)
 
     def find(self, name: str) -> Column | None:
-        """The column with this heading or, failing that, with it in other case or with a unit."""
-        for key in ("exact", name), ("loose", folded(name)), ("unitless", folded(name)):
+        """The column with this heading or, failing that, with a unit or in other letter case."""
+        loose = folded(name)
+        for key in ("exact", name), ("bare", name), ("loose", loose), ("loose and bare", loose):
             found = self._positions.get(key, [])
             if len(found) > 1:
                 raise BadInput(
@@ -230,9 +235,11 @@ class Table:
     def _positions(self) -> dict[tuple[str, str], list[int]]:
         positions = defaultdict(list)
         for at, heading in enumerate(self.headings):
+            bare = name_and_unit(heading)[0]
             positions["exact", heading].append(at)
+            positions["bare", bare].append(at)
             positions["loose", folded(heading)].append(at)
-            positions["unitless", folded(name_and_unit(heading)[0])].append(at)
+            positions["loose and bare", folded(bare)].append(at)
         return positions
 
 

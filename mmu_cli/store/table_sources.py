@@ -76,7 +76,7 @@ def read_table(source: Source, folder: Path, expected: Expected, top_only: bool 
             tables.append(_file(part, folder, expected, top_only))
         else:
             tables.append(Table(IN_MEMORY, _sheet(IN_MEMORY, part).columns))
-    return reduce(lambda left, right: _side_by_side(left, right, not top_only), tables)
+    return reduce(lambda left, right: _side_by_side(left, right, expected, not top_only), tables)
 
 
 def files_of(source: Source) -> list[str]:
@@ -340,12 +340,14 @@ def _under(names: list[str], table: Table, expected: Expected) -> Iterator[Colum
         raise BadInput(f"{table.name} has {len(rest)} columns, for the names {', '.join(names)}")
 
 
-def _side_by_side(left: Table, right: Table, match_rows: bool) -> Table:
+def _side_by_side(left: Table, right: Table, expected: Expected, match_rows: bool) -> Table:
     """Rows go together by the columns that both have, such as a run's id, or else in order."""
-    theirs = {folded(each.heading): each for each in right.columns if each.heading}
-    shared = [
-        (each, theirs[key]) for each in left.columns if (key := folded(each.heading)) in theirs
-    ]
+
+    def key(column: Column) -> tuple[str, str | None]:
+        return folded(column.heading), expected.among(column.heading)
+
+    theirs = {key(each): each for each in right.columns if each.heading}
+    shared = [(each, theirs[key(each)]) for each in left.columns if key(each) in theirs]
     columns = list(left.columns)
     if shared and match_rows:
         ours, others = (

@@ -85,7 +85,7 @@ FORMS = {
     ),
     **{
         heading: lambda heading=heading: saved("r.csv", DESIGN.join(wide(heading)))
-        for heading in ("y_{}", "Y({})", "y@{} (m)", "y t={}s", "y.{}", "t={}", "{}")
+        for heading in ("y_{}", "y({})", "Y({})", "y@{} (m)", "y t={}s", "y.{}", "t={}", "{}")
     },
     "numbered": lambda: [saved("r.csv", DESIGN.join(pd.DataFrame(Y).add_prefix("y"))), {"t": T}],
     "side by side": lambda: [saved("a.csv", DESIGN), saved("b.csv", wide("y_{}"))],
@@ -251,3 +251,28 @@ def test_points_to_predict_at_may_be_any_table(spec_of, table):
     spec = spec_of({"train": {"table": "at.csv"}}, None, {"at.csv": "x,y\n1,2\n3,4\n"})
     seen = measured_experiments(spec, None)[0].observations
     assert sites_from_table(table, spec, seen).x.tolist() == [[1], [3]]
+
+
+def with_units(table):
+    return table.rename(columns={"x": "T (K)", "t": "t (s)"})
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        lambda: with_units(LONG),
+        lambda: with_units(LONG).rename(columns={"t (s)": "t"}),
+        lambda: workbook(runs=with_units(LONG), other=LONG[["slope", "t", "y"]]),
+        lambda: netcdf("scipy", y=(("run", "t"), Y), T=("run", X), slope=("run", SLOPE), t=T),
+        lambda: [
+            DESIGN.assign(run=range(4)).rename(columns={"x": "T"}),
+            LONG[["t", "y"]].assign(run=LONG.index),
+        ],
+    ],
+)
+def test_names_that_differ_only_in_case_are_told_apart(spec_of, table):
+    inputs = {"T": {"range": [0, 4]}}
+    spec = spec_of({"train": {"T": [1], "t": [2]}}, outputs=CURVE, inputs=inputs)
+    found = runs_from_table(spec, Simulator(table=table()))
+    assert_array_equal(found.points, DESIGN)
+    assert_array_equal(found.responses[0].values, Y)

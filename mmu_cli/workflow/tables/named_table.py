@@ -303,9 +303,9 @@ def _by_name(table: Table, space: Space, columns: Mapping[str, str | int]) -> di
     """
     names = space.column_names
     index_of = {name: each.index for each in space.outputs for name in (each.name, each.sd_name)}
-    exact = {
-        name: column for name in names if name in table.headings and (column := table.find(name))
-    }
+    written = {name_and_unit(each.heading)[0]: each for each in table.columns}
+    written |= {each.heading: each for each in table.columns}
+    exact = {name: written[name] for name in names if name in written}
     found: dict[str, Column] = {}
     for name in sorted(names, key=lambda it: (bool(index_of.get(it)), it not in columns, -len(it))):
         others = [*found.values(), *(each for other, each in exact.items() if other != name)]
