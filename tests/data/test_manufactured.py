@@ -11,6 +11,7 @@ from mmu_cli.stages.generate_experiments import make_experiments
 from mmu_cli.store.fingerprint import fingerprint
 from mmu_cli.workflow.manufacture.reality import Reality
 from mmu_cli.workflow.manufacture.universe import manufacture
+from mmu_cli.workflow.tables.columns import experiments_rows
 
 GROUPED = {"inputs": {"x": {"range": [0, 4]}, "lab": {"levels": ["p", "q"]}}, "groups": "lab"}
 CURVE = {"reality": "curve", "outputs": {"y": {"index": "t"}}}
@@ -234,3 +235,11 @@ def test_quantiles_are_scipys(kind, ends):
     found = quantile(Variable("k", *ends, prior=Prior(kind, 1.0, 0.7)), shares)
     exact = truncnorm.ppf(shares, *(scale(ends) - 1.0) / 0.7, 1.0, 0.7)
     assert scale(found) == pytest.approx(exact, rel=1e-9)
+
+
+@pytest.mark.parametrize("outputs", [["y", "z"], ["z", "y"]])
+def test_a_covariance_with_no_names_is_in_the_order_of_the_exported_table(spec_of, outputs):
+    noise = {"covariance": np.diag([1, 4, 9, 16]).tolist()}
+    spec = spec_of({"noise": noise}, "pair", outputs=outputs)
+    table = experiments_rows(spec, make_experiments(spec)[0].observations)
+    assert [table[f"{name}_sd"].tolist() for name in outputs] == [[1, 3], [2, 4]]

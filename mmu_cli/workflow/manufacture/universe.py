@@ -8,16 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from mmu_cli.arrays import Floats
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs import sets
 from mmu_cli.designs.sets import PointSet, check_size
 from mmu_cli.grouping import distinct
 from mmu_cli.methods.measurement_errors import absolute_sd
+from mmu_cli.problem.data import Sites
 from mmu_cli.problem.experiments import Evidence, Truth
+from mmu_cli.problem.space import Space
 from mmu_cli.workflow.manufacture.noise import Instruments
 from mmu_cli.workflow.manufacture.reality import Exact, Reality
 from mmu_cli.workflow.tables.covariance import as_told, check_correlated, stated_covariance
-from mmu_cli.workflow.tables.long_form import each_experiment
+from mmu_cli.workflow.tables.long_form import SideBySide, each_experiment
 from mmu_cli.workflow.tables.points import TEST, TRAIN
 from mmu_cli.workflow.tables.sites import with_values
 
@@ -48,7 +50,7 @@ def manufacture(
     exact = reality.at(train, TRAIN)
     exact_test = reality.at(_distinct(train) if test is None else test, TEST)
 
-    in_order = np.arange(len(exact.sites))
+    in_order = _as_exported(space, exact.sites, written)
     once, correlation = stated_covariance(space, experiments, folder, exact.sites, in_order)
     measured = instruments.measure(once, _replicated(reality, exact, TRAIN), TRAIN, correlation)
     sites, replicate, site = each_experiment(once, len(measured))
@@ -66,6 +68,12 @@ def manufacture(
     no_parameters = np.full((len(space.groups) or 1, len(space.parameters)), np.nan)
     truth = Truth(exact.mean[site], exact_test.mean, fresh, no_parameters)
     return Manufactured(evidence, truth, exact, exact_test)
+
+
+def _as_exported(space: Space, sites: Sites, written: list[str]) -> Ints:
+    """The sites line by line of the table `experiments`, whose outputs are `written` in order."""
+    column = np.array([written.index(each.name) for each in space.outputs])[sites.output]
+    return np.lexsort([column, SideBySide.of(space, sites).row])
 
 
 def _replicated(reality: Reality, exact: Exact, key: str) -> Floats:
