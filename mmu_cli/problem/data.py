@@ -20,6 +20,11 @@ class Response:
     values: Annotated[Floats, "run", "index"]
     sd: Annotated[Floats, "run", "index"] | None = None
 
+    @property
+    def stated_sd(self) -> Floats:
+        """`sd`, with NaN throughout if no run states any."""
+        return np.full_like(self.values, np.nan) if self.sd is None else self.sd
+
     def take(self, rows: Ints | Flags | slice) -> "Response":
         """The response of some of the runs."""
         return Response(self.grid, self.values[rows], None if self.sd is None else self.sd[rows])

@@ -254,7 +254,7 @@ def _stacked(space: Space, parts: Sequence[Runs]) -> Runs:
 
 def _stacked_response(output: Output, parts: Sequence[Response]) -> Response:
     values = [part.values for part in parts]
-    sds = [np.full_like(part.values, np.nan) if part.sd is None else part.sd for part in parts]
+    sds = [part.stated_sd for part in parts]
     if not output.index:
         is_stated = any(part.sd is not None for part in parts)
         return Response(parts[0].grid, np.vstack(values), np.vstack(sds) if is_stated else None)

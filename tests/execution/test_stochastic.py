@@ -8,6 +8,7 @@ from mmu_cli.methods.runtime import Runtime
 from mmu_cli.spec.loading import load_spec
 from mmu_cli.workflow.cross_validation import _refits
 from mmu_cli.workflow.simulation import make_runs
+from mmu_cli.workflow.tables.columns import simulations_rows
 
 
 @pytest.mark.parametrize(
@@ -54,6 +55,7 @@ def test_the_runs_carry_the_error_that_the_code_states(project, output, returned
     spec = load_spec(project.spec(xs=[1, 2], sections=sections, stochastic=True))
     runs = make_runs(spec, None, 1)
     assert (runs.stochastic, runs.responses[0].sd.tolist()) == (True, sd)
+    assert simulations_rows(spec, runs)["y_sd"].tolist() == [each for row in sd for each in row]
 
 
 def test_replicates_of_a_deterministic_model_are_refused(mmu, project):

@@ -68,12 +68,10 @@ def apart_from(taken: Collection[str], entries: Mapping[str, Entry]) -> dict[str
 def experiments_rows(spec: Spec, observations: Observations) -> Columns:
     """The table `experiments`: inputs, indices, outputs and any stated sds."""
     rows = SideBySide.of(spec.space, observations)
-    sds = _in_order(rows.spread(observations.sd), spec.outputs)
-    headings = {output.name: output.sd_name for output in spec.space.outputs}
     return (
         site_columns(spec, observations.take(rows.firsts))
         | _in_order(rows.spread(observations.value), spec.outputs)
-        | {headings[name]: sd for name, sd in sds.items() if not np.isnan(sd).all()}
+        | _stated_sds(spec, rows, observations.sd)
     )
 
 
@@ -81,6 +79,7 @@ def simulations_rows(spec: Spec, runs: Runs) -> Columns:
     """The table `simulations`. The group's column is blank if one simulator serves every group."""
     space, grids = spec.space, [each.grid for each in runs.responses]
     values = np.hstack([each.values for each in runs.responses])
+    sds = np.hstack([each.stated_sd for each in runs.responses])
     run, column = np.nonzero(~np.isnan(values))
     output = np.repeat(np.arange(len(grids)), list(map(len, grids)))[column]
     sites = stated_sites(spec, runs.x[run], output, np.concatenate(grids)[column], run)
@@ -90,7 +89,15 @@ def simulations_rows(spec: Spec, runs: Runs) -> Columns:
         variable_columns(space.variables, runs.points[run[rows.firsts]], order)
         | _in_order(rows.settings(), space.indices)
         | _in_order(rows.spread(values[run, column]), spec.outputs)
+        | _stated_sds(spec, rows, sds[run, column])
     )
+
+
+def _stated_sds(spec: Spec, rows: SideBySide, sd: Floats) -> Columns:
+    """From each site's sd, a column `OUTPUT_sd` for each output that has any."""
+    headings = {output.name: output.sd_name for output in spec.space.outputs}
+    columns = _in_order(rows.spread(sd), spec.outputs)
+    return {headings[name]: each for name, each in columns.items() if not np.isnan(each).all()}
 
 
 def _in_order(columns: Columns, names: Iterable[str]) -> Columns:
