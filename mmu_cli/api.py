@@ -96,7 +96,8 @@ class Study:
         self._source = spec if isinstance(spec, Mapping) else Path(spec)
         self._run_dir = None if run_dir is None else Path(run_dir)
         self._methods = [methods] if isinstance(methods, str) else list(methods)
-        self._settings = _as_texts(settings) if isinstance(settings, Mapping) else list(settings)
+        texts = _as_texts(settings) if isinstance(settings, Mapping) else settings
+        self._settings = [texts] if isinstance(texts, str) else list(texts)
         self._jobs, self._force, self._console = jobs, force, console or Console()
         self._load()  # so that a bad spec is refused at once
 
@@ -224,7 +225,8 @@ class Study:
             quantiles: Further quantiles, such as `[0.01, 0.99]` for the columns `q01` and `q99`.
 
         Returns:
-            The columns of the table `predictions` and, with `at`, also `outside`; or of `draws`.
+            The columns of the table `predictions` and, with `at`, also `outside` and
+            `unmeasured`; or those of `draws`.
         """
         if at is None and (draws is not None or list(quantiles)):
             raise BadInput("--draws and --quantiles go with --at; or export the table `draws`")

@@ -15,7 +15,12 @@ from mmu_cli.scoring.extrapolation import outside_runs, unmeasured
 from mmu_cli.scoring.residuals import warn_of_blunders
 from mmu_cli.scoring.summaries import with_count
 from mmu_cli.spec.method_entries import AnyMethod
-from mmu_cli.workflow.predictions import check_draws, further_quantiles, study_predictions
+from mmu_cli.workflow.predictions import (
+    check_draws,
+    draws_to_reach,
+    further_quantiles,
+    study_predictions,
+)
 from mmu_cli.workflow.result_tables import draw_rows, prediction_rows
 from mmu_cli.workflow.tables.columns import Columns, apart_from
 from mmu_cli.workflow.tables.sites import sites_from_table
@@ -108,9 +113,8 @@ def _rows(
     marks: Mapping[str, Flags],
     further: Mapping[str, float],
 ) -> Iterator[Columns]:
-    for rows, prediction in predictor(workspace, method).marginals(sites):
-        columns = prediction_rows(
-            workspace.spec, method.name, sites.take(rows), prediction, further
-        )
+    spec, draws = workspace.spec, max(method.draws, draws_to_reach(further.values()))
+    for rows, prediction in predictor(workspace, method).with_draws(draws).marginals(sites):
+        columns = prediction_rows(spec, method.name, sites.take(rows), prediction, further)
         own = {name: np.repeat(it[rows], len(prediction.quantities)) for name, it in marks.items()}
         yield apart_from(own, columns) | own

@@ -32,6 +32,7 @@ TEST_QUANTILES = 100  # these leave the CRPS and every interval's width within 1
 TRAINING_DRAWS, TRAINING_QUANTILES = 200, 30  # enough for a 90% band; its ends are among them
 # For figures' bands: so many draws at each site, or if panels are many and small, so many in all.
 PROFILE_DRAWS, PROFILE_DRAWS_IN_ALL = 400, 500_000
+DRAWS_PAST_A_QUANTILE, MOST_DRAWS_OF_A_SITE = 2, 20_000  # for `--quantiles`
 
 
 @dataclass(frozen=True)
@@ -165,6 +166,17 @@ def further_quantiles(quantiles: str | Iterable[float], draws: int | None) -> di
     if (further := named_quantiles(quantiles)) and draws is not None:
         raise BadInput("give --draws or --quantiles; a table of draws has no quantiles")
     return further
+
+
+def draws_to_reach(probabilities: Iterable[float]) -> int:
+    """The draws that quantiles need. With fewer, a far one would be only the most extreme draw."""
+    tail = min((min(each, 1 - each) for each in probabilities), default=0.5)
+    if (count := round(DRAWS_PAST_A_QUANTILE / tail)) > MOST_DRAWS_OF_A_SITE:
+        raise BadInput(
+            f"a quantile must be at least {DRAWS_PAST_A_QUANTILE / MOST_DRAWS_OF_A_SITE:g} from 0 "
+            "and from 1, since it is read from draws; ask a `chance` question for a rarer event"
+        )
+    return count
 
 
 def check_draws(count: int | None, sites: int = 1) -> None:

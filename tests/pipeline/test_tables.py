@@ -166,3 +166,9 @@ def test_awkward_names_stay_text_and_stay_in_the_run_directory(mmu):
         "0.0",
     )
     assert mmu("export", "spec.yaml", "posterior").ok().rows[0]["draw_"] == "u"
+
+
+def test_a_quantile_past_the_methods_draws_is_not_their_extreme(mmu, finished):
+    at = "predict", "spec.yaml", "--method", "gp", "--at", "train.csv"
+    rows = mmu(*at, "--quantiles", "0.001,0.01").ok().rows  # of a method with 40 draws
+    assert all(float(row["q001"]) < float(row["q01"]) for row in rows if float(row["sd"]))

@@ -176,7 +176,11 @@ def test_quantiles_draws_and_a_posterior_to_hand_on(mmu):
     whole, handed = table(mmu(*export)), table(mmu(*export, "--parameters", "--draws", "500"))
     assert list(handed) == ["method", "slope"] and len(handed) == 500
     assert handed.slope.mean() == pytest.approx(whole.weight @ whole.slope, abs=0.02)
-    for wrong in ("--quantiles", "1,99"), ("--quantiles", "0.1", "--draws", "5"):
+    for wrong in (
+        ("--quantiles", "1,99"),
+        ("--quantiles", "1e-6"),
+        ("--quantiles", "0.1", "--draws", "5"),
+    ):
         assert mmu(*at, *wrong).code == 2
     assert mmu("export", "s.yaml", "scores", "--parameters").code == 2
 
