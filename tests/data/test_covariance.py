@@ -51,6 +51,8 @@ TWO_CURVES = "x,t,y,z\n1,20,0,2\n1,10,1,3\n"
             COVARIANCE,
         ),
         (SCALARS, "y", {"covariance": COVARIANCE.tolist()}, {}, COVARIANCE),
+        (SCALARS, "y", {"covariance": "c"}, {"c": text(COVARIANCE, range(4))}, COVARIANCE),
+        (SCALARS, "y", {"covariance": "c"}, {"c": text(COVARIANCE, range(4), True)}, COVARIANCE),
         (
             SCALARS,
             "y",

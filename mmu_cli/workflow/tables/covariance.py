@@ -93,6 +93,8 @@ def _block(space: Space, folder: Path, source: Source) -> Block:
     """A square table of numbers, which may have a header, and labels in its first column."""
     table = read_table(source, folder, Expected([each.name for each in space.outputs]))
     columns = [each for each in table.columns if each.heading or each.is_numeric or any(each.cells)]
+    if columns and _are_numbered(columns):
+        columns = [each.take(slice(1, None)) for each in columns]
     if columns and len(columns) == len(columns[0].cells) + 1:
         columns = columns[1:]
     if not columns or any(each.cells.shape != (len(columns),) for each in columns):
@@ -110,6 +112,13 @@ def _block(space: Space, folder: Path, source: Source) -> Block:
     names = [_measurement_named(space, each.heading) for each in columns]
     named = list(filter(None, names)) if all(names) else None
     return Block(table.name, (values + values.T) / 2, named)
+
+
+def _are_numbered(columns: Sequence[Column]) -> bool:
+    """Whether the first row only counts a square matrix's columns from 0, as pandas writes it."""
+    first_row = [label for each in columns for label in each.take(slice(1)).labels()]
+    numbers = list(range(len(columns[0].cells) - 1))
+    return first_row in (numbers, ["", *numbers])
 
 
 def _measurement_named(space: Space, heading: str) -> tuple[int, float] | None:
