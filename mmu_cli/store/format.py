@@ -162,7 +162,14 @@ SECTIONS = {
 }
 
 # Labels of `workspace/sources.py` that format 1 may not have recorded, and is not stale without.
-LATER_SOURCES = ("min or max", "a measured or test index", "a prior in the logarithm")
+LATER_SOURCES = (
+    "min or max",
+    "a measured or test index",
+    "a prior in the logarithm",
+    "a group's table",
+    "gives",
+    "what a trial is given",
+)
 HAD_LATER_SOURCES = ("filter", "own")  # the calibrators whose results recorded "min or max"
 
 

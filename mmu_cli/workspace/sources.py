@@ -14,14 +14,17 @@ from mmu_cli.spec.study import Spec
 from mmu_cli.store.fingerprint import fingerprint, without_added_defaults
 from mmu_cli.store.format import HAD_LATER_SOURCES, LATER_SOURCES
 from mmu_cli.store.table_sources import files_of
-from mmu_cli.workflow.calibrators import calibrator_of, with_emulators
+from mmu_cli.workflow.calibrators import calibrator_of, emulated_method
 
 Sources = dict[str, object]
 
 
 def of_experiments(spec: Spec) -> Sources:
     """What the measurements and the truth are made from."""
-    by_position = isinstance(spec.experiments.error_correlation, tuple)
+    by_position = isinstance(spec.experiments.error_correlation, tuple) or (
+        spec.reality and spec.experiments.covariances
+    )
+    gives = {group: part.gives for group, part in spec.simulator.parts.items() if part.gives}
     return {
         **_settings(spec),
         "seed": spec.seed,
@@ -30,14 +33,15 @@ def of_experiments(spec: Spec) -> Sources:
         "reality": spec.reality and of_model(spec, spec.reality),
         "experiments": spec.experiments,
         **({"outputs' order": list(spec.outputs)} if by_position else {}),
+        **({"gives": gives} if gives else {}),
         **{table: spec.folder / table for table in spec.experiments.tables},
     }
 
 
 def of_simulations(spec: Spec) -> Sources:
     """What the simulator's runs are made from, and checked against."""
-    sources = _variables(spec)
-    for group, part in spec.simulator.parts.items():
+    sources, parts = _variables(spec), spec.simulator.parts
+    for group, part in parts.items():
         label = "simulator" if group is None else f"simulator of {group}"
         sources[label] = [part.takes, part.gives, part.columns]
         if part.stochastic is not None or part.replicates > 1:
@@ -53,6 +57,8 @@ def of_simulations(spec: Spec) -> Sources:
             sources |= {table: spec.folder / table for table in part.design.tables}
             sources["a log-uniform prior"] = [each.is_logarithmic for each in spec.space.parameters]
             sources |= {"seed": spec.seed, "constraints": spec.space.constraints}
+    if tables := {group: part.table for group, part in parts.items() if group and part.table}:
+        sources["a group's table"] = tables
     sources |= of_rounds(spec) if spec.simulator.adaptive else {}
     return sources | _what_runs_are_checked_against(spec)
 
@@ -131,7 +137,7 @@ def of_questions(spec: Spec) -> Sources:
 def of_assessment(spec: Spec, methods: Sequence[AnyMethod]) -> Sources:
     """What the scores and the report show beside the predictions: the truth, names and units."""
     return {
-        "the truth": of_experiments(spec),
+        "the truth": _of_format_1(of_experiments(spec)),
         "name": spec.name,
         "a variable or output": spec.space,
         "methods": [method.name for method in methods],
@@ -141,11 +147,11 @@ def of_assessment(spec: Spec, methods: Sequence[AnyMethod]) -> Sources:
 def of_trials(spec: Spec, method: AnyMethod) -> str:
     """A hash of one method's trials, as `trials.h5` records it and format 1 did.
 
-    It lacks the `LATER_SOURCES`. Those follow from the experiments and the spec's space.
+    It lacks the `LATER_SOURCES`, which `trials.h5` records under a label of their own.
     """
-    experiments = fingerprint(of_experiments(spec), spec.trials.vary)
+    experiments = fingerprint(_of_format_1(of_experiments(spec)), spec.trials.vary)
     runs, emulator = fingerprint(_of_format_1(of_simulations(spec))), ""
-    for emulated in with_emulators([method]):
+    if emulated := emulated_method(method):
         emulator = fingerprint(runs, _of_format_1(of_emulator(spec, emulated)))
     told = of_method(spec, method)
     if calibrator_of(spec, method).name not in HAD_LATER_SOURCES:

@@ -32,12 +32,7 @@ class Variant:
     def sources(self) -> object:
         """What its trials are made from, for the hash of `trials.h5`."""
         methods = [case.method for case in self.cases]
-        drawn = [each.experiments_key for each in self.cases[:1] if each.source]
-        return (
-            self.spec.space,
-            [(it.name, sources.of_trials(self.spec, it)) for it in methods],
-            *drawn,
-        )
+        return self.spec.space, [(it.name, sources.of_trials(self.spec, it)) for it in methods]
 
 
 @dataclass(frozen=True)
@@ -68,6 +63,7 @@ class TrialPlan:
             "trials.count": self.counts if len(self.counts) > 1 else self.count,
             "trials.sweep": [variant.values for variant in self.variants],
             "the study": [variant.sources for variant in self.variants],
+            "what a trial is given": [case.key for case in self.cases],
         }
         hashes = {label: fingerprint(part) for label, part in parts.items()}
         return Artifact("trials.h5", "trials", hashes, revision=version_of_trials())

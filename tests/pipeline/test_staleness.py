@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 from specs import small_spec, write_spec
 
+from mmu_cli import Study
 from mmu_cli.spec.document import parse
+from mmu_cli.workspace.trial_plan import plan_of
+from mmu_cli.workspace.workspace import Workspace
 
 POSTERIORS = {"gp/posterior", "filter/posterior"}
 EMULATORS = {"gp/emulator", "filter/emulator"}
@@ -198,3 +201,39 @@ def test_what_a_table_of_runs_and_its_emulator_are_made_from(mmu, setting, stale
     mmu("run-simulator", "spec.yaml").ok()
     mmu("fit-gp", "spec.yaml").ok()
     assert re.search(rf"{stale} +stale", mmu("status", "spec.yaml", "--set", setting).out)
+
+
+@pytest.mark.parametrize(
+    ("settings", "stale"),
+    [
+        (
+            {"simulator.by_group.a.table": "b.csv", "simulator.by_group.b.table": "a.csv"},
+            "simulations.h5",
+        ),
+        ({"simulator.by_group.a.gives": ["y"]}, "experiments.h5"),
+        ({"outputs": ["z", "y"]}, "experiments.h5"),
+    ],
+)
+def test_which_goes_with_which_counts_for_a_study_and_its_trials(mmu, settings, stale):
+    Path("reality.py").write_text("def reality(x, **others): return {'y': x, 'z': x}")
+    for shift, name in enumerate(["a.csv", "b.csv"]):
+        Path(name).write_text(f"x,k,y,z\n0,0,{shift},0\n1,1,1,2\n0,1,2,1\n")
+    sections = {
+        "inputs": {"x": {"range": [0, 1]}, "rig": {"levels": ["a", "b"]}},
+        "groups": "rig",
+        "parameters": {"k": {"range": [0, 1]}},
+        "outputs": ["y", "z"],
+        "reality": {"python": "reality.py:reality"},
+        "experiments": {
+            "train": {"x": [1], "rig": ["b"]},
+            "noise": {"covariance": [[1, 0], [0, 4]]},
+        },
+        "simulator": {"by_group": {"a": {"table": "a.csv"}, "b": {"table": "b.csv"}}},
+    }
+    before, after = (Study(write_spec(sections), settings=each) for each in ({}, settings))
+    before.generate_experiments()
+    mmu("run-simulator", "spec.yaml").ok()
+    assert after.status().set_index("artifact").state[stale] == "stale"
+    specs = (each._load() for each in (before, after))
+    one, other = (plan_of(Workspace(it, Path(), it.methods)).artifact.sources for it in specs)
+    assert one != other
