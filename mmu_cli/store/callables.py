@@ -9,52 +9,39 @@ import functools
 import hashlib
 import sys
 import sysconfig
-from array import array
-from collections import deque
 from collections.abc import Iterator, Mapping
-from datetime import date, timedelta
-from decimal import Decimal
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
-LIBRARY_FOLDERS = ("stdlib", "purelib", "platlib")
-# Values of these types have no attributes to go by, and their `repr` says all that they hold.
-KNOWN_BY_REPR = (
-    Path,
-    bytes,
-    bytearray,
-    array,
-    complex,
-    Decimal,
-    range,
-    slice,
-    date,
-    timedelta,
-    np.generic,
-)
+LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+PICKLE_PROTOCOL = 4
 
 
-def described(value: Any, within: tuple[int, ...] = ()) -> object:
-    """Data that changes when the value does. `within` are the ids of the values that hold it."""
+def described(value: Any, seen: dict[int, tuple[object, str]] | None = None) -> object:
+    """Data that changes when the value does.
+
+    `seen` has each value met so far, by id, with its hash, so that none is described twice.
+    """
     if value is None or isinstance(value, str | int | float):
         return value
-    if id(value) in within:
-        return "itself"
-    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        return [value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+    if isinstance(value, Path | bytes | complex | np.generic):
+        return repr(value)
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
-    if isinstance(value, KNOWN_BY_REPR):
-        return repr(value)
-    return [described(part, (*within, id(value))) for part in _parts(value)]
+    seen = {} if seen is None else seen
+    if id(value) not in seen:
+        seen[id(value)] = value, "itself"
+        parts = [described(part, seen) for part in _parts(value)]
+        seen[id(value)] = value, hashlib.sha256(repr(parts).encode()).hexdigest()
+    return seen[id(value)][1]
 
 
 def _parts(value: Any) -> Iterator[object]:
     """What a value is made of, as far as that can change a result."""
-    if isinstance(value, list | tuple | deque):
+    if isinstance(value, list | tuple):
         yield from value
     elif isinstance(value, Mapping):
         yield from value.items()
@@ -78,10 +65,11 @@ def _parts(value: Any) -> Iterator[object]:
         yield from _function_parts(value)
     elif hasattr(value, "__wrapped__"):  # as by a cache or a compiler
         yield value.__wrapped__
-    elif hasattr(value, "to_dict") and hasattr(value, "to_numpy"):  # a pandas table or column
+    elif hasattr(value, "axes") and hasattr(value, "to_numpy"):  # a pandas table or column
         yield from (value.to_numpy(), [each.to_numpy() for each in value.axes])
     elif isinstance(value, np.ndarray):
-        yield value.tolist()
+        yield from (value.dtype.str, value.shape)
+        yield value.tolist() if value.dtype.hasobject else hashlib.sha256(value.tobytes()).digest()
     else:
         yield from (type(value), getattr(value, "__name__", None), _state(value))
 
@@ -108,11 +96,12 @@ def _is_member(name: str, member: object) -> bool:
 
 
 def _state(instance: object) -> object:
-    """What pickling would keep of it, if it can be pickled."""
+    """What pickling would keep of it, if it can be pickled. Its items come as iterators."""
     try:
-        return instance.__getstate__()
-    except TypeError:
-        return None
+        recipe = instance.__reduce_ex__(PICKLE_PROTOCOL)
+    except (TypeError, RuntimeError):
+        return getattr(instance, "__dict__", None)
+    return [list(each) if isinstance(each, Iterator) else each for each in recipe]
 
 
 def _is_users(module: str | None) -> bool:
@@ -120,5 +109,6 @@ def _is_users(module: str | None) -> bool:
     if module == "__main__" or module not in sys.modules:
         return True
     file = getattr(sys.modules[module], "__file__", None)
-    folders = (sysconfig.get_path(name) for name in LIBRARY_FOLDERS)
-    return file is not None and not any(Path(file).is_relative_to(each) for each in folders)
+    if file is None or LIBRARY_FOLDERS & set(Path(file).parts):
+        return False
+    return not Path(file).is_relative_to(sysconfig.get_path("stdlib"))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from specs import small_spec, write_spec
 
 from mmu_cli import BadInput, NotConverged, NotReady, ResultWarning, Study
@@ -109,6 +110,21 @@ def notebook_hash(source):
 )
 def test_a_notebook_s_function_changes_with_all_that_it_reads(old, new, counts):
     assert (notebook_hash(NOTEBOOK.replace(old, new)) != notebook_hash(NOTEBOOK)) == counts
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        lambda k: xr.DataArray([1.0, k], coords={"t": [1, 2]}),
+        lambda k: pd.Index([k]),
+        np.random.default_rng,
+    ],
+)
+def test_a_library_s_object_is_known_by_what_it_holds(made):
+    def hashed(value):
+        return fingerprint(lambda: value)
+
+    assert hashed(made(1)) == hashed(made(1)) != hashed(made(2))
 
 
 def test_a_function_and_a_data_frame_are_a_model_and_a_table(mmu):
