@@ -10,6 +10,8 @@ from mmu_cli.bmars.model import Model
 from mmu_cli.bmars.moves import State, Workspace, advance
 from mmu_cli.bmars.proposals import no_usage
 from mmu_cli.bmars.span import blank_candidate, constant_span, widened
+from mmu_cli.compiled.decorators import compiled_in_place
+from mmu_cli.compiled.linalg import back_substitute
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,14 @@ class Chain:
         """The present functions, with coefficients from N(G⁻¹Bᵀy, σ²(1 + τ)G⁻¹) / (1 + τ)."""
         span, (size, precision, variance) = self.work.span, self.state
         noise = math.sqrt(variance * (1 + precision)) * self.rng.standard_normal(size)
-        whitened = (span.fit[:size] + noise) / (1 + precision)
-        upper = np.tril(span.lower[:size, :size]).T
-        coefficients = np.asarray(np.linalg.solve(upper, whitened), dtype=float)
+        coefficients = (span.fit[:size] + noise) / (1 + precision)
+        _back_substitute(span.lower, coefficients)
         return Draw(span.functions[span.slots[:size]], coefficients, variance)
+
+
+@compiled_in_place
+def _back_substitute(lower: Floats, vector: Floats) -> None:
+    back_substitute(lower, vector)
 
 
 def run_chain(model: Model, iterations: int, keep: int, rng: np.random.Generator) -> list[Draw]:

@@ -17,6 +17,7 @@ from mmu_cli.compiled.linalg import dot, forward_substitute, four_dots
 from mmu_cli.compiled.records import by_address
 
 LEAST_NOVELTY = 1e-8  # the share of a new function that must lie outside the span of the others
+CACHE_LINE = 64  # bytes
 
 
 @by_address
@@ -60,16 +61,24 @@ def widened(span: Span) -> Span:
     more = len(span.slots)
     return Span(
         np.concatenate([span.functions, span.functions]),
-        np.concatenate([span.design, span.design]),
+        _aligned(np.concatenate([span.design, span.design])),
         np.append(span.slots, more + np.arange(more)),
-        np.pad(span.lower, (0, more)),
+        np.tile(span.lower, (2, 2)),  # a row is written before it is read
         np.append(span.fit, np.zeros(more)),
         *np.zeros((2, 2 * more)),
     )
 
 
 def blank_candidate(span: Span) -> Candidate:
-    return Candidate(span.functions[0].copy(), span.design[0].copy())
+    return Candidate(span.functions[0].copy(), _aligned(span.design[0]))
+
+
+def _aligned(values: Floats) -> Floats:
+    """A copy that begins at a cache line. Vector loads that straddle two are slower."""
+    room = np.empty(values.size + CACHE_LINE // values.itemsize)
+    copy = room[-room.ctypes.data % CACHE_LINE // values.itemsize :][: values.size]
+    copy[:] = values.ravel()
+    return copy.reshape(values.shape)
 
 
 @inlined

@@ -45,7 +45,7 @@ def _routine(library: str, name: str) -> Any:
 
 _dpotrf, _dpotri = (_routine("lapack", name) for name in ("dpotrf", "dpotri"))
 _dpstrf, _dsyev = (_routine("lapack", name) for name in ("dpstrf", "dsyev"))
-_dtrsm, _dsyrk = (_routine("blas", name) for name in ("dtrsm", "dsyrk"))
+_dtrsm, _dsyrk, _dgemv = (_routine("blas", name) for name in ("dtrsm", "dsyrk", "dgemv"))
 
 
 @lean
@@ -127,6 +127,13 @@ def subtract_gram(matrix: Floats, rows: Floats) -> None:
     """matrix -= rows · rowsᵀ."""
     count, size = rows.shape
     _dsyrk((UPPER, TRANSPOSED, count, size, -1.0, rows, size, 1.0, matrix, count))
+
+
+@lean
+def add_rows(vector: Floats, weights: Floats, rows: Floats) -> None:
+    """vector += weights · rows."""
+    count, size = rows.shape
+    _dgemv((NORMAL, size, count, 1.0, rows, max(size, 1), weights, 1, 1.0, vector, 1))
 
 
 @inlined

@@ -116,15 +116,11 @@ def set_rates(kernel: Kernel, values: Floats, entries: Ints) -> None:
 def place(kernel: Kernel, used: Flags, points: Floats, features: Floats) -> None:
     """Fill `features` (feature, point) with what the used features' columns give to each."""
     for f in range(len(used)):
-        own = used[f] and kernel.column[f] != RIDGE
-        first, second = kernel.bends[f, 0], kernel.bends[f, 1]
-        for i in range(len(points)):
-            value = points[i, kernel.column[f]] if own else 0.0
-            if own and kernel.family[f] == PLACED:
-                value = kernel.positions[f, int(value)]
-            elif own and kernel.family[f] != LEVEL:
-                value = warp(value, first, second)
-            features[f, i] = value
+        if used[f] and kernel.column[f] != RIDGE:
+            warp_column(kernel, f, points, features[f])
+        else:
+            for i in range(len(points)):
+                features[f, i] = 0.0
     for f in range(len(used)):
         for g in range(len(used)):
             for i in range(len(points) if kernel.shear[f, g] else 0):
@@ -132,6 +128,19 @@ def place(kernel: Kernel, used: Flags, points: Floats, features: Floats) -> None
     for f in range(len(used)):
         for i in range(len(points)):
             features[f, i] *= kernel.rate[f]
+
+
+@lean
+def warp_column(kernel: Kernel, f: int, points: Floats, out: Floats) -> None:
+    """Fill `out` with feature f's own column, before its shear and its rate."""
+    family, first, second = kernel.family[f], kernel.bends[f, 0], kernel.bends[f, 1]
+    for i in range(len(points)):
+        value = points[i, kernel.column[f]]
+        if family == PLACED:
+            value = kernel.positions[f, int(value)]
+        elif family != LEVEL:
+            value = warp(value, first, second)
+        out[i] = value
 
 
 @lean

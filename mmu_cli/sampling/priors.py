@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -137,7 +138,13 @@ def _to_log_densities(prior: Floats, grid: Floats) -> None:
 
 
 def quantiles(prior: Prior, shares: Floats) -> Floats:
-    """On the sampler's scale, by integrating the density over the stretch that holds its mass."""
+    """On the sampler's scale."""
+    return np.interp(shares, *_distribution(prior))
+
+
+@lru_cache(maxsize=256)
+def _distribution(prior: Prior) -> tuple[Floats, Floats]:
+    """The probability below each x of a grid over the stretch that holds the mass; and the grid."""
     row, lower, upper = table_of([prior])[0], max(prior.lower, -80), min(prior.upper, 80)
     for _ in range(2):
         edges = np.linspace(lower, upper, 1001)
@@ -145,7 +152,7 @@ def quantiles(prior: Prior, shares: Floats) -> Floats:
         held = np.flatnonzero(density > density.max() - 25)
         lower, upper = edges[max(held[0] - 1, 0)], edges[min(held[-1] + 2, 1000)]
     mass = np.concatenate([[0], np.cumsum(np.exp(density - density.max()))])
-    return np.interp(shares, mass / mass[-1], edges)
+    return mass / mass[-1], edges
 
 
 def encode(prior: Prior, value: float) -> float:

@@ -35,6 +35,7 @@ class Density(NamedTuple):
     """One chain's copy of the posterior, with its own room to work."""
 
     priors: Floats  # (entry, field)
+    most_parts: int  # that any prior has
     values: Floats  # of each entry, and then 1
     parameters: Parameters
     blocks: Any  # `Records` of `Block`
@@ -100,17 +101,29 @@ def _resample_blunders(
 def _follow(density: Density, x: Floats) -> float:
     """Renew the values that x changes, and forget the blocks that feel them. Returns log prior."""
     table, seen, known = density.priors, density.seen, density.log_likelihoods
-    total, next_changed = 0.0, 2 * len(x)
-    for i in range(len(x) - 1, -1, -1):
+    first, last = _changed_span(x, seen)
+    next_changed = last
+    for i in range(last, max(first - density.most_parts, 0) - 1, -1):
         if x[i] != seen[i]:
             seen[i], next_changed, block = x[i], i, density.felt_by[i]
             for b in range(len(known)) if block == EVERY_BLOCK else range(block, block + 1):
                 known[b] = math.nan
-        if i < len(table):
-            if next_changed <= i + table[i, PARTS]:
-                density.values[i], density.log_priors[i] = decode_entry(table, x, i)
-            total += density.log_priors[i]
+        if i < len(table) and next_changed <= i + table[i, PARTS]:
+            density.values[i], density.log_priors[i] = decode_entry(table, x, i)
+    total = 0.0
+    for i in range(len(table)):
+        total += density.log_priors[i]
     return total
+
+
+@lean
+def _changed_span(x: Floats, seen: Floats) -> tuple[int, int]:
+    """The first and the last entry that differ. The loop has no branch, so it is vectorised."""
+    first, last = len(x), -1
+    for i in range(len(x)):
+        differs = x[i] != seen[i]
+        first, last = min(first, i if differs else len(x)), max(last, i if differs else -1)
+    return first, last
 
 
 @lean

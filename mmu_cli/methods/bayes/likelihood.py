@@ -32,7 +32,7 @@ from mmu_cli.compiled.decorators import inlined, lean
 from mmu_cli.compiled.generics import Implementer
 from mmu_cli.compiled.moments import moments
 from mmu_cli.compiled.records import by_address
-from mmu_cli.gp.kernel import MATERN_3_2, Kernel, correlate_among, place, set_rates
+from mmu_cli.gp.kernel import MATERN_3_2, Kernel, correlate_among, set_rates, warp_column
 from mmu_cli.methods.bayes.blunders import Blunders, discount
 from mmu_cli.sampling.memo import Memo, forget, look_up
 
@@ -84,6 +84,8 @@ class Terms(NamedTuple):
     covariance: Floats  # (slot, pair): the sum of the shared terms
     variances: Floats  # (slot, term)
     used: Flags  # (feature,), all true
+    warped: Floats  # (feature, setting)
+    warped_by: Floats  # (feature,): the bend that each of those has
     features: Floats  # (feature, setting)
     kernel_memo: Memo
     correlation: Floats  # (setting, setting)
@@ -118,6 +120,8 @@ class Block(NamedTuple):
     # Results, and room to work:
     total_memo: Memo
     total: Floats  # (slot,): log L
+    emulator_memo: Memo
+    of_emulator: Floats  # (slot, row, row): Cov η
     memo: Memo
     factor: Floats  # (slot, row, row): L, where K = LLᵀ
     error_variance: Floats  # (slot, row)
@@ -148,11 +152,12 @@ def compute(block: Block, x: Floats, current: Floats, values: Floats, follows_th
     """The formula at the top of this file. It leaves L and L⁻¹r in the block."""
     slot, stale = look_up(block.memo, x, current)
     factor, variance, residual = block.factor[slot], block.error_variance[slot], block.residual
-    if stale:
-        set_discrepancy_and_error(block, x, current, values, factor, variance)
-
+    kept, has_moved = look_up(block.emulator_memo, x, current)
+    of_emulator = block.of_emulator[kept]
     for r in range(len(residual)):
         residual[r] = block.data[r] - block.blunders.in_rows[r]
+        for c in range(block.first_column[r], r + 1 if has_moved else 0):
+            of_emulator[r, c] = 0.0
 
     total = 0.0
     for o in range(block.output_count):
@@ -162,10 +167,16 @@ def compute(block: Block, x: Floats, current: Floats, values: Floats, follows_th
             held = refresh(component, x, current, values, follows_theta)
             total += component.runs_log_likelihood[held]
             _subtract_emulator_mean(output, k, component.mean[held], residual)
-            if stale:
-                add_emulator_covariance(output, k, component.covariance[held], factor)
+            if has_moved:
+                add_emulator_covariance(output, k, component.covariance[held], of_emulator)
 
     if stale:
+        set_discrepancy_and_error(block, x, current, values, factor, variance)
+        for r in range(len(residual)):
+            first = block.first_column[r]
+            line, added = factor[r, first : r + 1], of_emulator[r, first:]
+            for c in range(len(line)):
+                line[c] += added[c]
         block.normaliser[slot] = _factorise(factor, block.first_column, block.pure_count, variance)
     whiten(factor, block.first_column, residual)
     misfit = linalg.dot(residual, residual)
@@ -270,21 +281,32 @@ def _sum_shared_terms(terms: Terms, x: Floats, current: Floats, values: Floats, 
     for t in range(len(variances)):
         variances[t] = variance_of(terms.entries[t], terms.powers[t], values)
     held, stale = look_up(terms.kernel_memo, x, current)
-    kernel, correlation = terms.kernel.kernel, terms.pair_correlation[held]
+    correlation, smooth = terms.pair_correlation[held], terms.smooth
     if stale:
-        set_kernel(terms.kernel, values)
-        place(kernel, terms.used, terms.settings, terms.features)
-        correlate_among(kernel, terms.used, terms.features, 0, terms.correlation)
-        for pair in range(len(total)):
-            correlation[pair] = terms.correlation.flat[terms.pair_settings[pair]]
+        _correlate_pairs(terms, values, correlation)
     for pair in range(len(total)):
         total[pair] = 0.0
-    for t in range(len(terms.shared)):
-        variance, own = variances[t], terms.shared[t]
-        for pair in range(len(total)):
-            total[pair] += variance * own[pair]
-        for pair in range(len(total) if t == terms.smooth - 1 else 0):
-            total[pair] *= correlation[pair]
+    linalg.add_rows(total, variances, terms.shared[:smooth])
+    for pair in range(len(total)):
+        total[pair] *= correlation[pair]
+    linalg.add_rows(total, variances[smooth:], terms.shared[smooth:])
+
+
+@lean
+def _correlate_pairs(terms: Terms, values: Floats, out: Floats) -> None:
+    """The discrepancy's correlation. An input is warped again only if its bend has changed."""
+    set_kernel(terms.kernel, values)
+    kernel = terms.kernel.kernel
+    for f in range(len(terms.used)):
+        warped, feature, rate = terms.warped[f], terms.features[f], kernel.rate[f]
+        if terms.warped_by[f] != kernel.bends[f, 0]:
+            terms.warped_by[f] = kernel.bends[f, 0]
+            warp_column(kernel, f, terms.settings, warped)
+        for s in range(len(feature)):
+            feature[s] = rate * warped[s]
+    correlate_among(kernel, terms.used, terms.features, 0, terms.correlation)
+    for pair in range(len(out)):
+        out[pair] = terms.correlation.flat[terms.pair_settings[pair]]
 
 
 @lean

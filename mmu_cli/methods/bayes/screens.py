@@ -118,6 +118,7 @@ class Densities:
             felt_by[np.concatenate([each.model.nuisances for each in block.outputs])] = b
         density = Density(
             self._table,
+            max(each.parts for each in self.priors),
             np.ones(size + 1),
             self.parameters,
             Records([block.new_block(own, follows_theta) for block, own in pairs]),
