@@ -442,7 +442,6 @@ class Study:
     @contextmanager
     def _open(self, access: Access, more_settings: Sequence[str] = ()) -> Iterator[Workspace]:
         """The workspace of one command, which shows each of its warnings once."""
-        from mmu_cli.compiled.threads import single_threaded_blas
         from mmu_cli.execution.cores import available_cores
         from mmu_cli.problem.warnings import collected
         from mmu_cli.store.files import locked
@@ -463,6 +462,8 @@ class Study:
             spec = self._load(more_settings)
             folder, methods = self._folder(spec), chosen_methods(spec, self._methods)
             if access != "read":
+                from mmu_cli.compiled.threads import single_threaded_blas
+
                 stack.enter_context(single_threaded_blas())
             if access in ("write", "share"):
                 waiting = f"waiting for another mmu command to finish with {folder}"

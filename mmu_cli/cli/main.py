@@ -18,16 +18,6 @@ from mmu_cli.errors import BadInput, UserError
 # New objects between collections of garbage. Imports make nearly a million, and no garbage.
 FIRST_COLLECTION, LATER_COLLECTIONS = 1_000_000, 20_000
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for command in COMMANDS:
-    app.command(short_help=str(command.__doc__).partition("\n")[0])(with_common_options(command))
-
 
 def _show_version(asked: bool) -> None:
     if asked:
@@ -35,7 +25,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _mmu(
     version: bool = typer.Option(
         False, "--version", callback=_show_version, help="Show the version."
@@ -47,10 +36,27 @@ def _mmu(
     """
 
 
+def _app(first: str) -> typer.Typer:
+    """With all the commands, unless the `first` argument names one: each takes a while to build."""
+    app = typer.Typer(
+        callback=_mmu,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    named = [each for each in COMMANDS if each.__name__.replace("_", "-") == first]
+    for command in named or COMMANDS:
+        summary = str(command.__doc__).partition("\n")[0]
+        app.command(short_help=summary)(with_common_options(command))
+    return app
+
+
 def invoke(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code. Only a bug raises."""
     try:
-        app(list(arguments), prog_name="mmu")
+        _app(next(iter(arguments), ""))(list(arguments), prog_name="mmu")
     except SystemExit as done:
         is_cut_off = isinstance(done.__context__, BrokenPipeError)  # as by `| head`
         return 128 + signal.SIGPIPE if is_cut_off else int(done.code or 0)

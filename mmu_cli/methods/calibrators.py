@@ -4,6 +4,8 @@ A user's own method is a fourth kind, in `workflow/own_method.py`. This module i
 the compiled algorithms are loaded only when there is something to compute.
 """
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -42,7 +44,7 @@ class Given:
     observations: Observations
     test: Sites
     runs: Callable[[], Runs]
-    emulator: Callable[[], "Emulator"]
+    emulator: Callable[[], Emulator]
 
 
 class Calibrator(Protocol):
@@ -97,15 +99,15 @@ class Calibrator(Protocol):
 class Algorithm(NamedTuple):
     """The two functions that do a built-in calibrator's work. `methods/steps.py` calls them."""
 
-    calibrate: Callable[["Task", np.random.Generator, Runtime], Posterior]
-    predict: Callable[["Task", Any, Sites, np.random.Generator, Runtime], Prediction]
+    calibrate: Callable[[Task, np.random.Generator, Runtime], Posterior]
+    predict: Callable[[Task, Any, Sites, np.random.Generator, Runtime], Prediction]
 
 
 @dataclass(frozen=True)
 class BuiltIn(ABC):
     """What our calibrators share: each works over an emulator, and is set by a `Method`."""
 
-    method: "Method"
+    method: Method
 
     name: ClassVar[str]
     uses_bounds: ClassVar[bool] = False
@@ -166,16 +168,16 @@ class BuiltIn(ABC):
         """Refuse more measurements than it takes, as far as that can be told without the runs."""
 
     def fit_surface(
-        self, training: "Training", rng: np.random.Generator, runtime: Runtime
-    ) -> "Surface":
+        self, training: Training, rng: np.random.Generator, runtime: Runtime
+    ) -> Surface:
         """One surface of the emulator that it works over."""
         return self.method.emulator.fit(training, rng, runtime)
 
-    def stand_in(self, given: Given, posterior: Any, sites: Sites, runtime: Runtime) -> "Emulator":
+    def stand_in(self, given: Given, posterior: Any, sites: Sites, runtime: Runtime) -> Emulator:
         """What stands for the simulator in a reality that is drawn, mainly at these sites."""
         return given.emulator()
 
-    def task(self, given: Given) -> "Task":
+    def task(self, given: Given) -> Task:
         from mmu_cli.methods.task import Task
 
         return Task(self.method, given.space, given.emulator(), given.observations)
@@ -278,7 +280,7 @@ class Direct(Modular):
 
         return calibrate(self.method, given, rng, runtime)
 
-    def stand_in(self, given: Given, posterior: Any, sites: Sites, runtime: Runtime) -> "Emulator":
+    def stand_in(self, given: Given, posterior: Any, sites: Sites, runtime: Runtime) -> Emulator:
         from mmu_cli.methods.direct.prediction import lasting_emulator
 
         return lasting_emulator(given, posterior, sites, runtime)
@@ -322,8 +324,8 @@ class Joint(Bayesian):
             )
 
     def fit_surface(
-        self, training: "Training", rng: np.random.Generator, runtime: Runtime
-    ) -> "Surface":
+        self, training: Training, rng: np.random.Generator, runtime: Runtime
+    ) -> Surface:
         from mmu_cli.methods.bayes.joint_fit import fit_stationary
 
         return fit_stationary(training, self.method)
@@ -382,7 +384,7 @@ CALIBRATORS: dict[str, type[BuiltIn]] = {
 }
 
 
-def built_in(method: "Method") -> BuiltIn:
+def built_in(method: Method) -> BuiltIn:
     """The calibrator that a method names."""
     kind = CALIBRATORS[method.calibrator]
     return Direct(method) if kind is Modular and not method.emulator.is_fitted else kind(method)

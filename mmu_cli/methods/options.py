@@ -1,6 +1,6 @@
 """A method as a spec describes it: an emulator, a calibrator and a discrepancy."""
 
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
 from typing import Annotated, Literal, Self
 
@@ -91,9 +91,14 @@ class Method(Options):
 
     def bare_preset(self) -> "Method":
         """The same preset with nothing overridden."""
-        return Method.model_validate(with_defaults({"name": self.name, "preset": self.preset}))
+        return _bare(self.name, self.preset)
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         built_in(self).check_settings()
         return self
+
+
+@cache
+def _bare(name: str, preset: str) -> Method:
+    return Method.model_validate(with_defaults({"name": name, "preset": preset}))

@@ -1,5 +1,7 @@
 """Random streams, each derived from the seed and its purpose alone."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 

@@ -1,5 +1,7 @@
 """Any method of a spec as a `Calibrator`: one of ours, or the user's own code."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
@@ -110,7 +112,7 @@ class Case:
     runs_key: str
     emulator_key: str
     key: str
-    source: "Case | None" = None
+    source: Case | None = None
 
 
 def calibrator_of(spec: Spec, method: AnyMethod) -> Calibrator:

@@ -50,7 +50,7 @@ class EmulatorOptions(Options):
     is_fitted: ClassVar[bool] = True
 
     @abstractmethod
-    def fit(self, training: "Training", rng: np.random.Generator, runtime: Runtime) -> "Surface":
+    def fit(self, training: "Training", rng: "np.random.Generator", runtime: Runtime) -> "Surface":
         """A surface through the runs."""
 
 

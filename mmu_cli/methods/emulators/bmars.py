@@ -79,7 +79,7 @@ class BmarsOptions(EmulatorOptions, SplineOptions):
                 f"BMARS takes at most {MOST_LEVELS} levels a variable; use a gp emulator"
             )
 
-    def fit(self, training: "Training", rng: np.random.Generator, runtime: Runtime) -> "Surface":
+    def fit(self, training: "Training", rng: "np.random.Generator", runtime: Runtime) -> "Surface":
         from mmu_cli.methods.bmars_fit import fit_surface
 
         return fit_surface(training, self, rng, runtime)

@@ -34,7 +34,7 @@ class GpOptions(EmulatorOptions):
                 "Give it some of them, or use the preset bmars."
             )
 
-    def fit(self, training: "Training", rng: np.random.Generator, runtime: Runtime) -> "Surface":
+    def fit(self, training: "Training", rng: "np.random.Generator", runtime: Runtime) -> "Surface":
         from mmu_cli.gp.fitting import fit_gp
 
         return fit_gp(training, self.power, rng)

@@ -19,5 +19,5 @@ class NoEmulator(EmulatorOptions):
 
     is_fitted: ClassVar[bool] = False
 
-    def fit(self, training: "Training", rng: np.random.Generator, runtime: Runtime) -> "Surface":
+    def fit(self, training: "Training", rng: "np.random.Generator", runtime: Runtime) -> "Surface":
         raise TypeError("the simulator itself is not fitted to runs")
