@@ -109,7 +109,7 @@ def test_the_scatters_sd_is_linear_in_the_response():
     x, runs = np.array([0.1, 0.5, 0.9]), fitted()[1]
     level = (simulator(x, *BEST) - runs.min()) / np.ptp(runs)
     expected = runs.std(ddof=1) * (0.03 + (0.12 - 0.03) * level)
-    found = covariances(measuring(X, X), x)[ERROR]
+    found = covariances(measuring(X, X + np.arange(8) / 100), x)[ERROR]
     assert found == pytest.approx(np.diag(expected**2), rel=0.005)
 
 
@@ -131,6 +131,35 @@ def test_an_output_that_nobody_measured_is_not_taken_to_be_well_simulated():
     task = task_of(method("gp", ess=100), space, runs, measured(X, X + 0.5, sd=0.01))
     draws = solve(task, sites_at([0.5], output=1))[1].of("discrepancy")
     assert np.quantile(np.abs(draws), 0.9) > 0.5 * points.prod(axis=1).std()
+
+
+def test_a_level_that_nobody_measured_is_not_taken_to_be_well_simulated():
+    space = replace(unit_space(0, 1), inputs=(Variable("metal", 0, 2, ("a", "b", "c")),))
+    points = np.column_stack([np.arange(18) % 3, np.linspace(0, 1, 18)])
+    runs = runs_of(space, points, (1 + points[:, 0]) * (1 + points[:, 1]))
+    task = task_of(method("gp", ess=100), space, runs, measured([0, 1], [1.5, 3.0], sd=0.01))
+    draws = solve(task, sites_at([1, 2]))[1].of("reality")
+    seen, new = np.ptp(np.quantile(draws, [0.05, 0.95], axis=0), axis=0)
+    assert seen < 0.1 and new > 0.5
+
+
+def test_replicates_that_were_rounded_to_one_value_are_not_taken_to_be_exact():
+    x = np.array([0.13, 0.41, 0.67, 0.9])
+    exact = simulator(x, *BEST)
+    task = measuring(x.repeat(3), exact.round(1).repeat(3))
+    low, high = np.quantile(solve(task, sites_at(x))[1].of("reality"), [0.01, 0.99], axis=0)
+    assert ((low < exact) & (exact < high) & (high - low < 0.3)).all()
+
+
+def test_readings_that_tie_at_a_bound_make_no_blunders_of_the_others():
+    space, points = unit_space(1, 1), latin(25, 2, np.random.default_rng(0))
+    runs = runs_of(space, points, (points[:, 0] - 0.5).clip(0) * (1 + points[:, 1]))
+    x = np.linspace(0.1, 0.9, 8).repeat(3)
+    y = 1.5 * (x - 0.5) + 0.02 * np.random.default_rng(2).standard_normal(24)
+    task = task_of(method("gp", ess=100), space, runs, measured(x, y * (x > 0.5)))
+    found = solve(task, sites_at([0.8]))[1]
+    errors = found.of("measurement") - found.of("reality")
+    assert 0.01 < np.quantile(np.abs(errors), 0.68) < 0.04
 
 
 def test_residuals_overrule_an_understated_sd():

@@ -146,7 +146,10 @@ class WithBlunders:
         deviation = _deviations(observations)[0]
         for output in np.unique(observations.output[unit == 0]):
             rows = observations.output == output
-            spread = _robust_sd(deviation[rows]) or UNKNOWN_UNIT * self.runs_sd[output]
+            spread = (
+                _robust_sd(deviation[rows & (deviation != 0)])
+                or UNKNOWN_UNIT * self.runs_sd[output]
+            )
             unit[rows & (unit == 0)] = spread
         unit = np.maximum(unit, LEAST_UNIT * scale)
         return replace(self.clean.structure(observations), blunder_unit=unit)

@@ -8,7 +8,7 @@ measurements from -1 to 1, and d the distance past them:
     smooth        GPs times 1, η - min, max - η and ∂η/∂θ      with a discrepancy
     trend         ∂η/∂θ · t                                    likewise, given a continuous input
     onset         ∂η/∂θ · t²                                   likewise
-    beyond        (η - η at the edge, ∂η/∂θ), rising with d    likewise; 0 at every measurement
+    beyond        (η - η at the edge, ∂η/∂θ), rising with d    likewise, or a level not measured
     extra noise   the stated sd                                single readings with a stated sd
     scatter       an sd that is linear in η                    replicates, or no stated sd
     scatter       a constant sd                                curves
@@ -37,6 +37,7 @@ from mmu_cli.methods.bayes.terms import (
     Term,
     constant_kernel,
 )
+from mmu_cli.methods.bayes.ties import least_error
 from mmu_cli.methods.bayes.unknowns import ONE, Layout
 from mmu_cli.methods.prior_options import MOST_BEND
 from mmu_cli.problem.data import Sites
@@ -118,7 +119,8 @@ def _boundaries(layout: Layout, data: OutputData) -> Iterator[Sampled]:
 
 def _stated_errors(data: OutputData) -> Iterator[TermSpec]:
     """What is known before any fit: the instrument's error, and what a curve's basis misses."""
-    yield TermSpec(ERROR, "site", lambda at: data.error_sd(at.sites))
+    least = least_error(data)
+    yield TermSpec(ERROR, "site", lambda at: np.hypot(data.error_sd(at.sites), least(at.sites)))
     yield TermSpec(EMULATOR, "site", lambda at: data.part.basis.at(at.sites.index).missed[:, None])
     if np.nansum(data.observations.bias_sd) > 0:
         yield TermSpec(ERROR, "all", lambda at: data.standardised(at.sites.bias_sd))
@@ -145,15 +147,17 @@ def _smooth_discrepancy(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
 
 def _growth(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
     """A process levels off away from the data. These terms go on growing, as real errors do."""
-    if not measured.coordinates.size:
-        return
-    for name, prior, shape in (
-        ("trend_sd", TREND_SD, lambda at: at.trend(measured)),
-        ("onset_sd", ONSET_SD, lambda at: at.onset(measured)),
-        ("beyond_sd", BEYOND_SD, lambda at: at.beyond(measured)),
+    data, has_coordinates = measured.data, bool(measured.coordinates.size)
+    seen = [len(np.unique(measured.sites.x[:, column])) for column in data.inputs]
+    lacks_levels = bool(len(measured.sites) and (seen < data.levels).any())
+    for name, prior, shape, applies in (
+        ("trend_sd", TREND_SD, lambda at: at.trend(measured), has_coordinates),
+        ("onset_sd", ONSET_SD, lambda at: at.onset(measured), has_coordinates),
+        ("beyond_sd", BEYOND_SD, lambda at: at.beyond(measured), has_coordinates or lacks_levels),
     ):
-        size = layout.hyperparameter(name, measured.data.tags, prior)
-        yield TermSpec(DISCREPANCY, "group", shape, (size,))
+        if applies:
+            size = layout.hyperparameter(name, data.tags, prior)
+            yield TermSpec(DISCREPANCY, "group", shape, (size,))
 
 
 def _scatter(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mmu_cli.arrays import Floats
+from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.basis import vectors_at
 from mmu_cli.methods.bayes.best_fit import misses, nudged, response
 from mmu_cli.methods.bayes.terms import OutputData
@@ -136,23 +136,35 @@ class Shapes:
         """An effect that has left no trace in the measurements, and sets in where they end.
 
         The simulator's change since the edge is wrong by a share. The parameters also drift a
-        little, which tells where the response has levelled off. Both set in gently.
+        little, which tells where the response has levelled off. Both set in gently. A level that
+        nobody measured lies one span from the level that was measured most.
         """
         low, high = measured.coordinates.min(axis=0), measured.coordinates.max(axis=0)
         past = self.coordinates - self.coordinates.clip(low, high)
-        spans = np.linalg.norm(past / np.maximum(high - low, LEAST_SPAN), axis=1)
+        nearest, categorical = self._clipped_to(measured.sites), self._categorical
+        new_levels = nearest.x[:, categorical] != self.sites.x[:, categorical]
+        steps = np.hstack([past / np.maximum(high - low, LEAST_SPAN), new_levels])
+        spans = np.linalg.norm(steps, axis=1)
         change, outside = np.zeros(self.rise.shape), spans > 0
-        edge = replace(self, sites=self._clipped_to(measured.sites).take(outside))
+        edge = replace(self, sites=nearest.take(outside))
         change[outside] = self.rise[outside] - edge.rise
         set_in = spans / (spans + HALF_SET_IN)
         return np.hstack([change, DRIFT_WEIGHT * self._drift(measured)]) * set_in[:, None]
 
+    @property
+    def _categorical(self) -> Ints:
+        return np.array(self.data.inputs, dtype=int)[self.data.levels > 0]
+
     def _clipped_to(self, measured: Sites) -> Sites:
-        """The nearest sites within the measurements' ranges, at the same levels."""
+        """The nearest sites within the measurements' ranges and levels, in the same groups."""
         sites, continuous = self.sites, [not each.levels for each in self.data.task.space.inputs]
         x = sites.x.clip(measured.x.min(axis=0), measured.x.max(axis=0))
+        x = np.where(continuous, x, sites.x)
+        for column in self._categorical:
+            levels, counts = np.unique(measured.x[:, column], return_counts=True)
+            x[~np.isin(x[:, column], levels), column] = levels[counts.argmax()]
         index = sites.index.clip(measured.index.min(), measured.index.max())
-        return replace(sites, x=np.where(continuous, x, sites.x), index=index)
+        return replace(sites, x=x, index=index)
 
     def _drift(self, measured: "Shapes") -> Floats:
         """The effect of a drift in each parameter; or if there is none, in the output itself.

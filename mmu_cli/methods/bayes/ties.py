@@ -1,0 +1,53 @@
+"""Replicates that agree exactly, where no sd is stated.
+
+Taken at their word they would show that there is no error at all. But they agree because they were
+rounded, or because they lie at a bound, as when nothing happens below a threshold.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mmu_cli.arrays import Floats
+from mmu_cli.grouping import distinct
+from mmu_cli.methods.bayes.terms import OutputData
+from mmu_cli.problem.data import Observations, Sites
+
+# Both are shares of the runs' sd.
+LAST_DIGITS = np.logspace(0, -5, 6)  # the sizes at which readings may have been rounded
+UNROUNDED = 0.001  # the error of readings that agree without that
+
+
+def least_error(data: OutputData) -> Callable[[Sites], Floats]:
+    """The standardised sd (site, 1) that the error at some sites has at least; 0 with no ties.
+
+    It is half the readings' last digit. A scalar's tied readings get the usual spread of the other
+    replicates, if that is more, so that they do not make blunders of those.
+    """
+    seen, everywhere = data.observations, 0.0
+    spreads, measured = _spreads(seen), np.zeros(len(seen))
+    if np.isnan(seen.sd).all() and (is_tied := spreads == 0).any():
+        everywhere = _half_digit(seen.value, data.part.basis.scale)
+        if (spreads > 0).any() and not data.is_curve:
+            measured[is_tied] = np.median(spreads[spreads > 0])
+
+    def at(sites: Sites) -> Floats:
+        own = measured if sites is seen else np.zeros(len(sites))
+        return data.standardised(np.maximum(own, everywhere))
+
+    return at
+
+
+def _spreads(seen: Observations) -> Floats:
+    """The sd of each reading's replicates; NaN if it has none."""
+    firsts, cell = distinct(np.column_stack([seen.x, seen.index]))
+    apart, count = seen.value - seen.value[firsts][cell], np.bincount(cell)
+    squares = np.bincount(cell, apart**2) - np.bincount(cell, apart) ** 2 / count
+    return np.sqrt(squares / np.where(count > 1, count - 1, np.nan))[cell]
+
+
+def _half_digit(values: Floats, runs_sd: float) -> float:
+    digits = 10 ** np.floor(np.log10(runs_sd * LAST_DIGITS))
+    counts = values[:, None] / digits
+    could_be_last = np.isclose(counts, counts.round(), rtol=0, atol=1e-6).all(axis=0)
+    return float(digits[could_be_last].max(initial=0) / 2 or UNROUNDED * runs_sd)
