@@ -168,6 +168,7 @@ LATER_SOURCES = (
     "a prior in the logarithm",
     "a group's table",
     "gives",
+    "a unit",
     "what a trial is given",
 )
 HAD_LATER_SOURCES = ("filter", "own")  # the calibrators whose results recorded "min or max"

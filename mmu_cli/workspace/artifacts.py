@@ -66,7 +66,9 @@ class Artifacts:
     @cached_property
     def experiments(self) -> Artifact:
         """`experiments.h5`: the measurements, and the sites to predict."""
-        return _artifact("experiments", "generate-experiments", sources.of_experiments(self.spec))
+        parts = sources.of_experiments(self.spec)
+        parts |= sources.of_headings(self.spec, self.spec.experiments.tables)
+        return _artifact("experiments", "generate-experiments", parts)
 
     @cached_property
     def truth(self) -> Artifact:
@@ -76,7 +78,10 @@ class Artifacts:
     @cached_property
     def simulations(self) -> Artifact:
         """`simulations.h5`: the simulator's runs."""
-        return _artifact("simulations", "run-simulator", sources.of_simulations(self.spec))
+        simulators = self.spec.simulator.parts.values()
+        tables = [each.table or (each.design and each.design.tables) for each in simulators]
+        parts = sources.of_simulations(self.spec) | sources.of_headings(self.spec, tables)
+        return _artifact("simulations", "run-simulator", parts)
 
     @_once
     def emulator(self, method: Method) -> Artifact:
@@ -107,6 +112,8 @@ class Artifacts:
     def answers(self, method: AnyMethod) -> Artifact:
         """A method's `answers.h5`. It holds the true answers too, if there is a reality."""
         parts = sources.of_method(self.spec, method) | sources.of_questions(self.spec)
+        tables = [each.at.tables for each in self.spec.questions.values()]
+        parts |= sources.of_headings(self.spec, tables)
         if self.spec.reality:
             parts["the truth"] = sources.of_experiments(self.spec)
         posterior = self.posterior(method)

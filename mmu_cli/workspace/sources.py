@@ -88,6 +88,13 @@ def _what_runs_are_checked_against(spec: Spec) -> Sources:
     return sources
 
 
+def of_headings(spec: Spec, tables: Sequence[object]) -> Sources:
+    """The units that the headings of these tables are checked against, if there are any tables."""
+    units: Sources = {each.name: each.unit for each in spec.space.variables}
+    units |= {each.name: (each.unit, each.index_unit) for each in spec.space.outputs}
+    return {"a unit": units} if any(tables) else {}
+
+
 def of_model(spec: Spec, model: ModelOptions) -> Sources:
     """What a model's results depend on. For a Dakota driver, that includes the order of keys."""
     order = [*spec.parameters, *spec.inputs, *model.constants, *spec.outputs]

@@ -46,3 +46,13 @@ def test_titles_and_units_that_agree_are_not(mmu, table):
     generate(mmu, table).ok()
     rows = mmu("export", "spec.yaml", "experiments").ok().rows
     assert rows == [{"x": "3.0", "y": "4.0", "y_sd": "1.0"}]
+
+
+@pytest.mark.parametrize("command", ["generate-experiments", "run-simulator"])
+def test_a_changed_unit_is_checked_against_a_table_that_was_read_before(mmu, command):
+    Path("train.csv").write_text("x (cm),y\n1,2\n")
+    rows = [f"{at % 5},{at / 9},{at}" for at in range(10)]
+    Path("runs.csv").write_text("\n".join(["x (cm),k,y", *rows]))
+    mmu(command, write_spec(SPEC), "--set", "inputs.x.unit=cm").ok()
+    result = mmu(command, "spec.yaml", "--set", "inputs.x.unit=mm")
+    assert result.code == 2 and "has x in cm, and the spec has it in mm" in result.err
