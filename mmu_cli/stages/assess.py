@@ -1,7 +1,9 @@
 """`assess`: each method's scores against the truth, and the study's report."""
 
+from contextlib import suppress
 from dataclasses import replace
 
+from mmu_cli.errors import BadInput
 from mmu_cli.problem.experiments import Evidence, Truth
 from mmu_cli.problem.results import Posterior
 from mmu_cli.report.study_data import StudyData
@@ -46,13 +48,22 @@ def assess(workspace: Workspace) -> StudyData:
 
 
 def _trials_of_real_problem(workspace: Workspace) -> Artifact | None:
-    """`trials.h5`, if it holds the verdict on this very study."""
+    """`trials.h5`, if it holds a verdict on this very study, from however many trials.
+
+    It may be on the chosen methods, on all of the spec's, or on one of the chosen alone.
+    """
     if workspace.spec.reality or not (workspace.folder / "trials.h5").exists():
         return None
     from mmu_cli.workspace.trial_plan import plan_of
 
-    artifact = plan_of(workspace).artifact
-    return artifact if workspace.is_current(artifact) else None
+    alone = [(method,) for method in workspace.methods]
+    for methods in workspace.methods, workspace.spec.methods, *alone:
+        with suppress(BadInput):  # a sweep may replace these methods
+            planned = plan_of(replace(workspace, methods=methods)).artifact
+            artifact = workspace.directory.whatever_its("trials.count", planned)
+            if workspace.is_current(artifact):
+                return artifact
+    return None
 
 
 def _assessment(workspace: Workspace) -> Assessment:

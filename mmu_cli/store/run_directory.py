@@ -9,7 +9,7 @@ exported, but nothing new is made from it.
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -156,6 +156,13 @@ class RunDirectory:
             used = artifact.only.get(need.name)
             sources[need.name] = contents[used] if used else fingerprint(contents)
         return sources
+
+    def whatever_its(self, label: str, artifact: Artifact) -> Artifact:
+        """The artifact, with one of its sources taken to be whatever its file was made from."""
+        if self.state(artifact).word != "stale":
+            return artifact
+        recorded = self._recorded(artifact, "sources").get(label, "")
+        return replace(artifact, sources={**artifact.sources, label: recorded})
 
     def version(self, artifact: Artifact) -> tuple[object, ...]:
         """What changes whenever the artifact's file is written."""

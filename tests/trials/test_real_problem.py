@@ -206,6 +206,13 @@ def test_the_verdict_stops_when_decided_and_is_the_same_from_shards(mmu, monkeyp
     assert mmu("export", spec, "trials", "--run-dir", "shards").rows == rows
 
 
+def test_the_report_keeps_a_verdict_from_another_count_or_on_one_method_alone(mmu):
+    spec = problem(Path(), 2 * X + NOISE, methods=[own("narrow", 0.2), own("wide", 2)])
+    mmu("trials", spec, "--set", "trials.count=2", "--method", "narrow").ok()
+    assert "From `mmu trials`" in mmu("run", spec).ok().out
+    assert "From `mmu trials`" not in mmu("run", spec, "--set", "seed=5").ok().out
+
+
 def test_a_sweep_cannot_change_what_realities_are_of(tmp_path):
     spec = load_spec(problem(tmp_path, X, trials={"sweep": {"outputs": [["z"]]}}))
     with pytest.raises(BadInput, match="cannot change the inputs"):
