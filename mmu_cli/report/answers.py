@@ -8,7 +8,7 @@ from mmu_cli.problem.space import Space
 from mmu_cli.report.content import Card, Table, Tone
 from mmu_cli.report.study_data import StudyData
 from mmu_cli.report.wording import amount, as_typed, listed, number, percent, with_interval
-from mmu_cli.scoring.answers import SOURCES, Answer
+from mmu_cli.scoring.answers import EVEN_ODDS, SOURCES, Answer
 
 MOST_NAMED_SETTINGS = 4  # in a headline
 REQUIREMENT: tuple[tuple[float, str, Tone], ...] = (  # by the least probability that it is met
@@ -18,7 +18,6 @@ REQUIREMENT: tuple[tuple[float, str, Tone], ...] = (  # by the least probability
     (0.05, "probably not met", "bad"),
     (0.0, "not met", "bad"),
 )
-IN_DOUBT = 0.5  # the most probability that is granted to a limit too small to resolve
 REMEDIES = {
     "parameters": "More measurements would narrow it, and more simulator runs would not.",
     "emulator": "More simulator runs would narrow it.",
@@ -143,17 +142,14 @@ def requirement(answer: Answer) -> tuple[str, Tone]:
 
 
 def _probability_met(answer: Answer) -> float:
-    """A chance below its resolution may still pass a limit that is smaller yet."""
-    probability = answer.within_limit or 0.0
-    is_too_small = answer.is_chance and (answer.limit or 0.0) < answer.resolution
-    return min(probability, IN_DOUBT) if is_too_small else probability
+    return answer.within_limit or 0.0
 
 
 def _probability(answer: Answer) -> str:
     """That it is within its limit. No finite number of draws shows that something is certain."""
     if (share := answer.within_limit) is None:
         return ""
-    if share > _probability_met(answer):
+    if share == EVEN_ODDS and not answer.resolved:
         return "not known"
     whole = np.floor(100 * share + 1e-9)  # rounded down, as the words for a requirement are
     return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{whole:.0f}%"

@@ -10,6 +10,7 @@ import numpy as np
 from mmu_cli.arrays import Floats
 
 SOURCES = ("parameters", "emulator", "discrepancy", "specimens")
+EVEN_ODDS = 0.5  # `within_limit`, where a chance and its limit are both too near 0 or 1 to resolve
 
 # Each source is credited with what it explains beyond those before it. The emulator precedes the
 # parameters because its error also widens their posterior, and more runs would remove that too.

@@ -113,6 +113,16 @@ def test_chances_match_the_normal_tail_down_to_one_in_ten_thousand(ask, slopes, 
         assert found.resolved and found.sd < 2 * error * rarer
 
 
+@pytest.mark.parametrize(
+    ("mean", "limit", "within"),
+    [(-9, 1e-8, 0.5), (0, 1e-8, 0), (-9, 0.01, 1), (9, 1 - 1e-8, 0.5), (0, 1 - 1e-8, 1)],
+)
+def test_a_limit_past_the_resolution_is_decided_only_by_a_resolved_chance(ask, mean, limit, within):
+    predict = predictor(lambda sites: np.full((20, len(sites)), mean), own=1)
+    [found] = ask(predict, {"chance": "y > 0", "at": ORIGIN, "limit": limit})
+    assert found.within_limit == pytest.approx(within)
+
+
 def test_the_chance_along_one_input_is_not_a_staircase(ask):
     means = np.linspace(-1.3, -1.28, 9)
     predict = predictor(lambda sites: means[:, None] + sites.x[:, 0], own=1e-4)

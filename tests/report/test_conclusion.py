@@ -99,7 +99,7 @@ def test_an_interval_is_written_finely_enough_to_show_its_width(mean, decades):
 
 
 def test_a_limit_below_the_resolution_is_never_called_met():
-    space, strict = study().space, answer(1e-9, limit=1e-6, resolved=False)
+    space, strict = study().space, answer(1e-9, limit=1e-6, within_limit=0.5, resolved=False)
     assert "is in doubt" in headline(space, [answer(question="other", limit=0.9), strict])
     assert next(cards(space, [strict])).details[-1].endswith("not known")
     assert "is not met" in headline(space, [answer(0.05, limit=1e-6, resolved=False)])

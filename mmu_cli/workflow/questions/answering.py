@@ -14,7 +14,7 @@ from mmu_cli.problem.data import Observations, Runs, Sites
 from mmu_cli.problem.results import Posterior, Prediction, Scatter
 from mmu_cli.problem.streams import stream
 from mmu_cli.problem.warnings import warn
-from mmu_cli.scoring.answers import SOURCES, Answer, variance_shares
+from mmu_cli.scoring.answers import EVEN_ODDS, SOURCES, Answer, variance_shares
 from mmu_cli.scoring.extrapolation import outside_runs, unmeasured
 from mmu_cli.scoring.summaries import moments, quantiles
 from mmu_cli.spec.method_entries import AnyMethod
@@ -142,12 +142,26 @@ def answer(
         q50=q50,
         q95=q95,
         limit=limit,
-        within_limit=None if limit is None else min(float(weight @ (draws <= limit)), 1.0),
+        within_limit=None if limit is None else _within(limit, draws, weight, found.resolution),
         resolution=found.resolution,
         resolved=not found.resolution or nearest_end >= found.resolution,
         shares=shares,
         unmeasured=_is_unmeasured(query, observations),
     )
+
+
+def _within(limit: float, draws: Floats, weight: Floats, resolution: float) -> float:
+    """The probability that the answer is at most the limit.
+
+    A chance that cannot be told from 0 may still pass a limit that is smaller yet, so the draws
+    cannot show that such a limit is met; nor that one as near to 1 is not.
+    """
+    share = min(float(weight @ (draws <= limit)), 1.0)
+    if resolution and limit < resolution:
+        return min(share, EVEN_ODDS)
+    if resolution and limit > 1 - resolution:
+        return max(share, EVEN_ODDS)
+    return share
 
 
 def warn_of_doubts(queries: Sequence[Query], answers: Sequence[Answer], runs: Runs) -> None:
