@@ -107,10 +107,14 @@ class LogScale:
         sign = self.signs[measured.output]
         mean = np.where(sign, from_log(sign, left_out.mean), left_out.mean)
         squares = np.bincount(measured.output, self._sizes(measured, mean) ** 2, len(self.signs))
+        # An absolute error was divided by the measured value, which may be far from the predicted.
+        stated = np.nan_to_num(measured.sd) * np.isnan(measured.relative_sd) * np.abs(sign)
+        rest = left_out.sd**2 - (stated / self._sizes(measured, measured.value)) ** 2
+        sd = np.sqrt(rest.clip(0) * self._sizes(measured, mean) ** 2 + stated**2)
         typical = np.sqrt(squares / np.bincount(measured.output, minlength=len(squares)).clip(1))
         return replace(
             posterior,
-            left_out=LeftOut(mean, left_out.sd * self._sizes(measured, mean), left_out.outlier),
+            left_out=LeftOut(mean, sd, left_out.outlier),
             error_sizes=ErrorSizes(sizes.instrument * typical, sizes.scatter * typical),
         )
 

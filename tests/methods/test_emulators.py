@@ -19,6 +19,7 @@ from problems import (
 from specs import small_spec, write_spec
 
 from mmu_cli.methods import steps
+from mmu_cli.methods.bayes.checks import checked
 from mmu_cli.methods.emulator import to_unit
 from mmu_cli.methods.log_scale import LogScale
 from mmu_cli.methods.runtime import Runtime
@@ -161,6 +162,17 @@ def test_a_curve_that_falls_five_decades_is_calibrated_in_its_logarithm():
     assert reality.mean(axis=0) == pytest.approx(1e6 * np.exp(-0.93 * late), rel=0.06)
     errors = prediction.of("measurement") / reality - 1
     assert errors.std(axis=0) == pytest.approx([0.05, 0.05], rel=0.25)
+
+
+def test_a_blunder_in_the_logarithm_is_judged_by_the_stated_sd():
+    task = decay_task(lambda y: 0 * y + 1.0)
+    value = task.observations.value * np.where(TIMES == 11, 10, 1)
+    task = replace(task, observations=replace(task.observations, value=value))
+    posterior = steps.calibrate(task, np.random.default_rng(0), Runtime())
+    scale = LogScale(task)
+    with collected():
+        found = scale.checks(checked(scale.task, posterior)).left_out
+    assert scale.signs.any() and 1 <= found.sd[10] < 2
 
 
 def test_a_tail_that_is_lost_in_noise_is_calibrated_as_it_is():

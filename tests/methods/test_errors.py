@@ -169,6 +169,15 @@ def test_left_out_predictions_are_those_of_a_calibration_without_the_setting():
             assert 0.5 * sd < quick.sd[first] < 1.35 * sd
 
 
+def test_a_left_out_measurement_is_known_as_well_as_a_shared_error_allows():
+    covariance = 0.01**2 * np.eye(10) + 0.2**2
+    y = 0.5 * X + 0.1 + 0.01 * np.random.default_rng(0).standard_normal(10)
+    sd = np.sqrt(covariance[0, 0])
+    task = lines(replace(measured(X, y, sd=sd), correlation=covariance / sd**2), ess=100)
+    posterior = steps.calibrate(task, np.random.default_rng(0), Runtime())
+    assert np.median(left_out(set_up(task, posterior.best_fit), posterior).sd) < 0.03
+
+
 def two_outputs(correlation, replicates, rng):
     x, count = np.repeat(X[::2], replicates), 5 * replicates
     errors = 0.03 * rng.multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], count)

@@ -170,7 +170,9 @@ def _expand(
     variances = np.array([weight @ term.variance(values) for term in output.own_terms])
     shared = covariance - np.diag(reduction.noise[rows] @ variances)
     own = own_variances(output.own_terms)[at] @ variances
-    sd = np.sqrt(np.maximum((back @ shared * back).sum(axis=1), 0) + own)
+    # It is less than `own` where the others' errors tell of these ones'.
+    variance = (back @ shared * back).sum(axis=1) + own
+    sd = np.sqrt(np.where(variance > 0, variance, own))
     basis = output.model.part.basis.at(output.data.observations.index[at])
     predicted = basis.mean + basis.scale * (back @ mean + output.offset[at])
     return output.measurements[at], predicted, basis.scale * sd
