@@ -79,7 +79,8 @@ def variance_shares(
     count = int(np.clip(effective // DRAWS_PER_COMPONENT, 1, COMPONENTS))
     columns, unexplained = [np.zeros((len(draws), 0))], float(target @ target / (effective - 1))
     for name in (each for each in ORDER_OF_CREDIT if each in sources):
-        columns += [_components(root * (each - weight @ each), count) for each in sources[name]]
+        defined = (np.nan_to_num(each, posinf=0, neginf=0) for each in sources[name])
+        columns += [_components(root * (each - weight @ each), count) for each in defined]
         design = np.hstack(columns)
         coefficients, _, rank, _ = np.linalg.lstsq(design, target)
         residual = target - design @ coefficients
@@ -91,5 +92,5 @@ def variance_shares(
 
 def _components(centred: Floats, count: int) -> Floats:
     """The leading principal components (draw, component), without those that are only rounding."""
-    vectors, sizes, _ = np.linalg.svd(np.nan_to_num(centred, posinf=0, neginf=0), False)
+    vectors, sizes, _ = np.linalg.svd(centred, False)
     return vectors[:, :count][:, sizes[:count] > 1e-9 * sizes.max(initial=0)]

@@ -240,6 +240,25 @@ def test_shares_are_the_variance_that_each_source_leaves_in_the_answer(ask, offs
     )
 
 
+def test_undefined_draws_do_not_hide_a_source(ask):
+    def predict(sites):
+        emulator, own = np.random.default_rng(4).normal(size=(2, 4000, 1)) + np.zeros(len(sites))
+        draws = np.array([7 + 0.1 * emulator, 3 * own, (7 + 0.1 * emulator + 3 * own).clip(0)])
+        return Prediction(QUANTITIES[:3], draws, 0 * own + 1 / 4000)
+
+    with collected():
+        [found] = ask(predict, {"value": "log(y)", "at": ORIGIN})
+    assert found.shares["discrepancy"] > 0.95
+
+
+@pytest.mark.parametrize(("chance", "count"), [("y > 0", 1), ("y <= 0", 1), ("y > 0.1", 0)])
+def test_a_threshold_that_reality_lies_on_is_doubted(ask, chance, count):
+    predict = predictor(lambda sites: np.array([[0.0], [0], [0.2], [1]]) + np.zeros(len(sites)))
+    with collected() as warnings:
+        ask(predict, {"chance": chance, "at": ORIGIN})
+    assert [each.kind for each in warnings] == ["threshold-at-bound"] * count
+
+
 def test_undefined_draws_are_left_out_with_a_warning_or_refused(ask):
     predict = predictor(lambda sites: np.array([[-1.0], [1], [1], [1]]) + np.zeros(len(sites)))
     with collected() as warnings:

@@ -30,6 +30,7 @@ DRAWS_AT_ONCE, FEWEST_DRAWS = 5_000_000, 300  # a larger prediction, or a trial'
 MEASURED_SITES = 64  # that are predicted too, to trace an answer's uncertainty to its sources
 EXTRAPOLATED = 0.05  # this share of a question may pass the runs by this share of their span
 PROMISED = 1e-4  # a coarser resolution gets a warning, unless it serves the question's limit
+AT_A_BOUND = 0.05  # a share of the draws that may lie exactly on a threshold, unremarked
 NEGLIGIBLE = 1e-3  # a share of the draws in which an expression may be undefined, unremarked
 
 
@@ -201,7 +202,15 @@ def _where_defined(
     is_defined = np.isfinite(draws)
     undefined = weight @ ~is_defined
     if query.expression.is_condition:
-        undefined = weight @ np.isnan(query.evaluate(query.by_column(reality))) @ query.weight
+        margin = query.evaluate(query.by_column(reality))
+        undefined = weight @ np.isnan(margin) @ query.weight
+        if weight @ (np.abs(margin) <= np.nextafter(0, 1)) @ query.weight > AT_A_BOUND:
+            warn(
+                "threshold-at-bound",
+                f"questions.{query.name}: the threshold of {query.question.text} is an output's "
+                "`min` or `max`, and reality may lie right on it. No data can tell on from just "
+                "past, so this chance means little. Move the threshold by a step that matters",
+            )
     problem = f"questions.{query.name}: {query.question.text} is not defined in"
     if undefined > 0.5:
         raise BadInput(f"{problem} most of the draws; check its logarithms, roots and divisions")
@@ -210,7 +219,7 @@ def _where_defined(
         warn(
             "undefined-answer",
             f"{problem} {undefined:.1%} of the draws, which {fate}. If an output cannot be "
-            "negative, give it `min: 0`",
+            "negative, give it `min: 0` or, for a logarithm or a divisor, a small positive `min`",
         )
     return np.where(is_defined, draws, 0), weight * is_defined / (weight @ is_defined)
 
