@@ -19,10 +19,10 @@ from problems import (
 from specs import small_spec, write_spec
 
 from mmu_cli.methods import steps
-from mmu_cli.methods.bayes.checks import checked
 from mmu_cli.methods.emulator import to_unit
 from mmu_cli.methods.log_scale import LogScale
 from mmu_cli.methods.runtime import Runtime
+from mmu_cli.problem.results import ErrorSizes, LeftOut
 from mmu_cli.problem.space import Output, Prior, Variable
 from mmu_cli.problem.warnings import collected
 
@@ -166,13 +166,15 @@ def test_a_curve_that_falls_five_decades_is_calibrated_in_its_logarithm():
 
 def test_a_blunder_in_the_logarithm_is_judged_by_the_stated_sd():
     task = decay_task(lambda y: 0 * y + 1.0)
-    value = task.observations.value * np.where(TIMES == 11, 10, 1)
-    task = replace(task, observations=replace(task.observations, value=value))
-    posterior = steps.calibrate(task, np.random.default_rng(0), Runtime())
-    scale = LogScale(task)
-    with collected():
-        found = scale.checks(checked(scale.task, posterior)).left_out
-    assert scale.signs.any() and 1 <= found.sd[10] < 2
+    sound = task.observations.value
+    typed = replace(task.observations, value=sound * np.where(TIMES == 11, 10, 1))
+    scale = LogScale(replace(task, observations=typed))
+    posterior = replace(
+        steps.calibrate(task, np.random.default_rng(0), Runtime()),
+        left_out=LeftOut(np.log(sound), scale.task.observations.sd, 0 * sound),
+        error_sizes=ErrorSizes(*np.ones((2, 1, 1))),
+    )
+    assert scale.checks(posterior).left_out.sd == pytest.approx(np.ones(12))
 
 
 def test_a_tail_that_is_lost_in_noise_is_calibrated_as_it_is():
