@@ -85,6 +85,25 @@ def test_each_group_can_have_a_file_of_its_own(spec_of):
     assert (seen.x.tolist(), seen.value.tolist()) == ([[0, 1], [1, 3]], [2, 4])
 
 
+@pytest.mark.parametrize(
+    ("times", "lengths"),
+    [
+        ([1, 2, 3, 4, 1.1, 2, 2.9, 4.2, 5], [4, 5]),
+        ([4, 3, 2, 1, 5, 4.2, 2.9, 2, 1.1], [4, 5]),
+        ([1, 2, 4, 5, 1, 2, 3, 4, 5], [4, 5]),
+        ([1, 3, 5, 2, 4, 6], [6]),
+    ],
+)
+def test_an_index_that_starts_over_starts_a_replicate(spec_of, times, lengths):
+    table = {"x": [1] * len(times), "t": times, "y": list(range(len(times)))}
+    spec = spec_of({"train": {"table": table}}, None, outputs={"y": {"index": "t"}})
+    seen = make_experiments(spec)[0].observations
+    assert (
+        seen.experiment[seen.value.argsort()].tolist()
+        == np.repeat(range(len(lengths)), lengths).tolist()
+    )
+
+
 def test_a_repeated_index_starts_a_replicate_and_a_scalar_counts_once(measured):
     table = "x,t,y,z\n1,0,1,7\n1,1,2,7\n1,0,3,8\n1,1,4,\n2,5,6,\n2,,,9\n"
     evidence, _ = measured(table, "x\n3\n", outputs=CURVE_AND_SCALAR)

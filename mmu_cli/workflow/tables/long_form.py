@@ -9,19 +9,43 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs import sets
 from mmu_cli.designs.sets import PointSet
 from mmu_cli.errors import BadInput
-from mmu_cli.grouping import distinct, occurrence
+from mmu_cli.grouping import distinct, occurrence, rows_by_label
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Output, Space
 
+SWEEP = "\nsweep"  # the key, which no name can be, of a row's curve among those at its setting
+SHORTEST_SWEEP = 4  # rows: shorter stretches rise by chance, in a curve that is listed in any order
+
+
+def with_sweeps(space: Space, points: PointSet) -> PointSet:
+    """The points, with the replicate of each row whose setting has curves one after another.
+
+    Each such curve sweeps its index in one direction. They need not share any index value.
+    """
+    setting = distinct(sets.matrix(points, [each.name for each in space.inputs]))[1]
+    sweep = np.full(len(setting), np.nan)
+    for index in (points[name] for name in space.indices if name in points):
+        for rows in rows_by_label(setting):
+            rows = rows[~np.isnan(index[rows])]
+            steps = np.sign(np.diff(index[rows]))
+            number = np.cumsum([0, *(steps != np.sign(steps.sum()))])
+            if np.bincount(number).min() >= SHORTEST_SWEEP:
+                sweep[rows] = number
+    return points | {SWEEP: sweep}
+
 
 def experiment_numbers(space: Space, points: PointSet) -> Ints:
-    """The experiment or run of each row. An index repeated at a setting starts a new one."""
+    """The experiment or run of each row.
+
+    A new sweep starts a new one or, where there are none, an index that is repeated at a setting.
+    """
     indices = [name for name in space.indices if name in points]
     if not indices:
         return np.arange(sets.size(points))
     settings = sets.matrix(points, [each.name for each in space.variables if each.name in points])
     repeat = occurrence(distinct(np.hstack([settings, sets.matrix(points, indices)]))[1])
-    return distinct(np.column_stack([settings, repeat]))[1]
+    sweep = sets.matrix(points, [SWEEP])[:, 0]
+    return distinct(np.column_stack([settings, np.where(np.isnan(sweep), repeat, sweep)]))[1]
 
 
 def rows_of(output: Output, points: PointSet, experiment: Ints) -> Ints:

@@ -14,7 +14,7 @@ from mmu_cli.problem.experiments import Evidence, Origins, Truth
 from mmu_cli.spec.study import Spec
 from mmu_cli.workflow.manufacture.from_spec import true_parameters
 from mmu_cli.workflow.tables.covariance import as_told, stated_covariance
-from mmu_cli.workflow.tables.long_form import experiment_numbers, rows_of
+from mmu_cli.workflow.tables.long_form import experiment_numbers, rows_of, with_sweeps
 from mmu_cli.workflow.tables.named_table import NamedTable, line_key
 from mmu_cli.workflow.tables.points import check_units, table_key, testing_points, training_points
 from mmu_cli.workflow.tables.sites import is_simulated, sites_at, sites_in_rows, with_values
@@ -43,7 +43,7 @@ def measured_experiments(spec: Spec, trial: int | None) -> tuple[Evidence, Truth
 def _observations(
     spec: Spec, points: PointSet, tables: list[NamedTable]
 ) -> tuple[Observations, Origins]:
-    points = _with_every_output(spec, points)
+    points = with_sweeps(spec.space, _with_every_output(spec, points))
     experiment, chosen = experiment_numbers(spec.space, points), []
     for output in spec.space.outputs:
         rows = rows_of(output, points, experiment)
