@@ -4,7 +4,7 @@ R-hat cannot see a mode that no chain finds, and chains started from the prior o
 that holds nearly all the mass.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ from mmu_cli.sampling.priors import (
     values_of,
 )
 from mmu_cli.sampling.target import Target
+from mmu_cli.sampling.threads import in_threads
 
 SEARCHES = 16
 CANDIDATES = 16  # random points behind each search's start
@@ -90,9 +91,9 @@ class Start(NamedTuple):
         return found
 
 
-def first_start(target: Target, model: Implementer, box: Box, seed: int) -> Start:
+def first_start(target: Target, models: Sequence[Implementer], box: Box, seed: int) -> Start:
     """With no latents or, if their mode holds more mass, with those that the model guesses."""
-    plain = start_given(np.zeros(target.latents.size), target, model, box, seed)
+    model, plain = models[0], start_given(np.zeros(target.latents.size), target, models, box, seed)
     if not target.latents.guess:
         return plain
     values = _plausible_values(target, model, box, plain, stream(seed, "latents"))
@@ -104,7 +105,7 @@ def first_start(target: Target, model: Implementer, box: Box, seed: int) -> Star
         volume = np.linalg.slogdet(start.laplace[np.ix_(moving, moving)])[1] / 2
         return float(evaluate(model, x)[0] + target.latents.log_mass(x[0]) + volume)
 
-    rival = start_given(guess, target, model, box, seed)
+    rival = start_given(guess, target, models, box, seed)
     return rival if log_mass(rival) > log_mass(plain) + CLEAR else plain
 
 
@@ -123,8 +124,10 @@ def _plausible_values(
     return values
 
 
-def start_given(latents: Floats, target: Target, model: Implementer, box: Box, seed: int) -> Start:
-    """The optima of the target's density, of which `model` is a copy, with these latents held."""
+def start_given(
+    latents: Floats, target: Target, models: Sequence[Implementer], box: Box, seed: int
+) -> Start:
+    """The optima of the target's density, with these latents held. Each thread has a model."""
 
     def whole(points: Floats) -> Floats:
         vectors = np.empty((len(points), points.shape[1] + len(latents)))
@@ -134,13 +137,14 @@ def start_given(latents: Floats, target: Target, model: Implementer, box: Box, s
     def density_of(own: Implementer) -> Density:
         return lambda points: evaluate(own, whole(points))
 
-    exact = rough = density_of(model)
+    exact, rough = density_of(models[0]), list(map(density_of, models))
     if target.new_screen and target.guess is not None:
         likely = _likely(target)[None]
         if np.isfinite(exact(likely)[0]):
-            rough = density_of(target.new_screen(likely)())
+            new_screen = target.new_screen(likely)
+            rough = [density_of(new_screen()) for _ in models]
     optima = _optima(target, rough, exact, box, stream(seed, "optima"))
-    return Start(whole(optima), _laplace(target, rough, optima[0], box))
+    return Start(whole(optima), _laplace(target, rough[0], optima[0], box))
 
 
 def _likely(target: Target) -> Floats:
@@ -152,23 +156,30 @@ def _likely(target: Target) -> Floats:
 
 
 def _optima(
-    target: Target, density: Density, judge: Density, box: Box, rng: np.random.Generator
+    target: Target, densities: list[Density], judge: Density, box: Box, rng: np.random.Generator
 ) -> Floats:
     """The best local optima, best first: (optimum, entry). All share their costly entries.
 
-    They are sought on `density`, which may be a cheap likeness of the `judge` that ranks them.
+    They are sought on `densities`, one for each thread, which may be cheap likenesses of the
+    `judge` that ranks them.
+
     Very many nuisances are shared too, and are fitted a block at a time.
     """
     free, shared = np.concatenate([target.parameters, *target.nuisances]), target.costly
     if is_large := len(free) > MOST_CLIMBED:
         free, shared = target.parameters, target.nuisances + target.costly
+
+    def climb(own: Density, start: Floats) -> Iterator[Floats]:
+        yield _climb(target, own, start, free, box)
+
+    density = densities[0]
     starts = _starts(target, density, shared, box, rng)
-    points = np.array([_climb(target, density, start, free, box) for start in starts])
+    points = np.concatenate(in_threads(climb, densities, starts))
     best = points[density(points).argmax()]
     for entries in shared:
         points[:, entries] = _climb(target, density, best, entries, box)[entries]
     if is_large:
-        points = np.array([_climb(target, density, start, free, box) for start in points])
+        points = np.concatenate(in_threads(climb, densities, list(points)))
     heights = judge(points)
     order = np.argsort(-heights, kind="stable")
     return points[order[heights[order] > heights.max() - RIVAL]]

@@ -4,8 +4,7 @@ Chains advance in rounds. Within a round the proposals are fixed, so each round 
 chain; between rounds they are refitted to the draws of all chains.
 """
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import NormalDist
@@ -25,6 +24,7 @@ from mmu_cli.sampling.plan import NOTHING, plan_for
 from mmu_cli.sampling.priors import quantiles, table_of, values_of
 from mmu_cli.sampling.proposals import SCORES, Proposals, scores_of
 from mmu_cli.sampling.target import Target
+from mmu_cli.sampling.threads import in_threads
 
 CHAINS = 4
 WARM_UP = (15, 30, 60, 120)  # iterations in each round whose draws are thrown away
@@ -106,7 +106,7 @@ class Chains:
     def start(self) -> Checkpoint:
         """Begin at the optima, and again if the first rounds find latents that move them."""
         target, model, size = self.target, self.models[0], len(self.target.priors)
-        start = first_start(target, model, self.box, self.seed)
+        start = first_start(target, self.models, self.box, self.seed)
         state = self._from(start)
         if not target.latents.size:
             return state
@@ -118,7 +118,7 @@ class Chains:
         if (heights - plain).max() < DECISIVE:
             return state
         latents = last[heights.argmax(), size:]
-        return self._from(start_given(latents, target, model, self.box, self.seed))
+        return self._from(start_given(latents, target, self.models, self.box, self.seed))
 
     def _from(self, start: Start) -> Checkpoint:
         points = start.spread_over(CHAINS, self.target.parameters)
@@ -157,22 +157,18 @@ class Chains:
     def _draw(self, state: Checkpoint, schedule: Schedule, count: int) -> tuple[Floats, Floats]:
         """The chains' next draws (chain, draw, entry), and the sum of `chain.sweep`'s tallies."""
         proposals, models = self._proposals(state), self._models(state, schedule.shares)
-        points, threads = state.draws[:, -1].copy(), len(models)
+        points, stride = state.draws[:, -1].copy(), max(SLICE // state.thin, 1)
         draws = np.empty((CHAINS, count, points.shape[1]))
-        tallies = np.zeros((CHAINS, len(schedule.steps) + len(schedule.shares), 2))
-        rngs = [stream(self.seed, "chain", chain, state.rounds) for chain in range(CHAINS)]
 
-        def run(rows: slice, thread: int) -> None:
-            for chain in range(thread, CHAINS, threads):
-                own = points[chain], state.thin, rngs[chain], draws[chain, rows]
-                tallies[chain] += self.target.sweep(models[thread], proposals, schedule, *own)
-
-        stride = max(SLICE // state.thin, 1)
-        with ThreadPoolExecutor(threads) as pool:
+        def run(own: tuple[Implementer, ...], chain: int) -> Iterator[Floats]:
+            rng = stream(self.seed, "chain", chain, state.rounds)
             for first in range(0, count, stride):
-                each = partial(run, slice(first, first + stride))
-                list((pool.map if threads > 1 else map)(each, range(threads)))
-        return draws, tallies.sum(axis=0)
+                rows = draws[chain, first : first + stride]
+                yield self.target.sweep(
+                    own, proposals, schedule, points[chain], state.thin, rng, rows
+                )
+
+        return draws, np.sum(in_threads(run, models, range(CHAINS)), axis=(0, 1))
 
     def _proposals(self, state: Checkpoint) -> Proposals:
         """Only nuisances get knots of their own. A bend would curve a thin ridge of parameters."""
