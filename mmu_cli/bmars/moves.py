@@ -13,7 +13,7 @@ from mmu_cli.bmars.factors import order_of
 from mmu_cli.bmars.model import Model
 from mmu_cli.bmars.proposals import Usage, uniform_choice
 from mmu_cli.bmars.span import Candidate, Span
-from mmu_cli.compiled.decorators import compiled_in_place, inlined
+from mmu_cli.compiled.decorators import compiled_in_place, lean
 from mmu_cli.compiled.linalg import dot
 from mmu_cli.compiled.records import by_address
 
@@ -54,7 +54,7 @@ def advance(
     return done, size, precision, variance
 
 
-@inlined
+@lean
 def _move_chances(model: Model, size: int) -> tuple[float, float]:
     """Of a birth and of a death. The rest is the chance of a change."""
     if size == 1:
@@ -62,11 +62,11 @@ def _move_chances(model: Model, size: int) -> tuple[float, float]:
     return (0.0, 0.5) if size > model.most_functions else (1 / 3, 1 / 3)
 
 
-@inlined
+@lean
 def _birth(work: Workspace, model: Model, size: int, precision: float, rng: Generator) -> int:
     new = work.candidate
     proposals.draw_function(work.usage, model, new.function, rng)
-    gain = span.gain(work.span, model, new, size, np.bool_(False))
+    gain = span.gain(work.span, model, new, size, False)
     odds = _log_birth_odds(model, size) - proposals.log_preference(work.usage, model, new.function)
     if not _accept(odds + log_evidence(work.span, model, size, precision, gain, 1.0), rng):
         return size
@@ -75,7 +75,7 @@ def _birth(work: Workspace, model: Model, size: int, precision: float, rng: Gene
     return size + 1
 
 
-@inlined
+@lean
 def _death(work: Workspace, model: Model, size: int, precision: float, rng: Generator) -> int:
     position = 1 + uniform_choice(size - 1, rng)
     old = work.span.functions[work.span.slots[position]]
@@ -89,19 +89,19 @@ def _death(work: Workspace, model: Model, size: int, precision: float, rng: Gene
     return size - 1
 
 
-@inlined
+@lean
 def _change(work: Workspace, model: Model, size: int, precision: float, rng: Generator) -> None:
     position, new = 1 + uniform_choice(size - 1, rng), work.candidate
     span.copy_function(work.span.functions[work.span.slots[position]], new.function)
     proposals.draw_place(model, new.function[uniform_choice(order_of(new.function), rng)], rng)
     loss = span.loss(work.span, position, size)
-    gain = span.gain(work.span, model, new, size, np.bool_(True))
+    gain = span.gain(work.span, model, new, size, True)
     if _accept(log_evidence(work.span, model, size, precision, gain - loss, 0.0), rng):
         span.remove(work.span, position, size)
         span.add(work.span, model, new, size - 1)
 
 
-@inlined
+@lean
 def _log_birth_odds(model: Model, size: int) -> float:
     """The prior odds of one more function, times the odds of proposing the way back."""
     shape, rate = model.function_rate
@@ -109,7 +109,7 @@ def _log_birth_odds(model: Model, size: int) -> float:
     return math.log(prior * _move_chances(model, size + 1)[1] / _move_chances(model, size)[0])
 
 
-@inlined
+@lean
 def log_evidence(
     present: Span, model: Model, size: int, precision: float, gain: float, added: float
 ) -> float:
@@ -122,7 +122,7 @@ def log_evidence(
     return 0.5 * added * math.log(precision / (1 + precision)) - shape * math.log(after / before)
 
 
-@inlined
+@lean
 def _noise_posterior(model: Model, explained: float, precision: float) -> tuple[float, float]:
     """The shape and rate of 1/σ². Rounding may explain more than all, and NaN stays NaN."""
     shape, rate = model.noise_precision
@@ -131,7 +131,7 @@ def _noise_posterior(model: Model, explained: float, precision: float) -> tuple[
     return shape + len(model.values) / 2, rate + (residual + shrunk) / 2
 
 
-@inlined
+@lean
 def _draw_scales(
     present: Span, model: Model, size: int, precision: float, rng: Generator
 ) -> tuple[float, float]:
@@ -146,7 +146,7 @@ def _draw_scales(
     return rng.standard_gamma(shape + size / 2) / (rate + length / (2 * variance)), variance
 
 
-@inlined
+@lean
 def _accept(log_ratio: float, rng: Generator) -> bool:
     """NaN is refused."""
     return rng.random() < math.exp(log_ratio)

@@ -11,7 +11,7 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.factors import COLUMN, DEGREE, FIELDS, INDICATOR, PLACE, SIGN, UNUSED, order_of
 from mmu_cli.bmars.model import Model
-from mmu_cli.compiled.decorators import inlined
+from mmu_cli.compiled.decorators import lean
 from mmu_cli.compiled.records import by_address
 
 BASE_WEIGHT = 5.0
@@ -31,14 +31,14 @@ def no_usage(model: Model) -> Usage:
     return Usage(np.full(len(model.orders), BASE_WEIGHT), columns, np.empty_like(columns))
 
 
-@inlined
+@lean
 def count(usage: Usage, model: Model, function: Ints, change: float) -> None:
     usage.shapes[_shape_of(model, function)] += change
     for factor in range(order_of(function)):
         usage.columns[function[factor, COLUMN]] += change
 
 
-@inlined
+@lean
 def draw_function(usage: Usage, model: Model, function: Ints, rng: np.random.Generator) -> None:
     shape = _weighted_choice(usage.shapes, rng)
     hinges, indicators = model.orders[shape, 0], model.orders[shape, 1]
@@ -53,7 +53,7 @@ def draw_function(usage: Usage, model: Model, function: Ints, rng: np.random.Gen
         draw_place(model, function[factor], rng)
 
 
-@inlined
+@lean
 def draw_place(model: Model, factor: Ints, rng: np.random.Generator) -> None:
     """A hinge's sign and knot, or an indicator's subset, from the prior."""
     if factor[DEGREE] != INDICATOR:
@@ -69,7 +69,7 @@ def draw_place(model: Model, factor: Ints, rng: np.random.Generator) -> None:
             wanted -= 1
 
 
-@inlined
+@lean
 def log_preference(usage: Usage, model: Model, function: Ints) -> float:
     """log R: how much likelier `draw_function` is than the prior to give this function."""
     ratio = len(usage.shapes) * usage.shapes[_shape_of(model, function)] / _total(usage.shapes)
@@ -80,7 +80,7 @@ def log_preference(usage: Usage, model: Model, function: Ints) -> float:
     return math.log(ratio)
 
 
-@inlined
+@lean
 def _weigh_columns(usage: Usage, model: Model, function: Ints, factor: int, order: int) -> int:
     """Leave in the scratch each column's weight for this factor, and say how many it may take.
 
@@ -96,7 +96,7 @@ def _weigh_columns(usage: Usage, model: Model, function: Ints, factor: int, orde
     return choices
 
 
-@inlined
+@lean
 def _shape_of(model: Model, function: Ints) -> int:
     order, indicators = order_of(function), 0
     for factor in range(order):
@@ -104,12 +104,12 @@ def _shape_of(model: Model, function: Ints) -> int:
     return (order - indicators) * (model.orders[-1, 1] + 1) + indicators - 1
 
 
-@inlined
+@lean
 def uniform_choice(choices: int, rng: np.random.Generator) -> int:
     return int(rng.random() * choices)
 
 
-@inlined
+@lean
 def _weighted_choice(weights: Floats, rng: np.random.Generator) -> int:
     """The weights are whole numbers, so their sums are exact."""
     left = rng.random() * _total(weights)
@@ -120,7 +120,7 @@ def _weighted_choice(weights: Floats, rng: np.random.Generator) -> int:
     return choice
 
 
-@inlined
+@lean
 def _total(weights: Floats) -> float:
     total = 0.0
     for each in range(len(weights)):

@@ -12,11 +12,12 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.bmars.factors import FIELDS, UNUSED, evaluate
 from mmu_cli.bmars.model import Model
-from mmu_cli.compiled.decorators import inlined
+from mmu_cli.compiled.decorators import lean
 from mmu_cli.compiled.linalg import dot, forward_substitute, four_dots
 from mmu_cli.compiled.records import by_address
 
 LEAST_NOVELTY = 1e-8  # the share of a new function that must lie outside the span of the others
+FIRST_SLOTS = 16
 CACHE_LINE = 64  # bytes
 
 
@@ -47,12 +48,12 @@ class Candidate(NamedTuple):
 def constant_span(model: Model) -> Span:
     runs, factors = len(model.values), int(model.orders.sum(axis=1).max(initial=1))
     return Span(
-        np.full((1, factors, FIELDS), UNUSED),
-        np.ones((1, runs)),
-        np.arange(1),
-        np.full((1, 1), math.sqrt(runs)),
-        np.full(1, model.values.sum() / math.sqrt(runs)),
-        *np.zeros((2, 1)),
+        np.full((FIRST_SLOTS, factors, FIELDS), UNUSED),
+        _aligned(np.ones((FIRST_SLOTS, runs))),
+        np.arange(FIRST_SLOTS),
+        math.sqrt(runs) * np.eye(FIRST_SLOTS),
+        np.full(FIRST_SLOTS, model.values.sum() / math.sqrt(runs)),
+        *np.zeros((2, FIRST_SLOTS)),
     )
 
 
@@ -63,7 +64,7 @@ def widened(span: Span) -> Span:
         np.concatenate([span.functions, span.functions]),
         _aligned(np.concatenate([span.design, span.design])),
         np.append(span.slots, more + np.arange(more)),
-        np.tile(span.lower, (2, 2)),  # a row is written before it is read
+        np.pad(span.lower, (0, more)),
         np.append(span.fit, np.zeros(more)),
         *np.zeros((2, 2 * more)),
     )
@@ -81,7 +82,7 @@ def _aligned(values: Floats) -> Floats:
     return copy.reshape(values.shape)
 
 
-@inlined
+@lean
 def loss(span: Span, position: int, size: int) -> float:
     """How far Q falls without the function at this position."""
     direction = span.direction[:size]
@@ -95,18 +96,19 @@ def loss(span: Span, position: int, size: int) -> float:
     return along * along
 
 
-@inlined
-def gain(span: Span, model: Model, new: Candidate, size: int, replacing: np.bool_) -> float:
+@lean
+def gain(span: Span, model: Model, new: Candidate, size: int, replacing: bool) -> float:
     """How far Q rises with the candidate, or NaN if the prior rules it out.
 
     If it is `replacing` one, the rise is from Q without the function last given to `loss`.
     """
     evaluate(new.function, model.points, model.points, new.values)
-    if _support(new.values) < model.least_support:
+    support, square, with_data = _measure(new.values, model.values)
+    if support < model.least_support:
         return math.nan
     _overlaps(span, new.values, size)
     forward_substitute(span.lower, span.projection[:size])
-    square, novelty, agreement = _outside(span, model, new, size)
+    novelty, agreement = _outside(span, square, with_data, size)
     if replacing:
         freed = dot(span.direction[:size], span.projection)
         novelty += freed * freed
@@ -114,10 +116,11 @@ def gain(span: Span, model: Model, new: Candidate, size: int, replacing: np.bool
     return agreement * agreement / novelty if novelty > LEAST_NOVELTY * square else math.nan
 
 
-@inlined
+@lean
 def add(span: Span, model: Model, new: Candidate, size: int) -> None:
     """Append the candidate last given to `gain`."""
-    _, novelty, agreement = _outside(span, model, new, size)
+    _, square, with_data = _measure(new.values, model.values)
+    novelty, agreement = _outside(span, square, with_data, size)
     for position in range(size):
         span.lower[size, position] = span.projection[position]
     span.lower[size, size] = math.sqrt(novelty)
@@ -128,7 +131,7 @@ def add(span: Span, model: Model, new: Candidate, size: int) -> None:
         span.design[slot, run] = new.values[run]
 
 
-@inlined
+@lean
 def remove(span: Span, position: int, size: int) -> None:
     """Drop a function. The candidate's projection stays right for those that are left."""
     lower = span.lower
@@ -147,37 +150,38 @@ def remove(span: Span, position: int, size: int) -> None:
         span.slots[later], span.slots[later + 1] = span.slots[later + 1], span.slots[later]
 
 
-@inlined
+@lean
 def _rotate(vector: Floats, first: int, cosine: float, sine: float) -> None:
     one, two = vector[first], vector[first + 1]
     vector[first], vector[first + 1] = cosine * one + sine * two, cosine * two - sine * one
 
 
-@inlined
+@lean
 def copy_function(source: Ints, target: Ints) -> None:
     for factor in range(len(source)):
         for field in range(FIELDS):
             target[factor, field] = source[factor, field]
 
 
-@inlined
-def _outside(span: Span, model: Model, new: Candidate, size: int) -> tuple[float, float, float]:
-    """cᵀc, and the products with itself and with y of the part of c outside the span."""
-    square = dot(new.values, new.values)
-    novelty = square - dot(span.projection[:size], span.projection)
-    agreement = dot(new.values, model.values) - dot(span.projection[:size], span.fit)
-    return square, novelty, agreement
-
-
-@inlined
-def _support(values: Floats) -> int:
-    found = 0
+@lean
+def _measure(values: Floats, data: Floats) -> tuple[int, float, float]:
+    """At how many runs c is not 0, cᵀc and cᵀy."""
+    support, square, with_data = 0, 0.0, 0.0
     for run in range(len(values)):
-        found += values[run] > 0.0
-    return found
+        support += values[run] > 0.0
+        square += values[run] * values[run]
+        with_data += values[run] * data[run]
+    return support, square, with_data
 
 
-@inlined
+@lean
+def _outside(span: Span, square: float, with_data: float, size: int) -> tuple[float, float]:
+    """From cᵀc and cᵀy, the same of the part of c that is outside the span."""
+    inside = span.projection[:size]
+    return square - dot(inside, inside), with_data - dot(inside, span.fit)
+
+
+@lean
 def _overlaps(span: Span, values: Floats, size: int) -> None:
     """Put Bᵀc in the projection. A chain spends its time here, so one pass serves four columns."""
     design, slots, out, last = span.design, span.slots, span.projection, size - 1

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from mmu_cli.compiled.cache import MachineCode
-from mmu_cli.compiled.linking import ForLinking
+from mmu_cli.compiled.linking import Linked
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -20,11 +20,7 @@ OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz"},
 }
 COUNTED, UNCOUNTED = OPTIONS | {"_nrt": True}, OPTIONS | {"_nrt": False}  # references to arrays
-LINKED = UNCOUNTED | {
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "pipeline_class": ForLinking,
-}
+LINKED = UNCOUNTED | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "nopython": True}
 
 
 def compiled(function: Function, **options: bool) -> Function:
@@ -52,15 +48,23 @@ def lean(function: Function, **options: bool) -> Function:
 
     It keeps no reference counts, which otherwise cost more than the arithmetic of a small model.
     """
-    dispatcher = numba.njit(**LINKED | options)(function)
+    return cast(Function, _Lean(function, options))
 
-    @functools.wraps(function)
-    def in_python(*arguments: object) -> object:
-        return function(*arguments)
 
-    # Compiled code sees the dispatcher, whose machine code Python has no way to call.
-    vars(in_python).update(dispatcher=dispatcher, _numba_type_=numba.typeof(dispatcher))
-    return cast(Function, in_python)
+class _Lean:
+    """To Python it is the plain function. Its dispatcher is made only if a caller is compiled."""
+
+    def __init__(self, function: Callable[..., object], options: dict[str, bool]) -> None:
+        functools.update_wrapper(self, function)
+        self._function, self._options = function, options
+
+    def __call__(self, *arguments: object) -> object:
+        return self._function(*arguments)
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        self._dispatcher = Linked(self._function, LINKED | self._options)  # the type's is weak
+        return numba.typeof(self._dispatcher)
 
 
 def inlined(function: Function) -> Function:

@@ -163,17 +163,18 @@ def four_dots(
 def forward_substitute(factor: Floats, vector: Floats, start: int = 0) -> None:
     """Replace b, which is zero before `start`, by L⁻¹b.
 
-    Each row must wait for those above it, so the long part of four rows is done together.
+    Each row must wait for those above it, so the long part of four rows is done together, and
+    the slow divisions do not wait.
     """
     last = len(vector) - 1
     for i in range(start, len(vector), 4):
         j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
         a, b, c, d = factor[i], factor[j], factor[k], factor[m]
         known = four_dots(vector[start:i], a[start:], b[start:], c[start:], d[start:])
-        first = (vector[i] - known[0]) / a[i]
-        second = (vector[j] - known[1] - b[i] * first) / b[j]
-        third = (vector[k] - known[2] - c[i] * first - c[j] * second) / c[k]
-        fourth = (vector[m] - known[3] - d[i] * first - d[j] * second - d[k] * third) / d[m]
+        first = (vector[i] - known[0]) * (1 / a[i])
+        second = (vector[j] - known[1] - b[i] * first) * (1 / b[j])
+        third = (vector[k] - known[2] - c[i] * first - c[j] * second) * (1 / c[k])
+        fourth = (vector[m] - known[3] - d[i] * first - d[j] * second - d[k] * third) * (1 / d[m])
         # Backwards, so that a row past the last is overwritten by the true one.
         vector[m], vector[k], vector[j], vector[i] = fourth, third, second, first
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from llvmlite import binding
-from numba.core import codegen, compiler
+from numba.core import codegen, compiler, registry, types
 from numba.extending import get_cython_function_address
 
 ROUTINE = re.compile(rb"mmu\.(blas|lapack)\.(\w+)\.")
@@ -58,11 +58,20 @@ class _LinkedOnly(codegen.JITCodeLibrary):
         return SimpleNamespace(set_env=lambda name, environment: None)
 
 
-class ForLinking(compiler.Compiler):
-    """A `pipeline_class` for numba."""
-
+class _ForLinking(compiler.Compiler):
     def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
         super().__init__(typing, target, _LinkedOnly(target.codegen(), "linked"), *others)
+
+
+class Linked(registry.CPUDispatcher):
+    """A function that only compiled code calls."""
+
+    def __init__(self, function: Any, options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions=options, pipeline_class=_ForLinking)
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """numba would compile it anew for each constant that it is given, such as 0 or True."""
+        return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
 
 
 def stored_form(result: Any) -> tuple[Any, ...]:
