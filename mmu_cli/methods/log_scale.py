@@ -1,8 +1,9 @@
 """Calibrate a curve that spans decades in its logarithm.
 
 A calibrator needs an emulator that is linear in its components. So it is given the logarithms of
-such a curve's measurements, with their errors to first order, and its results are carried back.
-Measurements that are too near zero for that are calibrated with the curve's linear emulator.
+such a curve's measurements, less their bias and with their errors to first order, and its results
+are carried back. Measurements that are too near zero for that are calibrated with the curve's
+linear emulator.
 """
 
 from dataclasses import replace
@@ -14,8 +15,9 @@ import numpy as np
 from mmu_cli.arrays import Floats
 from mmu_cli.methods.basis import from_log, to_log
 from mmu_cli.methods.emulator import Part, to_unit
+from mmu_cli.methods.measurement_errors import stated_share
 from mmu_cli.methods.task import Task
-from mmu_cli.problem.data import Sites
+from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.results import ErrorSizes, LeftOut, Posterior, Prediction, Scatter
 from mmu_cli.problem.space import Output
 
@@ -46,7 +48,7 @@ class LogScale:
         sign, size = self.signs[measured.output], self._sizes(measured, measured.value)
         measured = replace(
             measured,
-            value=np.where(sign, sign * np.log(size), measured.value),
+            value=np.where(sign, sign * (np.log(size) - _bias(measured, size)), measured.value),
             sd=measured.sd / size,
             bias_sd=measured.bias_sd / size,
         )
@@ -139,6 +141,18 @@ class LogScale:
         return bool(
             ((size > 0) | exactly_zero).all() and np.sum(size < CLEAR_OF_ZERO * sd) <= len(own) / 10
         )
+
+
+def _bias(measured: Observations, size: Floats) -> Floats:
+    """How far the logarithm of each reading of this `size` would pull a fit up, to second order.
+
+    With s its sd as a share of its size, that logarithm is low by s²/2 on average. But if the sd is
+    not worked out from the reading, a high one has a smaller s and more weight, which adds 2s².
+    """
+    squares = np.minimum(np.nan_to_num(measured.sd) / size, 1 / CLEAR_OF_ZERO) ** 2
+    outputs, output = np.unique(measured.output, return_inverse=True)
+    shares = np.array([stated_share(measured.take(measured.output == each)) for each in outputs])
+    return squares * np.where(shares[output] > 0, -0.5, 1.5)
 
 
 def _in_logs(part: Part) -> Part:

@@ -23,6 +23,18 @@ def relative_sd(sites: Sites, reality: Floats) -> Floats:
     return np.abs(reality) * np.nan_to_num(sites.relative_sd) * np.isnan(sites.sd)
 
 
+def stated_share(observations: Observations) -> float:
+    """The share of each measured value that its sd is, if they all have the same; else 0.
+
+    That is so of `noise.relative`, and of a table's column that was worked out from the readings.
+    Sds that do not follow the readings give shares that vary by about their own square.
+    """
+    known = np.isfinite(observations.sd) & (observations.value != 0)
+    shares = observations.sd[known] / np.abs(observations.value[known])
+    share = float(np.median(shares)) if len(shares) > 1 else 0.0
+    return share if share and np.ptp(shares) < share**2 / 2 else 0.0
+
+
 def draw_stated_errors(
     sites: Sites, observations: Observations, reality: Floats, rng: np.random.Generator
 ) -> Floats:

@@ -22,6 +22,7 @@ from mmu_cli.methods.bayes.error_models import (
 from mmu_cli.methods.bayes.joint import joint_model
 from mmu_cli.methods.bayes.joint_priors import priors_of
 from mmu_cli.methods.bayes.record import BayesPosterior, Shifts
+from mmu_cli.methods.bayes.relative_errors import with_sds_of_reality
 from mmu_cli.methods.bayes.screens import Densities
 from mmu_cli.methods.bayes.suspects import may_hide_blunders, suspects
 from mmu_cli.methods.bayes.terms import OutputData, OutputModel, split_by_output
@@ -49,6 +50,7 @@ class Assumptions(NamedTuple):
     output_model: Callable[[Layout, OutputData, Floats], OutputModel]
     errors: ErrorModel
     approximates: bool = False  # whether many measurements may be reduced with a slight loss
+    rescales_relative_sds: bool = False  # see `relative_errors.py`
 
 
 def _modular(task: Task) -> Assumptions:
@@ -56,7 +58,8 @@ def _modular(task: Task) -> Assumptions:
     for part in task.emulator.parts:
         runs_sd[part.output] = part.basis.scale
     errors = learned_errors(task.observations, runs_sd)
-    return Assumptions(uniform(), modular.GROUP_PRECISION, modular.modular_model, errors, True)
+    model = uniform(), modular.GROUP_PRECISION, modular.modular_model, errors
+    return Assumptions(*model, approximates=True, rescales_relative_sds=True)
 
 
 def _joint(task: Task) -> Assumptions:
@@ -112,9 +115,10 @@ class Calibration:
 
 def set_up(task: Task, best: Floats | None = None) -> Calibration:
     """Build a task's model. `best` is a θ that fits roughly, on the unit scale, if known."""
-    data, layout = split_by_output(task), Layout(task.method.priors)
     assumed = ASSUMPTIONS[task.method.calibrator](task)
-    best = best_fit(data) if best is None else best
+    best = best_fit(split_by_output(task)) if best is None else best
+    task = with_sds_of_reality(task, best) if assumed.rescales_relative_sds else task
+    data, layout = split_by_output(task), Layout(task.method.priors)
     parameters = add_parameters(
         layout, task.space, assumed.flat_prior, assumed.group_precision, best
     )

@@ -15,8 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
-from mmu_cli.designs.neighbourhoods import neighbourhoods
-from mmu_cli.grouping import rows_by_label
+from mmu_cli.designs.neighbourhoods import cells
 from mmu_cli.methods.bayes.best_fit import response
 from mmu_cli.methods.bayes.terms import OutputData
 from mmu_cli.methods.emulator import to_unit
@@ -67,7 +66,7 @@ def pooled(data: OutputData, theta: Floats, values: Floats, variances: Floats) -
 
     @cache
     def attempt(count: int) -> tuple[Ints, Floats, _Fit]:
-        cell = _cells(to_unit(inputs, settings), stepped, count)[setting]
+        cell = cells(to_unit(inputs, settings), stepped, count)[setting]
         sums = np.column_stack([np.bincount(cell, weight * column) for column in x.T])
         centre = sums / np.bincount(cell, weight)[:, None]
         centre[:, stepped] = centre[:, stepped].round()
@@ -82,16 +81,6 @@ def pooled(data: OutputData, theta: Floats, values: Floats, variances: Floats) -
             at_centre = simulated(centre) + fit.fitted[len(x) :]
             return Cells(cell, centre, values - miss + fit.fitted[: len(x)] - at_centre[cell])
     return None
-
-
-def _cells(settings: Floats, stepped: Flags, count: int) -> Ints:
-    """About `count` cells of neighbouring settings, none of which mixes the levels of an input."""
-    kind = np.unique(settings[:, stepped], axis=0, return_inverse=True)[1]
-    cell, made = np.empty(len(settings), dtype=np.int64), 0
-    for rows in rows_by_label(kind):
-        for near in neighbourhoods(settings[rows], max(1, count * len(rows) // len(settings))):
-            cell[rows[near]], made = made, made + 1
-    return cell
 
 
 def _robust_fit(x: Floats, centres: Floats, stepped: Flags, miss: Floats, weight: Floats) -> _Fit:
