@@ -72,6 +72,7 @@ def test_a_fill_value_among_measurements_is_refused(study):
         [1e19, 1e20, 3e20],
         [1, 2, -7777],
         [999, 999],
+        [1, 10, 100, 1000, 10_000, 100_000],
         [1e17, 3e17, 1e18, 1e19, 1e20],
     ],
 )

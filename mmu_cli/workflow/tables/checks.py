@@ -54,11 +54,11 @@ def is_fill_value(values: Floats) -> Flags:
     large = np.unique(values[np.abs(values) >= 99])
     exponent = np.log10(np.abs(large))
     is_power = np.abs(exponent - exponent.round()) < 1e-6
-    in_series = np.isin(exponent.round() - 1, exponent.round()[is_power])  # as 1e18, 1e19, 1e20
-    usual = (np.abs(large) >= HUGE) & is_power & ~in_series
+    in_series = np.isin(exponent.round() - 1, exponent.round()[is_power])  # as 100, 1000, 10000
+    usual = (np.abs(large) >= HUGE) & is_power
     for fill in FILL_VALUES:
         usual |= np.abs(large / fill - 1) < 1e-6
-    suspects = large[usual]
+    suspects = large[usual & ~(is_power & in_series)]
     rest = values[~np.isnan(values) & ~np.isin(values, suspects)]
     if not len(rest):
         return np.isin(values, suspects[(suspects < 0) | (suspects > 1e29)])
