@@ -54,7 +54,11 @@ def _store_answers(workspace: Workspace, methods: Sequence[AnyMethod]) -> None:
     """The queries and their true answers are the same for all methods, and are found once."""
     if not methods:
         return
-    from mmu_cli.workflow.questions.answering import method_answers, warn_of_doubts
+    from mmu_cli.workflow.questions.answering import (
+        method_answers,
+        warn_of_doubts,
+        warn_of_far_specimens,
+    )
     from mmu_cli.workflow.questions.queries import queries_of
     from mmu_cli.workflow.questions.truth import true_answers, with_truths
 
@@ -68,6 +72,8 @@ def _store_answers(workspace: Workspace, methods: Sequence[AnyMethod]) -> None:
             runtime = runtime_of(workspace, method)
             answers = method_answers(spec, method, given, posterior, queries, runtime)
             warn_of_doubts(queries, answers, first.runs())
+            if posterior.left_out:
+                warn_of_far_specimens(queries, answers, given.observations, posterior.left_out)
             write(Answers(with_truths(answers, truths)))
 
 

@@ -21,7 +21,7 @@ REVISIONS = {
     "filter posterior": 0,
     "own posterior": 0,
     # Cross-validation takes its revision from the posterior's and the predictions'.
-    "modular predictions": 1,
+    "modular predictions": 2,
     "joint predictions": 1,
     "filter predictions": 0,
     "own predictions": 0,

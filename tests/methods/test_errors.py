@@ -18,12 +18,12 @@ from problems import (
     task_of,
     unit_space,
 )
-from scipy import stats
+from scipy import sparse, stats
 
 from mmu_cli.methods import steps
 from mmu_cli.methods.bayes import blunders
 from mmu_cli.methods.bayes.calibration import set_up, shifts_in, target_of
-from mmu_cli.methods.bayes.error_models import replicate_correlation
+from mmu_cli.methods.bayes.error_models import replicate_correlation, tail_variance
 from mmu_cli.methods.bayes.left_out import error_sizes, left_out
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.space import Output
@@ -176,6 +176,11 @@ def test_a_left_out_measurement_is_known_as_well_as_a_shared_error_allows():
     task = lines(replace(measured(X, y, sd=sd), correlation=covariance / sd**2), ess=100)
     posterior = steps.calibrate(task, np.random.default_rng(0), Runtime())
     assert np.median(left_out(set_up(task, posterior.best_fit), posterior).sd) < 0.03
+
+
+def test_heavy_tails_count_as_the_specimens_scatter_and_blunders_do_not():
+    shifts = sparse.csr_array([[2.0, 4, 0], [0, 5, 0], [-4, 4, 0], [0, 0, 20]])
+    assert tail_variance(shifts).tolist() == [2, 0, 8, 0]
 
 
 def two_outputs(correlation, replicates, rng):

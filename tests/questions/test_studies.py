@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 from specs import write_spec
 
-from mmu_cli import Study
+from mmu_cli import ResultWarning, Study
 from mmu_cli.scoring.metrics import CRPS, WIDTH, score_sites
 from mmu_cli.spec.loading import load_spec
 from mmu_cli.store import hdf5
@@ -233,3 +233,28 @@ def test_trials_give_each_question_a_verdict_of_its_own(mmu):
     scores = table(mmu("export", "s.yaml", "trials")).query("metric == 'coverage90'")
     held = scores.set_index(["output", "quantity"]).value
     assert (held["y", "reality"], held["rise", "answer"], held["high", "answer"]) == (1, 0, 0)
+
+
+@pytest.mark.parametrize(("off", "is_doubted"), [(0.7, True), (5.0, False)])
+def test_a_small_chance_is_doubted_beside_a_blunder_that_could_be_a_specimen(mmu, off, is_doubted):
+    x = np.repeat([1.0, 2, 3], 10)
+    y = 2 * x + 0.1 * np.random.default_rng(0).standard_normal(30) + off * (np.arange(30) == 12)
+    study = Study(
+        {
+            "inputs": {"x": {"range": [0, 4]}},
+            "parameters": {"k": {"range": [1, 3]}},
+            "outputs": ["y"],
+            "experiments": {"train": {"table": {"x": x, "y": y}}},
+            "simulator": {"python": lambda x, k: k * x, "design": {"lhs": 15}},
+            "methods": [{"name": "gp", "preset": "gp", "ess": 50, "draws": 100}],
+            "questions": {"high": {"chance": "y > 4.5", "at": {"x": [2]}}},
+        },
+        jobs=1,
+    )
+    with pytest.warns(ResultWarning, match="blunder") as said:
+        study.generate_experiments()
+        study.run_simulator()
+        study.fit()
+        study.calibrate()
+        study.predict()
+    assert any("real specimens" in str(each.message) for each in said) == is_doubted

@@ -16,6 +16,7 @@ from mmu_cli.problem.space import Output, Space, Variable
 from mmu_cli.scoring.metrics import score_sites
 from mmu_cli.scoring.trials import widening
 from mmu_cli.scoring.verdicts import Finding, judge
+from mmu_cli.spec.document import parse
 from mmu_cli.spec.loading import changed, load_spec
 from mmu_cli.workflow.experiments import make_experiments
 from mmu_cli.workflow.questions.queries import queries_of
@@ -178,6 +179,16 @@ def test_blunders_in_the_data_are_in_the_trials_and_not_in_the_realities(tmp_pat
     assert np.median([truth.train[4] for _, truth in made]) == pytest.approx(2 * X[4], abs=2 * SD)
     errors = np.array([each.observations.value - truth.train for each, truth in made])
     assert 0.05 < np.mean(np.abs(errors) > 0.5) < 0.2
+
+
+def test_realities_are_not_pinned_to_readings_that_were_rounded(tmp_path):
+    path = problem(tmp_path, 0 * X)
+    pd.DataFrame({"x": X.repeat(2), "y": (1.7 * X).round(1).repeat(2)}).to_csv(tmp_path / "m.csv")
+    written = parse(path.read_text(), "").data
+    written["experiments"] = {"train": {"table": "m.csv"}}
+    spec, plausible = realities_of(write_spec(written, path))
+    evidence, truth = plausible.universe(make_experiments(spec)[0], 0, 0).experiments()
+    assert 0.02 < np.std(evidence.observations.value - truth.train) < 0.1
 
 
 def test_there_is_no_verdict_if_no_family_explains_the_data(mmu):

@@ -19,6 +19,7 @@ from mmu_cli.scoring.summaries import MAD_TO_SD
 EXACT_UP_TO = 200  # measurements of correlated outputs; of more, the pure errors count apart
 MOST_LEARNED_ROWS = 300  # that a learned correlation may join in one likelihood, which is cubic
 SIGNIFICANCE = 0.01  # replicates must reject independent outputs at this level
+BLUNDER_SDS = 3.0  # a smaller shift than this many error sds is not called a blunder
 HEAVY_TAIL = 6.0  # in error sds. Only a shift within this may recur in a new measurement
 LEAST_UNIT, UNKNOWN_UNIT = 1e-3, 1e-2  # of a blunder's size, as shares of the runs' sd
 
@@ -190,6 +191,18 @@ def learned_errors(observations: Observations, runs_sd: Floats) -> ErrorModel:
         if np.count_nonzero(correlation) > len(correlation):
             clean = CorrelatedOutputs(correlation, of_scatter=True, learned=True)
     return WithBlunders(clean, runs_sd)
+
+
+def outlier_probability(shifts: sparse.csr_array) -> Floats:
+    """That each measurement is a blunder, from its shifts (draw, measurement) in error sds."""
+    return np.asarray((abs(shifts) > BLUNDER_SDS).sum(axis=0) / shifts.shape[0])
+
+
+def tail_variance(shifts: sparse.csr_array) -> Floats:
+    """What heavy tails add in each draw, as a share of the errors' variance, without blunders."""
+    sound = shifts[:, outlier_probability(shifts) <= 0.5]
+    squares = sound.power(2) - sound.power(2) * (abs(sound) > HEAVY_TAIL)
+    return np.asarray(squares.sum(axis=1) / max(sound.shape[1], 1))
 
 
 def replicate_correlation(observations: Observations, outputs: int) -> Floats:

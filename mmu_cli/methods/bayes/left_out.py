@@ -17,6 +17,7 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.grouping import distinct, rows_by_label
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows
 from mmu_cli.methods.bayes.calibration import Calibration
+from mmu_cli.methods.bayes.error_models import outlier_probability
 from mmu_cli.methods.bayes.prediction import in_error_sds
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.bayes.terms import ERROR, own_variances
@@ -27,7 +28,6 @@ DRAWS = 200  # of the posterior, unless their covariances would hold more than
 MOST_NUMBERS = 10_000_000
 FEWEST_DRAWS = 10
 BLUNDER_DRAWS = 2000  # from which a blunder's probability is counted
-BLUNDER_SDS = 3.0  # a smaller shift than this many error sds is not called a blunder
 STEP = 1e-3  # of θ for its derivative, in prior sds
 
 
@@ -53,7 +53,8 @@ def left_out(calibration: Calibration, posterior: BayesPosterior) -> LeftOut:
             for output, own, at in _by_output(block, rows):
                 found = _expand(output, own, values, weight, predicted[at], covariance[at][:, at])
                 mean[found[0]], sd[found[0]] = found[1:]
-    return LeftOut(mean, sd, _outlier_probability(calibration, posterior))
+    shifts = in_error_sds(calibration, *calibration.draws_of(posterior, BLUNDER_DRAWS))
+    return LeftOut(mean, sd, outlier_probability(shifts))
 
 
 def error_sizes(calibration: Calibration, posterior: BayesPosterior) -> ErrorSizes:
@@ -176,8 +177,3 @@ def _expand(
     basis = output.model.part.basis.at(output.data.observations.index[at])
     predicted = basis.mean + basis.scale * (back @ mean + output.offset[at])
     return output.measurements[at], predicted, basis.scale * sd
-
-
-def _outlier_probability(calibration: Calibration, posterior: BayesPosterior) -> Floats:
-    shifts = in_error_sds(calibration, *calibration.draws_of(posterior, BLUNDER_DRAWS))
-    return np.asarray((abs(shifts) > BLUNDER_SDS).sum(axis=0) / BLUNDER_DRAWS)

@@ -37,9 +37,9 @@ from mmu_cli.methods.bayes.terms import (
     Term,
     constant_kernel,
 )
-from mmu_cli.methods.bayes.ties import least_error
 from mmu_cli.methods.bayes.unknowns import ONE, Layout
 from mmu_cli.methods.prior_options import MOST_BEND
+from mmu_cli.methods.ties import least_errors
 from mmu_cli.problem.data import Sites
 from mmu_cli.sampling.priors import gamma, level, log_normal, normal
 
@@ -119,8 +119,13 @@ def _boundaries(layout: Layout, data: OutputData) -> Iterator[Sampled]:
 
 def _stated_errors(data: OutputData) -> Iterator[TermSpec]:
     """What is known before any fit: the instrument's error, and what a curve's basis misses."""
-    least = least_error(data)
-    yield TermSpec(ERROR, "site", lambda at: np.hypot(data.error_sd(at.sites), least(at.sites)))
+    of_new, of_measured = least_errors(data.observations, data.part.basis.scale)
+
+    def error_sd(at: Shapes) -> Floats:
+        least = of_measured if at.sites is data.observations else np.full(len(at.sites), of_new)
+        return np.hypot(data.error_sd(at.sites), data.standardised(least))
+
+    yield TermSpec(ERROR, "site", error_sd)
     yield TermSpec(EMULATOR, "site", lambda at: data.part.basis.at(at.sites.index).missed[:, None])
     if np.nansum(data.observations.bias_sd) > 0:
         yield TermSpec(ERROR, "all", lambda at: data.standardised(at.sites.bias_sd))

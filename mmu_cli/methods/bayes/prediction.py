@@ -17,6 +17,7 @@ from scipy.linalg import lapack
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.bayes.assembly import BlockRows
 from mmu_cli.methods.bayes.calibration import Calibration, set_up
+from mmu_cli.methods.bayes.error_models import tail_variance
 from mmu_cli.methods.bayes.new_sites import Measured, NewSites, alike, as_slice, require_simulated
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.bayes.stacks import roots
@@ -134,10 +135,15 @@ class Functions:
         weight = np.full(draws.shape[1:], 1 / len(values))
         if emulator_error is None:
             return Prediction(QUANTITIES, draws, weight)
-        # A prior may let the first term pass the stated error. That excess is the specimens' too.
+        # A prior may let the first term pass the stated error. That excess is the specimens' too,
+        # and so are a scalar's heavy tails.
         observations = calibration.task.observations
         told = absolute_sd(sites, observations) ** 2 + relative_sd(sites, reality) ** 2
-        scatter_sd = np.sqrt(scatter_sd**2 + np.maximum(stated_sd**2 - (1 + 1e-9) * told, 0))
+        variance = scatter_sd**2 + np.maximum(stated_sd**2 - (1 + 1e-9) * told, 0)
+        for each in (it for it in outputs if not it.rows.data.is_curve):
+            at, tails = each.positions, tail_variance(shifts[:, each.rows.measurements])
+            variance[:, at] += tails[:, None] * (stated_sd[:, at] ** 2 + scatter_sd[:, at] ** 2)
+        scatter_sd = np.sqrt(variance)
         scatter = _scatter(outputs, values, scatter_sd, calibration.errors.scatter_correlation)
         return Prediction(QUANTITIES, draws, weight, scatter, emulator_error)
 

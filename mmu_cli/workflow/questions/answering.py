@@ -11,7 +11,7 @@ from mmu_cli.errors import BadInput
 from mmu_cli.methods.calibrators import Given
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.problem.data import Observations, Runs, Sites
-from mmu_cli.problem.results import Posterior, Prediction, Scatter
+from mmu_cli.problem.results import LeftOut, Posterior, Prediction, Scatter
 from mmu_cli.problem.streams import stream
 from mmu_cli.problem.warnings import warn
 from mmu_cli.scoring.answers import EVEN_ODDS, SOURCES, Answer, variance_shares
@@ -30,6 +30,7 @@ DRAWS_AT_ONCE, FEWEST_DRAWS = 5_000_000, 300  # a larger prediction, or a trial'
 MEASURED_SITES = 64  # that are predicted too, to trace an answer's uncertainty to its sources
 EXTRAPOLATED = 0.05  # this share of a question may pass the runs by this share of their span
 PROMISED = 1e-4  # a coarser resolution gets a warning, unless it serves the question's limit
+FARTHEST_SPECIMEN = 10  # sds: a blunder that is further off is no tail of the specimens
 AT_A_BOUND = 0.05  # a share of the draws that may lie exactly on a threshold, unremarked
 NEGLIGIBLE = 1e-3  # a share of the draws in which an expression may be undefined, unremarked
 
@@ -183,6 +184,23 @@ def warn_of_doubts(queries: Sequence[Query], answers: Sequence[Answer], runs: Ru
                 "extrapolation",
                 f"{query.name}: {part} outside the range of the simulator's runs, where the "
                 "emulator extrapolates; widen the inputs' ranges, or add runs there",
+            )
+
+
+def warn_of_far_specimens(
+    queries: Sequence[Query], answers: Sequence[Answer], seen: Observations, left_out: LeftOut
+) -> None:
+    """Warn of a chance that is smaller than the share of blunders that could be real specimens."""
+    are_near = np.abs(seen.value - left_out.mean) < FARTHEST_SPECIMEN * left_out.sd
+    for query, found in zip(queries, answers, strict=True):
+        used = np.isin(seen.output, query.columns.output) & np.isnan(seen.index)
+        count = np.count_nonzero(used & left_out.blunders & are_near)
+        if found.is_chance and count and found.q95 < count / used.sum():
+            warn(
+                "far-specimens",
+                f"{query.name}: the chance takes specimens to be normal, and leaves out {count} of "
+                f"{used.sum()} measurements as blunders, though within {FARTHEST_SPECIMEN} sds. "
+                "Check them: if they were real specimens, it may be far too low",
             )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.grouping import distinct, end_to_end
 from mmu_cli.methods.measurement_errors import absolute_sd, correlated
+from mmu_cli.methods.ties import least_errors
 from mmu_cli.problem.data import Observations, Sites, concatenated
 from mmu_cli.problem.space import Variable
 from mmu_cli.workflow.realities.families import RELEVANCE, Choices, Family, ScaledSites
@@ -151,7 +152,7 @@ class MeasuredOutput:
         if self.shared_factors:
             shared_size = self._scatter_size(choices)
             shared = shared_size * choices.log_normal(*RELEVANCE, shapes.shape[1]) * shapes
-        return SpecimenScatter((size * growth)[..., 0], shared)
+        return SpecimenScatter(np.hypot(size * growth, self._least_errors[0])[..., 0], shared)
 
     @cached_property
     def shared_factors(self) -> int:
@@ -198,8 +199,13 @@ class MeasuredOutput:
         root = correlated(np.eye(len(rows)), rows)
         correlation = root.T @ root if rows.correlation is None else rows.correlation
         sd, bias = absolute_sd(rows, rows), np.nan_to_num(rows.bias_sd)
-        floor = np.eye(len(rows)) * (FLOOR * self._spread) ** 2
+        of_new, of_rows = self._least_errors  # the scatter has the first already
+        floor = np.diag((FLOOR * self._spread) ** 2 + (of_rows**2 - of_new**2))
         return correlation * np.outer(sd, sd) + np.outer(bias, bias) + floor
+
+    @cached_property
+    def _least_errors(self) -> tuple[float, Floats]:
+        return least_errors(self.rows, self._spread)
 
     @cached_property
     def _distinct_rows(self) -> tuple[Ints, Ints]:

@@ -4,38 +4,29 @@ Taken at their word they would show that there is no error at all. But they agre
 rounded, or because they lie at a bound, as when nothing happens below a threshold.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from mmu_cli.arrays import Floats
 from mmu_cli.grouping import distinct
-from mmu_cli.methods.bayes.terms import OutputData
-from mmu_cli.problem.data import Observations, Sites
+from mmu_cli.problem.data import Observations
 
 # Both are shares of the runs' sd.
 LAST_DIGITS = np.logspace(0, -5, 6)  # the sizes at which readings may have been rounded
 UNROUNDED = 0.001  # the error of readings that agree without that
 
 
-def least_error(data: OutputData) -> Callable[[Sites], Floats]:
-    """The standardised sd (site, 1) that the error at some sites has at least; 0 with no ties.
+def least_errors(seen: Observations, runs_sd: float) -> tuple[float, Floats]:
+    """The least sd of a new reading of one output, and of each that was `seen`; 0 with no ties.
 
     It is half the readings' last digit. A scalar's tied readings get the usual spread of the other
     replicates, if that is more, so that they do not make blunders of those.
     """
-    seen, everywhere = data.observations, 0.0
-    spreads, measured = _spreads(seen), np.zeros(len(seen))
-    if np.isnan(seen.sd).all() and (is_tied := spreads == 0).any():
-        everywhere = _half_digit(seen.value, data.part.basis.scale)
-        if (spreads > 0).any() and not data.is_curve:
-            measured[is_tied] = np.median(spreads[spreads > 0])
-
-    def at(sites: Sites) -> Floats:
-        own = measured if sites is seen else np.zeros(len(sites))
-        return data.standardised(np.maximum(own, everywhere))
-
-    return at
+    spreads = _spreads(seen)
+    if np.isfinite(seen.sd).any() or not (spreads == 0).any():
+        return 0.0, np.zeros(len(seen))
+    rounding, others = _half_digit(seen.value, runs_sd), spreads[spreads > 0]
+    usual = np.median(others) if len(others) and np.isnan(seen.index).all() else 0.0
+    return rounding, np.maximum(usual * (spreads == 0), rounding)
 
 
 def _spreads(seen: Observations) -> Floats:
