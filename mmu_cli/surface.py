@@ -34,6 +34,7 @@ class Training:
     noise_share: float = 1.0  # the variance in these values, for a unit of it in each output
     noise_variances: Floats | None = None  # (run,): as the runs state them, or NaN
     stochastic: bool | None = None  # None leaves it to be seen from the runs
+    inputs: int = 0  # so many of the first columns are inputs, and the rest are parameters
 
     def take(self, runs: Flags) -> "Training":
         """Some of the runs."""

@@ -57,7 +57,7 @@ def search(
     short = kernel._replace(rate=np.full(len(kernel.rate), _rate_for_spacing(few)))
     rigid = Structure(bends, False, False, priors=LEVELS_PRIORS if levels.all() else {})
     stationary = Candidate(Hyperparameters(short, -10.0), rigid)
-    linked = _may_link(few.values)
+    linked = may_link(few.values)
     warped = Candidate(
         Hyperparameters(_evened(kernel, few), -14.0, _straightening_bend(few) if linked else 0.0),
         replace(rigid, warped=True, linked=linked),
@@ -118,7 +118,7 @@ def _rate_for_spacing(data: Data) -> float:
     return max(1.0, min(runs ** (1 / columns) / 2, 8.0))
 
 
-def _may_link(values: Floats) -> bool:
+def may_link(values: Floats) -> bool:
     """Ties at an end of the outputs' range would reward a link that stretches it for ever."""
     ties = max((values == values.min()).sum(), (values == values.max()).sum())
     return bool(len(values) >= FEWEST_FOR_LINK and ties <= max(2, len(values) // 50))
@@ -156,7 +156,7 @@ def _across_curvature(plain: Candidate, data: Data, rng: np.random.Generator) ->
     shares = kernel.shares.copy()
     shares[blend, 0] /= np.e + (1 - np.e) * shares[blend, 0]  # its odds, over e
     shares[blend, 1] = shares[blend, 1].clip(3e-4)
-    ridged = _with_ridge(
+    ridged = with_ridge(
         kernel._replace(shares=shares),
         slopes - slopes.mean(axis=1, keepdims=True),
         kernel.rate[blend].max(),
@@ -174,7 +174,7 @@ def _along_gradient(plain: Candidate, data: Data, rng: np.random.Generator) -> C
         rate=np.where(blend, 0.6, kernel.rate),
         shares=np.where(blend[:, None], [0.12, 0.05], kernel.shares),
     )
-    ridged = _with_ridge(faint, _slopes(plain, data, rng), 1.6, 0.73)
+    ridged = with_ridge(faint, _slopes(plain, data, rng), 1.6, 0.73)
     return Candidate(Hyperparameters(ridged, -10.0), replace(plain.structure, warped=True))
 
 
@@ -190,7 +190,7 @@ def _slopes(candidate: Candidate, data: Data, rng: np.random.Generator) -> Float
     )
 
 
-def _with_ridge(kernel: Kernel, slopes: Floats, rate: float, amplitude: float) -> Kernel:
+def with_ridge(kernel: Kernel, slopes: Floats, rate: float, amplitude: float) -> Kernel:
     """One more feature, along the slopes' leading direction (their active subspace)."""
     direction = np.linalg.eigh(slopes @ slopes.T).eigenvectors[:, -1] * (kernel.family == BLEND)
     shear = np.pad(kernel.shear, (0, 1))

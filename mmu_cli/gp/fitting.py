@@ -6,6 +6,7 @@ from operator import attrgetter
 import numpy as np
 
 from mmu_cli.arrays import Flags, Floats, Ints
+from mmu_cli.gp.averaging import averaged, comes_in_sets
 from mmu_cli.gp.boundary import fit_boundary
 from mmu_cli.gp.candidates import STEPS, search
 from mmu_cli.gp.crossing import Crossing
@@ -35,9 +36,16 @@ def fit_gp(training: Training, power: float | None, rng: np.random.Generator) ->
     """The emulator of one surface. A `power` fixes the kernel as exp(-β|d|^power)."""
     training = training.rounded()
     mixture = _fit_mixture(training, power, rng)
-    if power is None and mixture.noise_variances is None and len(training.values) <= EXACT_UP_TO:
-        return _with_jump(mixture, training, rng)
-    return mixture
+    if power or mixture.noise_variances is not None or len(training.values) > EXACT_UP_TO:
+        return mixture
+    if jump := _jump(mixture, training, rng):
+        return jump
+    is_plain = np.ptp(training.values) == 0 or len(mixture.members[0].crossing.sizes) > 1
+    return (
+        averaged(training, mixture.members, rng)
+        if comes_in_sets(training) and not is_plain
+        else mixture
+    )
 
 
 def _fit_mixture(training: Training, power: float | None, rng: np.random.Generator) -> Mixture:
@@ -169,16 +177,16 @@ def _parts_a_factor(second: Flags, crossing: Crossing) -> bool:
     return grid.ndim > 1 and len(varying) < 2
 
 
-def _with_jump(smooth: Mixture, training: Training, rng: np.random.Generator) -> Surface:
+def _jump(smooth: Mixture, training: Training, rng: np.random.Generator) -> Jump | None:
     """Two mixtures and a boundary, if the runs show a jump that is no steep slope."""
     found = find_sides(list(smooth.members), training.log_spans)
     if found is None or _parts_a_factor(found[0], smooth.members[0].crossing):
-        return smooth
+        return None
     points, point = np.unique(training.points, axis=0, return_inverse=True)
     scaled = to_log_scale(points, training.log_spans)
     boundary, chance = fit_boundary(scaled, training.log_spans, found[0])
     if found[1] + np.log(np.where(found[0], chance, 1 - chance) + 1e-9).sum() < JUMP_EVIDENCE:
-        return smooth
+        return None
     second: Flags = found[0][point]
     sides, left_out = [], []
     allowed = JUMP_GAIN * np.abs(smooth.left_out[0] - training.values).sum()
@@ -186,7 +194,7 @@ def _with_jump(smooth: Mixture, training: Training, rng: np.random.Generator) ->
         sides.append(_fit_mixture(replace(training.take(own), stochastic=False), None, rng))
         allowed -= np.abs(sides[-1].left_out[0] - training.values[own]).sum()
         if allowed < 0:  # a steep slope, with runs on it
-            return smooth
+            return None
         moments = np.array(sides[-1].predict(training.points))
         moments[:, own] = sides[-1].left_out
         left_out.append((moments[0], moments[1]))

@@ -85,7 +85,7 @@ class Judged:
     def typical_sd(self) -> float:
         """Its mean sd between the runs, with that scale."""
         rough = replace(self.process, roughness=self.process.nugget)
-        return float(np.sqrt(self.scale * rough.predict(_between_runs(rough))[1]).mean())
+        return float(np.sqrt(self.scale * rough.predict(between_runs(rough))[1]).mean())
 
     @property
     def expected_error(self) -> float:
@@ -168,7 +168,7 @@ def _level_folds(solver: Solver, crossing: Crossing) -> Iterator[Fold]:
         yield Fold(miss, variance, inner[np.indices(tuple(sizes))[factor].ravel()])
 
 
-def _between_runs(process: GaussianProcess) -> Floats:
+def between_runs(process: GaussianProcess) -> Floats:
     """Some points whose every continuous column lies between those of two runs."""
     kernel, rng = process.kernel, stream(0, "between runs")
     one, other = rng.choice(process.points, (2, 100))

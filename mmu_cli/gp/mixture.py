@@ -60,9 +60,7 @@ class Mixture(Surface):
         return gp_source([self.weighted_members], query, sampled)
 
     def widened(self, factor: float) -> "Mixture":
-        best = self.members[0]
-        best = replace(best, inflation=factor * best.inflation, roughness=factor * best.roughness)
-        return replace(self, members=(best, *self.members[1:]))
+        return replace(self, members=(self.members[0].widened(factor), *self.members[1:]))
 
     def flops(self, settings: int) -> tuple[float, float]:
         return self.members[0].flops(settings)

@@ -1,6 +1,6 @@
 """A Gaussian process with its hyperparameters chosen, conditioned on the runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -145,6 +145,9 @@ class GaussianProcess(Surface):
 
     def source(self, query: Query, sampled: Sampled) -> GpSource:
         return gp_source([[(self, 1.0)]], query, sampled)
+
+    def widened(self, factor: float) -> Self:
+        return replace(self, inflation=factor * self.inflation, roughness=factor * self.roughness)
 
     def flops(self, settings: int) -> tuple[float, float]:
         sizes, runs = np.diff(self.solver.bounds), whitened_size(self.solver)

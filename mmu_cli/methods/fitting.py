@@ -122,10 +122,11 @@ def _fit_part(
             stated = basis.variances_of_weights(response.sd / size)
         stochastic = _shows_it_is_stochastic(points, weights[:, 0], stated) or runs.stochastic
     surfaces: list[Surface] = []
+    inputs = int(np.sum(columns < len(space.inputs)))
     for k, (values, vector) in enumerate(zip(weights.T.copy(), basis.vectors.T, strict=True)):
         runtime.progress(f"fitting {name}", k / weights.shape[1])
         noise = 1 / float(vector @ vector), None if stated is None else stated[:, k], stochastic
-        training = Training(points, levels, values, spans, *noise)
+        training = Training(points, levels, values, spans, *noise, inputs)
         surfaces.append(calibrator.fit_surface(training, rng, runtime))
         stochastic = bool(surfaces[0].noise(points[:1]).any())  # the largest component decides
     mean, variance = np.stack([surface.held_out() for surface in surfaces], axis=-1)
