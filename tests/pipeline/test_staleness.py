@@ -49,7 +49,7 @@ def written_spec():
         ("simulator.timeout=60", set()),
         ("methods.gp.discrepancy=gp", set()),
         ("inputs.width.range=[1.0, 4e0]", set()),
-        ("inputs.width.unit=m", {"assessment"}),
+        ("inputs.width.unit=m", MEASURED),  # until the table's headings are checked against it
         ("name=other", {"assessment"}),
         ("methods.gp.draws=41", {"gp/predictions", "assessment"}),
         ("methods.gp.ess=60", {"gp/posterior", "gp/predictions", "assessment"}),
