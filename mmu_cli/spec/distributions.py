@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from mmu_cli.problem.options import Options
 from mmu_cli.spec.points import Values
+from mmu_cli.spec.variables import PriorOptions
 
 
 class Distribution(Options):
@@ -44,6 +45,9 @@ class Distribution(Options):
             raise ValueError("`range` must rise, as in [1, 2]")
         if self.range and self.distribution.startswith("log") and self.range[0] <= 0:
             raise ValueError(f"the range of a {self.distribution} distribution must be positive")
+        shape = PriorOptions(distribution=self.distribution, mean=self.mean, sd=self.sd)
+        if self.range and not shape.reaches(*self.range):
+            raise ValueError("almost none of this is in its `range`; check its mean and sd")
         return self
 
 

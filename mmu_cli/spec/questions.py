@@ -1,5 +1,6 @@
 """The `questions` section: the values and chances that a study is to answer."""
 
+import math
 from typing import TYPE_CHECKING, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -9,7 +10,7 @@ from mmu_cli.problem.options import Options
 from mmu_cli.problem.space import Space, Variable
 from mmu_cli.spec.distributions import Distribution
 from mmu_cli.spec.faults import BadEntry, suggestion
-from mmu_cli.spec.points import Points, check_points
+from mmu_cli.spec.points import Points, check_points, is_far_outside, out_of_range
 from mmu_cli.spec.variables import level_position
 
 if TYPE_CHECKING:
@@ -97,6 +98,7 @@ def _check_settings(spec: "Spec", question: Question) -> None:
         if name in listed:
             raise BadEntry(f"{name!r} is in `at` too; it is either set or varies", "over", name)
         _check_levels(inputs[name], distribution)
+        _check_mean_is_a_logarithm(inputs[name], distribution)
     fixed = [each for each in space.inputs if each.name not in question.over]
     check_points(question.at, ("at",), space, fixed, space.indices, anywhere=True)
     if any(each.fills or each.table is not None for each in parts):
@@ -104,6 +106,19 @@ def _check_settings(spec: "Spec", question: Question) -> None:
     optional = () if spec.simulator.by_group else (spec.groups,)
     if missing := [each.name for each in fixed if each.name not in (*listed, *optional)]:
         raise BadEntry(f"give {', '.join(missing)} in `at`, or a distribution in `over`", "at")
+
+
+def _check_mean_is_a_logarithm(variable: Variable, distribution: Distribution) -> None:
+    """A log-normal's `mean` is easily taken for the input's own."""
+    if distribution.distribution != "log-normal" or (mean := distribution.mean) is None:
+        return
+    median = math.exp(min(mean, 700))
+    if max(variable.low, 0) < mean <= variable.high and is_far_outside(variable, median):
+        problem = (
+            f"a log-normal's `mean` and `sd` are those of the natural logarithm, and exp({mean:g}) "
+            f"{out_of_range(variable)}. For a median of {mean:g}, write {math.log(mean):.4g}"
+        )
+        raise BadEntry(problem, "over", variable.name, "mean")
 
 
 def _check_levels(variable: Variable, distribution: Distribution) -> None:

@@ -116,6 +116,7 @@ outputs: {y: {}, T: {index: t}, u: {index: depth}}
 experiments: {train: {table: m.csv}}
 simulator: {table: runs.csv}
 """
+OVER = "value: y, at: {kind: [old]}, over: {x: {distribution: "
 AT = "at: {x: [1], kind: [old]}"
 
 
@@ -170,6 +171,8 @@ def test_so_is_a_bad_constraint_and_one_that_is_set(tmp_path):
         (f"value: y, over: {{p: {{range: [0, 1]}}}}, {AT}", "'p' is not an input"),
         ("value: y, at: {x: [1]}, over: {kind: {range: [0, 1]}}", "has levels"),
         ("value: y, at: {x: [1]}, over: {kind: {levels: [odd]}}", "did you mean 'old'?"),
+        (f"{OVER}log-normal, mean: 1, sd: 0.1}}}}", "For a median of 1, write 0"),
+        (f"{OVER}normal, mean: 0, sd: 0.001, range: [0.5, 1]}}}}", "almost none of this"),
     ],
 )
 def test_a_question_must_fit_the_study(tmp_path, entry, words):
