@@ -3,6 +3,7 @@
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.designs.decades import spans_decades
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.space import Space
 from mmu_cli.spec.study import Spec
@@ -68,4 +69,6 @@ def _steps(column: int, space: Space, settings: Floats) -> Floats:
     lines = len(space.inputs) * len(space.outputs)
     count = int(np.clip(MOST_SITES // lines, FEWEST_POINTS, MOST_POINTS))
     ends = settings[:, column].min(), settings[:, column].max()
-    return np.union1d(np.linspace(variable.low, variable.high, count), ends)
+    by_decades = variable.low > 0 and spans_decades(settings[:, column])
+    spaced = np.geomspace if by_decades else np.linspace
+    return np.union1d(spaced(variable.low, variable.high, count), ends)

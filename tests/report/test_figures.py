@@ -13,6 +13,7 @@ from mmu_cli.report.figures.canvas import (
     name_axis,
     name_panel,
     panels,
+    space_as_measured,
     space_by_prior,
 )
 
@@ -43,6 +44,17 @@ def test_long_levels_and_titles_neither_overlap_nor_leave_the_figure(columns, mo
 def test_a_log_uniform_parameter_over_decades_gets_a_log_axis(high, scale):
     _, [panel] = panels(1)
     space_by_prior(panel.xaxis, Variable("rate", 1e-4, high, prior=Prior("log-uniform")))
+    assert panel.get_xscale() == scale
+
+
+@pytest.mark.parametrize(
+    ("places", "scale"),
+    [([0.1, 1, 10, 100], "log"), ([0, 1, 10, 100, 1000], "linear"), (range(1, 500), "linear")],
+)
+def test_what_was_measured_by_decades_gets_a_log_axis(places, scale):
+    _, [panel] = panels(1)
+    panel.plot(places, places)
+    space_as_measured(panel, np.array(places, float))
     assert panel.get_xscale() == scale
 
 

@@ -191,6 +191,16 @@ def test_realities_are_not_pinned_to_readings_that_were_rounded(tmp_path):
     assert 0.02 < np.std(evidence.observations.value - truth.train) < 0.1
 
 
+def test_an_error_that_is_smooth_over_decades_is_explained(tmp_path):
+    path, x = problem(tmp_path, 0 * X), np.logspace(-5, 0, 11).repeat(2)
+    y = 2 * x + 0.1 * np.sin(np.log(x) / 2) + 0.002 * np.random.default_rng(0).normal(size=22)
+    pd.DataFrame({"x": x, "y": y}).to_csv(tmp_path / "measured.csv", index=False)
+    written = parse(path.read_text(), "").data
+    written["experiments"]["noise"] = {"sd": 0.002}
+    kept = realities_of(write_spec(written, path))[1].resemblance.kept
+    assert "smooth" in [each.name for each in kept]
+
+
 def test_there_is_no_verdict_if_no_family_explains_the_data(mmu):
     spec = problem(Path(), 2 * X + 3000 + NOISE)
     result = mmu("trials", spec).ok()

@@ -23,6 +23,8 @@ from matplotlib.text import Text
 from matplotlib.ticker import AutoLocator, FixedFormatter, FixedLocator, LogLocator
 from matplotlib.transforms import Affine2D, Bbox
 
+from mmu_cli.arrays import Floats
+from mmu_cli.designs.decades import spans_decades
 from mmu_cli.problem.space import Output, Variable
 
 INK, GREY, FAINT, ALARM = "#1c2430", "#8b94a1", "#e9ebef", "#c1121f"
@@ -267,6 +269,13 @@ def space_by_prior(axis: Axis, variable: Variable) -> None:
     """Make the axis logarithmic for a log-uniform parameter that spans a decade or more."""
     if variable.is_logarithmic and variable.high >= 10 * variable.low:
         use_logarithms(axis, variable.high / variable.low)
+
+
+def space_as_measured(axes: Axes, places: Floats) -> None:
+    """Make the x axis logarithmic, if what is drawn allows it and these places span decades."""
+    low, high = axes.xaxis.get_data_interval()
+    if low > 0 and spans_decades(places):
+        use_logarithms(axes.xaxis, high / low)
 
 
 def use_logarithms(axis: Axis, ratio: float) -> None:

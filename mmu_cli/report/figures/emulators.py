@@ -26,6 +26,7 @@ from mmu_cli.report.figures.canvas import (
     name_ticks,
     panels,
     set_ticks,
+    space_as_measured,
 )
 from mmu_cli.report.figures.residuals import HOW_TO_READ, draw_errors
 from mmu_cli.report.study_data import MethodResults, StudyData
@@ -68,6 +69,7 @@ def _curves(
     axes.plot(grid, broken.ravel(), color=marks.RUN["color"], linewidth=0.5)
     marks.dots(axes, measured.index, measured.value, marks.MEASURED)
     name_axis(axes.xaxis, space.outputs[output].axis)
+    space_as_measured(axes, measured.index)
     axes.set_ylabel(label(space.outputs[output]))
 
 

@@ -15,13 +15,14 @@ from mmu_cli.problem.space import Space, Variable
 from mmu_cli.report.content import Plot
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.by_output import Panel, plots_by_output, room_for_an_output
-from mmu_cli.report.figures.canvas import MOST_PANELS, label, name_axis
+from mmu_cli.report.figures.canvas import MOST_PANELS, label, name_axis, space_as_measured
 from mmu_cli.report.study_data import MethodResults, Predicted, StudyData
 from mmu_cli.report.wording import joined, setting_of
 
 MOST_SLICES, MOST_TEST_CURVES, MOST_LESSER_SLICES = 6, 3, 4  # of one output
 MOST_NAMED_INPUTS = 3  # in a panel's title; of more, only those that tell the panels apart
 MOST_STEPS = 1000  # of a band: more than a panel has dots across
+FEWEST_JOINED = 5  # test points of a curve: a line through fewer would not be the curve
 DENSE_CURVE = 80  # a measured curve with more points is drawn as a line
 
 
@@ -273,6 +274,9 @@ def _panel(
     else:
         marks.blunders(axes, *_blunders(data, cut))
     name_axis(axes.xaxis, cut.along)
+    seen = data.evidence.observations
+    along = seen.index if cut.column is None else seen.x[:, cut.column]
+    space_as_measured(axes, along[seen.output == cut.output])
     axes.set_ylabel(label(data.space.outputs[cut.output], "Δ " if "discrepancy" in layers else ""))
     marks.shade_unmeasured(axes, *_unmeasured(data, cut, methods[0]), bool(cut.along.levels))
 
@@ -303,7 +307,7 @@ def _bands(
     """Filled where predictions are dense, and as bars at levels or at scattered sites."""
     predicted = cut.predicted(method)
     places, rows = _in_order(cut, predicted.sites)
-    is_line = cut.column is None or predicted is not method.test
+    is_line = predicted is not method.test or (cut.column is None and len(places) >= FEWEST_JOINED)
     is_filled = is_line and not cut.along.levels and len(places) > 1
     bands = [predicted.band(quantity)[:, rows] for quantity in layers]
     for (_, low, high), alpha in zip(bands, layers.values(), strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 from mmu_cli.problem.space import Space
 from mmu_cli.report.content import COLOURS, Plot
 from mmu_cli.report.figures import marks
-from mmu_cli.report.figures.canvas import GREY, label, name_panel, panels
+from mmu_cli.report.figures.canvas import GREY, label, name_panel, panels, space_as_measured
 from mmu_cli.scoring.families import Resemblance
 
 
@@ -38,6 +38,7 @@ def overlay_plots(space: Space, resemblance: Resemblance) -> Iterator[Plot]:
             marks.dots(
                 panel, overlay.measured_at, overlay.measured, marks.MEASURED | {"markersize": 2.5}
             )
+            space_as_measured(panel, overlay.measured_at)
             name_panel(panel, family.name)
             panel.set_ylim(values.min() - margin, values.max() + margin)
             panel.set_xlabel(label(overlay.axis) if overlay.axis else "settings, in rising order")

@@ -14,7 +14,14 @@ from mmu_cli.problem.space import Space
 from mmu_cli.report.content import Plot
 from mmu_cli.report.figures import marks
 from mmu_cli.report.figures.by_output import Panel, plots_by_output, room_for_an_output
-from mmu_cli.report.figures.canvas import label, name_axis, name_panel, name_ticks, panels
+from mmu_cli.report.figures.canvas import (
+    label,
+    name_axis,
+    name_panel,
+    name_ticks,
+    panels,
+    space_as_measured,
+)
 from mmu_cli.report.study_data import MethodResults, StudyData
 from mmu_cli.report.wording import joined
 
@@ -154,6 +161,7 @@ def _errors_by_place(space: Space, part: Comparison, axes: Axes) -> None:
         places = band[0]
         axes.set_xlabel(label(replace(output, name="prediction")))
     _errors_and_blunders(axes, places, part, band, method.colour)
+    space_as_measured(axes, places)
     axes.set_ylabel(label(replace(output, name="error")))
 
 

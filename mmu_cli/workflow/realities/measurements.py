@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.designs.decades import spans_decades
 from mmu_cli.grouping import distinct, end_to_end
 from mmu_cli.methods.measurement_errors import absolute_sd, correlated
 from mmu_cli.methods.ties import least_errors
@@ -106,11 +107,11 @@ class MeasuredOutput:
     def scaled(self, sites: Sites) -> ScaledSites:
         """The sites on the scales that the families use."""
         space, (low, high) = self.simulator.space, self._extent
-        measured = (self.coordinates(self.observations) - low) / (high - low)
+        measured = (self._evened(self.observations) - low) / (high - low)
         simulated, slopes = self._simulated_and_slopes(sites)
         columns = [at for at, each in enumerate(space.inputs) if each.levels]
         return ScaledSites(
-            (self.coordinates(sites) - low) / (high - low),
+            (self._evened(sites) - low) / (high - low),
             sites.x[:, columns].astype(np.int64),
             simulated / self._sizes[0],
             slopes / self._sizes[1],
@@ -182,6 +183,14 @@ class MeasuredOutput:
         np.einsum("cii->ci", covariance)[:] += own_sd**2
         return covariance
 
+    def _evened(self, sites: Sites) -> Floats:
+        """The `coordinates`, with those that were measured by decades on a logarithmic scale."""
+        coordinates = self.coordinates(sites)
+        for at, measured in enumerate(self.coordinates(self.observations).T):
+            if spans_decades(measured):  # unlike the logarithm, arcsinh goes on to 0 and past it
+                coordinates[:, at] = np.arcsinh(coordinates[:, at] / measured.min())
+        return coordinates
+
     def _scatter_size(self, choices: Choices) -> Floats:
         if not self.stated_sd:
             return self._spread * choices.log_normal(*UNSTATED_SCATTER)
@@ -221,7 +230,7 @@ class MeasuredOutput:
 
     @cached_property
     def _extent(self) -> Floats:
-        coordinates = self.coordinates(concatenated([self.observations.sites, self.wanted]))
+        coordinates = self._evened(concatenated([self.observations.sites, self.wanted]))
         return np.array([coordinates.min(axis=0), coordinates.max(axis=0)])
 
     @cached_property

@@ -1,0 +1,16 @@
+"""Settings that were chosen by decades, as frequencies, rates and creep times are."""
+
+import numpy as np
+
+from mmu_cli.arrays import Floats
+
+FEWEST_VALUES, LEAST_RATIO = 4, 100.0
+
+
+def spans_decades(values: Floats) -> bool:
+    """Whether values are positive, cover two decades, and lie more evenly in their logarithms."""
+    values = np.unique(values[~np.isnan(values)])
+    if len(values) < FEWEST_VALUES or not 0 < LEAST_RATIO * values[0] <= values[-1]:
+        return False
+    in_logs, plain = (np.diff(each).max() / np.ptp(each) for each in (np.log(values), values))
+    return bool(in_logs < plain)
