@@ -15,7 +15,7 @@ import numpy as np
 from mmu_cli.arrays import Floats
 from mmu_cli.methods.basis import from_log, to_log
 from mmu_cli.methods.emulator import Part, to_unit
-from mmu_cli.methods.measurement_errors import stated_share
+from mmu_cli.methods.measurement_errors import sd_formula
 from mmu_cli.methods.task import Task
 from mmu_cli.problem.data import Observations, Sites
 from mmu_cli.problem.results import ErrorSizes, LeftOut, Posterior, Prediction, Scatter
@@ -146,13 +146,17 @@ class LogScale:
 def _bias(measured: Observations, size: Floats) -> Floats:
     """How far the logarithm of each reading of this `size` would pull a fit up, to second order.
 
-    With s its sd as a share of its size, that logarithm is low by s²/2 on average. But if the sd is
-    not worked out from the reading, a high one has a smaller s and more weight, which adds 2s².
+    With s its sd as a share of its size, that logarithm is low by s²/2 on average. But a reading
+    that fell high has a smaller s and so more weight, which adds 2s²(1 - p) if the sd was worked
+    out as its p-th power.
     """
-    squares = np.minimum(np.nan_to_num(measured.sd) / size, 1 / CLEAR_OF_ZERO) ** 2
-    outputs, output = np.unique(measured.output, return_inverse=True)
-    shares = np.array([stated_share(measured.take(measured.output == each)) for each in outputs])
-    return squares * np.where(shares[output] > 0, -0.5, 1.5)
+    power = np.zeros(len(measured))
+    for output in np.unique(measured.output):
+        own = measured.output == output
+        if formula := sd_formula(measured.take(own)):
+            power[own] = formula.deriv()(np.log(size[own]))
+    share = np.minimum(np.nan_to_num(measured.sd) / size, 1 / CLEAR_OF_ZERO)
+    return share**2 * (2 * (1 - power) - 0.5)
 
 
 def _in_logs(part: Part) -> Part:

@@ -1,9 +1,13 @@
 """The errors of new measurements, as the user has stated them."""
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.problem.data import Observations, Sites
+
+FEWEST_FOR_A_FORMULA = 6  # distinct readings: three for its coefficients, and as many to test it
+FORMULA_MISS = 0.2  # allowed for rounding, in sds of a miss by chance, whose median is 0.67
 
 
 def absolute_sd(sites: Sites, observations: Observations) -> Floats:
@@ -23,16 +27,20 @@ def relative_sd(sites: Sites, reality: Floats) -> Floats:
     return np.abs(reality) * np.nan_to_num(sites.relative_sd) * np.isnan(sites.sd)
 
 
-def stated_share(observations: Observations) -> float:
-    """The share of each measured value that its sd is, if they all have the same; else 0.
+def sd_formula(observations: Observations) -> Polynomial | None:
+    """The logarithm of the stated sd as a quadratic in that of the reading's size, if it is one.
 
-    That is so of `noise.relative`, and of a table's column that was worked out from the readings.
-    Sds that do not follow the readings give shares that vary by about their own square.
+    It is where the sds were worked out from the readings, as a share of each or as the root of a
+    count. Sds that depend on the true values instead miss any formula by the readings' own errors.
     """
-    known = np.isfinite(observations.sd) & (observations.value != 0)
-    shares = observations.sd[known] / np.abs(observations.value[known])
-    share = float(np.median(shares)) if len(shares) > 1 else 0.0
-    return share if share and np.ptp(shares) < share**2 / 2 else 0.0
+    known = (observations.sd > 0) & (observations.value != 0)
+    log_size, log_sd = np.log(np.abs(observations.value[known])), np.log(observations.sd[known])
+    if len(np.unique(log_size)) < FEWEST_FOR_A_FORMULA or not np.ptp(log_sd):
+        return None
+    formula = Polynomial.fit(log_size, log_sd, deg=2)
+    by_chance = formula.deriv()(log_size) * np.exp(log_sd - log_size)
+    miss = np.median(np.abs(log_sd - formula(log_size)))
+    return formula if miss < FORMULA_MISS * np.median(np.abs(by_chance)) else None
 
 
 def draw_stated_errors(

@@ -12,11 +12,11 @@ REVISIONS = {
     "experiments": 0,
     "simulations": 0,
     # By calibrator: `modular` is that of the presets gp and bmars, `joint` of gpmsa and sepia.
-    "modular emulator": 1,
+    "modular emulator": 2,
     "joint emulator": 0,
     "filter emulator": 0,
     # A posterior's revision is its checkpoint's too.
-    "modular posterior": 5,
+    "modular posterior": 6,
     "joint posterior": 0,
     "filter posterior": 0,
     "own posterior": 0,

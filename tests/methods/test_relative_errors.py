@@ -33,6 +33,14 @@ def test_a_share_of_each_reading_does_not_pull_reality_down():
     assert reality.mean() == pytest.approx(1.25, rel=0.02)  # the readings' own sds give 8% less
 
 
+def test_the_root_of_each_count_does_not_either():
+    x = np.linspace(0.1, 1, 2000)
+    true = 1 + 0.5 * x  # in tens of counts
+    y = np.random.default_rng(2).poisson(10 * true) / 10
+    used = set_up(line(x, y, np.sqrt(y / 10))).task.observations.sd
+    assert np.average(y - true, weights=used.clip(0.1) ** -2) == pytest.approx(0, abs=0.025)
+
+
 def test_other_sds_and_those_of_far_readings_are_left_as_they_are():
     x = np.linspace(0.1, 1, 30)
     y, sd = read(1 + 0.5 * x), SHARE * (1 + 0.5 * x)

@@ -134,6 +134,8 @@ def reduce_output(
         others = [term.loadings for term in terms if term.scope != "site"]
         if is_fixed[0]:  # all that is known of the error sets its shape along the curve
             noise[:, 0], noise[:, 1:] = noise @ is_fixed, noise[:, 1:] * ~is_fixed[1:]
+            shape = noise[:, 0] + model.likely_scatter**2
+            noise[:, 0] = shape * (noise[:, 0].sum() / shape.sum())
         reduction = reduce_curves(sites, values, noise, basis.vectors, others, alone, may_lose)
     elif may_lose and near is not None and (cells := pooled(data, near, values, noise[:, 0])):
         sites, offset = replace(sites, x=cells.centre[cells.cell]), cells.offset

@@ -27,6 +27,7 @@ from mmu_cli.methods.bayes.screens import Densities
 from mmu_cli.methods.bayes.suspects import may_hide_blunders, suspects
 from mmu_cli.methods.bayes.terms import OutputData, OutputModel, split_by_output
 from mmu_cli.methods.bayes.unknowns import Layout, add_parameters, unit_ends
+from mmu_cli.methods.bayes.wandering_errors import with_learned_lengths
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.sampling.checkpoint import Checkpoint
@@ -51,6 +52,7 @@ class Assumptions(NamedTuple):
     errors: ErrorModel
     approximates: bool = False  # whether many measurements may be reduced with a slight loss
     rescales_relative_sds: bool = False  # see `relative_errors.py`
+    learns_lengths: bool = False  # see `wandering_errors.py`
 
 
 def _modular(task: Task) -> Assumptions:
@@ -59,7 +61,12 @@ def _modular(task: Task) -> Assumptions:
         runs_sd[part.output] = part.basis.scale
     errors = learned_errors(task.observations, runs_sd)
     model = uniform(), modular.GROUP_PRECISION, modular.modular_model, errors
-    return Assumptions(*model, approximates=True, rescales_relative_sds=True)
+    return Assumptions(
+        *model,
+        approximates=True,
+        rescales_relative_sds=True,
+        learns_lengths=task.method.discrepancy.kind == "gp",
+    )
 
 
 def _joint(task: Task) -> Assumptions:
@@ -118,6 +125,7 @@ def set_up(task: Task, best: Floats | None = None) -> Calibration:
     assumed = ASSUMPTIONS[task.method.calibrator](task)
     best = best_fit(split_by_output(task)) if best is None else best
     task = with_sds_of_reality(task, best) if assumed.rescales_relative_sds else task
+    task = with_learned_lengths(task, best) if assumed.learns_lengths else task
     data, layout = split_by_output(task), Layout(task.method.priors)
     parameters = add_parameters(
         layout, task.space, assumed.flat_prior, assumed.group_precision, best

@@ -105,7 +105,10 @@ def modular_model(layout: Layout, data: OutputData, best: Floats) -> OutputModel
     part, factor = data.part, WIDENING[data.task.method.discrepancy.kind]
     if factor > 1:
         part = replace(part, surfaces=tuple(each.widened(factor) for each in part.surfaces))
-    return OutputModel(part, terms, kernel, sampled, nuisances, bounds=data.bounds)
+    likely = measured.misfit if np.isnan(data.observations.sd).all() else 0.0
+    return OutputModel(
+        part, terms, kernel, sampled, nuisances, bounds=data.bounds, likely_scatter=likely
+    )
 
 
 def _boundaries(layout: Layout, data: OutputData) -> Iterator[Sampled]:

@@ -1,8 +1,9 @@
-"""Take a relative sd as a share of what was there to be measured, and not of what was read.
+"""Where sds were worked out from the readings, work them out from reality instead.
 
 With the sd r·|y|, a reading that fell low claims a smaller error, and so gets more weight. The fit
-then lies low by a share 2r², however many readings there are (Peelle's puzzle). So r is applied to
-an estimate of reality that no one reading sways: the emulator, scaled to the readings nearby.
+then lies low by a share 2r², however many readings there are (Peelle's puzzle). With the sd √y it
+lies one count low. So the formula is applied to an estimate of reality that no one reading sways:
+the emulator, scaled to the readings nearby.
 """
 
 import math
@@ -16,23 +17,22 @@ from mmu_cli.grouping import distinct, rows_by_label
 from mmu_cli.methods.bayes.best_fit import response
 from mmu_cli.methods.bayes.terms import OutputData, split_by_output
 from mmu_cli.methods.emulator import to_unit
-from mmu_cli.methods.measurement_errors import stated_share
+from mmu_cli.methods.measurement_errors import sd_formula
 from mmu_cli.methods.task import Task
 
 AGREEMENT = 3.0  # a reading that is more sds than this from the estimate keeps its own sd
 
 
 def with_sds_of_reality(task: Task, best: Floats) -> Task:
-    """The task with each relative sd replaced. `best` is a θ that fits, on the unit scale."""
+    """The task with such sds replaced. `best` is a θ that fits, on the unit scale."""
     sd = task.observations.sd.copy()
     for data in split_by_output(task):
-        if share := stated_share(data.observations):
-            estimate, seen = _estimate(data, best), data.observations
-            of_reality = share * np.abs(estimate)
+        if formula := sd_formula(seen := data.observations):
+            estimate = _estimate(data, best)
+            of_reality = np.exp(formula(np.log(np.abs(estimate).clip(*np.exp(formula.domain)))))
             agrees = np.abs(seen.value - estimate) < AGREEMENT * of_reality
-            sd[data.part.serves(task.space, task.observations)] = np.where(
-                agrees & (seen.sd > 0), of_reality, seen.sd
-            )
+            own = data.part.serves(task.space, task.observations)
+            sd[own] = np.where(agrees & np.isfinite(seen.sd), of_reality, seen.sd)
     return replace(task, observations=replace(task.observations, sd=sd))
 
 

@@ -157,7 +157,8 @@ class OutputModel:
     """All that a calibrator assumes about one part of the emulator and its measurements.
 
     `terms` is given sites, and whether they are the measured ones. Its first term is the stated
-    error, which is nowhere zero; along a curve, the other site terms take its shape.
+    error, which is nowhere zero; along a curve, the other site terms take its shape. So where no sd
+    is stated, `likely_scatter` is a standardised sd that evens that shape out.
     """
 
     part: Part
@@ -168,6 +169,7 @@ class OutputModel:
     costly: tuple[Ints, ...] = ()  # and blocks of those that refactor the runs' covariance
     heeds_stated_noise: bool = True
     bounds: tuple[float, float] = (-math.inf, math.inf)  # of reality, in the user's units
+    likely_scatter: float = 0.0
 
     def terms_at(self, sites: Sites, measured: bool) -> list[Term]:
         """The terms. An experiment has just one site of a scalar, so the two scopes are one."""
