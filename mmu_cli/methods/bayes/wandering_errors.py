@@ -8,8 +8,8 @@ curve once all that the emulator and the discrepancy could explain is fitted, be
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import orth
-from scipy.ndimage import median_filter
 
 from mmu_cli.arrays import Floats
 from mmu_cli.methods.bayes.best_fit import misses
@@ -87,6 +87,6 @@ def _restricted_fits(miss: Floats, vectors: Floats) -> Floats:
 
 def _without_spikes(miss: Floats) -> Floats:
     """With blunders, which would hide the correlation, replaced by their neighbours' median."""
-    local = median_filter(miss, 5, mode="mirror")
+    local = np.median(sliding_window_view(np.pad(miss, 2, "reflect"), 5), axis=1)
     usual = MAD_TO_SD * np.median(np.abs(np.diff(miss)))
     return np.where(np.abs(miss - local) > SPIKE * usual, local, miss)
