@@ -36,6 +36,7 @@ VALLEY = 8.0  # the fall in log density, halfway between two optima, that makes 
 MOST_MODES = 6
 RIVAL = 12.0  # an optimum this far below the best, in log density, may yet hold its share of mass
 SETTLED = 0.02  # a search ends at a step that gains less log density than this
+FIRST_STEP = 1.0  # of a search, at most, in the priors' sds
 OFFSET = 1e6  # of the loss, which makes L-BFGS's relative tolerance an absolute one
 GUESSING_DRAWS = 96  # from which a model guesses its latents
 CLEAR = 1.0  # the log of the odds at which the mode with those is preferred to that with none
@@ -188,7 +189,10 @@ def _optima(
 def _starts(
     target: Target, density: Density, shared: tuple[Ints, ...], box: Box, rng: np.random.Generator
 ) -> list[Floats]:
-    """Every other one is the best of a few random points. The first few hold the guessed θ."""
+    """Every other one is the best of a few random points. The first few hold the guessed θ.
+
+    The target's hints follow them.
+    """
     guess = np.full(len(target.priors), np.nan) if target.guess is None else target.guess
     starts: list[Floats] = []
     likely = _likely(target)
@@ -209,7 +213,9 @@ def _starts(
             break
     if not starts:
         raise BadInput("no value of the parameters meets the constraints and the priors")
-    return starts
+    hints = np.zeros((0, len(likely))) if target.hints is None else target.hints
+    hinted = np.where(np.isnan(hints), likely, hints).clip(box.lower, box.upper)
+    return [*starts, *hinted[np.isfinite(density(hinted))]]
 
 
 def _scattered(prior: Prior, count: int, rng: np.random.Generator) -> Floats:
@@ -233,25 +239,29 @@ def _climb(target: Target, density: Density, start: Floats, entries: Ints, box: 
     rows = 1 + np.arange(len(entries))
     floor = density(start[None])[0] - 1
 
-    def loss(scaled: Floats) -> tuple[float, Floats]:
-        here = scaled * spread
+    def loss(scaled: Floats, unit: Floats) -> tuple[float, Floats]:
+        here = scaled * unit
         step = np.where(here + 1e-6 * spread < upper, 1e-6, -1e-6)
         points[:, entries] = here
         points[rows, entries] += step * spread
         heights = density(points)
         if not np.isfinite(heights).all():
             return OFFSET - floor, np.zeros(len(entries))
-        return OFFSET - heights[0], (heights[0] - heights[1:]) / step
+        return OFFSET - heights[0], (heights[0] - heights[1:]) / step * (unit / spread)
 
+    # Within bounds, L-BFGS's first step is the gradient itself, which can leap to a far corner.
+    slope = np.linalg.norm(loss(start[entries] / spread, spread)[1])
+    unit = spread * np.sqrt(FIRST_STEP / max(slope, FIRST_STEP))
     result = minimize(
         loss,
-        start[entries] / spread,
+        start[entries] / unit,
+        args=(unit,),
         jac=True,
         method="L-BFGS-B",
-        bounds=np.column_stack([box.lower[entries], upper]) / spread[:, None],
+        bounds=np.column_stack([box.lower[entries], upper]) / unit[:, None],
         options={"maxiter": 20 + 2 * len(entries), "ftol": SETTLED / OFFSET},
     )
-    points[0, entries] = result.x * spread
+    points[0, entries] = result.x * unit
     return points[0].clip(box.lower, box.upper)
 
 

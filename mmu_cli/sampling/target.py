@@ -47,6 +47,7 @@ class Target:
     costly: tuple[Ints, ...] = ()
     cost: float = 1.0
     guess: Floats | None = None  # a likely point, NaN where nothing is known
+    hints: Floats | None = None  # (hint, entry): others, beside which a narrow mode may lie
     new_screen: Callable[[Floats], Callable[[], Implementer]] | None = None
     new_collapsed: Callable[[Floats, Floats], Callable[[], Implementer]] | None = None
     integrated: Ints = field(default_factory=lambda: np.zeros(0, np.int64))

@@ -15,6 +15,7 @@ from mmu_cli.sampling.priors import LOG_NORMAL, draw_values, quantiles, uniform
 from mmu_cli.surface import rounded
 
 SEARCHED_SITES = 60
+MOST_SETS, BEST_SETS = 100, 4  # of runs at one θ: those that are compared, and those that are kept
 
 
 def response(data: OutputData, sites: Sites, theta: Floats) -> Floats:
@@ -45,13 +46,29 @@ def best_fit(outputs: list[OutputData]) -> Floats:
     count = len(space.parameters)
     pool = rng.random((32 + 16 * count, count))
     for _ in range(2 + count // 2):  # generations of differential evolution
-        theta = from_prior_shares(space, pool)
-        loss = sum(_misfit(data, theta) for data in outputs if len(data.observations))
-        loss = loss + 1e9 * ~allowed(space, from_unit(space.parameters, theta))
+        loss = _loss(outputs, from_prior_shares(space, pool))
         elite = pool[np.argsort(loss, kind="stable")[: len(pool) // 8]]
         a, b, c = elite[rng.integers(len(elite), size=(3, len(pool) - len(elite)))]
         pool = np.vstack([elite, (a + 0.7 * (b - c)).clip(0, 1 - 1e-9)])
     return np.asarray(from_prior_shares(space, pool[:1])[0])
+
+
+def best_sets(outputs: list[OutputData]) -> Floats:
+    """A few unit θ (set, parameter) that were run at several settings, and fit best locally.
+
+    The emulator is surest there, so a mode beside one is narrow, and easily missed. Those are kept
+    that lie farthest from any that fits better (nearest-better clustering).
+    """
+    task = outputs[0].task
+    run = to_unit(task.space.variables, task.emulator.design)[:, len(task.space.inputs) :]
+    theta, runs = np.unique(np.nan_to_num(run, nan=0.5), axis=0, return_counts=True)
+    theta = rounded(theta[runs > 1][:MOST_SETS])
+    if not theta.size:
+        return theta[:0]
+    theta = theta[np.argsort(_loss(outputs, theta), kind="stable")[: max(len(theta) // 2, 8)]]
+    apart = np.linalg.norm(theta[:, None] - theta, axis=2)
+    apart[np.triu_indices(len(theta))] = np.inf
+    return theta[np.argsort(-apart.min(axis=1), kind="stable")[:BEST_SETS]]
 
 
 def from_prior_shares(space: Space, shares: Floats) -> Floats:
@@ -82,6 +99,12 @@ def continuous_parameters(data: OutputData) -> list[int]:
     space = data.task.space
     taken = [column - len(space.inputs) for column in data.part.columns]
     return [at for at in taken if at >= 0 and not space.parameters[at].levels]
+
+
+def _loss(outputs: list[OutputData], theta: Floats) -> Floats:
+    space = outputs[0].task.space
+    loss = sum(_misfit(data, theta) for data in outputs if len(data.observations))
+    return np.asarray(loss + 1e9 * ~allowed(space, from_unit(space.parameters, theta)))
 
 
 def _misfit(data: OutputData, theta: Floats) -> Floats:

@@ -11,7 +11,7 @@ from scipy import sparse
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.bayes import blunders, modular
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows, assemble, reduce_output
-from mmu_cli.methods.bayes.best_fit import best_fit
+from mmu_cli.methods.bayes.best_fit import best_fit, best_sets
 from mmu_cli.methods.bayes.density import Parameters
 from mmu_cli.methods.bayes.error_models import (
     ErrorModel,
@@ -31,7 +31,7 @@ from mmu_cli.methods.bayes.wandering_errors import with_learned_lengths
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.sampling.checkpoint import Checkpoint
-from mmu_cli.sampling.priors import Prior, draw_values, uniform
+from mmu_cli.sampling.priors import Prior, draw_values, encode, uniform
 from mmu_cli.sampling.sampler import Goal, sample
 from mmu_cli.sampling.target import Latents, Target
 
@@ -211,12 +211,22 @@ def target_of(calibration: Calibration) -> Target:
         costly,
         cost=runs / (emulator + rows) if costly else emulator / rows / MOVES_IN_A_SWEEP,
         guess=np.array(layout.guesses),
+        hints=_hints(calibration),
         new_screen=densities.frozen if worth_screening else None,
         new_collapsed=densities.collapsed if collapses else None,
         integrated=densities.continuous,
         latents=_blunders_of(calibration),
         idle=tuple(idle.tolist()),
     )
+
+
+def _hints(calibration: Calibration) -> Floats:
+    """The θ of `best_sets`, as sampled vectors whose other entries are NaN."""
+    sets, priors = best_sets(split_by_output(calibration.task)), calibration.layout.priors
+    hints = np.full((len(sets), len(priors)), np.nan)
+    for (_, column), entry in np.ndenumerate(calibration.parameters.entries):
+        hints[:, entry] = [encode(priors[entry], each) for each in sets[:, column]]
+    return hints
 
 
 def _blunders_of(calibration: Calibration) -> Latents:
