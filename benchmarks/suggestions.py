@@ -7,7 +7,8 @@ import argparse
 import tempfile
 import time
 import warnings
-from itertools import starmap
+from functools import partial
+from itertools import product, starmap
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from mmu_cli.designs.filling import maximin_lhs
 from mmu_cli.methods import steps
 from mmu_cli.methods.calibrators import Given, built_in
 from mmu_cli.methods.runtime import Runtime
+from mmu_cli.problem.data import Runs
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, SCORED, score_sites
 from mmu_cli.scoring.scorecard import PARAMETER_METRICS
 from mmu_cli.scoring.trials import TrialResults
@@ -204,25 +206,28 @@ def questions(options):
 
 
 def speed(options):
-    """CPU seconds with ten columns, once the compiled code is loaded."""
+    """CPU seconds with ten columns, on scattered runs and on those of an adaptive design."""
     experiments = {"train": {"lhs": 2 * MEASURED_AN_INPUT}, "test": {"lhs": TEST_POINTS}}
     adaptive = load_spec(spec_of(UNIVERSES["flow stress"], {"adaptive": 300}, experiments))
-    for count in (24, 50, 200):
-        spec = spec_of(UNIVERSES["flow stress"], {"lhs": count}, experiments)
-        checked = load_spec(spec)
-        evidence, made = make_experiments(checked)[0], make_runs(checked, None, 1)
-        start = time.process_time()
-        next_round(adaptive, evidence, made, [], None, 1)
-        if count > 24:
-            print(f"a round at {count} runs: {time.process_time() - start:.1f} s")
-    with tempfile.TemporaryDirectory() as folder:
-        study = Study(spec | {"methods": ["gp"]}, folder, jobs=1)
-        for stage in study.generate_experiments, study.run_simulator, study.fit, study.calibrate:
-            stage()
-        for what in "runs", "experiments":
-            start = time.process_time()
-            study.suggest(what, 10)
-            print(f"suggest {what} at {count} runs: {time.process_time() - start:.1f} s")
+    for kind, count in product(("lhs", "adaptive"), (50, 200)):
+        spec = spec_of(UNIVERSES["flow stress"], {kind: count}, experiments) | {"methods": ["gp"]}
+        with tempfile.TemporaryDirectory() as folder:
+            study = Study(spec, folder, jobs=1)
+            study.run()
+            made = hdf5.read(Path(folder, "simulations.h5"), Runs)
+            works = {
+                "a round": partial(
+                    next_round, adaptive, make_experiments(adaptive)[0], made, [], None, 1
+                ),
+                "suggest runs": partial(study.suggest, "runs", 10),
+                "suggest experiments": partial(study.suggest, "experiments", 10),
+            }
+            for name, work in works.items():
+                start = time.process_time()
+                work()
+                print(
+                    f"{name}, at {len(made.x)} runs ({kind}): {time.process_time() - start:.1f} s"
+                )
 
 
 def row(*cells):

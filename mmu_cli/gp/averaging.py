@@ -40,7 +40,7 @@ MEMBERS = 8  # twice as many gained 1% in reality's CRPS, and each slows a calib
 # structure that the first cannot reach, but more often it has fitted the runs by luck. So its share
 # of the members has these odds, times the ratio of the chains' left-out errors to this power.
 TUNED_ODDS, WEIGHT_POWER = 0.2, 3.0
-WIDENING = 2.0  # of the members' own variance, since short chains miss some of the doubt
+WIDENING = 3.0  # of the members' own variance, since short chains miss some of the doubt
 
 
 class Normal(NamedTuple):
