@@ -144,7 +144,13 @@ class _Worker:
         context = multiprocessing.get_context("fork")
         self.connection, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(work, theirs), name=__name__)
-        self.process.start()
+        # A worker of a user's own pool may have no children, lest it orphan them. Ours end with it.
+        ours = multiprocessing.current_process()
+        was_daemon, ours.daemon = ours.daemon, False
+        try:
+            self.process.start()
+        finally:
+            ours.daemon = was_daemon
         theirs.close()
         atexit.register(self.stop)  # or else multiprocessing would wait for it
         self.since = 0.0

@@ -1,6 +1,7 @@
 """`Study` gives the command line's numbers, and takes what a notebook holds."""
 
 import io
+import multiprocessing
 import warnings
 from pathlib import Path
 
@@ -166,3 +167,17 @@ def test_a_notebook_s_function_changes_with_a_value_that_has_no_attributes(value
     imports = "from datetime import *\nfrom decimal import *\nfrom collections import *"
     cells = (f"{imports}\nvalue = {value.format(n)}\nmodel = lambda: value" for n in (1, 2))
     assert len(set(map(notebook_hash, cells))) == 2
+
+
+def count_runs(folder):
+    study = Study(
+        small_spec(simulator={"python": lambda width, sigma_a, D: width * D, "design": {"lhs": 9}}),
+        folder,
+    )
+    study.run_simulator()
+    return len(study.table("simulations"))
+
+
+def test_a_study_runs_in_a_pool_of_the_user_s_own(tmp_path):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(count_runs, [tmp_path / "study"]) == 9
