@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from mmu_cli.arrays import Floats, Ints
+from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.designs import filling, sets
+from mmu_cli.designs.decades import spans_decades
 from mmu_cli.designs.failures import chance_of_success
 from mmu_cli.errors import BadInput
 from mmu_cli.grouping import rows_by_label
@@ -103,9 +104,8 @@ class Adviser:
 
     def _queries(self) -> list[Query]:
         has_runs = calibrator_of(self.spec, self.method).has_emulator
-        return queries_of(
-            self.spec, self.given.observations, self.given.runs() if has_runs else None
-        )
+        runs = self.given.runs() if has_runs else None
+        return [it.in_named_group() for it in queries_of(self.spec, self.given.observations, runs)]
 
     def _focus(self) -> Focus:
         """A sample of the measured settings, the test points and those of the questions."""
@@ -167,7 +167,17 @@ class Adviser:
         inputs = self.spec.space.inputs
         if not inputs:
             return np.empty((1, 0))
-        return sets.matrix(filling.lhs(inputs, count, self.rng), [each.name for each in inputs])
+        spread = sets.matrix(filling.lhs(inputs, count, self.rng), [each.name for each in inputs])
+        for column in np.flatnonzero(self._in_decades):
+            low, high = inputs[column].low, inputs[column].high
+            spread[:, column] = low * (high / low) ** ((spread[:, column] - low) / (high - low))
+        return spread
+
+    @property
+    def _in_decades(self) -> Flags:
+        """Which inputs have been measured decade by decade."""
+        columns = zip(self.spec.space.inputs, self.given.observations.x.T, strict=True)
+        return np.array([it.low > 0 and not it.levels and spans_decades(x) for it, x in columns])
 
     def _measurable(self, settings: Floats) -> Sites:
         """Each measured output at each setting, and each curve where it has been measured."""
@@ -187,8 +197,8 @@ class Adviser:
             ]
             near = self._some(wanted, MOST_CANDIDATES // 4)
             again = self._some(self._distinct(self.given.observations.x), MOST_CANDIDATES // 8)
-            settings = np.vstack([_rounded(np.vstack([spread, edges, near]), low, high), again])
-            among = self._measurable(np.unique(settings, axis=0))
+            new = _rounded(np.vstack([spread, edges, near]), low, high, self._in_decades)
+            among = self._measurable(np.unique(np.vstack([new, again]), axis=0))
         if not len(among):
             raise BadInput("no candidate has an output that the simulator gives")
         rows = rows_by_label(np.unique(among.experiment, return_inverse=True)[1])
@@ -275,8 +285,10 @@ def _crossed(spec: Spec, settings: Floats, grids: Sequence[Floats]) -> Sites:
     return stated_sites(spec, settings[setting], outputs[column], index, setting)
 
 
-def _rounded(settings: Floats, low: Floats, high: Floats) -> Floats:
-    """Within the ranges, and to about a hundredth of each, as a laboratory would set them."""
-    digits = 2 - np.floor(np.log10(high - low)).astype(int)
-    columns = [np.round(each, places) for each, places in zip(settings.T, digits, strict=True)]
-    return np.reshape(columns, settings.T.shape).T.clip(low, high)
+def _rounded(settings: Floats, low: Floats, high: Floats, in_decades: Flags) -> Floats:
+    """Within the ranges, and as a laboratory would set them: to about a hundredth of each range or,
+    `in_decades`, of each value."""
+    settings = settings.clip(low, high)
+    digits = 2 - np.floor(np.log10(np.where(in_decades, settings, high - low))).astype(int)
+    rounded = map(round, settings.ravel().tolist(), digits.ravel().tolist())
+    return np.reshape(list(rounded), settings.shape).clip(low, high)

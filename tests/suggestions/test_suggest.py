@@ -152,3 +152,45 @@ def test_no_run_is_repeated_where_the_only_parameter_has_levels(tmp_path):
     for stage in study.generate_experiments, study.run_simulator, study.fit, study.calibrate:
         stage()
     assert len(study.suggest("runs", 60).drop_duplicates()) == 60
+
+
+def advice(spec, folder):
+    study = Study(spec | {"methods": [{"preset": "gp", "ess": 50}]}, folder, jobs=1)
+    for stage in study.generate_experiments, study.run_simulator, study.fit, study.calibrate:
+        stage()
+    return study.suggest("experiments", 1).iloc[0]
+
+
+def test_a_question_about_an_unmeasured_group_is_best_served_by_measuring_it(tmp_path):
+    measured = {"x": [0.5, 1] * 3, "batch": list("AABBCC"), "y": [0.5, 1, 0.7, 1.4, 0.9, 1.8]}
+    spec = {
+        "inputs": {"x": {"range": [0, 1]}, "batch": {"levels": list("ABCD")}},
+        "groups": "batch",
+        "parameters": {"a": {"range": [0, 3], "link": "hierarchical"}},
+        "outputs": ["y"],
+        "experiments": {"train": {"table": measured}, "noise": {"sd": 0.01}},
+        "simulator": {"python": lambda x, a: a * x, "design": {"lhs": 20}},
+        "questions": {"next": {"value": "y", "at": {"x": [0.8], "batch": ["D"]}}},
+    }
+    best = advice(spec, tmp_path / "groups")
+    assert (best.batch, best.narrowing > 0.8) == ("D", True)
+
+
+def test_an_input_that_is_measured_in_decades_is_suggested_in_them(tmp_path):
+    rate = np.array([1, 10, 100, 1000])
+    measured = {"rate": rate, "y": 0.1 * np.log(rate)}
+    spec = {
+        "inputs": {"rate": {"range": [1e-4, 1e3]}},
+        "parameters": {"a": {"range": [0, 0.3]}},
+        "outputs": ["y"],
+        "experiments": {
+            "train": {"table": measured},
+            "test": {"rate": [0.002]},
+            "noise": {"sd": 0.005},
+        },
+        "simulator": {
+            "python": lambda rate, a: a * np.log(rate),
+            "design": {"rate": np.logspace(-4, 3, 15).tolist(), "a": [0, 0.1, 0.2, 0.3]},
+        },
+    }
+    assert 5e-4 < advice(spec, tmp_path / "decades").rate < 0.01

@@ -80,6 +80,16 @@ class Query:
         """The same question, averaged over other settings."""
         return replace(self, x=x, weight=weight, is_line=False)
 
+    def in_named_group(self) -> "Query":
+        """A value of a new group as that of the level that `at` names, which can be measured."""
+        if not self.new_groups or self.expression.is_condition or self.space.group is None:
+            return self
+        x, column = self.x.copy(), self.space.group
+        level = self.at.get(self.space.inputs[column].name)
+        if level is not None:
+            x[self.weight > 0, column] = level
+        return replace(self, x=x)
+
     def by_column(self, values: Floats) -> Floats:
         """Values (any, site) as (column, any, setting)."""
         return values.reshape(len(values), len(self.x), len(self.columns)).transpose(2, 0, 1)
