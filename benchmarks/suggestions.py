@@ -225,9 +225,8 @@ def speed(options):
             for name, work in works.items():
                 start = time.process_time()
                 work()
-                print(
-                    f"{name}, at {len(made.x)} runs ({kind}): {time.process_time() - start:.1f} s"
-                )
+                seconds = time.process_time() - start
+                print(f"{name}, at {len(made.x)} runs ({kind}): {seconds:.1f} s")
 
 
 def row(*cells):

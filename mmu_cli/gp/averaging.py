@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.linalg import block_diag, solve_triangular
 from scipy.special import softmax
 
 from mmu_cli.arrays import Floats
@@ -107,9 +107,9 @@ def _chains(
 
     def loss(z: Floats) -> tuple[float, Floats]:
         value, gradient = tuning.loss(numbers(z))
-        return value + z @ z / 2, root.T @ gradient + z
+        return value + float(z @ z) / 2, root.T @ gradient + z
 
-    peaks = [np.linalg.solve(root, each.whole[each.free] - mean) for each in tunings]
+    peaks = [solve_triangular(root, each.whole[each.free] - mean, lower=True) for each in tunings]
     centre = rng.normal(0, 0.1, len(mean))  # not quite, since a ridge of 0 has no gradient
     for start in centre, min(peaks, key=lambda z: loss(z)[0]):
         climbed = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": CLIMB})
@@ -133,7 +133,7 @@ def _prior(tuning: Tuning, inputs: int) -> tuple[Floats, Floats]:
     """The mean of the tuning's free numbers, and the Cholesky factor of their covariance."""
     column = tuning.solver.kernel.column
     kinds, means, covariances = np.where(column == RIDGE, 2, column >= inputs), [], []
-    for name, free in zip(Blocks._fields, tuning.blocks.views_of(tuning.free), strict=True):
+    for name, free in zip(Blocks._fields, tuning.blocks.views_of(1.0 * tuning.free), strict=True):
         feature = np.nonzero(free)[-1 if name == "shear" else 0]
         kind = kinds[feature] if name in BY_FEATURE else feature
         mean, sd, shared = np.array(BY_BLOCK[name])[kind].T

@@ -1,5 +1,6 @@
 """Hamiltonian Monte Carlo, for a smooth density whose prior is the standard normal."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -35,7 +36,7 @@ def _leap(
 ) -> tuple[tuple[Floats, float, Floats], float]:
     """Where a random push leads, with the loss and gradient there, and the chance of accepting."""
     momentum = rng.standard_normal(len(x))
-    energy = value + momentum @ momentum / 2
+    energy = value + float(momentum @ momentum) / 2
     for _ in range(LEAPS):
         momentum -= step / 2 * gradient
         x = x + step * momentum
@@ -43,4 +44,5 @@ def _leap(
         if not value < energy + DIVERGED:
             return (x, value, gradient), 0.0
         momentum -= step / 2 * gradient
-    return (x, value, gradient), np.exp(min(0.0, energy - value - momentum @ momentum / 2))
+    kinetic = float(momentum @ momentum) / 2
+    return (x, value, gradient), math.exp(min(0.0, energy - value - kinetic))

@@ -250,7 +250,7 @@ def _climb(target: Target, density: Density, start: Floats, entries: Ints, box: 
         return OFFSET - heights[0], (heights[0] - heights[1:]) / step * (unit / spread)
 
     # Within bounds, L-BFGS's first step is the gradient itself, which can leap to a far corner.
-    slope = np.linalg.norm(loss(start[entries] / spread, spread)[1])
+    slope = float(np.linalg.norm(loss(start[entries] / spread, spread)[1]))
     unit = spread * np.sqrt(FIRST_STEP / max(slope, FIRST_STEP))
     result = minimize(
         loss,

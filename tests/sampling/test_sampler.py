@@ -13,7 +13,7 @@ from scipy import integrate, stats
 from mmu_cli.compiled.generics import Implementer, implements
 from mmu_cli.compiled.records import by_address
 from mmu_cli.sampling import chain, collapse, priors
-from mmu_cli.sampling.modes import Start
+from mmu_cli.sampling.modes import Start, _climb, box_of
 from mmu_cli.sampling.plan import Plan, plan_for
 from mmu_cli.sampling.proposals import SINGLE_SITE
 from mmu_cli.sampling.sampler import WARM_UP, Chains, Goal, sample
@@ -225,3 +225,14 @@ def test_chains_that_never_meet_are_given_up_early(monkeypatch):
     _, convergence = sample(CASES["ridge"][0], Goal(), 1)
     assert not convergence.converged
     assert convergence.iterations < Goal().max_iterations / 8
+
+
+def test_a_search_stays_on_its_own_hill():
+    """From the steep foot of a narrow peak, the gradient points far past it, to a plateau."""
+
+    def density(x):
+        return np.logaddexp(-(((x[:, 0] - 0.3) / 0.002) ** 2) / 2, 40 * (x[:, 0] - 1) - 5)
+
+    flat = target(PRIOR, UNIT)
+    top = _climb(flat, density, np.array([0.29]), np.array([0]), box_of(flat.priors))
+    assert top == pytest.approx(0.3, abs=0.002)

@@ -1,13 +1,14 @@
 """`design: {adaptive: N}`: the same runs however they are made, and none made twice."""
 
 import contextlib
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import terminal
 from specs import write_spec
+
+from mmu_cli import Study
 
 MODELS = """\
 import os
@@ -59,16 +60,22 @@ def study(mmu, tmp_path, monkeypatch):
     write_study(tmp_path, monkeypatch)
 
 
-def test_both_modes_get_runs_and_neither_is_lost_and_the_report_shows_the_rounds(mmu, whole):
-    shutil.copytree(whole[0] / "runs", "runs")
-    write_spec(SPEC | {"simulator": SPEC["simulator"] | {"design": {"adaptive": 32, "batch": 6}}})
-    mmu("run", "spec.yaml", "--jobs", 1).ok()
-    table = mmu("export", "spec.yaml", "simulations").ok().out
-    a = np.loadtxt(table.splitlines()[1:], delimiter=",")[8:, 1]
-    assert min((a > 0.5).sum(), (a < -0.5).sum()) >= len(a) / 4
-    rows = mmu("export", "spec.yaml", "posterior").ok().rows
-    assert 0.15 < np.mean([float(row["a"]) > 0 for row in rows]) < 0.85
-    page = Path("runs/modes/report.html").read_text()
+def test_both_modes_get_runs_and_neither_is_lost(tmp_path):
+    """The modes are equal. One design's shares of them are a matter of luck, so five are made."""
+    lesser = []
+    for seed in range(5):
+        settings = {"seed": seed, "simulator.design.adaptive": 32}
+        study = Study("spec.yaml", tmp_path / str(seed), settings=settings, jobs=1)
+        for stage in study.generate_experiments, study.run_simulator, study.fit, study.calibrate:
+            stage()
+        run, drawn = study.table("simulations").a[8:], study.table("posterior").a
+        lesser.append([min((a > 0.5).mean(), (a < -0.5).mean()) for a in (run, drawn)])
+    assert np.min(lesser) > 0.02
+    assert (np.median(lesser, axis=0) >= 0.2).all()
+
+
+def test_the_report_shows_the_rounds(whole):
+    page = (whole[0] / "runs/modes/report.html").read_text()
     assert "Rounds of the adaptive design" in page and "any number of simulator runs" in page
 
 
