@@ -133,7 +133,9 @@ def _prior(tuning: Tuning, inputs: int) -> tuple[Floats, Floats]:
     """The mean of the tuning's free numbers, and the Cholesky factor of their covariance."""
     column = tuning.solver.kernel.column
     kinds, means, covariances = np.where(column == RIDGE, 2, column >= inputs), [], []
-    for name, free in zip(Blocks._fields, tuning.blocks.views_of(1.0 * tuning.free), strict=True):
+    for name, free in zip(
+        Blocks._fields, tuning.blocks.views_of(tuning.free.astype(float)), strict=True
+    ):
         feature = np.nonzero(free)[-1 if name == "shear" else 0]
         kind = kinds[feature] if name in BY_FEATURE else feature
         mean, sd, shared = np.array(BY_BLOCK[name])[kind].T
