@@ -55,10 +55,8 @@ false-alarms: .venv/.installed  ## Count the self-checks' warnings on sound and 
 	$(BIN)/python benchmarks/false_alarms.py $(if $(STUDIES),--studies $(STUDIES))
 
 suggestions: .venv/.installed  ## Try adaptive designs and suggested experiments; TRIALS=5 for a quick look
-	$(BIN)/python benchmarks/suggestions.py runs $(if $(TRIALS),--trials $(TRIALS))
-	$(BIN)/python benchmarks/suggestions.py experiments $(if $(TRIALS),--trials $(TRIALS))
-	$(BIN)/python benchmarks/suggestions.py questions $(if $(TRIALS),--trials $(TRIALS))
-	$(BIN)/python benchmarks/suggestions.py speed
+	for what in runs modes experiments questions speed; do \
+		$(BIN)/python benchmarks/suggestions.py $$what $(if $(TRIALS),--trials $(TRIALS)) || exit; done
 
 foretelling: .venv/.installed  ## Compare real problems' verdicts with the truth; UNIVERSES names some
 	$(BIN)/python benchmarks/foretelling.py $(UNIVERSES) $(if $(TRIALS),--trials $(TRIALS) --true-trials $(TRIALS))

@@ -1,12 +1,13 @@
 """Measure the figures of docs/next-steps.md, in paired trials.
 
-python benchmarks/suggestions.py runs|experiments|questions|speed [--trials 20] [UNIVERSE ...]
+python benchmarks/suggestions.py runs|modes|experiments|questions|speed [--trials 20] [UNIVERSE ...]
 """
 
 import argparse
 import tempfile
 import time
 import warnings
+from contextlib import suppress
 from functools import partial
 from itertools import product, starmap
 from pathlib import Path
@@ -36,6 +37,7 @@ from mmu_cli.workflow.suggestions import Adviser
 
 RUNS_A_COLUMN, MEASURED_AN_INPUT, TEST_POINTS = 6, 8, 12
 FIRST_MEASURED_AN_INPUT, ADDED, LOCAL_POINTS, LOCAL_REACH = 4, 4, 6, 0.1
+ONE_OF_TWO_MODES = {"two tanks": "first > second", "rabi": "detuning > 0", "two modes": "a > 0"}
 
 
 def spec_of(universe, design, experiments, manufactured=True):
@@ -96,6 +98,30 @@ def runs(options):
         print(row(name, count, *starmap(with_error, ratios[-1]), *coverages[-1]), flush=True)
     overall = np.mean(ratios, axis=0) / [1, len(ratios)]
     print(row("all", "", *starmap(with_error, overall), *np.mean(coverages, axis=0)))
+
+
+def lesser_share(name, design, seed):
+    """The posterior's mass in the lesser of two modes that are truly equal."""
+    experiments = {"train": {"lhs": MEASURED_AN_INPUT}, "test": {"lhs": TEST_POINTS}}
+    with tempfile.TemporaryDirectory() as folder:
+        study = Study(
+            spec_of(UNIVERSES[name], design, experiments) | {"seed": seed}, folder, jobs=1
+        )
+        for stage in study.generate_experiments, study.run_simulator, study.fit, study.calibrate:
+            with suppress(NotConverged):
+                stage()
+        share = study.table("posterior").eval(ONE_OF_TWO_MODES[name]).mean()
+    return min(share, 1 - share)
+
+
+def modes(options):
+    print("| universe | design | the lesser mode's median share | its least | designs under 5% |")
+    for name, kind in product(ONE_OF_TWO_MODES, ("adaptive", "lhs")):
+        count = RUNS_A_COLUMN * columns_of(UNIVERSES[name])
+        seeds = range(options.seed, options.seed + options.trials)
+        shares = np.array([lesser_share(name, {kind: count}, seed) for seed in seeds])
+        figures = np.median(shares), shares.min(), f"{np.sum(shares < 0.05)} of {len(shares)}"
+        print(row(name, f"{kind}: {count}", *figures), flush=True)
 
 
 class Laboratory:
@@ -234,7 +260,7 @@ def row(*cells):
 
 
 def main():
-    benchmarks = {each.__name__: each for each in (runs, experiments, questions, speed)}
+    benchmarks = {each.__name__: each for each in (runs, modes, experiments, questions, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=benchmarks)
     parser.add_argument("universes", nargs="*", default=list(HELD_OUT))
