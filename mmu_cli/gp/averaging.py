@@ -67,11 +67,16 @@ FLAT = {name: each._replace(sd=np.inf, freedom=np.inf) for name, each in PRIORS.
 
 
 def comes_in_sets(training: Training) -> bool:
-    """Whether the runs are few, and some differ only in their inputs."""
+    """Whether the runs are few, and are sets at some θ among others that are scattered.
+
+    A crossed design with some runs missing is not: it has too few values of its inputs for these
+    priors, and no lone runs.
+    """
     points, inputs = np.unique(training.points, axis=0), training.inputs
     if len(points) > MOST_RUNS or training.levels[inputs:].all():
         return False
-    return np.unique(points[:, inputs:], axis=0, return_counts=True)[1].max() >= FEWEST_IN_A_SET
+    runs = np.unique(points[:, inputs:], axis=0, return_counts=True)[1]
+    return bool(runs.max() >= FEWEST_IN_A_SET and np.sum(runs == 1) >= points.shape[1])
 
 
 def averaged(

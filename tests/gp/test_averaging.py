@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
-from problems import latin
+from problems import crossed, latin
 from scipy import stats
 
 from mmu_cli.gp import hamiltonian
@@ -45,9 +45,11 @@ def in_sets(rng):
     return training_of(np.vstack([latin(8, 3, rng), *sets]))
 
 
-def test_only_runs_that_share_a_theta_are_averaged():
+def test_only_sets_among_scattered_runs_are_averaged():
     rng = np.random.default_rng(0)
     assert not comes_in_sets(training_of(latin(18, 3, rng)))
+    axes = np.linspace(0, 1, 5), np.linspace(0, 1, 4), np.linspace(0, 1, 4)
+    assert not comes_in_sets(training_of(crossed(*axes)[1:]))
     assert len(fit_gp(in_sets(rng), None, rng).members) == MEMBERS
 
 
