@@ -53,7 +53,8 @@ class LogScale:
             bias_sd=measured.bias_sd / size,
         )
         emulator = replace(task.emulator, parts=parts, linear_parts=())
-        return Task(task.method, replace(task.space, outputs=outputs), emulator, measured)
+        logged = tuple(np.flatnonzero(self.signs).tolist())
+        return Task(task.method, replace(task.space, outputs=outputs), emulator, measured, logged)
 
     def sites(self, sites: Sites, posterior: Posterior) -> tuple[Sites, Floats]:
         """The sites with their errors on the log scale, and the sizes that those were divided by.

@@ -14,3 +14,4 @@ class Task:
     space: Space
     emulator: Emulator
     observations: Observations
+    logged: tuple[int, ...] = ()  # the outputs that `log_scale.py` has put in their logarithms

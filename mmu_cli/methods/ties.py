@@ -41,4 +41,5 @@ def _half_digit(values: Floats, runs_sd: float) -> float:
     digits = 10 ** np.floor(np.log10(runs_sd * LAST_DIGITS))
     counts = values[:, None] / digits
     could_be_last = np.isclose(counts, counts.round(), rtol=0, atol=1e-6).all(axis=0)
+    could_be_last &= values.any()  # zero is a multiple of every digit
     return float(digits[could_be_last].max(initial=0) / 2 or UNROUNDED * runs_sd)

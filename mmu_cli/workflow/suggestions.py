@@ -11,7 +11,7 @@ from mmu_cli.designs import filling, sets
 from mmu_cli.designs.decades import spans_decades
 from mmu_cli.designs.failures import chance_of_success
 from mmu_cli.errors import BadInput
-from mmu_cli.grouping import rows_by_label
+from mmu_cli.grouping import end_to_end, rows_by_label
 from mmu_cli.methods.calibrators import Given
 from mmu_cli.methods.emulator import to_unit
 from mmu_cli.methods.measurement_errors import draw_stated_errors
@@ -274,7 +274,7 @@ def _tried(runs: Runs) -> Floats:
 def _grids(outputs: int, sites: Sites, most: int) -> list[Floats]:
     """For each output, some of the index values of its sites; NaN for a scalar."""
     grids = [np.unique(sites.index[sites.output == output]) for output in range(outputs)]
-    return [each[np.linspace(0, len(each) - 1, min(len(each), most)).astype(int)] for each in grids]
+    return [each[end_to_end(len(each), most)] for each in grids]
 
 
 def _crossed(spec: Spec, settings: Floats, grids: Sequence[Floats]) -> Sites:

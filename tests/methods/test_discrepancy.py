@@ -21,6 +21,7 @@ from problems import (
 from mmu_cli.methods.bayes.best_fit import best_fit
 from mmu_cli.methods.bayes.calibration import set_up
 from mmu_cli.methods.bayes.terms import DISCREPANCY, ERROR, split_by_output
+from mmu_cli.methods.ties import least_errors
 from mmu_cli.problem.space import Output, Prior, Variable
 
 BEST = np.array([0.6, 0.3])
@@ -149,6 +150,10 @@ def test_replicates_that_were_rounded_to_one_value_are_not_taken_to_be_exact():
     task = measuring(x.repeat(3), exact.round(1).repeat(3))
     low, high = np.quantile(solve(task, sites_at(x))[1].of("reality"), [0.01, 0.99], axis=0)
     assert ((low < exact) & (exact < high) & (high - low < 0.3)).all()
+
+
+def test_readings_that_are_all_zero_show_no_last_digit():
+    assert least_errors(measured([0, 0, 1, 1], [0, 0, 0, 0]), runs_sd=120)[0] < 1
 
 
 def test_readings_that_tie_at_a_bound_make_no_blunders_of_the_others():

@@ -63,3 +63,17 @@ def test_logarithms_are_right_on_average(follows_readings):
     runs = runs_of(space, k - 0.5, np.exp(-k * grid), grid=grid)
     logs = LogScale(task_of(method("gp"), space, runs, data)).task.observations
     assert np.average(logs.value + times, weights=logs.sd**-2) == pytest.approx(0, abs=0.006)
+
+
+def test_counts_in_their_logarithms_are_corrected_only_once():
+    def decay(x, a, t):
+        return 25 * (1 + x) * np.exp(a + (5 + 2 * a) * (1 - t))
+
+    space = replace(unit_space(1, 1), outputs=(Output("y", index="t"),))
+    points, grid = latin(20, 2, np.random.default_rng(0)), np.linspace(0, 1, 60)
+    runs, t = runs_of(space, points, decay(*points.T[..., None], grid), grid=grid), grid[30:]
+    counts = np.random.default_rng(0).poisson(decay(0, 0.1, t))
+    seen = measured(0 * t, counts, index=t, experiment=0, sd=np.sqrt(counts))
+    task = LogScale(task_of(method("gp"), space, runs, seen)).task
+    assert task.logged == (0,)
+    assert set_up(task).task.observations.sd == pytest.approx(task.observations.sd)

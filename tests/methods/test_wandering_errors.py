@@ -26,9 +26,9 @@ def fitted():
     return task_of(method("gp", ess=50, draws=200), space, runs, None)
 
 
-def logged(length, seed, size=0.03, **given):
+def logged(length, seed, size=0.03, times=TIMES, **given):
     """Three curves, whose errors have this correlation length."""
-    experiment, t = np.repeat(range(3), len(TIMES)), np.tile(TIMES, 3)
+    experiment, t = np.repeat(range(3), len(times)), np.tile(times, 3)
     x = 0.2 + 0.3 * experiment
     seen = measured(x, rise(x, 0.3, t), index=t, experiment=experiment, **given)
     wandering = replace(seen, correlation_length=0 * t + length)
@@ -49,6 +49,17 @@ def test_the_length_is_the_true_one_or_a_little_more(length, sd):
 
 def test_a_slow_wandering_is_found_though_the_fit_takes_up_most_of_it():
     assert all(learned(logged(1, seed, sd=0.03)) > 0.2 for seed in range(8))
+
+
+def test_unevenly_spaced_readings_give_the_same_length():
+    times = np.append(np.linspace(0, 0.3, 50), np.linspace(0.5, 10, 50))
+    found = [learned(logged(0.3, seed, times=times)) for seed in range(20)]
+    assert np.median(found) == pytest.approx(0.3, rel=0.4)
+
+
+def test_noise_that_dies_away_is_not_taken_for_wandering():
+    size = np.tile(0.1 * np.exp(-TIMES / 2), 3)
+    assert np.mean([learned(logged(0, seed, size)) > 0 for seed in range(30)]) < 0.15
 
 
 def test_blunders_do_not_hide_it():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mmu_cli.arrays import Floats
-from mmu_cli.grouping import distinct
+from mmu_cli.grouping import distinct, end_to_end
 from mmu_cli.methods.bayes.terms import OutputData
 from mmu_cli.methods.emulator import from_unit, to_unit
 from mmu_cli.methods.parameter_priors import unit_prior
@@ -62,7 +62,7 @@ def best_sets(outputs: list[OutputData]) -> Floats:
     task = outputs[0].task
     run = to_unit(task.space.variables, task.emulator.design)[:, len(task.space.inputs) :]
     theta, runs = np.unique(np.nan_to_num(run, nan=0.5), axis=0, return_counts=True)
-    theta = rounded(theta[runs > 1][:MOST_SETS])
+    theta = rounded(theta[runs > 1][end_to_end(np.count_nonzero(runs > 1), MOST_SETS)])
     if not theta.size:
         return theta[:0]
     theta = theta[np.argsort(_loss(outputs, theta), kind="stable")[: max(len(theta) // 2, 8)]]

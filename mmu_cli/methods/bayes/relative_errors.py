@@ -24,10 +24,14 @@ AGREEMENT = 3.0  # a reading that is more sds than this from the estimate keeps 
 
 
 def with_sds_of_reality(task: Task, best: Floats) -> Task:
-    """The task with such sds replaced. `best` is a θ that fits, on the unit scale."""
+    """The task with such sds replaced. `best` is a θ that fits, on the unit scale.
+
+    Readings in their logarithms have had that bias taken off them already.
+    """
     sd = task.observations.sd.copy()
     for data in split_by_output(task):
-        if formula := sd_formula(seen := data.observations):
+        seen = data.observations
+        if data.part.output not in task.logged and (formula := sd_formula(seen)):
             estimate = _estimate(data, best)
             of_reality = np.exp(formula(np.log(np.abs(estimate).clip(*np.exp(formula.domain)))))
             agrees = np.abs(seen.value - estimate) < AGREEMENT * of_reality

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import orth
 
 from mmu_cli.arrays import Floats
+from mmu_cli.grouping import end_to_end
 from mmu_cli.methods.bayes.best_fit import misses
 from mmu_cli.methods.bayes.shapes import Shapes
 from mmu_cli.methods.bayes.terms import OutputData, split_by_output
@@ -20,12 +21,13 @@ from mmu_cli.methods.task import Task
 from mmu_cli.scoring.summaries import MAD_TO_SD
 
 FEWEST_LEFT = 20  # readings of a curve, beyond the vectors that are fitted to it
-SIGNIFICANT = 3.0  # standard errors of the correlation between neighbours
-CAUTION = 0.5  # standard errors above its best value, since too short a length costs more
-LEAST_CORRELATION = 0.2  # less changes an interval by under a fifth
+ENOUGH = 3000  # readings, past which no more curves are looked at
+SIGNIFICANT = 3.0  # standard errors from no correlation
+CAUTION = 0.5  # standard errors above the best length, since too short a one costs more
 LEAST_SIZE = 0.5  # of the stated sd: a fainter pattern says nothing of the stated error
-SPIKE = 3.0  # sds of the steps between neighbours
-CORRELATIONS = 1 - np.geomspace(1, 1e-3, 70)  # between neighbours, that are tried
+SPIKE, SPIKE_WINDOW = 3.0, 21  # sds of the steps between so many neighbours
+LENGTHS = 40  # that are tried
+SHORTEST = 0.6  # of the median step: a shorter length changes an interval by under a fifth
 LONGEST = 0.25  # of a curve's span: a slower wandering cannot be told from the discrepancy
 
 
@@ -52,41 +54,52 @@ def _length(data: OutputData, best: Floats) -> float:
     curves = [rows for rows in curves_of(seen) if len(rows) >= vectors.shape[1] + FEWEST_LEFT]
     if not curves:
         return 0.0
-    stated = data.stated_sd(seen)
+    curves = [curves[at] for at in end_to_end(len(curves), 1 + ENOUGH // len(curves[0]))]
+    gaps = [np.diff(seen.index[rows]) for rows in curves]
+    if not all(each.all() for each in gaps):  # two readings at one place could not differ
+        return 0.0
+    ends = SHORTEST * np.median(np.concatenate(gaps)), LONGEST * max(map(np.sum, gaps))
+    lengths, stated = np.append(0, np.geomspace(*ends, LENGTHS)), data.stated_sd(seen)
     unit = stated if stated.all() else np.ones_like(stated)
     vectors, miss = vectors / unit, misses(data, seen, best[None])[0] / unit[:, 0]
-    fits = [_restricted_fits(_without_spikes(miss[rows]), vectors[rows]) for rows in curves]
+    fits = [
+        _restricted_fits(_without_spikes(miss[rows]), vectors[rows], own, lengths)
+        for rows, own in zip(curves, gaps, strict=True)
+    ]
     squares, log_determinant, freedom = np.sum(fits, axis=0)
     log_likelihood = -(freedom * np.log(squares) + log_determinant) / 2
     sds_off = np.sqrt(2 * (log_likelihood.max() - log_likelihood))
-    step = np.median(np.concatenate([np.diff(seen.index[rows]) for rows in curves]))
-    longest = LONGEST * max(np.ptp(seen.index[rows]) for rows in curves)
-    at = np.flatnonzero(sds_off <= CAUTION)[-1]
-    at = min(at, np.searchsorted(CORRELATIONS, np.exp(-step / longest)) - 1)
+    at = np.argmax((sds_off <= CAUTION) * lengths)
     is_faint = stated.all() and squares[at] < LEAST_SIZE**2 * freedom[at]
-    if is_faint or CORRELATIONS[at] < LEAST_CORRELATION or sds_off[0] < SIGNIFICANT:
-        return 0.0
-    return float(step / -np.log(CORRELATIONS[at]))
+    return float(lengths[at]) if sds_off[0] > SIGNIFICANT and not is_faint else 0.0
 
 
-def _restricted_fits(miss: Floats, vectors: Floats) -> Floats:
-    """A curve's generalised least squares under each of the `CORRELATIONS`, as (3, correlation).
+def _restricted_fits(miss: Floats, vectors: Floats, gaps: Floats, lengths: Floats) -> Floats:
+    """A curve's generalised least squares under each correlation length, as (3, length).
 
     These are the terms of the restricted likelihood (REML): the whitened sum of squares, the log
     determinants, and the degrees of freedom.
     """
     basis = orth(vectors)
-    both = np.column_stack([basis, miss - basis @ (basis.T @ miss)])
-    inner, lagged, rho = both[1:-1], both[1:].T @ both[:-1], CORRELATIONS[:, None, None]
-    grams = (both.T @ both - rho * (lagged + lagged.T) + rho**2 * (inner.T @ inner)) / (1 - rho**2)
-    of_basis, whole = (np.linalg.slogdet(each)[1] for each in (grams[:, :-1, :-1], grams))
-    log_determinant = of_basis + (len(miss) - 1) * np.log(1 - CORRELATIONS**2)
-    freedom = np.full(len(CORRELATIONS), len(miss) - basis.shape[1])
-    return np.array([np.exp(whole - of_basis), log_determinant, freedom])
+    both, fits = np.column_stack([basis, miss - basis @ (basis.T @ miss)]), []
+    for length in lengths:
+        carried = np.exp(-gaps / length)[:, None] if length else np.zeros((len(gaps), 1))
+        fresh = 1 - carried**2
+        white = np.vstack([both[:1], (both[1:] - carried * both[:-1]) / np.sqrt(fresh)])
+        gram = white.T @ white
+        of_basis, whole = (np.linalg.slogdet(each)[1] for each in (gram[:-1, :-1], gram))
+        squares = max(np.exp(whole - of_basis), 1e-300)
+        fits.append([squares, of_basis + np.log(fresh).sum(), len(miss) - basis.shape[1]])
+    return np.transpose(fits)
 
 
 def _without_spikes(miss: Floats) -> Floats:
     """With blunders, which would hide the correlation, replaced by their neighbours' median."""
-    local = np.median(sliding_window_view(np.pad(miss, 2, "reflect"), 5), axis=1)
-    usual = MAD_TO_SD * np.median(np.abs(np.diff(miss)))
+    local = _running_median(miss, 5)
+    usual = MAD_TO_SD * _running_median(np.abs(np.diff(miss, prepend=miss[1])), SPIKE_WINDOW)
     return np.where(np.abs(miss - local) > SPIKE * usual, local, miss)
+
+
+def _running_median(values: Floats, window: int) -> Floats:
+    windows = sliding_window_view(np.pad(values, window // 2, "reflect"), window)
+    return np.asarray(np.median(windows, axis=1))
