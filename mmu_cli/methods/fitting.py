@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
+from mmu_cli.designs.decades import log_spans
 from mmu_cli.errors import BadInput
 from mmu_cli.methods.basis import log_sign_of, reduce
 from mmu_cli.methods.calibrators import built_in
@@ -116,7 +117,8 @@ def _fit_part(
     basis, weights = reduce(response.grid, response.values, name, method.emulator, log_sign)
     spans, stated, stochastic = np.zeros(len(columns)), None, None
     if not calibrator.as_published:
-        spans = np.array([_log_span(space.variables[column]) for column in columns])
+        of_priors = list(map(_log_span, space.variables))
+        spans = np.maximum(of_priors, log_spans(space.variables, runs.points))[columns]
         if response.sd is not None:
             size = np.abs(response.values) + (response.values == 0) if log_sign else 1.0
             stated = basis.variances_of_weights(response.sd / size)

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.designs import filling, sets
-from mmu_cli.designs.decades import spans_decades
+from mmu_cli.designs.decades import log_spans
 from mmu_cli.designs.failures import chance_of_success
 from mmu_cli.errors import BadInput
 from mmu_cli.grouping import end_to_end, rows_by_label
@@ -176,8 +176,7 @@ class Adviser:
     @property
     def _in_decades(self) -> Flags:
         """Which inputs have been measured decade by decade."""
-        columns = zip(self.spec.space.inputs, self.given.observations.x.T, strict=True)
-        return np.array([it.low > 0 and not it.levels and spans_decades(x) for it, x in columns])
+        return log_spans(self.spec.space.inputs, self.given.observations.x) > 0
 
     def _measurable(self, settings: Floats) -> Sites:
         """Each measured output at each setting, and each curve where it has been measured."""

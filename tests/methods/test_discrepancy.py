@@ -7,6 +7,7 @@ import numpy as np
 import oracles
 import pytest
 from problems import (
+    crossed,
     draws_of,
     latin,
     measured,
@@ -150,6 +151,18 @@ def test_replicates_that_were_rounded_to_one_value_are_not_taken_to_be_exact():
     task = measuring(x.repeat(3), exact.round(1).repeat(3))
     low, high = np.quantile(solve(task, sites_at(x))[1].of("reality"), [0.01, 0.99], axis=0)
     assert ((low < exact) & (exact < high) & (high - low < 0.3)).all()
+
+
+def test_an_input_that_is_measured_in_decades_is_followed_to_a_lower_one():
+    space = replace(unit_space(1, 1), inputs=(Variable("rate", 1e-4, 1e3),))
+    points = crossed(np.logspace(-4, 3, 15), np.linspace(0, 1, 4))
+    runs = runs_of(space, points, 0.2 * points[:, 1] * np.log(points[:, 0]))
+    rate = np.logspace(-4, 2, 13)
+    true = 0.1 * np.log(rate) + 0.004 * np.log(rate) ** 2
+    task = task_of(method("gp", ess=100), space, runs, measured(rate[2::2], true[2::2], sd=0.005))
+    low, high = np.quantile(solve(task, sites_at(rate))[1].of("reality"), [0.05, 0.95], axis=0)
+    assert ((low < true) & (true < high)).all()
+    assert (high - low)[2:].max() < 0.04 < (high - low)[0]
 
 
 def test_readings_that_are_all_zero_show_no_last_digit():

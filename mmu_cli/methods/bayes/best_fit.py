@@ -62,7 +62,8 @@ def best_sets(outputs: list[OutputData]) -> Floats:
     task = outputs[0].task
     run = to_unit(task.space.variables, task.emulator.design)[:, len(task.space.inputs) :]
     theta, runs = np.unique(np.nan_to_num(run, nan=0.5), axis=0, return_counts=True)
-    theta = rounded(theta[runs > 1][end_to_end(np.count_nonzero(runs > 1), MOST_SETS)])
+    theta = theta[runs > 1]
+    theta = rounded(theta[end_to_end(len(theta), MOST_SETS)])
     if not theta.size:
         return theta[:0]
     theta = theta[np.argsort(_loss(outputs, theta), kind="stable")[: max(len(theta) // 2, 8)]]

@@ -233,7 +233,8 @@ def _along_curves(
 
 
 def _add_kernel(layout: Layout, data: OutputData) -> DiscrepancyKernel:
-    """Each input's warp leans towards the emulator's own, where that has one."""
+    """An input's warp is about its logarithm if it was measured in decades, and else leans towards
+    the emulator's own."""
     kernel = plain_kernel(data.inputs, data.levels)
     surface, columns = data.part.surfaces[0], list(data.part.columns)
     betas, bends = [], []
@@ -243,7 +244,9 @@ def _add_kernel(layout: Layout, data: OutputData) -> DiscrepancyKernel:
         bends.append(
             layout.hyperparameter("discrepancy_bend", tags, DISCREPANCY_BEND) if continuous else ONE
         )
-        if continuous and column in columns:
+        if data.log_spans[column]:
+            kernel.bends[f] = data.log_spans[column], 0.0
+        elif continuous and column in columns:
             kernel.bends[f] = INHERITED_BEND * surface.input_warp(columns.index(column))
     family = ONE
     kernel.family[kernel.family == GAUSSIAN] = MATERN_5_2

@@ -16,7 +16,7 @@ from mmu_cli.methods.bayes.terms import OutputData
 from mmu_cli.methods.emulator import to_unit
 from mmu_cli.problem.data import Sites
 from mmu_cli.scoring.summaries import MAD_TO_SD
-from mmu_cli.surface import rounded
+from mmu_cli.surface import rounded, to_log_scale
 
 CURVE_DEGREE = 7  # of the polynomials along a curve
 CURVE_DECAY = 1.5  # degree k has the size (1 + k) ** -CURVE_DECAY, as in a fairly smooth function
@@ -105,10 +105,14 @@ class Shapes:
 
     @cached_property
     def coordinates(self) -> Floats:
-        """The continuous inputs and a curve's index, on the unit scale: (site, coordinate)."""
+        """The continuous inputs and a curve's index, on the unit scale: (site, coordinate).
+
+        An input that was measured in decades is in its logarithm.
+        """
         data, grid = self.data, self.data.part.basis.grid
         continuous = np.array(data.inputs, dtype=int)[data.levels == 0]
-        columns = [to_unit(data.task.space.inputs, self.sites.x)[:, continuous]]
+        unit = to_unit(data.task.space.inputs, self.sites.x)
+        columns = [to_log_scale(unit, data.log_spans)[:, continuous]]
         if len(grid) > 1:
             columns.append((self.sites.index[:, None] - grid[0]) / np.ptp(grid))
         return rounded(np.hstack(columns))

@@ -10,12 +10,14 @@ the output less its mean over the runs, divided by their sd.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.compiled.moments import Sampled
+from mmu_cli.designs.decades import log_spans
 from mmu_cli.gp.kernel import plain_kernel
 from mmu_cli.methods.bayes.likelihood import ONE, DiscrepancyKernel, variance_of
 from mmu_cli.methods.emulator import Part, group_of
@@ -67,6 +69,11 @@ class OutputData:
     @property
     def levels(self) -> Ints:
         return np.array([len(self.task.space.inputs[c].levels) for c in self.inputs], dtype=int)
+
+    @cached_property
+    def log_spans(self) -> Floats:
+        """For each of the space's inputs: log(high / low) if it was measured in decades, else 0."""
+        return log_spans(self.task.space.inputs, self.observations.x)
 
     def name_of(self, column: int) -> str:
         return self.task.space.variables[column].name
