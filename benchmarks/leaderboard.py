@@ -216,7 +216,7 @@ def page(collection: Board, held_out: Board, real: Board) -> str:
     return f"""# Leaderboard
 
 ```console
-make leaderboard TRIALS=40 ONLY="held_out real" METHODS=gp REAL=folder-of-specs
+make leaderboard TRIALS=80 ONLY="held_out real" METHODS=gp REAL=folder-of-specs
 ```
 
 That command scores `gp`, keeps the columns that earlier commands scored, and writes this page.
@@ -230,8 +230,8 @@ universes.
 
 In the tables below, a cell has a method's CRPS as a multiple of `gp`'s on the same trials; the
 coverage of its 90% intervals; and in brackets, the number of trials. Scores are of noise-free
-reality at the test points. From a handful of trials, a coverage is good to about ten points, and
-few verdicts are decided.
+reality at the test points. A verdict also judges new measurements, so it can differ from what that
+coverage suggests. From a dozen trials or fewer, few verdicts are decided.
 
 ## Held-out universes
 
