@@ -56,6 +56,7 @@ def one_parameter(**simulator):
         outputs=["y"],
         experiments={"train": {"table": "measured.csv"}},
         simulator=simulator,
+        methods=["bmars"],  # a GP would refuse so many runs before they were made
     )
     (study.folder / "models.py").write_text(MODELS)
     study.table("measured.csv", ["x00", "y"], [0.5], [0.25])
