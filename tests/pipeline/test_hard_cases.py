@@ -83,18 +83,24 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_every_preset_holds_the_truth_and_adds_the_noise(mmu, name):
     found, truth = predictions(mmu, **CASES[name]), CASES[name].get("model", curved)(AT, TRUE)
+    scale = CASES[name].get("scale", 1)
+    spread = {  # an sd that one far draw does not move
+        (row["method"], row["quantity"]): (float(row["q95"]) - float(row["q05"])) / 3.29 / scale
+        for row in mmu("export", "spec.yaml", "predictions").ok().rows
+        if row["output"] == "y"
+    }
     for method in METHODS:
-        (mean, sd), (_, measured_sd) = found[method, "reality"], found[method, "measurement"]
+        mean, sd = found[method, "reality"]
         assert abs(mean - truth) < 3 * sd + 1e-9, method
+        measured, expected = spread[method, "measurement"], np.hypot(spread[method, "reality"], SD)
+        if (name, method) == ("linear", "bmars-filter"):  # exact splines are not weighted
+            measured, expected = found[method, "measurement"][1], np.hypot(sd, SD)
+        else:
+            assert spread[method, "reality"] < 0.2, method
         if name == "one measurement" and method in ("gp", "bmars"):  # it cannot confirm its own sd
-            assert measured_sd > 0.8 * np.hypot(sd, SD), method
+            assert measured > 0.8 * expected, method
         elif method != "gpmsa":  # it ignores a stated sd
-            assert measured_sd == pytest.approx(np.hypot(sd, SD), rel=0.2), method
-    for row in mmu("export", "spec.yaml", "predictions").ok().rows:
-        is_weighted = (name, row["method"]) != ("linear", "bmars-filter")  # exact splines are not
-        if is_weighted and (row["output"], row["quantity"]) == ("y", "reality"):
-            width = (float(row["q95"]) - float(row["q05"])) / CASES[name].get("scale", 1)
-            assert width / 3.29 < 0.2, row["method"]  # an sd that one far draw does not move
+            assert measured == pytest.approx(expected, rel=0.2), method
 
 
 def test_six_runs_leave_every_preset_less_sure_than_sixty(mmu):

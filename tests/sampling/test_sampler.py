@@ -172,7 +172,10 @@ def test_a_collapsed_model_with_normals_that_overlap(monkeypatch):
 def test_a_collapsed_model_crosses_a_funnel_in_fewer_iterations():
     chosen = CASES["collapsed"][0]
     plain = replace(chosen, new_collapsed=None)
-    quick, slow = (sample(each, Goal(ess=2000), 1)[1].iterations for each in (chosen, plain))
+    quick, slow = (  # one run's length varies by a factor of two
+        stats.gmean([sample(each, Goal(ess=2000), seed)[1].iterations for seed in range(16)])
+        for each in (chosen, plain)
+    )
     assert quick < 0.75 * slow
 
 
