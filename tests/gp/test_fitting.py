@@ -126,7 +126,8 @@ def test_a_thinned_process_has_the_exact_mean_and_nearly_the_exact_spread(rng, m
     (thin,) = learn(points, rough(points)).members
     exact = replace(thin, thinning=None, inflation=thin.roughness / thin.nugget)
     assert thin.thinning.kept == 100
-    assert thin.mean(new) == pytest.approx(exact.mean(new), abs=1e-6)
+    rounding = 0.1 * np.finfo(float).eps * thin.variance / thin.nugget  # of two separate solves
+    assert thin.mean(new) == pytest.approx(exact.mean(new), abs=max(1e-6, rounding))
     miss, sd = errors(thin, rough, new)
     assert 0.7 < np.median(sd / errors(exact, rough, new)[1]) < 2
     assert np.mean(np.abs(miss) < 1.645 * sd) > 0.8
