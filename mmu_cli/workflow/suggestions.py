@@ -105,7 +105,7 @@ class Adviser:
     def _queries(self) -> list[Query]:
         has_runs = calibrator_of(self.spec, self.method).has_emulator
         runs = self.given.runs() if has_runs else None
-        return [it.in_named_group() for it in queries_of(self.spec, self.given.observations, runs)]
+        return queries_of(self.spec, self.given.observations, runs)
 
     def _focus(self) -> Focus:
         """A sample of the measured settings, the test points and those of the questions."""

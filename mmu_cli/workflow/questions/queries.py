@@ -80,16 +80,6 @@ class Query:
         """The same question, averaged over other settings."""
         return replace(self, x=x, weight=weight, is_line=False)
 
-    def in_named_group(self) -> "Query":
-        """A value of a new group as that of the level that `at` names, which can be measured."""
-        if not self.new_groups or self.expression.is_condition or self.space.group is None:
-            return self
-        x, column = self.x.copy(), self.space.group
-        level = self.at.get(self.space.inputs[column].name)
-        if level is not None:
-            x[self.weight > 0, column] = level
-        return replace(self, x=x)
-
     def by_column(self, values: Floats) -> Floats:
         """Values (any, site) as (column, any, setting)."""
         return values.reshape(len(values), len(self.x), len(self.columns)).transpose(2, 0, 1)
@@ -256,14 +246,18 @@ def _setting_count(question: Question, columns: int, new_groups: bool, is_line: 
 def _in_new_groups(
     space: Space, x: Floats, weight: Floats, is_chance: bool, columns: int
 ) -> tuple[Floats, Floats]:
-    """For a chance, each setting is a group of its own. A value is of one, and spares weigh 0."""
-    group = np.arange(len(x))
-    if not is_chance:
-        copies = int(np.clip(MEAN_OF_SEVERAL.sites // (len(x) * columns), 1, SPARE_GROUPS))
-        group = np.repeat(np.arange(copies), len(x))
-        x, weight = np.tile(x, (copies, 1)), np.tile(weight, copies) * (group == 0)
-    x[:, space.group] = len(space.groups) + group
-    return x, weight
+    """For a chance, each setting is a group of its own.
+
+    A value is of one group, the named level if there is one. Spare groups follow it, and weigh 0.
+    """
+    if is_chance:
+        x[:, space.group] = len(space.groups) + np.arange(len(x))
+        return x, weight
+    copies = int(np.clip(MEAN_OF_SEVERAL.sites // (len(x) * columns), 1, SPARE_GROUPS))
+    copy, x = np.repeat(np.arange(copies), len(x)), np.tile(x, (copies, 1))
+    is_new = (copy > 0) | np.isnan(x[:, space.group])
+    x[is_new, space.group] = len(space.groups) + copy[is_new]
+    return x, np.tile(weight, copies) * (copy == 0)
 
 
 def settings_of(
