@@ -60,7 +60,7 @@ def unit_errors(sites: Sites, count: int, rng: np.random.Generator) -> Floats:
 def correlated(errors: Floats, sites: Sites) -> Floats:
     """Make independent errors (draw, site) an Ornstein-Uhlenbeck process along each curve."""
     for rows in curves_of(sites) if np.nansum(sites.correlation_length) > 0 else ():
-        carried = carry_over(sites.take(rows))
+        carried = carry_over(sites.index[rows], sites.correlation_length[rows[0]])
         for before, row, share in zip(rows, rows[1:], carried[1:], strict=False):
             errors[:, row] = share * errors[:, before] + np.sqrt(1 - share**2) * errors[:, row]
     return errors
@@ -73,8 +73,10 @@ def curves_of(sites: Sites) -> list[Ints]:
     return np.split(order, 1 + np.flatnonzero(changes))
 
 
-def carry_over(curve: Sites) -> Floats:
-    """The correlation of each error on a curve with the one before; 0 for the first."""
-    length = np.nan_to_num(curve.correlation_length[0])
-    gaps = np.diff(curve.index, prepend=-np.inf)
-    return np.minimum(np.exp(-gaps / length), 1 - 1e-9) if length else np.zeros(len(curve))
+def carry_over(index: Floats, length: float) -> Floats:
+    """The correlation of each error on a curve with the one before; 0 for the first.
+
+    `index` rises, and `length` is the correlation length, which is 0 or NaN if there is none.
+    """
+    gaps = np.diff(index, prepend=-np.inf)
+    return np.minimum(np.exp(-gaps / length), 1 - 1e-9) if length > 0 else np.zeros(len(index))

@@ -76,7 +76,9 @@ RECORDS = {
     "Unknown": Layout("unknown", "name parameter group"),
     "Convergence": Layout("convergence", "rhat ess iterations converged"),
     "BayesPosterior": Layout(
-        "bayes_posterior", f"{_POSTERIOR} prior_draws best_fit", f"{_CHECKS} blunders"
+        "bayes_posterior",
+        f"{_POSTERIOR} prior_draws best_fit",
+        f"{_CHECKS} blunders learned_lengths",
     ),
     "Shifts": Layout("shifts", added="draw measurement shift"),
     "OwnPosterior": Layout("own_posterior", _POSTERIOR, f"{_CHECKS} prediction"),

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 import pytest
-from problems import latin, measured, method, runs_of, task_of, unit_space
+from problems import latin, measured, method, runs_of, solve, task_of, unit_space
 
-from mmu_cli.methods.bayes.calibration import set_up
+from mmu_cli.methods.bayes.calibration import set_up, set_up_again
 from mmu_cli.methods.measurement_errors import unit_errors
 from mmu_cli.problem.space import Output
 
@@ -72,3 +72,18 @@ def test_blunders_do_not_hide_it():
 def test_a_stated_length_stays_and_a_faint_pattern_sets_none():
     assert learned(logged(0.5, 0, correlation_length=0.01)) == 0.01
     assert learned(logged(0.5, 0, size=0.003, sd=0.03)) == 0
+
+
+def test_a_posterior_keeps_the_length_that_it_was_drawn_with():
+    task = logged(0.5, 0)
+    posterior = solve(task, task.observations.sites.take(slice(1)))[0]
+    assert posterior.learned_lengths[0] > 0
+    again = set_up_again(logged(0, 0), posterior).task.observations.correlation_length
+    assert (again == posterior.learned_lengths[0]).all()
+
+
+def test_with_no_stated_sd_the_readings_of_a_curve_weigh_alike():
+    """All that is known of their error is the little that the basis misses, which is uneven."""
+    (output,) = set_up(logged(0, 0), np.array([0.3])).outputs
+    weights = output.reduction.whiten.diagonal()
+    assert weights.max() < 1.1 * weights.min()

@@ -27,7 +27,7 @@ from mmu_cli.methods.bayes.screens import Densities
 from mmu_cli.methods.bayes.suspects import may_hide_blunders, suspects
 from mmu_cli.methods.bayes.terms import OutputData, OutputModel, split_by_output
 from mmu_cli.methods.bayes.unknowns import Layout, add_parameters, unit_ends
-from mmu_cli.methods.bayes.wandering_errors import with_learned_lengths
+from mmu_cli.methods.bayes.wandering_errors import learned_lengths, with_lengths
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.sampling.checkpoint import Checkpoint
@@ -90,6 +90,7 @@ class Calibration:
     errors: ErrorModel
     blocks: Sequence[BlockRows]
     best_fit: Floats
+    learned_lengths: Floats
 
     @property
     def outputs(self) -> list[OutputRows]:
@@ -120,12 +121,18 @@ class Calibration:
         ]
 
 
-def set_up(task: Task, best: Floats | None = None) -> Calibration:
-    """Build a task's model. `best` is a θ that fits roughly, on the unit scale, if known."""
+def set_up(task: Task, best: Floats | None = None, lengths: Floats | None = None) -> Calibration:
+    """Build a task's model.
+
+    `best` is a θ that fits roughly, on the unit scale, and `lengths` are the `learned_lengths` of
+    its curves' errors. Each is found if it is not given.
+    """
     assumed = ASSUMPTIONS[task.method.calibrator](task)
     best = best_fit(split_by_output(task)) if best is None else best
     task = with_sds_of_reality(task, best) if assumed.rescales_relative_sds else task
-    task = with_learned_lengths(task, best) if assumed.learns_lengths else task
+    if lengths is None:
+        lengths = learned_lengths(task, best) if assumed.learns_lengths else np.zeros(0)
+    task = with_lengths(task, lengths)
     data, layout = split_by_output(task), Layout(task.method.priors)
     parameters = add_parameters(
         layout, task.space, assumed.flat_prior, assumed.group_precision, best
@@ -137,7 +144,12 @@ def set_up(task: Task, best: Floats | None = None) -> Calibration:
         reduce_output(each, assumed.output_model(layout, each, best), errors, near) for each in data
     ]
     blocks = assemble(outputs, errors, parameters.entries, len(layout))
-    return Calibration(task, layout, parameters, assumed.errors, blocks, best)
+    return Calibration(task, layout, parameters, assumed.errors, blocks, best, lengths)
+
+
+def set_up_again(task: Task, posterior: BayesPosterior) -> Calibration:
+    """The very model that the posterior was drawn from."""
+    return set_up(task, posterior.best_fit, posterior.learned_lengths)
 
 
 def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> BayesPosterior:
@@ -168,6 +180,7 @@ def sample_posterior(
         convergence,
         prior_draws=low + (high - low) * np.column_stack(prior_draws),
         best_fit=calibration.best_fit,
+        learned_lengths=calibration.learned_lengths,
         blunders=shifts_in(calibration, draws.reshape(-1, draws.shape[2])),
     )
 

@@ -10,7 +10,7 @@ from scipy.special import bdtrc
 from mmu_cli.arrays import Floats
 from mmu_cli.methods.bayes.assembly import OutputRows
 from mmu_cli.methods.bayes.best_fit import from_prior_shares, misses
-from mmu_cli.methods.bayes.calibration import set_up
+from mmu_cli.methods.bayes.calibration import set_up_again
 from mmu_cli.methods.bayes.left_out import error_sizes, left_out
 from mmu_cli.methods.bayes.record import BayesPosterior
 from mmu_cli.methods.bayes.terms import ERROR, OutputData, own_sd, own_variances
@@ -38,7 +38,7 @@ FAR = 0.25  # of the runs' sd. The discrepancy is there for less, unless most me
 
 def checked(task: Task, posterior: BayesPosterior) -> BayesPosterior:
     """Warn of every doubt. Returns the posterior with its left-out predictions and error sizes."""
-    calibration = set_up(task, posterior.best_fit)
+    calibration = set_up_again(task, posterior)
     predicted = left_out(calibration, posterior)
     values, _ = calibration.draws_of(posterior, DRAWS)
     for output in calibration.outputs:

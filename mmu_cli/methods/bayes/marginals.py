@@ -12,7 +12,7 @@ import numpy as np
 from mmu_cli.arrays import Floats
 from mmu_cli.grouping import distinct, in_chunks
 from mmu_cli.methods.bayes.assembly import BlockRows
-from mmu_cli.methods.bayes.calibration import set_up
+from mmu_cli.methods.bayes.calibration import set_up_again
 from mmu_cli.methods.bayes.conditionals import Conditionals, as_prediction, quantities
 from mmu_cli.methods.bayes.new_sites import require_simulated
 from mmu_cli.methods.bayes.prediction import Functions
@@ -33,7 +33,7 @@ def marginals(
     task: Task, posterior: BayesPosterior, sites: Sites, rng: np.random.Generator, runtime: Runtime
 ) -> Marginals:
     """Draws of each quantity, for one chunk of the sites after another."""
-    calibration, count = set_up(task, posterior.best_fit), task.method.draws
+    calibration, count = set_up_again(task, posterior), task.method.draws
 
     def whole_functions(start: int, span: Sites) -> Marginals:
         for share in _sharing_weights(span, count):

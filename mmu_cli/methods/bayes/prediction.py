@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.bayes.assembly import BlockRows
-from mmu_cli.methods.bayes.calibration import Calibration, set_up
+from mmu_cli.methods.bayes.calibration import Calibration, set_up_again
 from mmu_cli.methods.bayes.error_models import tail_variance
 from mmu_cli.methods.bayes.new_sites import Measured, NewSites, alike, as_slice, require_simulated
 from mmu_cli.methods.bayes.record import BayesPosterior
@@ -42,7 +42,7 @@ def predict(
     Draw i is tied to the i-th of as many posterior draws, spaced evenly over the chains. A site
     whose group is past the last level is in a new group, with parameters of its own.
     """
-    functions = Functions(set_up(task, posterior.best_fit), posterior, sites, rng, runtime)
+    functions = Functions(set_up_again(task, posterior), posterior, sites, rng, runtime)
     return functions.at(slice(0, len(sites)), functions.draw())
 
 

@@ -21,8 +21,12 @@ class Shifts:
 
 @dataclass(frozen=True)
 class BayesPosterior(Posterior):
-    """With draws from each unknown's own prior, and the unit θ at which shapes were taken."""
+    """With draws from each unknown's own prior, and what was settled before the chains ran.
+
+    That is the unit θ at which shapes were taken, and the correlation lengths of curves' errors.
+    """
 
     prior_draws: Annotated[Floats, "prior_draw", "unknown"] = field(kw_only=True)
     best_fit: Annotated[Floats, "parameter"] = field(kw_only=True)
+    learned_lengths: Annotated[Floats, "part"] | None = field(default=None, kw_only=True)
     blunders: Shifts | None = field(default=None, kw_only=True)

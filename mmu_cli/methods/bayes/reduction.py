@@ -148,7 +148,7 @@ def _project_curves(
 
 
 def _decorrelator(curve: Sites) -> sparse.dia_array:
-    carried = carry_over(curve)
+    carried = carry_over(curve.index, curve.correlation_length[0])
     fresh = np.sqrt(1 - carried**2)
     return sparse.diags_array(
         [1 / fresh, -(carried / fresh)[1:]], offsets=[0, -1], shape=(len(curve),) * 2

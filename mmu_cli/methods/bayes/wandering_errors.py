@@ -16,7 +16,7 @@ from mmu_cli.grouping import end_to_end
 from mmu_cli.methods.bayes.best_fit import misses
 from mmu_cli.methods.bayes.shapes import Shapes
 from mmu_cli.methods.bayes.terms import OutputData, split_by_output
-from mmu_cli.methods.measurement_errors import curves_of
+from mmu_cli.methods.measurement_errors import carry_over, curves_of
 from mmu_cli.methods.task import Task
 from mmu_cli.scoring.summaries import MAD_TO_SD
 
@@ -31,20 +31,26 @@ SHORTEST = 0.6  # of the median step: a shorter length changes an interval by un
 LONGEST = 0.25  # of a curve's span: a slower wandering cannot be told from the discrepancy
 
 
-def with_learned_lengths(task: Task, best: Floats) -> Task:
-    """The task with a `correlation_length` for each curve that shows one, and states none.
+def learned_lengths(task: Task, best: Floats) -> Floats:
+    """A correlation length for each part of the emulator; 0 unless it is learned, and not stated.
 
     `best` is a θ that fits, on the unit scale.
     """
-    seen = task.observations
-    if seen.correlation is not None or seen.output_correlation is not None:
-        return task
-    lengths = seen.correlation_length.copy()
-    for data in split_by_output(task):
-        own = data.observations
-        if data.is_curve and own.sd.any() and not np.nansum(own.correlation_length):
-            lengths[data.part.serves(task.space, seen)] = _length(data, best)
-    return replace(task, observations=replace(seen, correlation_length=lengths))
+    seen, lengths = task.observations, np.zeros(len(task.emulator.parts))
+    if seen.correlation is None and seen.output_correlation is None:
+        for at, data in enumerate(split_by_output(task)):
+            own = data.observations
+            if data.is_curve and own.sd.any() and not np.nansum(own.correlation_length):
+                lengths[at] = _length(data, best)
+    return lengths
+
+
+def with_lengths(task: Task, lengths: Floats) -> Task:
+    """The task with `learned_lengths` as its measurements' `correlation_length`."""
+    seen, of_each = task.observations, task.observations.correlation_length.copy()
+    for at in np.flatnonzero(lengths):
+        of_each[task.emulator.parts[at].serves(task.space, seen)] = lengths[at]
+    return replace(task, observations=replace(seen, correlation_length=of_each))
 
 
 def _length(data: OutputData, best: Floats) -> float:
@@ -63,8 +69,8 @@ def _length(data: OutputData, best: Floats) -> float:
     unit = stated if stated.all() else np.ones_like(stated)
     vectors, miss = vectors / unit, misses(data, seen, best[None])[0] / unit[:, 0]
     fits = [
-        _restricted_fits(_without_spikes(miss[rows]), vectors[rows], own, lengths)
-        for rows, own in zip(curves, gaps, strict=True)
+        _restricted_fits(_without_spikes(miss[rows]), vectors[rows], seen.index[rows], lengths)
+        for rows in curves
     ]
     squares, log_determinant, freedom = np.sum(fits, axis=0)
     log_likelihood = -(freedom * np.log(squares) + log_determinant) / 2
@@ -74,7 +80,7 @@ def _length(data: OutputData, best: Floats) -> float:
     return float(lengths[at]) if sds_off[0] > SIGNIFICANT and not is_faint else 0.0
 
 
-def _restricted_fits(miss: Floats, vectors: Floats, gaps: Floats, lengths: Floats) -> Floats:
+def _restricted_fits(miss: Floats, vectors: Floats, index: Floats, lengths: Floats) -> Floats:
     """A curve's generalised least squares under each correlation length, as (3, length).
 
     These are the terms of the restricted likelihood (REML): the whitened sum of squares, the log
@@ -83,7 +89,7 @@ def _restricted_fits(miss: Floats, vectors: Floats, gaps: Floats, lengths: Float
     basis = orth(vectors)
     both, fits = np.column_stack([basis, miss - basis @ (basis.T @ miss)]), []
     for length in lengths:
-        carried = np.exp(-gaps / length)[:, None] if length else np.zeros((len(gaps), 1))
+        carried = carry_over(index, length)[1:, None]
         fresh = 1 - carried**2
         white = np.vstack([both[:1], (both[1:] - carried * both[:-1]) / np.sqrt(fresh)])
         gram = white.T @ white

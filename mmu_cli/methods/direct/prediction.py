@@ -9,7 +9,7 @@ import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.grouping import evenly_spaced
-from mmu_cli.methods.bayes.calibration import set_up
+from mmu_cli.methods.bayes.calibration import set_up_again
 from mmu_cli.methods.bayes.record import BayesPosterior, Shifts
 from mmu_cli.methods.calibrators import Given
 from mmu_cli.methods.direct.simulator import (
@@ -91,7 +91,7 @@ def simulate_draws(
     simulator: DirectSimulator, task: Task, posterior: BayesPosterior, sites: Sites
 ) -> None:
     """Make a prediction's calls ahead of it, in one batch that the workers can share."""
-    calibration = set_up(task, posterior.best_fit)
+    calibration = set_up_again(task, posterior)
     theta = calibration.draws_of(posterior, task.method.draws)[0][:, calibration.parameters.entries]
     theta = np.unique(theta, axis=0)
     for output in simulator.outputs:
