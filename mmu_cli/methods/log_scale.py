@@ -53,8 +53,8 @@ class LogScale:
             bias_sd=measured.bias_sd / size,
         )
         emulator = replace(task.emulator, parts=parts, linear_parts=())
-        logged = tuple(np.flatnonzero(self.signs).tolist())
-        return Task(task.method, replace(task.space, outputs=outputs), emulator, measured, logged)
+        signs = {output: sign for output, sign in enumerate(self.signs.tolist()) if sign}
+        return Task(task.method, replace(task.space, outputs=outputs), emulator, measured, signs)
 
     def sites(self, sites: Sites, posterior: Posterior) -> tuple[Sites, Floats]:
         """The sites with their errors on the log scale, and the sizes that those were divided by.
@@ -171,4 +171,4 @@ def _output(output: Output, sign: float) -> Output:
     if not sign:
         return output
     low, high = (sign * np.log(max(sign * end, 1e-300)) for end in (output.low, output.high))
-    return replace(output, low=low, high=high, unit="in the logarithm")
+    return replace(output, low=low, high=high)

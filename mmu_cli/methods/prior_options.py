@@ -78,7 +78,7 @@ HYPERPARAMETERS = {
     ),
     "modular": (
         *("discrepancy_sd", "discrepancy_share", "discrepancy_bend", *_SHARED),
-        *("discrepancy_decay", "trend_sd", "onset_sd", "beyond_sd"),
+        *("discrepancy_decay", "trend_sd", "onset_sd", "beyond_sd", "gap_sd"),
         *("scatter_sd", "scatter_ratio", "specimen_sd", "extra_noise"),
     ),
     "filter": (),

@@ -1,6 +1,7 @@
 """All that a calibrator is given."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from mmu_cli.methods.emulator import Emulator
 from mmu_cli.methods.options import Method
@@ -14,4 +15,5 @@ class Task:
     space: Space
     emulator: Emulator
     observations: Observations
-    logged: tuple[int, ...] = ()  # the outputs that `log_scale.py` has put in their logarithms
+    # The sign of each output that `log_scale.py` has put in its logarithm.
+    log_signs: Mapping[int, float] = field(default_factory=dict)

@@ -207,7 +207,9 @@ def _accuracy(data: StudyData, method: MethodResults, judgement: Judgement) -> s
         return "The calibrated model's error bars are too narrow to rely on."
     if judgement.word == "unclear":
         return f"The calibrated model's 90% intervals held {held}, which leaves them in doubt."
-    if len(data.space.outputs) > 1:
+    # If the only setting is left out, the width is just the prior's.
+    settings = len(np.unique(data.evidence.observations.x, axis=0))
+    if len(data.space.outputs) > 1 or (settings == 1 and not data.assessment.held_out):
         return f"The calibrated model's 90% intervals held {held}."
     [output], width = data.space.outputs, np.nanmean(check.card.predictions[..., WIDTH])
     within = amount(f"±{number(width / 2, 2)}", output.unit)

@@ -3,29 +3,23 @@
 import numpy as np
 
 from mmu_cli.arrays import Flags
+from mmu_cli.designs.measured_region import MeasuredRegion
 from mmu_cli.problem.data import Runs, Sites
 from mmu_cli.problem.space import Space
 
 
 def unmeasured(space: Space, observations: Sites, sites: Sites) -> Flags:
-    """Whether each site is beyond the measurements of its output.
-
-    It is if an input, or a curve's index, is outside the range that was measured, or if an input
-    is at a level that was not.
-    """
+    """Whether each site is outside its output's `MeasuredRegion`, or in a group that has none."""
     beyond = np.ones(len(sites), dtype=bool)
-    has_levels = [bool(each.levels) for each in space.inputs] + [False]
     for output in np.intersect1d(observations.output, sites.output):
-        known, rows = observations.output == output, sites.output == output
-        measured = [*observations.x[known].T, observations.index[known]]
-        asked = [*sites.x[rows].T, sites.index[rows]]
-        past = [
-            ~np.isin(new, old) & ~np.isnan(new)
-            if is_level
-            else (new < old.min()) | (new > old.max())
-            for old, new, is_level in zip(measured, asked, has_levels, strict=True)
-        ]
-        beyond[rows] = np.any(past, axis=0)
+        measured, rows = observations.take(observations.output == output), sites.output == output
+        asked = sites.take(rows)
+        nearest = MeasuredRegion(space, measured).nearest(asked)
+        moved = np.column_stack([asked.x - nearest.x, asked.index - nearest.index])
+        beyond[rows] = np.nan_to_num(moved).any(axis=1)
+        if space.group is not None:
+            group = asked.x[:, space.group]
+            beyond[rows] |= ~np.isin(group, measured.x[:, space.group]) & ~np.isnan(group)
     return beyond
 
 

@@ -47,8 +47,7 @@ def warn_of_blunders(space: Space, evidence: Evidence, left_out: LeftOut) -> Non
     rows = rows[np.argsort(-abs(measured.value - left_out.mean)[rows] / left_out.sd[rows])]
     named = [
         f"{evidence.place(row)} has {space.outputs[measured.output[row]].name} = "
-        f"{measured.value[row]:g}, where the others imply {left_out.mean[row]:.4g} ± "
-        f"{left_out.sd[row]:.2g}"
+        + _beside(measured.value[row], left_out.mean[row], left_out.sd[row])
         for row in rows[:MOST_NAMED]
     ]
     if len(rows) == 1:
@@ -61,3 +60,9 @@ def warn_of_blunders(space: Space, evidence: Evidence, left_out: LeftOut) -> Non
         f"{len(rows)} measurements were discounted as blunders; check them against their source: "
         + "; ".join(named),
     )
+
+
+def _beside(value: float, mean: float, sd: float) -> str:
+    """A reading and what was expected, with all the figures that tell them apart."""
+    figures = int(np.clip(np.log10(max(abs(mean), sd) / sd) + 2, 4, 15))
+    return f"{value:.{max(figures, 6)}g}, where the others imply {mean:.{figures}g} ± {sd:.2g}"

@@ -78,8 +78,9 @@ RECORDS = {
     "BayesPosterior": Layout(
         "bayes_posterior",
         f"{_POSTERIOR} prior_draws best_fit",
-        f"{_CHECKS} blunders learned_lengths",
+        f"{_CHECKS} blunders curve_errors",
     ),
+    "CurveErrors": Layout("curve_errors", added="length slope power"),
     "Shifts": Layout("shifts", added="draw measurement shift"),
     "OwnPosterior": Layout("own_posterior", _POSTERIOR, f"{_CHECKS} prediction"),
     "FilterPosterior": Layout(

@@ -16,7 +16,7 @@ REVISIONS = {
     "joint emulator": 0,
     "filter emulator": 0,
     # A posterior's revision is its checkpoint's too.
-    "modular posterior": 6,
+    "modular posterior": 7,
     "joint posterior": 0,
     "filter posterior": 0,
     "own posterior": 0,

@@ -60,6 +60,17 @@ def test_measurements_in_other_units_are_out_of_reach():
     assert "The furthest, 15 mm, is 13 mm above" in message
 
 
+def test_measurements_far_past_a_bound_are_named_and_not_held():
+    task = fitted(1)
+    space = replace(task.space, outputs=(Output("y", "mm", high=0.5),))
+    task = replace(task, space=space, observations=measured(X, 1.5 * X + NOISE, sd=0.01))
+    with collected() as warnings:
+        checked(task, steps.calibrate(task, np.random.default_rng(0), Runtime()))
+    found = {each.kind: each.message for each in warnings}
+    assert set(found) == {"past-bound", "left-out"}
+    assert "past its `max`, as far as 1.5 mm (13 of 20" in found["past-bound"]
+
+
 def test_a_parameter_with_no_effect_is_left_at_its_prior():
     found = warnings_of(1.5 * X + NOISE, parameters=2)
     assert list(found) == ["at-prior"]

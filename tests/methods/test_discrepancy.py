@@ -127,6 +127,19 @@ def test_an_effect_that_sets_in_past_the_measurements_is_allowed_for():
     assert high[0] - low[0] < 2 * 1.645 * 0.002  # and between them it beats one measurement
 
 
+def test_a_level_is_not_trusted_past_its_own_measurements_for_anothers_sake():
+    space = replace(unit_space(0, 1), inputs=(Variable("x", 0, 1), Variable("m", 0, 1, ("a", "b"))))
+    points = latin(40, 3, np.random.default_rng(0))
+    points[:, 1] = points[:, 1].round()
+    runs = runs_of(space, points, points[:, 0] * (1 + points[:, 1]) * (1 + points[:, 2]))
+    x = np.array([*([it, 0] for it in np.linspace(0.1, 1, 10)), [0.1, 1], [0.2, 1]])
+    seen = measured(x, 1.5 * x[:, 0] * (1 + x[:, 1]), sd=0.005)
+    task = task_of(method("gp", ess=100), space, runs, seen)
+    draws = solve(task, sites_at([[0.9, 0], [0.9, 1]]))[1].of("reality")
+    of_a, of_b = np.ptp(np.quantile(draws, [0.05, 0.95], axis=0), axis=0)
+    assert of_a < 0.02 and of_b > 0.4
+
+
 def test_an_output_that_nobody_measured_is_not_taken_to_be_well_simulated():
     space, points = unit_space(1, 1, ("y", "z")), latin(15, 2, np.random.default_rng(0))
     runs = runs_of(space, points, points.sum(axis=1), points.prod(axis=1))

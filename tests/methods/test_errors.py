@@ -71,7 +71,7 @@ def exact_blunders(calibration, values):
     mean, roles, _ = oracles.joint_moments(calibration, observations.sites, values)
     miss, count, found = observations.value - mean, len(observations), []
     for shifted in range(block.capacity + 1):
-        for where in itertools.combinations(range(count), shifted):
+        for where in itertools.combinations(np.flatnonzero(block.errors.blunder_unit), shifted):
             for classes in itertools.product(range(1, len(blunders.SIZES)), repeat=shifted):
                 size = np.zeros(count, int)
                 size[list(where)] = classes
@@ -224,6 +224,14 @@ def test_independent_replicates_are_seldom_found_correlated():
     rng = np.random.default_rng(6)
     found = [replicate_correlation(two_outputs(0.0, 4, rng), 2)[0, 1] for _ in range(300)]
     assert np.count_nonzero(found) <= 9
+
+
+@pytest.mark.parametrize(("correlation", "spoilt"), [(0.0, [5, 45]), (0.95, [5])])
+def test_a_blunder_neither_makes_nor_hides_a_correlation(correlation, spoilt):
+    for seed in range(10):
+        clean = two_outputs(correlation, 8, np.random.default_rng(seed))
+        typed = replace(clean, value=clean.value + 5 * np.isin(np.arange(80), spoilt))
+        assert replicate_correlation(typed, 2)[0, 1] == pytest.approx(correlation, abs=0.1)
 
 
 def test_new_measurements_have_the_noise_that_overruled_a_relative_sd():

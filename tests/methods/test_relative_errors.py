@@ -75,5 +75,5 @@ def test_counts_in_their_logarithms_are_corrected_only_once():
     counts = np.random.default_rng(0).poisson(decay(0, 0.1, t))
     seen = measured(0 * t, counts, index=t, experiment=0, sd=np.sqrt(counts))
     task = LogScale(task_of(method("gp"), space, runs, seen)).task
-    assert task.logged == (0,)
+    assert task.log_signs == {0: 1}
     assert set_up(task).task.observations.sd == pytest.approx(task.observations.sd)

@@ -77,9 +77,9 @@ def test_a_stated_length_stays_and_a_faint_pattern_sets_none():
 def test_a_posterior_keeps_the_length_that_it_was_drawn_with():
     task = logged(0.5, 0)
     posterior = solve(task, task.observations.sites.take(slice(1)))[0]
-    assert posterior.learned_lengths[0] > 0
+    assert posterior.curve_errors.length[0] > 0
     again = set_up_again(logged(0, 0), posterior).task.observations.correlation_length
-    assert (again == posterior.learned_lengths[0]).all()
+    assert (again == posterior.curve_errors.length[0]).all()
 
 
 def test_with_no_stated_sd_the_readings_of_a_curve_weigh_alike():

@@ -50,7 +50,7 @@ class Blunders(NamedTuple):
 
     first: int  # the entry of the sampled vector at which their list begins
     first_column: Ints  # (row,): where its block of K begins
-    unit: Floats  # (measurement,)
+    unit: Floats  # (measurement,): 0 for one that cannot be a blunder
     to_rows: Columns  # M
     precision: Columns  # G
     pure_row: Ints  # (measurement,): the row that holds its pure error, or -1 if there is none
@@ -153,7 +153,7 @@ def resample(
         size, shift = 0, 0.0
         if len(listed) and listed[SIZE] and listed[MEASUREMENT] == i:
             size, shift, listed = int(listed[SIZE]), listed[SHIFT], listed[WIDTH:]
-        if count - 1 - counts[0] < capacity:
+        if blunders.unit[i] and count - 1 - counts[0] < capacity:
             miss, variance = _left_out(blunders, i, pull, error_variance)
             weight += _weigh_classes(blunders, i, miss, variance)
             if not len(wanted):

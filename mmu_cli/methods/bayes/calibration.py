@@ -12,6 +12,7 @@ from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.bayes import blunders, modular
 from mmu_cli.methods.bayes.assembly import BlockRows, OutputRows, assemble, reduce_output
 from mmu_cli.methods.bayes.best_fit import best_fit, best_sets
+from mmu_cli.methods.bayes.curve_errors import learned_curve_errors, split_with
 from mmu_cli.methods.bayes.density import Parameters
 from mmu_cli.methods.bayes.error_models import (
     ErrorModel,
@@ -21,13 +22,12 @@ from mmu_cli.methods.bayes.error_models import (
 )
 from mmu_cli.methods.bayes.joint import joint_model
 from mmu_cli.methods.bayes.joint_priors import priors_of
-from mmu_cli.methods.bayes.record import BayesPosterior, Shifts
+from mmu_cli.methods.bayes.record import BayesPosterior, CurveErrors, Shifts
 from mmu_cli.methods.bayes.relative_errors import with_sds_of_reality
 from mmu_cli.methods.bayes.screens import Densities
 from mmu_cli.methods.bayes.suspects import may_hide_blunders, suspects
 from mmu_cli.methods.bayes.terms import OutputData, OutputModel, split_by_output
 from mmu_cli.methods.bayes.unknowns import Layout, add_parameters, unit_ends
-from mmu_cli.methods.bayes.wandering_errors import learned_lengths, with_lengths
 from mmu_cli.methods.runtime import Runtime
 from mmu_cli.methods.task import Task
 from mmu_cli.sampling.checkpoint import Checkpoint
@@ -52,7 +52,7 @@ class Assumptions(NamedTuple):
     errors: ErrorModel
     approximates: bool = False  # whether many measurements may be reduced with a slight loss
     rescales_relative_sds: bool = False  # see `relative_errors.py`
-    learns_lengths: bool = False  # see `wandering_errors.py`
+    learns_curve_errors: bool = False  # see `curve_errors.py`
 
 
 def _modular(task: Task) -> Assumptions:
@@ -65,7 +65,7 @@ def _modular(task: Task) -> Assumptions:
         *model,
         approximates=True,
         rescales_relative_sds=True,
-        learns_lengths=task.method.discrepancy.kind == "gp",
+        learns_curve_errors=True,
     )
 
 
@@ -90,7 +90,7 @@ class Calibration:
     errors: ErrorModel
     blocks: Sequence[BlockRows]
     best_fit: Floats
-    learned_lengths: Floats
+    curve_errors: CurveErrors | None
 
     @property
     def outputs(self) -> list[OutputRows]:
@@ -121,19 +121,19 @@ class Calibration:
         ]
 
 
-def set_up(task: Task, best: Floats | None = None, lengths: Floats | None = None) -> Calibration:
+def set_up(
+    task: Task, best: Floats | None = None, curve_errors: CurveErrors | None = None
+) -> Calibration:
     """Build a task's model.
 
-    `best` is a θ that fits roughly, on the unit scale, and `lengths` are the `learned_lengths` of
-    its curves' errors. Each is found if it is not given.
+    `best` is a θ that fits roughly, on the unit scale. It and `curve_errors` may be known.
     """
     assumed = ASSUMPTIONS[task.method.calibrator](task)
     best = best_fit(split_by_output(task)) if best is None else best
     task = with_sds_of_reality(task, best) if assumed.rescales_relative_sds else task
-    if lengths is None:
-        lengths = learned_lengths(task, best) if assumed.learns_lengths else np.zeros(0)
-    task = with_lengths(task, lengths)
-    data, layout = split_by_output(task), Layout(task.method.priors)
+    if curve_errors is None and assumed.learns_curve_errors:
+        curve_errors = learned_curve_errors(task, best)
+    (task, data), layout = split_with(task, curve_errors), Layout(task.method.priors)
     parameters = add_parameters(
         layout, task.space, assumed.flat_prior, assumed.group_precision, best
     )
@@ -144,12 +144,12 @@ def set_up(task: Task, best: Floats | None = None, lengths: Floats | None = None
         reduce_output(each, assumed.output_model(layout, each, best), errors, near) for each in data
     ]
     blocks = assemble(outputs, errors, parameters.entries, len(layout))
-    return Calibration(task, layout, parameters, assumed.errors, blocks, best, lengths)
+    return Calibration(task, layout, parameters, assumed.errors, blocks, best, curve_errors)
 
 
 def set_up_again(task: Task, posterior: BayesPosterior) -> Calibration:
     """The very model that the posterior was drawn from."""
-    return set_up(task, posterior.best_fit, posterior.learned_lengths)
+    return set_up(task, posterior.best_fit, posterior.curve_errors)
 
 
 def calibrate(task: Task, rng: np.random.Generator, runtime: Runtime) -> BayesPosterior:
@@ -180,7 +180,7 @@ def sample_posterior(
         convergence,
         prior_draws=low + (high - low) * np.column_stack(prior_draws),
         best_fit=calibration.best_fit,
-        learned_lengths=calibration.learned_lengths,
+        curve_errors=calibration.curve_errors,
         blunders=shifts_in(calibration, draws.reshape(-1, draws.shape[2])),
     )
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
-from mmu_cli.arrays import Floats
+from mmu_cli.arrays import Flags, Floats
+from mmu_cli.grouping import distinct
 from mmu_cli.methods.bayes.assembly import OutputRows
-from mmu_cli.methods.bayes.best_fit import from_prior_shares, misses
+from mmu_cli.methods.bayes.best_fit import continuous_parameters, from_prior_shares, misses
 from mmu_cli.methods.bayes.calibration import set_up_again
 from mmu_cli.methods.bayes.left_out import error_sizes, left_out
 from mmu_cli.methods.bayes.record import BayesPosterior
@@ -33,6 +34,7 @@ SAME_SD, SAME_MEAN = 0.07, 0.2  # in prior sds: about three Monte Carlo errors a
 SEARCHED = 256  # values of θ that look for the simulator's reach, half of them at corners
 SEARCHED_SITES = 200
 OUT_OF_REACH = 4.0  # in sds of the error and the emulator
+ODD, FEWEST_OTHERS = 4.0, 3  # an odd one out is missed by this many times as much as any other
 FAR = 0.25  # of the runs' sd. The discrepancy is there for less, unless most measurements need it
 
 
@@ -45,9 +47,11 @@ def checked(task: Task, posterior: BayesPosterior) -> BayesPosterior:
         if (sound := ~predicted.blunders[output.measurements]).any():
             _check_stated_sd(output, values)
             _check_left_out(output, predicted)
-            data = replace(output.data, observations=output.data.observations.take(sound))
             error_sd = np.median(own_sd(output.terms, values[:: DRAWS // TYPICAL], ERROR), axis=0)
-            _check_reach(data, error_sd[sound], posterior.best_fit)
+            data, error_sd = output.data.with_only(sound), error_sd[sound]
+            _check_bounds(data, error_sd, output.model.bounds)
+            usual = ~_check_odd_one_out(data, error_sd, posterior.best_fit)
+            _check_reach(data.with_only(usual), error_sd[usual], posterior.best_fit)
     marginals = list(_marginals(task, posterior))
     for marginal in marginals:
         _check_ends(marginal)
@@ -60,10 +64,12 @@ def _check_stated_sd(output: OutputRows, values: Floats) -> None:
     data, known = output.data, output.data.observations.sd > 0
     if not (known.any() and output.model.heeds_stated_noise):
         return
-    stated = _rms(data.observations.sd[known])
     terms = [term for term in output.own_terms if term.is_error]
     variances = np.column_stack([term.variance(values) for term in terms])
-    found = data.part.basis.scale * np.sqrt(variances @ own_variances(terms)[known].mean(axis=0))
+    slope = data.slope(data.observations.value)
+    squares = own_variances(terms) * (data.part.basis.scale * slope[:, None]) ** 2
+    found = np.sqrt(variances @ squares[known].mean(axis=0))
+    stated = _rms((slope * data.observations.sd)[known])
     if np.mean(found > OVERRULED * stated) > SURE:
         low, middle, high = np.quantile(found, [0.05, 0.5, 0.95])
         warn(
@@ -90,6 +96,52 @@ def _check_left_out(output: OutputRows, predicted: LeftOut) -> None:
         )
 
 
+def _check_bounds(data: OutputData, error_sd: Floats, bounds: tuple[float, float]) -> None:
+    """An instrument may read past a bound, but not by many times its error."""
+    seen = data.observations
+    past = seen.value - seen.value.clip(*bounds)
+    error_sd = np.hypot(data.part.basis.scale * error_sd, np.nan_to_num(seen.bias_sd))
+    if count := np.count_nonzero(np.abs(past) > OUT_OF_REACH * error_sd):
+        worst = np.abs(past).argmax()
+        warn(
+            "past-bound",
+            f"{data.name} is measured far past its `{'max' if past[worst] > 0 else 'min'}`, as far "
+            f"as {_amount(data, data.as_read(seen.value[worst]))} ({count:,} of {len(seen):,} "
+            "measurements). Reality is held within it, so the predictions there cannot be right. "
+            "Check the units and the bound",
+        )
+
+
+def _check_odd_one_out(data: OutputData, error_sd: Floats, best: Floats) -> Flags:
+    """Name a curve, or a setting of a scalar, that alone is far from the fit. Returns its rows.
+
+    The discrepancy follows it, so nothing else would show that it may have been recorded wrongly.
+    """
+    seen, basis = data.observations, data.part.basis
+    label = distinct(np.column_stack([seen.x, seen.experiment * data.is_curve]))[1]
+    miss = misses(data, seen, best[None])[0]
+    doubt = np.hypot(error_sd, _rms(data.part.check.sd.ravel()) / basis.scale)
+    sizes = np.sqrt(np.bincount(label, (miss / doubt) ** 2) / np.bincount(label))
+    fitted = 0 if data.is_curve else len(continuous_parameters(data))
+    if len(sizes) <= FEWEST_OTHERS + fitted or sizes.max() < ODD * max(np.sort(sizes)[-2], 1):
+        return np.zeros(len(seen), dtype=bool)
+    rows = np.asarray(label == sizes.argmax())
+    worst = np.argmax(np.abs(miss / doubt) * rows)
+    reading, fit = data.as_read(seen.value[worst] + np.array([0, basis.scale * miss[worst]]))
+    setting = "".join(
+        f" {it.name} = {it.levels[int(x)] if it.levels else f'{x:g}'},"
+        for it, x in zip(data.task.space.inputs, seen.x[worst], strict=True)
+    )
+    warn(
+        "odd-one-out",
+        f"one {'curve' if data.is_curve else 'setting'} of {data.name}{', at' * bool(setting)}"
+        f"{setting} is far from a fit that suits all the others: it has {_amount(data, reading)} "
+        f"where they imply {_amount(data, fit)}. It was believed. Check its settings and units; if "
+        "they are right, measure nearby, since the simulator lacks something there",
+    )
+    return rows
+
+
 def _check_reach(data: OutputData, error_sd: Floats, best: Floats) -> None:
     """Compare each measurement with the least and the most that any θ gives there."""
     space, basis = data.task.space, data.part.basis
@@ -103,7 +155,9 @@ def _check_reach(data: OutputData, error_sd: Floats, best: Floats) -> None:
     beyond = gap > OUT_OF_REACH * doubt
     if beyond.mean() > 0.5 or (gap[beyond] > FAR).any():
         worst = np.argmax(gap * beyond)
-        value, off = data.observations.value[every][worst], basis.scale * gap[worst]
+        reading = data.observations.value[every][worst]
+        reached = reading + basis.scale * gap[worst] * (-1 if above[worst] else 1)
+        value, off = data.as_read(reading), abs(data.as_read(reading) - data.as_read(reached))
         warn(
             "out-of-reach",
             f"no values of the parameters bring the simulator to {beyond.mean():.0%} of the "

@@ -13,8 +13,8 @@ from scipy.special import chdtrc
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.methods.measurement_errors import absolute_sd, correlated, unit_errors
+from mmu_cli.methods.replicates import confirmed, deviations, spreads, strays
 from mmu_cli.problem.data import Observations, Sites
-from mmu_cli.scoring.summaries import MAD_TO_SD
 
 EXACT_UP_TO = 200  # measurements of correlated outputs; of more, the pure errors count apart
 MOST_LEARNED_ROWS = 300  # that a learned correlation may join in one likelihood, which is cubic
@@ -31,7 +31,8 @@ class ErrorStructure:
     correlation: sparse.csr_array | None = None  # (measurement, measurement)
     of_scatter: bool = False  # whether that holds for the learned scatter as for the stated error
     reducible: bool = True  # whether replicates may be merged, and curves projected
-    blunder_unit: Floats | None = None  # (measurement,), in the user's units; None if none occur
+    # (measurement,), in the user's units, and 0 for one that cannot be a blunder; None if none can
+    blunder_unit: Floats | None = None
 
 
 class ErrorModel(Protocol):
@@ -141,18 +142,16 @@ class WithBlunders:
         return self.clean.scatter_correlation
 
     def structure(self, observations: Observations) -> ErrorStructure:
-        """A blunder is sized in stated sds or, with none, in the spread of the replicates."""
+        """A blunder is sized in stated sds or, with none, in the spread of the replicates.
+
+        A reading that its replicates confirm is none, however far it is from the other settings.
+        """
         scale = self.runs_sd[observations.output]
-        unit = absolute_sd(observations, observations)
-        deviation = _deviations(observations)[0]
-        for output in np.unique(observations.output[unit == 0]):
-            rows = observations.output == output
-            spread = (
-                _robust_sd(deviation[rows & (deviation != 0)])
-                or UNKNOWN_UNIT * self.runs_sd[output]
-            )
-            unit[rows & (unit == 0)] = spread
+        stated = absolute_sd(observations, observations)
+        spread = spreads(observations, deviations(observations)[0])
+        unit = np.select([stated > 0, spread > 0], [stated, spread], UNKNOWN_UNIT * scale)
         unit = np.maximum(unit, LEAST_UNIT * scale)
+        unit[confirmed(observations, np.maximum(stated, spread))] = 0
         return replace(self.clean.structure(observations), blunder_unit=unit)
 
     def draw(
@@ -210,16 +209,17 @@ def replicate_correlation(observations: Observations, outputs: int) -> Floats:
 
     Those deviations depend on neither θ nor the discrepancy, so it can be fixed before the chains
     run. It is shrunk towards none by as much as chance explains, and is none unless significant.
+    Stray readings are left out, since one would move its mean and so make up a correlation.
     """
     scalars = observations.take(np.isnan(observations.index))
-    deviation, freedom = _deviations(scalars)
+    scalars = scalars.take(strays(scalars) == 0)
+    deviation, freedom = deviations(scalars)
+    sd = spreads(scalars, deviation)
     experiment = np.unique(scalars.experiment, return_inverse=True)[1]
     table, counts = np.zeros((2, experiment.max(initial=0) + 1, outputs))
-    for output in np.unique(scalars.output):
-        rows = scalars.output == output
-        if sd := _robust_sd(deviation[rows]):
-            table[experiment[rows], output] = np.nan_to_num(deviation[rows] / sd).clip(-4, 4)
-            counts[experiment[rows], output] = freedom[rows]
+    at = experiment[sd > 0], scalars.output[sd > 0]
+    table[at] = np.nan_to_num(deviation[sd > 0] / sd[sd > 0]).clip(-4, 4)
+    counts[at] = freedom[sd > 0]
     squares = (table**2).T @ (counts > 0)
     freedom = np.sqrt(counts).T @ np.sqrt(counts)
     pairs = (freedom > 3) & (squares * squares.T > 0) & ~np.eye(outputs, dtype=bool)
@@ -238,20 +238,3 @@ def _readings(sites: Sites) -> Ints:
     """Number what was read together: one experiment's scalars, or its curves at one index."""
     keys = np.column_stack([sites.experiment, np.nan_to_num(sites.index, nan=np.inf)])
     return np.unique(keys, axis=0, return_inverse=True)[1]
-
-
-def _deviations(observations: Observations) -> tuple[Floats, Floats]:
-    """Each measurement less its replicates' mean, scaled to the error's sd (NaN if it has none);
-    and its share of their degrees of freedom."""
-    index = np.nan_to_num(observations.index)
-    keys = np.column_stack([observations.x, observations.output, index])
-    cell = np.unique(keys, axis=0, return_inverse=True)[1]
-    count = np.bincount(cell)[cell]
-    deviation = observations.value - np.bincount(cell, observations.value)[cell] / count
-    freedom = 1 - 1 / count
-    return deviation / np.sqrt(np.where(count > 1, freedom, np.nan)), freedom
-
-
-def _robust_sd(deviations: Floats) -> float:
-    known = np.abs(deviations[np.isfinite(deviations)])
-    return float(MAD_TO_SD * np.median(known)) if len(known) else 0.0

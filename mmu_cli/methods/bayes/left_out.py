@@ -28,6 +28,7 @@ DRAWS = 200  # of the posterior, unless their covariances would hold more than
 MOST_NUMBERS = 10_000_000
 FEWEST_DRAWS = 10
 BLUNDER_DRAWS = 2000  # from which a blunder's probability is counted
+PAST_A_BOUND = 3.0  # in error sds, as far as the others' errors might carry a prediction
 STEP = 1e-3  # of θ for its derivative, in prior sds
 
 
@@ -53,8 +54,19 @@ def left_out(calibration: Calibration, posterior: BayesPosterior) -> LeftOut:
             for output, own, at in _by_output(block, rows):
                 found = _expand(output, own, values, weight, predicted[at], covariance[at][:, at])
                 mean[found[0]], sd[found[0]] = found[1:]
-    shifts = in_error_sds(calibration, *calibration.draws_of(posterior, BLUNDER_DRAWS))
-    return LeftOut(mean, sd, outlier_probability(shifts))
+    return _with_blunders(calibration, posterior, mean, sd)
+
+
+def _with_blunders(
+    calibration: Calibration, posterior: BayesPosterior, mean: Floats, sd: Floats
+) -> LeftOut:
+    """A blunder is left out already, so it is predicted from all the rest, its own curve too."""
+    values, shifts = calibration.draws_of(posterior, BLUNDER_DRAWS)
+    found = LeftOut(mean, sd, outlier_probability(in_error_sds(calibration, values, shifts)))
+    own = np.ma.masked_equal(shifts[:, found.blunders].toarray(), 0)
+    mean[found.blunders] = calibration.task.observations.value[found.blunders] - own.mean(axis=0)
+    sd[found.blunders] = own.std(axis=0)
+    return found
 
 
 def error_sizes(calibration: Calibration, posterior: BayesPosterior) -> ErrorSizes:
@@ -176,4 +188,5 @@ def _expand(
     sd = np.sqrt(np.where(variance > 0, variance, own))
     basis = output.model.part.basis.at(output.data.observations.index[at])
     predicted = basis.mean + basis.scale * (back @ mean + output.offset[at])
-    return output.measurements[at], predicted, basis.scale * sd
+    (low, high), error = output.model.bounds, PAST_A_BOUND * basis.scale * np.sqrt(own)
+    return output.measurements[at], predicted.clip(low - error, high + error), basis.scale * sd

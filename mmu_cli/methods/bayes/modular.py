@@ -9,9 +9,11 @@ measurements from -1 to 1, and d the distance past them:
     trend         ∂η/∂θ · t                                    likewise, given a continuous input
     onset         ∂η/∂θ · t²                                   likewise
     beyond        (η - η at the edge, ∂η/∂θ), rising with d    likewise, or a level not measured
-    extra noise   the stated sd                                single readings with a stated sd
+    gap           ∂η/∂θ · d, within the measured ranges        likewise, given a wide gap there
+    extra noise   the stated sd                                single readings with a stated sd, or
+                                                               curves along which it varies
     scatter       an sd that is linear in η                    replicates, or no stated sd
-    scatter       a constant sd                                curves
+    scatter       an sd that follows a `ScatterLaw`            other curves
     specimens     ∂η/∂θ and η - min, for each whole curve      replicated curves
 """
 
@@ -105,10 +107,18 @@ def modular_model(layout: Layout, data: OutputData, best: Floats) -> OutputModel
     part, factor = data.part, WIDENING[data.task.method.discrepancy.kind]
     if factor > 1:
         part = replace(part, surfaces=tuple(each.widened(factor) for each in part.surfaces))
-    likely = measured.misfit if np.isnan(data.observations.sd).all() else 0.0
+    likely = _likely_scatter(measured)
     return OutputModel(
         part, terms, kernel, sampled, nuisances, bounds=data.bounds, likely_scatter=likely
     )
+
+
+def _likely_scatter(measured: Shapes) -> Floats | float:
+    """Where no sd is stated: the best fit's misses, spread over the measurements by their law."""
+    if not len(measured.sites) or np.isfinite(measured.sites.sd).any():
+        return 0.0
+    shape = measured.scatter(measured.data.scatter_law, measured)[:, 0]
+    return measured.misfit * shape / float(np.median(shape))
 
 
 def _boundaries(layout: Layout, data: OutputData) -> Iterator[Sampled]:
@@ -158,10 +168,12 @@ def _growth(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
     data, has_coordinates = measured.data, bool(measured.coordinates.size)
     seen = [len(np.unique(measured.sites.x[:, column])) for column in data.inputs]
     lacks_levels = bool(len(measured.sites) and (seen < data.levels).any())
+    has_gaps = has_coordinates and measured.region.has_gaps
     for name, prior, shape, applies in (
         ("trend_sd", TREND_SD, lambda at: at.trend(measured), has_coordinates),
         ("onset_sd", ONSET_SD, lambda at: at.onset(measured), has_coordinates),
         ("beyond_sd", BEYOND_SD, lambda at: at.beyond(measured), has_coordinates or lacks_levels),
+        ("gap_sd", TREND_SD, lambda at: at.gap(measured), has_gaps),
     ):
         if applies:
             size = layout.hyperparameter(name, data.tags, prior)
@@ -177,19 +189,28 @@ def _scatter(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
     kind = data.task.method.discrepancy.kind
 
     if data.is_curve:
-        size = layout.hyperparameter("scatter_sd", data.tags, SCATTER_SD)
-        yield TermSpec(ERROR, "site", lambda at: at.envelopes["constant"], (size,))
+        if stated and not np.allclose(observations.sd, observations.sd[0], atol=0):
+            yield _extra_noise(layout, data)
+        else:
+            size = layout.hyperparameter("scatter_sd", data.tags, SCATTER_SD)
+            yield TermSpec(
+                ERROR, "site", lambda at: at.scatter(data.scatter_law, measured), (size,)
+            )
         for name in _distinct_envelopes(measured, "rise") if replicated else ():
             size = layout.hyperparameter("scatter_sd", (*data.tags, name), SCATTER_SD)
             yield TermSpec(ERROR, "experiment", _along_curves(name, measured), (size,))
         yield from _specimens(layout, data) if replicated else ()
     elif stated and not replicated:
-        size = layout.hyperparameter("extra_noise", data.tags, EXTRA_NOISE[kind])
-        yield TermSpec(
-            ERROR, "site", lambda at: data.stated_sd(at.sites), (size,), of_stated_sd=True
-        )
+        yield _extra_noise(layout, data)
     elif replicated or not noise_free or kind == "none":
         yield from _sloping_scatter(layout, measured)
+
+
+def _extra_noise(layout: Layout, data: OutputData) -> TermSpec:
+    """A multiple of the stated sd."""
+    prior = EXTRA_NOISE[data.task.method.discrepancy.kind]
+    size = layout.hyperparameter("extra_noise", data.tags, prior)
+    return TermSpec(ERROR, "site", lambda at: data.stated_sd(at.sites), (size,), of_stated_sd=True)
 
 
 def _sloping_scatter(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:

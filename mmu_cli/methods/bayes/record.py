@@ -20,13 +20,22 @@ class Shifts:
 
 
 @dataclass(frozen=True)
+class CurveErrors:
+    """What was learned of each part's errors: a correlation length or 0, and a `ScatterLaw`."""
+
+    length: Annotated[Floats, "part"]
+    slope: Annotated[Floats, "part"]
+    power: Annotated[Floats, "part"]
+
+
+@dataclass(frozen=True)
 class BayesPosterior(Posterior):
     """With draws from each unknown's own prior, and what was settled before the chains ran.
 
-    That is the unit θ at which shapes were taken, and the correlation lengths of curves' errors.
+    That is the unit θ at which shapes were taken, and the pattern of the errors along curves.
     """
 
     prior_draws: Annotated[Floats, "prior_draw", "unknown"] = field(kw_only=True)
     best_fit: Annotated[Floats, "parameter"] = field(kw_only=True)
-    learned_lengths: Annotated[Floats, "part"] | None = field(default=None, kw_only=True)
+    curve_errors: CurveErrors | None = field(default=None, kw_only=True)
     blunders: Shifts | None = field(default=None, kw_only=True)

@@ -31,7 +31,7 @@ def with_sds_of_reality(task: Task, best: Floats) -> Task:
     sd = task.observations.sd.copy()
     for data in split_by_output(task):
         seen = data.observations
-        if data.part.output not in task.logged and (formula := sd_formula(seen)):
+        if not data.log_sign and (formula := sd_formula(seen)):
             estimate = _estimate(data, best)
             of_reality = np.exp(formula(np.log(np.abs(estimate).clip(*np.exp(formula.domain)))))
             agrees = np.abs(seen.value - estimate) < AGREEMENT * of_reality

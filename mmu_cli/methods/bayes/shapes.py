@@ -9,10 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from mmu_cli.arrays import Floats, Ints
-from mmu_cli.methods.basis import vectors_at
+from mmu_cli.arrays import Floats
+from mmu_cli.designs.measured_region import MeasuredRegion
+from mmu_cli.methods.basis import from_log, vectors_at
 from mmu_cli.methods.bayes.best_fit import misses, nudged, response
-from mmu_cli.methods.bayes.terms import OutputData
+from mmu_cli.methods.bayes.terms import OutputData, ScatterLaw
 from mmu_cli.methods.emulator import to_unit
 from mmu_cli.problem.data import Sites
 from mmu_cli.scoring.summaries import MAD_TO_SD
@@ -117,6 +118,11 @@ class Shapes:
             columns.append((self.sites.index[:, None] - grid[0]) / np.ptp(grid))
         return rounded(np.hstack(columns))
 
+    @cached_property
+    def region(self) -> MeasuredRegion:
+        """What the sites cover, if they are the measured ones."""
+        return MeasuredRegion(self.data.task.space, self.sites)
+
     def envelope(self, name: str, measured: "Shapes") -> Floats:
         """Scaled to a root mean square of 1 over the measurements."""
         return self.envelopes[name] / measured.sizes[name]
@@ -143,32 +149,39 @@ class Shapes:
         little, which tells where the response has levelled off. Both set in gently. A level that
         nobody measured lies one span from the level that was measured most.
         """
-        low, high = measured.coordinates.min(axis=0), measured.coordinates.max(axis=0)
-        past = self.coordinates - self.coordinates.clip(low, high)
-        nearest, categorical = self._clipped_to(measured.sites), self._categorical
+        nearest, categorical = measured.region.nearest(self.sites), measured.region.categorical
+        past = self.coordinates - replace(self, sites=nearest).coordinates
         new_levels = nearest.x[:, categorical] != self.sites.x[:, categorical]
-        steps = np.hstack([past / np.maximum(high - low, LEAST_SPAN), new_levels])
-        spans = np.linalg.norm(steps, axis=1)
+        steps = past / np.maximum(np.ptp(measured.coordinates, axis=0), LEAST_SPAN)
+        spans = np.linalg.norm(np.hstack([steps, new_levels]), axis=1)
         change, outside = np.zeros(self.rise.shape), spans > 0
-        edge = replace(self, sites=nearest.take(outside))
-        change[outside] = self.rise[outside] - edge.rise
+        change[outside] = self.rise[outside] - replace(self, sites=nearest.take(outside)).rise
         set_in = spans / (spans + HALF_SET_IN)
         return np.hstack([change, DRIFT_WEIGHT * self._drift(measured)]) * set_in[:, None]
 
-    @property
-    def _categorical(self) -> Ints:
-        return np.array(self.data.inputs, dtype=int)[self.data.levels > 0]
+    def gap(self, measured: "Shapes") -> Floats:
+        """A drift across a gap within the measured ranges. Trends elsewhere say nothing of it."""
+        known = measured.coordinates
+        inside = self.coordinates.clip(known.min(axis=0), known.max(axis=0))
+        edge = replace(self, sites=measured.region.nearest(self.sites)).coordinates
+        steps = _centred(inside, known) - _centred(edge, known)
+        return self._drift(measured) * np.linalg.norm(steps, axis=1, keepdims=True)
 
-    def _clipped_to(self, measured: Sites) -> Sites:
-        """The nearest sites within the measurements' ranges and levels, in the same groups."""
-        sites, continuous = self.sites, [not each.levels for each in self.data.task.space.inputs]
-        x = sites.x.clip(measured.x.min(axis=0), measured.x.max(axis=0))
-        x = np.where(continuous, x, sites.x)
-        for column in self._categorical:
-            levels, counts = np.unique(measured.x[:, column], return_counts=True)
-            x[~np.isin(x[:, column], levels), column] = levels[counts.argmax()]
-        index = sites.index.clip(measured.index.min(), measured.index.max())
-        return replace(sites, x=x, index=index)
+    def scatter(self, law: ScatterLaw, measured: "Shapes") -> Floats:
+        """The sd that a law gives, with a root mean square of 1 over the measurements."""
+        if not law.slope:
+            return self.envelopes["constant"]
+        size, known = (at._size(upwards=law.slope > 0) for at in (self, measured))
+        factor = abs(law.slope) / (known.max() or 1)
+        sd, of_known = ((1 + factor * each) ** law.power for each in (size, known))
+        return np.asarray(sd / np.sqrt(np.mean(of_known**2)))
+
+    def _size(self, upwards: bool) -> Floats:
+        """How far the response is from one end of the runs: as a ratio, if it is a logarithm."""
+        distance = self.envelopes["rise" if upwards else "fall"]
+        if self.data.log_sign:
+            return from_log(1, self.data.part.basis.scale * distance)
+        return distance.clip(0)
 
     def _drift(self, measured: "Shapes") -> Floats:
         """The effect of a drift in each parameter; or if there is none, in the output itself.

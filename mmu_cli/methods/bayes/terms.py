@@ -9,16 +9,17 @@ the output less its mean over the runs, divided by their sd.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mmu_cli.arrays import Floats, Ints
+from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.compiled.moments import Sampled
 from mmu_cli.designs.decades import log_spans
 from mmu_cli.gp.kernel import plain_kernel
+from mmu_cli.methods.basis import from_log
 from mmu_cli.methods.bayes.likelihood import ONE, DiscrepancyKernel, variance_of
 from mmu_cli.methods.emulator import Part, group_of
 from mmu_cli.methods.measurement_errors import absolute_sd
@@ -31,6 +32,16 @@ Scope = Literal["smooth", "all", "group", "experiment", "site"]
 LEAST_SD = 1e-7  # of a measurement, so that a stated 0 leaves no covariance singular
 
 
+class ScatterLaw(NamedTuple):
+    """An sd in proportion to (1 + |slope| · g) ** power, where g is at most 1 at the measurements.
+
+    g is the response's distance above the least run or, if `slope` is negative, below the greatest.
+    """
+
+    slope: float = 0.0
+    power: float = 1.0
+
+
 @dataclass(frozen=True)
 class OutputData:
     """One output (of one group, if each has a simulator): its emulator and its measurements."""
@@ -38,6 +49,7 @@ class OutputData:
     task: Task
     part: Part
     observations: Observations
+    scatter_law: ScatterLaw = field(default_factory=ScatterLaw)
 
     @property
     def name(self) -> str:
@@ -77,6 +89,23 @@ class OutputData:
 
     def name_of(self, column: int) -> str:
         return self.task.space.variables[column].name
+
+    def with_only(self, rows: Flags) -> "OutputData":
+        """With just some of its measurements."""
+        return replace(self, observations=self.observations.take(rows))
+
+    @property
+    def log_sign(self) -> float:
+        """The sign of an output that is calibrated in its logarithm, and else 0."""
+        return self.task.log_signs.get(self.part.output, 0.0)
+
+    def as_read(self, values: Floats) -> Floats:
+        """Values of the output in the user's units, if they are in its logarithm."""
+        return from_log(self.log_sign, values) if self.log_sign else values
+
+    def slope(self, values: Floats) -> Floats:
+        """The derivative of `as_read`."""
+        return np.abs(self.as_read(values)) if self.log_sign else np.ones_like(values)
 
     def standardised(self, sd: Floats) -> Floats:
         """Sds in the user's units as one standardised loading, with 0 for those not stated."""
@@ -165,7 +194,7 @@ class OutputModel:
 
     `terms` is given sites, and whether they are the measured ones. Its first term is the stated
     error, which is nowhere zero; along a curve, the other site terms take its shape. So where no sd
-    is stated, `likely_scatter` is a standardised sd that evens that shape out.
+    is stated, `likely_scatter` is a standardised sd of each measurement, which sets that shape.
     """
 
     part: Part
@@ -176,7 +205,7 @@ class OutputModel:
     costly: tuple[Ints, ...] = ()  # and blocks of those that refactor the runs' covariance
     heeds_stated_noise: bool = True
     bounds: tuple[float, float] = (-math.inf, math.inf)  # of reality, in the user's units
-    likely_scatter: float = 0.0
+    likely_scatter: Floats | float = 0.0
 
     def terms_at(self, sites: Sites, measured: bool) -> list[Term]:
         """The terms. An experiment has just one site of a scalar, so the two scopes are one."""

@@ -5,8 +5,6 @@ them would pin reality to wherever it had wandered. The correlation is read off 
 curve once all that the emulator and the discrepancy could explain is fitted, before the chains run.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import orth
@@ -15,9 +13,8 @@ from mmu_cli.arrays import Floats
 from mmu_cli.grouping import end_to_end
 from mmu_cli.methods.bayes.best_fit import misses
 from mmu_cli.methods.bayes.shapes import Shapes
-from mmu_cli.methods.bayes.terms import OutputData, split_by_output
+from mmu_cli.methods.bayes.terms import OutputData
 from mmu_cli.methods.measurement_errors import carry_over, curves_of
-from mmu_cli.methods.task import Task
 from mmu_cli.scoring.summaries import MAD_TO_SD
 
 FEWEST_LEFT = 20  # readings of a curve, beyond the vectors that are fitted to it
@@ -31,32 +28,19 @@ SHORTEST = 0.6  # of the median step: a shorter length changes an interval by un
 LONGEST = 0.25  # of a curve's span: a slower wandering cannot be told from the discrepancy
 
 
-def learned_lengths(task: Task, best: Floats) -> Floats:
-    """A correlation length for each part of the emulator; 0 unless it is learned, and not stated.
+def learned_length(data: OutputData, best: Floats) -> float:
+    """Over which the correlation of one output's errors falls to 1/e.
 
-    `best` is a θ that fits, on the unit scale.
+    It is 0 if they show none or one is stated; and with no discrepancy, since the simulator's error
+    would then pass for one. `best` is a θ that fits, on the unit scale.
     """
-    seen, lengths = task.observations, np.zeros(len(task.emulator.parts))
-    if seen.correlation is None and seen.output_correlation is None:
-        for at, data in enumerate(split_by_output(task)):
-            own = data.observations
-            if data.is_curve and own.sd.any() and not np.nansum(own.correlation_length):
-                lengths[at] = _length(data, best)
-    return lengths
-
-
-def with_lengths(task: Task, lengths: Floats) -> Task:
-    """The task with `learned_lengths` as its measurements' `correlation_length`."""
-    seen, of_each = task.observations, task.observations.correlation_length.copy()
-    for at in np.flatnonzero(lengths):
-        of_each[task.emulator.parts[at].serves(task.space, seen)] = lengths[at]
-    return replace(task, observations=replace(seen, correlation_length=of_each))
-
-
-def _length(data: OutputData, best: Floats) -> float:
-    """Over which the correlation of one output's errors falls to 1/e; 0 if they show none."""
-    seen = data.observations
-    vectors = np.hstack([Shapes(data, best, seen).along, data.part.basis.at(seen.index).vectors])
+    seen, whole = data.observations, data.task.observations
+    is_stated = whole.correlation is not None or whole.output_correlation is not None
+    may_wander = data.is_curve and seen.sd.any() and data.task.method.discrepancy.kind == "gp"
+    if is_stated or np.nansum(seen.correlation_length) or not may_wander:
+        return 0.0
+    shapes = Shapes(data, best, seen)
+    vectors = np.hstack([shapes.along, data.part.basis.at(seen.index).vectors])
     curves = [rows for rows in curves_of(seen) if len(rows) >= vectors.shape[1] + FEWEST_LEFT]
     if not curves:
         return 0.0
@@ -66,7 +50,7 @@ def _length(data: OutputData, best: Floats) -> float:
         return 0.0
     ends = SHORTEST * np.median(np.concatenate(gaps)), LONGEST * max(map(np.sum, gaps))
     lengths, stated = np.append(0, np.geomspace(*ends, LENGTHS)), data.stated_sd(seen)
-    unit = stated if stated.all() else np.ones_like(stated)
+    unit = stated if stated.all() else shapes.scatter(data.scatter_law, shapes)
     vectors, miss = vectors / unit, misses(data, seen, best[None])[0] / unit[:, 0]
     fits = [
         _restricted_fits(_without_spikes(miss[rows]), vectors[rows], seen.index[rows], lengths)
