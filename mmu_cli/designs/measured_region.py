@@ -2,7 +2,7 @@
 
 It is the box of their ranges, less the parts that were plainly left out: the far end of a range at
 a level that was measured only at the near end, and a corner that a design such as one factor at a
-time never visits. The small gaps that any scattered design leaves stay in.
+time never visits. A gap that as many random settings might well leave stays in.
 """
 
 from collections.abc import Iterator
@@ -13,13 +13,14 @@ import numpy as np
 
 from mmu_cli.arrays import Floats, Ints
 from mmu_cli.designs.decades import log_spans
+from mmu_cli.grouping import distinct
 from mmu_cli.problem.data import Sites
 from mmu_cli.problem.space import Space
 
-# The least gaps that count, in measured spans: at one end of a level's range, and along each side
-# of an empty corner. Sixteen random points leave such a corner one time in a hundred.
-LEVEL_GAP, CORNER_GAP = 1 / 3, 0.7
-SLACK = 1e-9  # for rounding, so that no measurement lies past a corner's edge
+LEAST_GAP = 1 / 3  # in measured spans: at one end of a level's range, or along a corner's sides
+RISK = 0.1  # that random settings leave some gap that counts: at a level, and again in a corner
+SIGNS = np.array([[1.0, 1], [1, -1], [-1, 1], [-1, -1]])  # towards each corner of a square
+SLACK = 1e-9  # for rounding, so that no measurement lies past an edge
 
 
 class MeasuredRegion:
@@ -38,12 +39,12 @@ class MeasuredRegion:
         self.in_decades = np.append(in_decades, [False] * self.is_curve).astype(bool)
         points = self._points(measured)
         self.low, self.high = points.min(axis=0), points.max(axis=0)
-        shares = self._shares(points)
-        self.corners = list(_empty_corners(shares))
+        shares, setting = self._shares(points), distinct(measured.x)[1]
+        self.corners = list(_empty_corners(shares, setting.max() + 1))
         self.level_ranges = [
             (column, level, low, high)
             for column in self.categorical
-            for level, low, high in _narrow_levels(measured.x[:, column], shares)
+            for level, low, high in _narrow_levels(measured.x[:, column], shares, setting)
         ]
 
     @property
@@ -68,7 +69,7 @@ class MeasuredRegion:
             shares[:, pair] -= np.outer(past / 2, signs)
         for column, level, low, high in self.level_ranges:
             own = x[:, column] == level
-            shares[own] = shares[own].clip(low, high)
+            shares[own] = shares[own].clip(low - SLACK, high + SLACK)
         points = np.where(shares == boxed, points, self._from_shares(shares.clip(0, 1)))
         x[:, self.ranged] = points[:, : len(self.ranged)]
         return replace(sites, x=x, index=points[:, -1] if self.is_curve else sites.index)
@@ -90,20 +91,36 @@ class MeasuredRegion:
         return np.asarray(np.log(points, out=points.copy(), where=self.in_decades))
 
 
-def _empty_corners(shares: Floats) -> Iterator[tuple[Ints, Floats, float]]:
+def _empty_corners(shares: Floats, settings: int) -> Iterator[tuple[Ints, Floats, float]]:
     """Each as a pair of columns, their signs, and the most that their signed sum was measured."""
-    for pair in map(np.array, combinations(np.flatnonzero(shares.any(axis=0)), 2)):
-        signs = np.array([[1.0, 1], [1, -1], [-1, 1], [-1, -1]])
-        for own, edge in zip(signs, (signs @ shares[:, pair].T).max(axis=1), strict=True):
-            if own.clip(0).sum() - edge >= CORNER_GAP:
-                yield pair, own, edge
+    pairs = list(map(np.array, combinations(np.flatnonzero(shares.any(axis=0)), 2)))
+    for pair in pairs:
+        edges = (SIGNS @ shares[:, pair].T).max(axis=1)
+        gaps = SIGNS.clip(0).sum(axis=1) - edges
+        is_unlikely = (1 - gaps**2 / 2) ** settings < RISK / (len(SIGNS) * len(pairs))
+        if (is_wide := gaps >= LEAST_GAP).any():
+            for at in np.flatnonzero(is_wide & (is_unlikely | _is_cross(shares[:, pair]))):
+                yield pair, SIGNS[at], edges[at]
 
 
-def _narrow_levels(levels: Floats, shares: Floats) -> Iterator[tuple[float, Floats, Floats]]:
-    """Each level that leaves a wide gap, with the least and the greatest shares that it covers."""
-    for level in np.unique(levels):
-        own = shares[levels == level]
-        low, high = own.min(axis=0), own.max(axis=0)
-        low[low < LEVEL_GAP], high[high > 1 - LEVEL_GAP] = 0, 1
-        if (high - low < 1).any():
-            yield level, low, high
+def _is_cross(points: Floats) -> bool:
+    """Whether two columns were varied one at a time, about a baseline."""
+    points = points[distinct(points)[0]]
+    columns = (np.unique(column, return_counts=True) for column in points.T)
+    on_arms = points == [values[counts.argmax()] for values, counts in columns]
+    return bool(on_arms.any(axis=1).all() and (on_arms.sum(axis=0) > 1).all())
+
+
+def _narrow_levels(
+    levels: Floats, shares: Floats, setting: Ints
+) -> Iterator[tuple[float, Floats, Floats]]:
+    """Each level that leaves a gap, with the least and the greatest shares that it covers."""
+    varies, distinct_levels = shares.any(axis=0), np.unique(levels)
+    for level in distinct_levels:
+        own, count = shares[levels == level], len(np.unique(setting[levels == level]))
+        gaps, span = np.array([own.min(axis=0), 1 - own.max(axis=0)]), np.ptp(own, axis=0)
+        # That so many random settings would leave that end empty, or else lie so close together.
+        chance = np.minimum((1 - gaps) ** count, count * span ** (count - 1))
+        counts = varies & (gaps >= LEAST_GAP) & (chance * gaps.size * len(distinct_levels) < RISK)
+        if counts.any():
+            yield level, gaps[0] * counts[0], 1 - gaps[1] * counts[1]

@@ -1,6 +1,7 @@
 """What replicates say of the errors before any fit. Those of one quantity make up a *cell*."""
 
 import numpy as np
+from scipy.special import chdtrc
 
 from mmu_cli.arrays import Flags, Floats, Ints
 from mmu_cli.grouping import distinct
@@ -8,6 +9,7 @@ from mmu_cli.problem.data import Observations
 from mmu_cli.scoring.summaries import MAD_TO_SD
 
 STRAY = 5.0  # spreads from its cell's median, past which a reading is set aside
+RISK = 0.02  # that levels which scatter alike are found not to
 AGREEMENT = 4.0  # error sds, within which two replicates agree
 QUORUM = 2 / 3  # a reading is confirmed if more than this share of its cell agrees with it
 
@@ -43,6 +45,21 @@ def strays(seen: Observations) -> Floats:
     lower, upper = _middles(seen, cells_of(seen))
     off = seen.value - (seen.value[lower] + seen.value[upper]) / 2
     return off * (np.abs(off) > STRAY * spreads(seen, off))
+
+
+def scatters_unequally(seen: Observations, column: int) -> bool:
+    """Whether one output's replicates scatter more at some levels of an input than at others.
+
+    It is Kruskal and Wallis's test on the sizes of the deviations, which a blunder hardly sways.
+    """
+    deviation, freedom = deviations(seen)
+    sizes = np.abs(deviation[freedom > 0])
+    level = np.unique(seen.x[freedom > 0, column], return_inverse=True)[1]
+    if not (level.any() and np.ptp(sizes)):
+        return False
+    ranks = np.searchsorted(np.sort(sizes), sizes)
+    between = (np.bincount(level, ranks - ranks.mean()) ** 2 / np.bincount(level)).sum()
+    return bool(chdtrc(level.max(), between / ranks.var() * freedom[freedom > 0].mean()) < RISK)
 
 
 def confirmed(seen: Observations, error_sd: Floats) -> Flags:

@@ -80,7 +80,7 @@ RECORDS = {
         f"{_POSTERIOR} prior_draws best_fit",
         f"{_CHECKS} blunders curve_errors",
     ),
-    "CurveErrors": Layout("curve_errors", added="length slope power"),
+    "CurveErrors": Layout("curve_errors", added="length scatter_law"),
     "Shifts": Layout("shifts", added="draw measurement shift"),
     "OwnPosterior": Layout("own_posterior", _POSTERIOR, f"{_CHECKS} prediction"),
     "FilterPosterior": Layout(

@@ -41,6 +41,12 @@ def test_one_factor_at_a_time_leaves_the_far_corner_out():
     assert found == pytest.approx(np.array([[0.4, 0.4], [0.6, 0.4], [0.5, 0.5]]))
 
 
+def test_about_a_central_baseline_it_leaves_every_corner_out():
+    cross = [[0.5, 0.5], [0, 0.5], [1, 0.5], [0.5, 0], [0.5, 1]]
+    found = nearest(unit_space(2, 0), cross, [[0, 0], [1, 0], [0.6, 0.7]])
+    assert found == pytest.approx(np.array([[0.25, 0.25], [0.75, 0.25], [0.6, 0.7]]))
+
+
 def test_an_input_in_decades_has_its_corner_in_the_logarithm():
     space = replace(METALS, inputs=(Variable("x", 0, 1), Variable("rate", 1, 1e4)))
     arms = [[1, 1], *([0, 10**k] for k in range(5))]
@@ -48,12 +54,19 @@ def test_an_input_in_decades_has_its_corner_in_the_logarithm():
 
 
 def test_a_level_is_measured_only_over_its_own_range_unless_it_is_a_group():
-    measured, asked = [[0, 0], [1, 0], [0.1, 1], [0.3, 1]], [[0.9, 0], [0.9, 1], [0, 1], [0.9, 2]]
-    assert nearest(METALS, measured, asked).tolist() == [[0.9, 0], [0.3, 1], [0, 1], [0.9, 0]]
+    measured, asked = (
+        [[0, 0], [0.5, 0], [1, 0], [0.1, 1], [0.2, 1], [0.25, 1]],
+        [[0.9, 0], [0.9, 1], [0, 1], [0.9, 2]],
+    )
+    assert nearest(METALS, measured, asked) == pytest.approx(
+        np.array([[0.9, 0], [0.25, 1], [0, 1], [0.9, 0]])
+    )
     assert nearest(replace(METALS, group=1), measured, asked).tolist() == asked
 
 
-def test_a_space_filling_design_seldom_has_gaps():
-    rng = np.random.default_rng(0)
-    designs = (sites_at(latin(16, 3, rng)) for _ in range(100))
-    assert sum(MeasuredRegion(unit_space(3, 0), each).has_gaps for each in designs) < 15
+@pytest.mark.parametrize("count", [6, 12, 30])
+def test_a_space_filling_design_seldom_has_gaps(count):
+    rng, level = np.random.default_rng(0), np.arange(count) % 3
+    space = replace(METALS, inputs=(*METALS.inputs, Variable("z", 0, 1), Variable("w", 0, 1)))
+    designs = (sites_at(np.insert(latin(count, 3, rng), 1, level, axis=1)) for _ in range(200))
+    assert sum(MeasuredRegion(space, each).has_gaps for each in designs) < 50

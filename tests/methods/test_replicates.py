@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from problems import latin, measured, method, runs_of, sites_at, solve, task_of, unit_space
 
 from mmu_cli.methods.bayes.checks import checked
-from mmu_cli.methods.replicates import confirmed, deviations, strays
+from mmu_cli.methods.replicates import confirmed, deviations, scatters_unequally, strays
 from mmu_cli.methods.ties import least_errors
-from mmu_cli.problem.space import Output
+from mmu_cli.problem.space import Output, Variable
 from mmu_cli.problem.warnings import collected
 
 
@@ -71,6 +71,36 @@ def test_replicates_that_agree_are_believed_and_named(odd):
     assert reality.mean() == pytest.approx(0.5 * x[3 * odd] + 0.3, abs=0.03)
     assert not blunders.any()
     assert f"one setting of y, at x0 = {x[3 * odd]:g}, is far" in found["odd-one-out"]
+
+
+def test_two_settings_that_are_both_far_off_are_both_named():
+    space, points = unit_space(1, 1), latin(25, 2, np.random.default_rng(0))
+    x = np.repeat(np.arange(1, 10), 3) / 10
+    y = 0.5 * x + 0.3 * np.isin(x, [0.3, 0.7]) + np.random.default_rng(1).normal(0, 0.01, 27)
+    runs = runs_of(space, points, points.prod(axis=1))
+    task = task_of(method("gp", ess=100), space, runs, measured(x, y, sd=0.01))
+    with collected() as found:
+        checked(task, solve(task, sites_at([0.5]))[0])
+    named = [each.message.split(",")[1] for each in found if each.kind == "odd-one-out"]
+    assert sorted(named) == [" at x0 = 0.3", " at x0 = 0.7"]
+
+
+def test_each_level_has_its_own_scatter_if_its_replicates_say_so():
+    space = replace(unit_space(0, 1), inputs=(Variable("made", 0, 1, ("cast", "forged")),))
+    points = np.column_stack([np.arange(12) % 2, np.linspace(0, 1, 12)])
+    level, errors = np.repeat([0, 1], 24), np.random.default_rng(0).normal(size=48)
+    seen = measured(level, 0.5 + np.where(level, 0.005, 0.05) * errors)
+    task = task_of(method("gp", ess=100), space, runs_of(space, points, points[:, 1]), seen)
+    prediction = solve(task, sites_at([0, 1]))[1]
+    found = (prediction.of("measurement") - prediction.of("reality")).std(axis=0)
+    assert found == pytest.approx([0.05, 0.005], rel=0.35)
+
+
+@pytest.mark.parametrize("replicates", [2, 6])
+def test_levels_that_scatter_alike_are_seldom_found_not_to(replicates):
+    x = np.repeat([[level, it] for level in range(3) for it in range(4)], replicates, axis=0)
+    errors = np.random.default_rng(0).normal(size=(300, len(x)))
+    assert sum(scatters_unequally(measured(x, each), 0) for each in errors) <= 12
 
 
 def curves(settings, spoil):

@@ -12,13 +12,14 @@ from mmu_cli.methods.bayes.terms import own_variances
 from mmu_cli.methods.calibrators import Given, built_in
 from mmu_cli.methods.log_scale import LogScale
 from mmu_cli.methods.runtime import Runtime
+from mmu_cli.methods.ties import least_errors
 from mmu_cli.problem.space import Output
 from mmu_cli.problem.warnings import collected
 
 GRID, RATE = np.linspace(0, 10, 31), 0.4
 NOISES = {
     "even": lambda y: 0.001 + 0 * y,
-    "relative": lambda y: 0.02 * y,
+    "relative": lambda y: 0.02 * np.abs(y),
     "counts": lambda y: 0.005 * np.sqrt(y),
     "both": lambda y: 0.001 + 0.02 * y,
 }
@@ -68,6 +69,27 @@ def test_the_learned_sd_is_in_proportion_to_the_true_one(floor, noise):
     assert LogScale(logged(floor, noise, 0)[0]).signs.any() == (floor == 0)
     cases = (logged(floor, noise, seed) for seed in range(9))
     assert np.median([np.log(learned_sd(task) / sd).std() for task, sd in cases]) < 0.25
+
+
+def test_an_excess_over_an_uneven_stated_sd_may_be_of_one_size():
+    task, _ = logged(0.05, "even", 0, sd=np.repeat([1e-4, 1e-4, 1e-4, 1e-3], len(GRID)))
+    posterior, prediction = solve(task, sites_at([0.5], index=1.0, sd=1e-4))
+    assert not checks_of(task, posterior)[0].blunders.any()
+    errors = prediction.of("measurement") - prediction.of("reality")
+    assert errors.std() == pytest.approx(0.001, rel=0.25)
+
+
+def test_relative_noise_is_least_where_a_curve_crosses_zero():
+    cases = (logged(-0.5, "relative", seed) for seed in range(9))
+    assert np.median([np.corrcoef(learned_sd(task), sd)[0, 1] for task, sd in cases]) > 0.95
+
+
+def test_a_flat_stretch_does_not_show_that_there_is_no_noise():
+    t = np.linspace(-1, 1, 200)
+    ramp = measured(0 * t, t + np.random.default_rng(0).normal(0, 0.02, 200), index=t, experiment=0)
+    assert least_errors(ramp, 1.0)[0] == 0
+    clipped = replace(ramp, value=ramp.value.clip(0))
+    assert least_errors(clipped, 1.0)[1] == pytest.approx(0.02, rel=0.3)
 
 
 def test_an_even_scatter_is_seldom_taken_for_another_even_with_blunders():

@@ -56,7 +56,7 @@ def test_a_site_is_unmeasured_if_any_coordinate_is_past_its_own_outputs_measurem
 def test_a_site_in_a_gap_or_in_an_unmeasured_group_is_unmeasured():
     inputs = Variable("x", 0, 9), Variable("metal", 0, 2, tuple("abc"))
     space = Space(inputs, (), (Output("u", index="t"),))
-    measured = sites_at(np.array([[0.0, 0], [9, 0], [2, 1]]), 1, np.arange(2.0))
+    measured = sites_at(np.array([[0.0, 0], [9, 0], [0, 1]]), 1, np.arange(2.0))
     asked = sites_at(np.array([[5.0, 0], [5, 1], [5, 2]]), 1, np.zeros(1))
     assert unmeasured(space, measured, asked).tolist() == [False, True, True]
     assert unmeasured(replace(space, group=1), measured, asked).tolist() == [False, False, True]

@@ -34,7 +34,8 @@ SAME_SD, SAME_MEAN = 0.07, 0.2  # in prior sds: about three Monte Carlo errors a
 SEARCHED = 256  # values of θ that look for the simulator's reach, half of them at corners
 SEARCHED_SITES = 200
 OUT_OF_REACH = 4.0  # in sds of the error and the emulator
-ODD, FEWEST_OTHERS = 4.0, 3  # an odd one out is missed by this many times as much as any other
+ODD = 4.0  # an odd one out is missed by this many times as much as any of the rest
+MOST_ODD, FEWEST_OTHERS = 3, 4
 FAR = 0.25  # of the runs' sd. The discrepancy is there for less, unless most measurements need it
 
 
@@ -50,7 +51,7 @@ def checked(task: Task, posterior: BayesPosterior) -> BayesPosterior:
             error_sd = np.median(own_sd(output.terms, values[:: DRAWS // TYPICAL], ERROR), axis=0)
             data, error_sd = output.data.with_only(sound), error_sd[sound]
             _check_bounds(data, error_sd, output.model.bounds)
-            usual = ~_check_odd_one_out(data, error_sd, posterior.best_fit)
+            usual = ~_check_odd_ones_out(data, error_sd, posterior.best_fit)
             _check_reach(data.with_only(usual), error_sd[usual], posterior.best_fit)
     marginals = list(_marginals(task, posterior))
     for marginal in marginals:
@@ -112,34 +113,37 @@ def _check_bounds(data: OutputData, error_sd: Floats, bounds: tuple[float, float
         )
 
 
-def _check_odd_one_out(data: OutputData, error_sd: Floats, best: Floats) -> Flags:
-    """Name a curve, or a setting of a scalar, that alone is far from the fit. Returns its rows.
+def _check_odd_ones_out(data: OutputData, error_sd: Floats, best: Floats) -> Flags:
+    """Name the few curves, or settings of a scalar, that are far from the fit. Returns their rows.
 
-    The discrepancy follows it, so nothing else would show that it may have been recorded wrongly.
+    The discrepancy follows them, so nothing else would show that they may be wrongly recorded.
     """
-    seen, basis = data.observations, data.part.basis
+    seen, basis, space = data.observations, data.part.basis, data.task.space
     label = distinct(np.column_stack([seen.x, seen.experiment * data.is_curve]))[1]
     miss = misses(data, seen, best[None])[0]
-    doubt = np.hypot(error_sd, _rms(data.part.check.sd.ravel()) / basis.scale)
-    sizes = np.sqrt(np.bincount(label, (miss / doubt) ** 2) / np.bincount(label))
+    in_sds = np.abs(miss) / np.hypot(error_sd, _rms(data.part.check.sd.ravel()) / basis.scale)
+    sizes = np.sqrt(np.bincount(label, in_sds**2) / np.bincount(label))
     fitted = 0 if data.is_curve else len(continuous_parameters(data))
-    if len(sizes) <= FEWEST_OTHERS + fitted or sizes.max() < ODD * max(np.sort(sizes)[-2], 1):
+    most = min(len(sizes) - FEWEST_OTHERS - fitted, MOST_ODD, 1 + len(sizes) // 8)
+    if most < 1 or any(each.link != "identical" for each in space.parameters):  # one θ suits few
         return np.zeros(len(seen), dtype=bool)
-    rows = np.asarray(label == sizes.argmax())
-    worst = np.argmax(np.abs(miss / doubt) * rows)
-    reading, fit = data.as_read(seen.value[worst] + np.array([0, basis.scale * miss[worst]]))
-    setting = "".join(
-        f" {it.name} = {it.levels[int(x)] if it.levels else f'{x:g}'},"
-        for it, x in zip(data.task.space.inputs, seen.x[worst], strict=True)
-    )
-    warn(
-        "odd-one-out",
-        f"one {'curve' if data.is_curve else 'setting'} of {data.name}{', at' * bool(setting)}"
-        f"{setting} is far from a fit that suits all the others: it has {_amount(data, reading)} "
-        f"where they imply {_amount(data, fit)}. It was believed. Check its settings and units; if "
-        "they are right, measure nearby, since the simulator lacks something there",
-    )
-    return rows
+    order = np.argsort(-sizes)[: most + 1]
+    stand_apart = np.flatnonzero(sizes[order[:-1]] > ODD * sizes[order[1:]].clip(1))
+    odd = order[: stand_apart.max(initial=-1) + 1]
+    for worst in (np.argmax(in_sds * (label == each)) for each in odd):
+        reading, fit = data.as_read(seen.value[worst] + np.array([0, basis.scale * miss[worst]]))
+        setting = "".join(
+            f" {it.name} = {it.levels[int(x)] if it.levels else f'{x:g}'},"
+            for it, x in zip(space.inputs, seen.x[worst], strict=True)
+        )
+        warn(
+            "odd-one-out",
+            f"one {'curve' if data.is_curve else 'setting'} of {data.name}{', at' * bool(setting)}"
+            f"{setting} is far from a fit that suits the rest: it has {_amount(data, reading)} "
+            f"where they imply {_amount(data, fit)}. It was believed. Check its settings and "
+            "units; if they are right, measure nearby, since the simulator lacks something there",
+        )
+    return np.isin(label, odd)
 
 
 def _check_reach(data: OutputData, error_sd: Floats, best: Floats) -> None:

@@ -14,14 +14,15 @@ from mmu_cli.methods.task import Task
 
 def learned_curve_errors(task: Task, best: Floats) -> CurveErrors:
     """Of each part of the emulator. `best` is a θ that fits, on the unit scale."""
-    found = []
+    lengths, laws = [], []
     for data in split_by_output(task):
         length = learned_length(data, best)
         stated = np.nanmax(data.observations.correlation_length, initial=0)
-        if (law := learned_law(data, best, length or stated)).slope:
+        if (law := learned_law(data, best, length or stated)).size:
             length = learned_length(replace(data, scatter_law=law), best)
-        found.append([length, *law])
-    return CurveErrors(*np.transpose(found))
+        lengths.append(length)
+        laws.append(law)
+    return CurveErrors(np.array(lengths), np.array(laws))
 
 
 def split_with(task: Task, errors: CurveErrors | None) -> tuple[Task, list[OutputData]]:
@@ -32,5 +33,5 @@ def split_with(task: Task, errors: CurveErrors | None) -> tuple[Task, list[Outpu
     for at in np.flatnonzero(errors.length):
         lengths[task.emulator.parts[at].serves(task.space, seen)] = errors.length[at]
     task = replace(task, observations=replace(seen, correlation_length=lengths))
-    laws = zip(split_by_output(task), map(ScatterLaw, errors.slope, errors.power), strict=True)
+    laws = zip(split_by_output(task), map(ScatterLaw._make, errors.scatter_law), strict=True)
     return task, [replace(data, scatter_law=law) for data, law in laws]

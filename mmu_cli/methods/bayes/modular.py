@@ -11,8 +11,9 @@ measurements from -1 to 1, and d the distance past them:
     beyond        (η - η at the edge, ∂η/∂θ), rising with d    likewise, or a level not measured
     gap           ∂η/∂θ · d, within the measured ranges        likewise, given a wide gap there
     extra noise   the stated sd                                single readings with a stated sd, or
-                                                               curves along which it varies
+                                                               curves whose errors follow it
     scatter       an sd that is linear in η                    replicates, or no stated sd
+    scatter       an sd for each level                         replicates that differ by level
     scatter       an sd that follows a `ScatterLaw`            other curves
     specimens     ∂η/∂θ and η - min, for each whole curve      replicated curves
 """
@@ -41,6 +42,7 @@ from mmu_cli.methods.bayes.terms import (
 )
 from mmu_cli.methods.bayes.unknowns import ONE, Layout
 from mmu_cli.methods.prior_options import MOST_BEND
+from mmu_cli.methods.replicates import scatters_unequally
 from mmu_cli.methods.ties import least_errors
 from mmu_cli.problem.data import Sites
 from mmu_cli.sampling.priors import gamma, level, log_normal, normal
@@ -64,6 +66,7 @@ ONSET_SD = log_normal(0.0005, 2.5)
 BEYOND_SD = gamma(0.1, 0.1, high=1.5)
 SCATTER_SD = log_normal(0.01, 2.5)
 SCATTER_RATIO = log_normal(1.0, 2.0)
+MOST_LEVELS = 12  # of one input, that may each have a scatter of their own
 SPECIMEN_SD = log_normal(0.01, 2.5)  # a share of the prior's width
 # Multiples of the stated sd, to which they add in quadrature. A discrepancy can mimic noise, so
 # beside one the prior must give noise its due. Alone, it leaves a sound stated sd all but exact.
@@ -114,11 +117,10 @@ def modular_model(layout: Layout, data: OutputData, best: Floats) -> OutputModel
 
 
 def _likely_scatter(measured: Shapes) -> Floats | float:
-    """Where no sd is stated: the best fit's misses, spread over the measurements by their law."""
-    if not len(measured.sites) or np.isfinite(measured.sites.sd).any():
-        return 0.0
-    shape = measured.scatter(measured.data.scatter_law, measured)[:, 0]
-    return measured.misfit * shape / float(np.median(shape))
+    """As its law has it; or if there is none and no sd is stated, the best fit's misses."""
+    if (law := measured.data.scatter_law).size:
+        return law.size * measured.scatter(law, measured)[:, 0]
+    return measured.misfit if np.isnan(measured.sites.sd).all() else 0.0
 
 
 def _boundaries(layout: Layout, data: OutputData) -> Iterator[Sampled]:
@@ -189,7 +191,8 @@ def _scatter(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
     kind = data.task.method.discrepancy.kind
 
     if data.is_curve:
-        if stated and not np.allclose(observations.sd, observations.sd[0], atol=0):
+        is_uneven = stated and not np.allclose(observations.sd, observations.sd[0], atol=0)
+        if is_uneven and not data.scatter_law.size:
             yield _extra_noise(layout, data)
         else:
             size = layout.hyperparameter("scatter_sd", data.tags, SCATTER_SD)
@@ -204,6 +207,7 @@ def _scatter(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
         yield _extra_noise(layout, data)
     elif replicated or not noise_free or kind == "none":
         yield from _sloping_scatter(layout, measured)
+        yield from _scatter_by_level(layout, data) if replicated else ()
 
 
 def _extra_noise(layout: Layout, data: OutputData) -> TermSpec:
@@ -226,6 +230,26 @@ def _sloping_scatter(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
     yield TermSpec(ERROR, "site", lambda at: 1 - at.height, (s,))
     yield TermSpec(ERROR, "site", lambda at: np.sqrt(2 * at.height * (1 - at.height)), (s, s, r), 1)
     yield TermSpec(ERROR, "site", lambda at: at.height, (s, r))
+
+
+def _scatter_by_level(layout: Layout, data: OutputData) -> Iterator[TermSpec]:
+    """More scatter at each level, if the replicates differ so. A new level has the mean of them."""
+    seen = data.observations
+
+    def shape(column: int, level: float, known: Floats) -> Callable[[Shapes], Floats]:
+        def loading(at: Shapes) -> Floats:
+            x = at.sites.x[:, [column]]
+            return np.where(np.isin(x, known), x == level, len(known) ** -0.5)
+
+        return loading
+
+    for column, each in enumerate(data.task.space.inputs):
+        known = np.unique(seen.x[:, column])
+        if each.levels and len(known) <= MOST_LEVELS and scatters_unequally(seen, column):
+            for own in known:
+                tags = (*data.tags, f"{each.name} = {each.levels[int(own)]}")
+                size = layout.hyperparameter("scatter_sd", tags, SCATTER_SD)
+                yield TermSpec(ERROR, "site", shape(column, own, known), (size,))
 
 
 def _specimens(layout: Layout, data: OutputData) -> Iterator[TermSpec]:

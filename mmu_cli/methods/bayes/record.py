@@ -24,8 +24,7 @@ class CurveErrors:
     """What was learned of each part's errors: a correlation length or 0, and a `ScatterLaw`."""
 
     length: Annotated[Floats, "part"]
-    slope: Annotated[Floats, "part"]
-    power: Annotated[Floats, "part"]
+    scatter_law: Annotated[Floats, "part", "coefficient"]
 
 
 @dataclass(frozen=True)

@@ -1,68 +1,87 @@
-"""Learn how the scatter along a curve varies with the response, where no sd is stated.
+"""Learn how the scatter along a curve varies, beyond any sd that is stated.
 
 Noise may be a share of the value, the root of a count, or of one size however far a curve decays.
 Taken for the wrong kind, its larger errors are called blunders and its smaller ones are wasted. The
 kind is read off the jaggedness of the residuals before the chains run, and they sample its size.
 """
 
+from dataclasses import dataclass
+from itertools import product
+from typing import Self
+
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from mmu_cli.arrays import Floats, Ints
-from mmu_cli.grouping import end_to_end
 from mmu_cli.methods.bayes.best_fit import misses
 from mmu_cli.methods.bayes.shapes import Shapes
 from mmu_cli.methods.bayes.terms import OutputData, ScatterLaw
-from mmu_cli.methods.measurement_errors import curves_of
+from mmu_cli.methods.differences import differences
 from mmu_cli.scoring.summaries import MAD_TO_SD
 
-STENCIL = 4  # readings in a difference, which is then blind to a parabola
 OVERLAP = 2.3  # differences share readings, so this many are worth an independent one
-MOST_DIFFERENCES = 3000
-SIGNIFICANT = 3.0  # standard errors from an even scatter
+# In standard errors: by these a law that slopes, and an even one, must beat the plain account.
+SIGNIFICANT, SLIGHT = 3.0, 1.0
 BLUNDER_FLOOR = 0.01  # added to the density of a difference's logarithm, which bounds its say
-LAWS = [
-    ScatterLaw(sign * slope, power)
-    for power in (1.0, 0.5)
-    for slope in np.logspace(0, 6, 19).tolist()
-    for sign in (1, -1)
-]
+SLOPES = np.logspace(0, 6, 13)
+POWERS = 1.0, 0.5  # a share of the value, and the root of a count
+SIZES = np.geomspace(1, 1 / 30, 16)  # that are tried beside a stated sd, as shares of the most
 
 
 def learned_law(data: OutputData, best: Floats, length: float) -> ScatterLaw:
-    """The likeliest law, or an even scatter if that will do.
+    """The likeliest law; or none if the errors are even, or in proportion to their stated sd.
 
     `best` is a θ that fits, on the unit scale. `length` is the errors' correlation length, or 0.
     """
-    seen, even = data.observations, ScatterLaw()
-    if not (data.is_curve and np.isnan(seen.sd).all()):
-        return even
-    rows, weights = _differences(data)
-    jags = np.abs((weights * misses(data, seen, best[None])[0][rows]).sum(axis=1))
-    if not len(jags) or not np.median(jags):
-        return even
-    shapes, index = Shapes(data, best, seen), seen.index[rows]
-    apart = np.abs(index[:, :, None] - index[:, None])
-    correlation = np.exp(-apart / length) if length else apart == 0
-
-    def log_likelihood(law: ScatterLaw) -> float:
-        loading = weights * shapes.scatter(law, shapes)[rows, 0]
-        sizes = jags / np.sqrt(np.einsum("di,dij,dj->d", loading, correlation, loading))
-        z = sizes / (MAD_TO_SD * np.median(sizes))
-        return float(np.log(np.sqrt(2 / np.pi) * z * np.exp(-(z**2) / 2) + BLUNDER_FLOOR).sum())
-
-    law = max(LAWS, key=log_likelihood)
-    gain = 2 * (log_likelihood(law) - log_likelihood(even)) / OVERLAP
-    return law if gain > SIGNIFICANT**2 else even
+    if not (data.is_curve and data.observations.sd.any()):
+        return ScatterLaw()
+    jags = _Jags.of(data, best, length)
+    if not len(jags.sizes) or not np.median(jags.sizes):
+        return ScatterLaw()
+    shapes, stated = Shapes(data, best, data.observations), data.stated_sd(data.observations)
+    plain = jags.fit(stated if stated.any() else np.ones_like(stated))[0]
+    fits = {law: jags.fit(shapes.scatter(law, shapes)) for law in _laws(shapes)}
+    sds = np.array([SIGNIFICANT if law.slope else SLIGHT for law in fits])
+    gains = 2 * (np.array([each for each, _ in fits.values()]) - plain) / OVERLAP - sds**2
+    law = list(fits)[gains.argmax()]
+    return law._replace(size=fits[law][1]) if gains.max() > 0 else ScatterLaw()
 
 
-def _differences(data: OutputData) -> tuple[Ints, Floats]:
-    """The positions and the weights (difference, reading) of divided differences along curves."""
-    curves = [rows for rows in curves_of(data.observations) if len(rows) >= STENCIL]
-    windows = [sliding_window_view(rows, STENCIL) for rows in curves]
-    rows = np.vstack([np.empty((0, STENCIL), dtype=np.int64), *windows])
-    rows = rows[end_to_end(len(rows), MOST_DIFFERENCES)]
-    rows = rows[np.diff(data.observations.index[rows]).all(axis=1)]
-    index = data.observations.index[rows]
-    apart = (index[:, :, None] - index[:, None]) / np.ptp(index, axis=1)[:, None, None]
-    return rows, 1 / (apart + np.eye(STENCIL)).prod(axis=2)
+def _laws(shapes: Shapes) -> list[ScatterLaw]:
+    """An even one, and those that grow from an end of the runs, or from a zero between them."""
+    data = shapes.data
+    zero = -data.part.check.actual.min() / data.part.basis.scale
+    origins = [0.0, shapes.extent] + [zero] * bool(0 < zero < shapes.extent and not data.log_sign)
+    sloping = product(SLOPES.tolist(), POWERS, origins)
+    return [ScatterLaw(), *(ScatterLaw(0.0, *each) for each in sloping)]
+
+
+@dataclass(frozen=True)
+class _Jags:
+    """The sizes of the residuals' `differences`, standardised."""
+
+    sizes: Floats  # (difference,)
+    rows: Ints  # (difference, reading): their measurements
+    gram: Floats  # (difference, reading, reading): the weights' products times the correlation
+    stated_sd: Floats  # (measurement, 1)
+
+    @classmethod
+    def of(cls, data: OutputData, best: Floats, length: float) -> Self:
+        found = differences(data.observations)
+        index = data.observations.index[found.rows]
+        apart = np.abs(index[:, :, None] - index[:, None])
+        correlation = np.exp(-apart / length) if length else apart == 0
+        gram = found.weights[:, :, None] * correlation * found.weights[:, None]
+        sizes = found.sizes(misses(data, data.observations, best[None])[0])
+        return cls(sizes, found.rows, gram, data.stated_sd(data.observations))
+
+    def fit(self, shape: Floats) -> tuple[float, float]:
+        """The log likelihood of a scatter with this shape (measurement, 1), and its best size."""
+        own, stated = self._variances(shape).clip(1e-100), self._variances(self.stated_sd)
+        most = MAD_TO_SD * np.median(self.sizes / np.sqrt(own))
+        tried = most * (SIZES if stated.any() else SIZES[:1])
+        z = self.sizes / np.sqrt(stated + tried[:, None] ** 2 * own)
+        fits = np.log(np.sqrt(2 / np.pi) * z * np.exp(-(z**2) / 2) + BLUNDER_FLOOR).sum(axis=1)
+        return float(fits.max()), float(tried[fits.argmax()])
+
+    def _variances(self, sd: Floats) -> Floats:
+        return np.asarray(np.einsum("di,dij,dj->d", sd[self.rows, 0], self.gram, sd[self.rows, 0]))

@@ -171,17 +171,17 @@ class Shapes:
         """The sd that a law gives, with a root mean square of 1 over the measurements."""
         if not law.slope:
             return self.envelopes["constant"]
-        size, known = (at._size(upwards=law.slope > 0) for at in (self, measured))
-        factor = abs(law.slope) / (known.max() or 1)
-        sd, of_known = ((1 + factor * each) ** law.power for each in (size, known))
+        distance, known = (at._distance(law.origin) for at in (self, measured))
+        factor = law.slope / (known.max() or 1)
+        sd, of_known = ((1 + factor * each) ** law.power for each in (distance, known))
         return np.asarray(sd / np.sqrt(np.mean(of_known**2)))
 
-    def _size(self, upwards: bool) -> Floats:
-        """How far the response is from one end of the runs: as a ratio, if it is a logarithm."""
-        distance = self.envelopes["rise" if upwards else "fall"]
-        if self.data.log_sign:
-            return from_log(1, self.data.part.basis.scale * distance)
-        return distance.clip(0)
+    def _distance(self, origin: float) -> Floats:
+        """Of the `rise` from an origin: as a ratio, if the response is a logarithm."""
+        distance = np.abs(self.rise - origin)
+        return (
+            from_log(1, self.data.part.basis.scale * distance) if self.data.log_sign else distance
+        )
 
     def _drift(self, measured: "Shapes") -> Floats:
         """The effect of a drift in each parameter; or if there is none, in the output itself.

@@ -33,13 +33,16 @@ LEAST_SD = 1e-7  # of a measurement, so that a stated 0 leaves no covariance sin
 
 
 class ScatterLaw(NamedTuple):
-    """An sd in proportion to (1 + |slope| · g) ** power, where g is at most 1 at the measurements.
+    """An sd in proportion to (1 + slope · g) ** power, whose root mean square is about `size`.
 
-    g is the response's distance above the least run or, if `slope` is negative, below the greatest.
+    g is the response's distance from an `origin`, as a share of the greatest that was measured. The
+    origin is counted from the least run. With no `size`, no law was learned.
     """
 
+    size: float = 0.0
     slope: float = 0.0
     power: float = 1.0
+    origin: float = 0.0
 
 
 @dataclass(frozen=True)

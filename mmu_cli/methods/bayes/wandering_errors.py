@@ -50,7 +50,9 @@ def learned_length(data: OutputData, best: Floats) -> float:
         return 0.0
     ends = SHORTEST * np.median(np.concatenate(gaps)), LONGEST * max(map(np.sum, gaps))
     lengths, stated = np.append(0, np.geomspace(*ends, LENGTHS)), data.stated_sd(seen)
-    unit = stated if stated.all() else shapes.scatter(data.scatter_law, shapes)
+    law = data.scatter_law
+    unit = np.hypot(stated, law.size * shapes.scatter(law, shapes))
+    unit = unit if unit.all() else np.ones_like(unit)
     vectors, miss = vectors / unit, misses(data, seen, best[None])[0] / unit[:, 0]
     fits = [
         _restricted_fits(_without_spikes(miss[rows]), vectors[rows], seen.index[rows], lengths)
