@@ -48,3 +48,17 @@ def neo_hookean(stretch, modulus, slack):
 
 def gent_rubber(stretch):
     return neo_hookean(stretch, 0.4, 0) / (1 - (stretch**2 + 2 / stretch - 3) / 80)
+
+
+def bertalanffy_fish(age, final_mass, rate):
+    return final_mass * (1 - np.exp(-rate * age)) ** 3
+
+
+def plump_fish(age):
+    """It hatches with some length, and grows stouter as it grows longer."""
+    return 10 * (1 - 0.96 * np.exp(-0.3 * age)) ** 3.5
+
+
+def twin_fish(age):
+    """The same up to the age of 8, and from then on the simulator that fits those ages best."""
+    return np.where(age <= 8, plump_fish(age), bertalanffy_fish(age, 10.55, 0.2697))
