@@ -121,6 +121,7 @@ def _narrow_levels(
         gaps, span = np.array([own.min(axis=0), 1 - own.max(axis=0)]), np.ptp(own, axis=0)
         # That so many random settings would leave that end empty, or else lie so close together.
         chance = np.minimum((1 - gaps) ** count, count * span ** (count - 1))
+        chance *= count > 1  # nothing is known of a trend at one setting, wherever it is
         counts = varies & (gaps >= LEAST_GAP) & (chance * gaps.size * len(distinct_levels) < RISK)
         if counts.any():
             yield level, gaps[0] * counts[0], 1 - gaps[1] * counts[1]

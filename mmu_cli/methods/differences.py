@@ -12,18 +12,19 @@ from mmu_cli.problem.data import Observations
 
 READINGS = 4  # neighbours in one difference
 MOST = 1500  # differences, spread evenly over the curves
+LEAST_FLAT = 0.1  # the share of them from which flat stretches count
 
 
 class Differences(NamedTuple):
-    """Those whose readings are not all equal, and the share that were."""
+    """Those whose readings are not all equal, and whether many were."""
 
     rows: Ints  # (difference, reading): positions among the measurements
     weights: Floats  # (difference, reading), with a sum of squares of 1
-    flat_share: float
+    has_flat_stretches: bool
 
-    def sizes(self, values: Floats) -> Floats:
-        """Of each difference of these values (measurement,)."""
-        return np.asarray(np.abs((self.weights * values[self.rows]).sum(axis=1)))
+    def of(self, values: Floats) -> Floats:
+        """From values (measurement, column) to (difference, column)."""
+        return np.asarray(np.einsum("dr,drc->dc", self.weights, values[self.rows]))
 
 
 def differences(seen: Observations) -> Differences:
@@ -38,4 +39,4 @@ def differences(seen: Observations) -> Differences:
     apart = (index[:, :, None] - index[:, None]) / np.ptp(index, axis=1)[:, None, None]
     weights = 1 / (apart + np.eye(READINGS)).prod(axis=2)
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    return Differences(rows[~is_flat], weights, float(is_flat.sum() / max(len(rows), 1)))
+    return Differences(rows[~is_flat], weights, bool(is_flat.sum() > LEAST_FLAT * len(rows)))

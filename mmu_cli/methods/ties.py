@@ -10,32 +10,25 @@ from mmu_cli.arrays import Floats
 from mmu_cli.methods.differences import differences
 from mmu_cli.methods.replicates import cells_of, deviations
 from mmu_cli.problem.data import Observations
-from mmu_cli.scoring.summaries import MAD_TO_SD
 
 # Both are shares of the runs' sd.
 LAST_DIGITS = np.logspace(0, -5, 6)  # the sizes at which readings may have been rounded
 UNROUNDED = 0.001  # the error of readings that agree without that
 STEPS = 2, 2.5, 5  # of a last digit, as on a dial. Fewer than `FEWEST_VALUES` may fit one by chance
 FEWEST_VALUES = 5
-LEAST_FLAT = 0.1  # the share of a curve's differences from which flat stretches count
 
 
 def least_errors(seen: Observations, runs_sd: float) -> tuple[float, Floats]:
     """The least sd of a new reading of one output, and of each that was `seen`; 0 with no ties.
 
     It is half the readings' last digit. A scalar's tied readings get the usual spread of the other
-    replicates, if that is more, so that they do not make blunders of those. A curve with
-    flat stretches likewise has the noise of its other stretches throughout.
+    replicates, if that is more, so that they do not make blunders of those.
     """
     if np.isfinite(seen.sd).any():
         return 0.0, np.zeros(len(seen))
-    if (along := differences(seen)).flat_share > LEAST_FLAT and len(along.rows):
-        noise = MAD_TO_SD * float(np.median(along.sizes(seen.value)))
-        least = max(noise, _half_digit(seen.value, runs_sd))
-        return least, np.full(len(seen), least)
     cell = cells_of(seen)
     spreads = np.sqrt(np.bincount(cell, deviations(seen)[0] ** 2) / np.bincount(cell))[cell]
-    if not (spreads == 0).any():
+    if not ((spreads == 0).any() or differences(seen).has_flat_stretches):
         return 0.0, np.zeros(len(seen))
     rounding, others = _half_digit(seen.value, runs_sd), spreads[spreads > 0]
     usual = np.median(others) if len(others) and np.isnan(seen.index).all() else 0.0

@@ -64,6 +64,11 @@ def test_a_level_is_measured_only_over_its_own_range_unless_it_is_a_group():
     assert nearest(replace(METALS, group=1), measured, asked).tolist() == asked
 
 
+def test_a_level_with_one_setting_is_measured_only_there():
+    found = nearest(METALS, [[0, 0], [1, 0], [0.2, 1], [0.2, 1]], [[0.9, 1]])
+    assert found[0] == pytest.approx([0.2, 1])
+
+
 @pytest.mark.parametrize("count", [6, 12, 30])
 def test_a_space_filling_design_seldom_has_gaps(count):
     rng, level = np.random.default_rng(0), np.arange(count) % 3

@@ -12,7 +12,6 @@ from mmu_cli.methods.bayes.terms import own_variances
 from mmu_cli.methods.calibrators import Given, built_in
 from mmu_cli.methods.log_scale import LogScale
 from mmu_cli.methods.runtime import Runtime
-from mmu_cli.methods.ties import least_errors
 from mmu_cli.problem.space import Output
 from mmu_cli.problem.warnings import collected
 
@@ -84,12 +83,31 @@ def test_relative_noise_is_least_where_a_curve_crosses_zero():
     assert np.median([np.corrcoef(learned_sd(task), sd)[0, 1] for task, sd in cases]) > 0.95
 
 
-def test_a_flat_stretch_does_not_show_that_there_is_no_noise():
-    t = np.linspace(-1, 1, 200)
-    ramp = measured(0 * t, t + np.random.default_rng(0).normal(0, 0.02, 200), index=t, experiment=0)
-    assert least_errors(ramp, 1.0)[0] == 0
-    clipped = replace(ramp, value=ramp.value.clip(0))
-    assert least_errors(clipped, 1.0)[1] == pytest.approx(0.02, rel=0.3)
+def sampled(curve, rounding):
+    """Three coarse curves with a noise of 0.02, which read 0 wherever the truth is 0."""
+    space, points = fitted(0).space, latin(25, 2, np.random.default_rng(0))
+    runs = runs_of(space, points, curve(*points.T[..., None], GRID), grid=GRID)
+    experiment, t = np.repeat(range(3), len(GRID)), np.tile(GRID, 3)
+    x = 0.2 + 0.3 * experiment
+    y = curve(x, RATE, t)
+    y = (y + 0.02 * np.random.default_rng(0).normal(size=len(y)) * (y != 0)).round(rounding)
+    seen = measured(x, y, index=t, experiment=experiment)
+    return task_of(method("gp", ess=100), space, runs, seen)
+
+
+@pytest.mark.parametrize(
+    ("curve", "rounding"),
+    [
+        (lambda x, a, t: (1 + x) * (1 + a) * (t - 4.5).clip(0), 9),
+        (lambda x, a, t: (1 + x) * (1 + a) * 10 * np.exp(-((t - 6) ** 2) / 0.3), 1),
+    ],
+    ids=["a threshold", "a sharp peak"],
+)
+def test_a_flat_stretch_neither_hides_the_noise_nor_makes_some(curve, rounding):
+    task = sampled(curve, rounding)
+    posterior, prediction = solve(task, sites_at([0.5], index=6.0))
+    assert posterior.converged and checks_of(task, posterior)[0].blunders.sum() <= 2
+    assert 0.012 < (prediction.of("measurement") - prediction.of("reality")).std() < 0.08
 
 
 def test_an_even_scatter_is_seldom_taken_for_another_even_with_blunders():

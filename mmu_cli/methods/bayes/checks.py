@@ -34,6 +34,7 @@ SAME_SD, SAME_MEAN = 0.07, 0.2  # in prior sds: about three Monte Carlo errors a
 SEARCHED = 256  # values of θ that look for the simulator's reach, half of them at corners
 SEARCHED_SITES = 200
 OUT_OF_REACH = 4.0  # in sds of the error and the emulator
+SLIGHT = 0.02  # of the runs' sd: so far past a bound is no fault, though a relative sd is 0 there
 ODD = 4.0  # an odd one out is missed by this many times as much as any of the rest
 MOST_ODD, FEWEST_OTHERS = 3, 4
 FAR = 0.25  # of the runs' sd. The discrepancy is there for less, unless most measurements need it
@@ -102,7 +103,8 @@ def _check_bounds(data: OutputData, error_sd: Floats, bounds: tuple[float, float
     seen = data.observations
     past = seen.value - seen.value.clip(*bounds)
     error_sd = np.hypot(data.part.basis.scale * error_sd, np.nan_to_num(seen.bias_sd))
-    if count := np.count_nonzero(np.abs(past) > OUT_OF_REACH * error_sd):
+    allowed = np.maximum(OUT_OF_REACH * error_sd, SLIGHT * data.part.basis.scale)
+    if count := np.count_nonzero(np.abs(past) > allowed):
         worst = np.abs(past).argmax()
         warn(
             "past-bound",

@@ -42,7 +42,7 @@ from mmu_cli.methods.bayes.terms import (
 )
 from mmu_cli.methods.bayes.unknowns import ONE, Layout
 from mmu_cli.methods.prior_options import MOST_BEND
-from mmu_cli.methods.replicates import scatters_unequally
+from mmu_cli.methods.replicates import deviations, scatters_unequally
 from mmu_cli.methods.ties import least_errors
 from mmu_cli.problem.data import Sites
 from mmu_cli.sampling.priors import gamma, level, log_normal, normal
@@ -96,7 +96,7 @@ class TermSpec(NamedTuple):
 def modular_model(layout: Layout, data: OutputData, best: Floats) -> OutputModel:
     """Add an output's hyperparameters to the layout. The shapes are taken at the θ `best`."""
     first, measured = len(layout), Shapes(data, best, data.observations)
-    specs, kernel = list(_stated_errors(data)), constant_kernel()
+    specs, kernel = list(_stated_errors(measured)), constant_kernel()
     if data.task.method.discrepancy.kind == "gp":
         specs += [*_smooth_discrepancy(layout, measured), *_growth(layout, measured)]
         kernel = _add_kernel(layout, data)
@@ -132,13 +132,15 @@ def _boundaries(layout: Layout, data: OutputData) -> Iterator[Sampled]:
         yield FIXED._replace(boundary_shift=shift)
 
 
-def _stated_errors(data: OutputData) -> Iterator[TermSpec]:
+def _stated_errors(measured: Shapes) -> Iterator[TermSpec]:
     """What is known before any fit: the instrument's error, and what a curve's basis misses."""
+    data, law = measured.data, measured.data.scatter_law
     of_new, of_measured = least_errors(data.observations, data.part.basis.scale)
 
     def error_sd(at: Shapes) -> Floats:
         least = of_measured if at.sites is data.observations else np.full(len(at.sites), of_new)
-        return np.hypot(data.error_sd(at.sites), data.standardised(least))
+        known = np.hypot(data.error_sd(at.sites), data.standardised(least))
+        return np.hypot(known, law.least * at.scatter(law, measured)) if law.least else known
 
     yield TermSpec(ERROR, "site", error_sd)
     yield TermSpec(EMULATOR, "site", lambda at: data.part.basis.at(at.sites.index).missed[:, None])
@@ -233,8 +235,9 @@ def _sloping_scatter(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
 
 
 def _scatter_by_level(layout: Layout, data: OutputData) -> Iterator[TermSpec]:
-    """More scatter at each level, if the replicates differ so. A new level has the mean of them."""
+    """More scatter at each level, if the replicates differ so. A level with none has the mean."""
     seen = data.observations
+    is_replicated = deviations(seen)[1] > 0
 
     def shape(column: int, level: float, known: Floats) -> Callable[[Shapes], Floats]:
         def loading(at: Shapes) -> Floats:
@@ -244,7 +247,7 @@ def _scatter_by_level(layout: Layout, data: OutputData) -> Iterator[TermSpec]:
         return loading
 
     for column, each in enumerate(data.task.space.inputs):
-        known = np.unique(seen.x[:, column])
+        known = np.unique(seen.x[is_replicated, column])
         if each.levels and len(known) <= MOST_LEVELS and scatters_unequally(seen, column):
             for own in known:
                 tags = (*data.tags, f"{each.name} = {each.levels[int(own)]}")

@@ -36,13 +36,15 @@ class ScatterLaw(NamedTuple):
     """An sd in proportion to (1 + slope · g) ** power, whose root mean square is about `size`.
 
     g is the response's distance from an `origin`, as a share of the greatest that was measured. The
-    origin is counted from the least run. With no `size`, no law was learned.
+    origin is counted from the least run. With no `size`, no law was learned. `least` is a size that
+    the chains may not go below.
     """
 
     size: float = 0.0
     slope: float = 0.0
     power: float = 1.0
     origin: float = 0.0
+    least: float = 0.0
 
 
 @dataclass(frozen=True)
