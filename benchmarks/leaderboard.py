@@ -241,7 +241,8 @@ No method was tuned on these.
 
 ## The collection
 
-`gp` was developed on these. They include those of `benchmarks/development/`.
+`gp` was developed on these. They include those of `benchmarks/development/`, where
+`fish_twin_beyond` was [built to beat it](methods.md#twin-universes).
 
 {_scores(collection)}
 

@@ -117,3 +117,10 @@ def test_limits_and_settings_are_quoted_as_they_were_typed():
 def test_a_chance_near_1_is_not_rounded_to_a_certainty():
     assert estimate(answer(0.999_996, spread=0)) == ("above 99.99%", "above 99.99%")
     assert estimate(answer(0.999_96, spread=0, resolution=1e-5))[0] == "99.996%"
+
+
+def test_no_accuracy_is_quoted_from_leaving_out_the_only_setting():
+    data = study()
+    data.evidence.observations.x[:] = 0.5
+    found = study_conclusion(data).headline
+    assert "intervals held" in found and "±" not in found

@@ -11,11 +11,12 @@ from report.made_up import law, sites_at, study
 from scipy.special import ndtri
 from specs import write_spec
 
-from mmu_cli.problem.results import Prediction
+from mmu_cli.problem.results import LeftOut, Prediction
 from mmu_cli.problem.space import Output, Space, Variable
+from mmu_cli.problem.warnings import collected
 from mmu_cli.scoring.extrapolation import unmeasured
 from mmu_cli.scoring.metrics import COVERAGE, CRPS, RMSE, WIDTH
-from mmu_cli.scoring.residuals import score_normal
+from mmu_cli.scoring.residuals import score_normal, warn_of_blunders
 from mmu_cli.scoring.scorecard import score
 
 
@@ -101,3 +102,13 @@ def test_a_calibration_checks_itself_and_names_a_blunder_by_its_present_line(mmu
     Path("at.csv").write_text("x\n0.5\n0.9\n")
     rows = mmu("predict", path, "--at", "at.csv").ok().rows
     assert {(row["x"], row["unmeasured"]) for row in rows} == {("0.5", "false"), ("0.9", "true")}
+
+
+def test_a_blunder_on_a_large_offset_is_given_with_the_figures_that_show_it():
+    data = study(blunder=3)
+    seen = data.evidence.observations
+    seen.value[3] = 9192631770.0113
+    mean, sd = np.full(len(seen), 9192631770.0063), np.full(len(seen), 0.0002)
+    with collected() as found:
+        warn_of_blunders(data.space, data.evidence, LeftOut(mean, sd, np.eye(len(seen))[3]))
+    assert "= 9192631770.0113, where the others imply 9192631770.0063 ± 0.0002" in found[0].message
