@@ -47,19 +47,20 @@ def strays(seen: Observations) -> Floats:
     return off * (np.abs(off) > STRAY * spreads(seen, off))
 
 
-def scatters_unequally(seen: Observations, column: int) -> bool:
-    """Whether one output's replicates scatter more at some levels of an input than at others.
+def unequal_levels(seen: Observations, column: int) -> Floats:
+    """An input's replicated levels, if one output scatters more at some of them; or else none.
 
     It is Kruskal and Wallis's test on the sizes of the deviations, which a blunder hardly sways.
     """
     deviation, freedom = deviations(seen)
     sizes = np.abs(deviation[freedom > 0])
-    level = np.unique(seen.x[freedom > 0, column], return_inverse=True)[1]
+    levels, level = np.unique(seen.x[freedom > 0, column], return_inverse=True)
     if not (level.any() and np.ptp(sizes)):
-        return False
+        return levels[:0]
     ranks = np.searchsorted(np.sort(sizes), sizes)
     between = (np.bincount(level, ranks - ranks.mean()) ** 2 / np.bincount(level)).sum()
-    return bool(chdtrc(level.max(), between / ranks.var() * freedom[freedom > 0].mean()) < RISK)
+    chance = chdtrc(level.max(), between / ranks.var() * freedom[freedom > 0].mean())
+    return levels if chance < RISK else levels[:0]
 
 
 def confirmed(seen: Observations, error_sd: Floats) -> Flags:

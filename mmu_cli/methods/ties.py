@@ -14,6 +14,7 @@ from mmu_cli.problem.data import Observations
 # Both are shares of the runs' sd.
 LAST_DIGITS = np.logspace(0, -5, 6)  # the sizes at which readings may have been rounded
 UNROUNDED = 0.001  # the error of readings that agree without that
+
 STEPS = 2, 2.5, 5  # of a last digit, as on a dial. Fewer than `FEWEST_VALUES` may fit one by chance
 FEWEST_VALUES = 5
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from problems import latin, measured, method, runs_of, sites_at, solve, task_of, unit_space
 
 from mmu_cli.methods.bayes.checks import checked
-from mmu_cli.methods.replicates import confirmed, deviations, scatters_unequally, strays
+from mmu_cli.methods.replicates import confirmed, deviations, strays, unequal_levels
 from mmu_cli.methods.ties import least_errors
 from mmu_cli.problem.space import Output, Variable
 from mmu_cli.problem.warnings import collected
@@ -100,7 +100,7 @@ def test_each_level_has_its_own_scatter_if_its_replicates_say_so():
 def test_levels_that_scatter_alike_are_seldom_found_not_to(replicates):
     x = np.repeat([[level, it] for level in range(3) for it in range(4)], replicates, axis=0)
     errors = np.random.default_rng(0).normal(size=(300, len(x)))
-    assert sum(scatters_unequally(measured(x, each), 0) for each in errors) <= 12
+    assert sum(len(unequal_levels(measured(x, each), 0)) > 0 for each in errors) <= 12
 
 
 def curves(settings, spoil):

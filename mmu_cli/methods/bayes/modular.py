@@ -42,7 +42,7 @@ from mmu_cli.methods.bayes.terms import (
 )
 from mmu_cli.methods.bayes.unknowns import ONE, Layout
 from mmu_cli.methods.prior_options import MOST_BEND
-from mmu_cli.methods.replicates import deviations, scatters_unequally
+from mmu_cli.methods.replicates import unequal_levels
 from mmu_cli.methods.ties import least_errors
 from mmu_cli.problem.data import Sites
 from mmu_cli.sampling.priors import gamma, level, log_normal, normal
@@ -237,7 +237,6 @@ def _sloping_scatter(layout: Layout, measured: Shapes) -> Iterator[TermSpec]:
 def _scatter_by_level(layout: Layout, data: OutputData) -> Iterator[TermSpec]:
     """More scatter at each level, if the replicates differ so. A level with none has the mean."""
     seen = data.observations
-    is_replicated = deviations(seen)[1] > 0
 
     def shape(column: int, level: float, known: Floats) -> Callable[[Shapes], Floats]:
         def loading(at: Shapes) -> Floats:
@@ -247,8 +246,7 @@ def _scatter_by_level(layout: Layout, data: OutputData) -> Iterator[TermSpec]:
         return loading
 
     for column, each in enumerate(data.task.space.inputs):
-        known = np.unique(seen.x[is_replicated, column])
-        if each.levels and len(known) <= MOST_LEVELS and scatters_unequally(seen, column):
+        if each.levels and len(known := unequal_levels(seen, column)) <= MOST_LEVELS:
             for own in known:
                 tags = (*data.tags, f"{each.name} = {each.levels[int(own)]}")
                 size = layout.hyperparameter("scatter_sd", tags, SCATTER_SD)

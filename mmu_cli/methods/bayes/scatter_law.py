@@ -6,6 +6,7 @@ kind is read off the jaggedness of the residuals before the chains run, and they
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Self
 
@@ -88,12 +89,16 @@ class _Jags:
 
     def fit(self, shape: Floats) -> tuple[float, float]:
         """The log likelihood of a scatter with this shape (measurement, 1), and its best size."""
-        own, stated = self._variances(shape).clip(1e-100), self._variances(self.stated_sd)
+        own, stated = self._variances(shape).clip(1e-100), self._stated_variances
         most = MAD_TO_SD * np.median(self.sizes / np.sqrt(own))
         tried = most * (SIZES if stated.any() else SIZES[:1])
         z = self.sizes / np.sqrt(stated + tried[:, None] ** 2 * own)
         fits = np.log(np.sqrt(2 / np.pi) * z * np.exp(-(z**2) / 2) + BLUNDER_FLOOR).sum(axis=1)
         return float(fits.max()), float(tried[fits.argmax()])
+
+    @cached_property
+    def _stated_variances(self) -> Floats:
+        return self._variances(self.stated_sd)
 
     def _variances(self, sd: Floats) -> Floats:
         return np.asarray(np.einsum("di,dij,dj->d", sd[self.rows, 0], self.gram, sd[self.rows, 0]))
